@@ -1,0 +1,1 @@
+"""The npu-opt, npu-translate and npuc commands."""

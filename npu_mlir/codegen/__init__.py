@@ -1,0 +1,1 @@
+"""Turns placed npu IR into the runtime's commands."""

@@ -1,0 +1,1 @@
+"""The tf, quant and npu dialects."""

@@ -1,0 +1,68 @@
+"""Rules that ops of several dialects share."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from xdsl.ir import Dialect
+from xdsl.utils.exceptions import VerifyException
+
+from npu_mlir.ir.op import Op, require
+from npu_mlir.ir.types import Shape, Value, type_of
+from npu_mlir.numerics.window import Window
+
+
+def dialect_of(name: str, candidates: Iterable[object]) -> Dialect:
+    """The dialect of those candidates that are ops, and whose name starts with `name`."""
+    classes = [kind for kind in candidates if isinstance(kind, type) and issubclass(kind, Op)]
+    return Dialect(name, [op for op in classes if getattr(op, "name", "").startswith(f"{name}.")])
+
+
+def require_floats(*values: Value) -> None:
+    for type in map(type_of, values):
+        require(type.is_float, f"takes floats, not {type}")
+
+
+def broadcast_shape(*shapes: Shape) -> Shape:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        listed = " and ".join(str(list(shape)) for shape in shapes)
+        raise VerifyException(f"shapes {listed} do not broadcast") from None
+
+
+def product_shape(lhs: Shape, rhs: Shape) -> Shape:
+    fits = min(len(lhs), len(rhs)) >= 2 and lhs[-1] == rhs[-2]
+    require(fits, f"cannot multiply {list(lhs)} by {list(rhs)}")
+    return (*broadcast_shape(lhs[:-2], rhs[:-2]), lhs[-2], rhs[-1])
+
+
+def require_axes(axes: Sequence[int], shape: Shape) -> None:
+    fits = len(set(axes)) == len(axes) and all(0 <= axis < len(shape) for axis in axes)
+    require(fits, f"{list(axes)} are not distinct axes of shape {list(shape)}")
+
+
+def checked_window(kernel: Shape, strides: Shape, dilations: Shape, padding: Shape) -> Window:
+    for name, pair in (("kernel", kernel), ("strides", strides), ("dilations", dilations)):
+        require(len(pair) == 2 and min(pair) > 0, f"{name} must be two positive numbers")
+    require(len(padding) == 4, "padding must be four numbers: top, bottom, left, right")
+    return Window(kernel, strides, dilations, padding)
+
+
+def windowed_shape(image: Shape, window: Window, channels: int) -> Shape:
+    require(min(window.padding) >= 0, "padding cannot be negative")
+    size = window.output_size(image[1:3])
+    require(
+        min(size) > 0, f"a {list(window.extent)} window does not fit a {list(image[1:3])} image"
+    )
+    return (image[0], *size, channels)
+
+
+def pooled_shape(image: Shape, window: Window) -> Shape:
+    require(len(image) == 4, f"takes an image of four axes, not {list(image)}")
+    shape = windowed_shape(image, window, image[3])
+    for axis in range(2):
+        starts = np.arange(shape[1 + axis]) * window.strides[axis] - window.padding[2 * axis]
+        taps = starts[:, None] + np.arange(window.kernel[axis]) * window.dilations[axis]
+        sees_image = ((taps >= 0) & (taps < image[1 + axis])).any(1).all()
+        require(sees_image, f"with padding {list(window.padding)}, a window sees only padding")
+    return shape

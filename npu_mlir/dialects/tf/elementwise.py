@@ -1,0 +1,368 @@
+"""Elementwise ops. Binary ones broadcast as numpy does."""
+
+import math
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from npu_mlir.dialects.rules import broadcast_shape, require_floats
+from npu_mlir.ir.fields import ResultElement
+from npu_mlir.ir.op import TensorOp, constant_value, require
+from npu_mlir.ir.types import BOOL, Type, Value, shape_of, type_of
+from npu_mlir.numerics.functions import BINARY, UNARY
+from npu_mlir.numerics.quantization import Array
+
+
+def _plain(value: Value) -> Type:
+    type = type_of(value)
+    require(not type.quant, "takes no quantized tensors; put a quant.dcast before it")
+    return type
+
+
+class Unary(TensorOp):
+    """Applies the function of `numerics.functions.UNARY` that the subclass names."""
+
+    elementwise = True
+    function: ClassVar[str]
+    takes_integers: ClassVar[bool] = False
+    input: Value
+
+    @property
+    def parameter(self) -> float:
+        return 0.0
+
+    def infer(self) -> Type:
+        if not self.takes_integers:
+            require_floats(self.input)
+        return _plain(self.input)
+
+    def evaluate(self, *operands: Array) -> Array:
+        return UNARY[self.function](operands[0], self.parameter)
+
+
+class Binary(TensorOp):
+    """Applies the function of `numerics.functions.BINARY` that the subclass names."""
+
+    elementwise = True
+    exact = True
+    function: ClassVar[str]
+    commutes: ClassVar[bool] = False
+    neutral: ClassVar[float | None] = None
+    lhs: Value
+    rhs: Value
+
+    def infer(self) -> Type:
+        lhs, rhs = _plain(self.lhs), _plain(self.rhs)
+        require(lhs.dtype == rhs.dtype, f"cannot combine {lhs} with {rhs}")
+        return lhs.reshaped(broadcast_shape(lhs.shape, rhs.shape))
+
+    def evaluate(self, *operands: Array) -> Array:
+        return BINARY[self.function](*operands)
+
+    @property
+    def is_identity(self) -> bool:
+        if self.neutral is None or self.type.shape != shape_of(self.lhs):
+            return False
+        known = constant_value(self.rhs)
+        return known is not None and bool(np.all(known == self.neutral))
+
+
+class Comparison(Binary):
+    def infer(self) -> Type:
+        return super().infer().holding(BOOL)
+
+
+class Clamp(TensorOp):
+    """Limits values to `bounds`, which the op before it can usually do for nothing."""
+
+    elementwise = True
+    exact = True
+    input: Value
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, math.inf
+
+    def infer(self) -> Type:
+        require(self.bounds[0] <= self.bounds[1], f"the bounds {list(self.bounds)} are reversed")
+        return _plain(self.input)
+
+    def evaluate(self, *operands: Array) -> Array:
+        return np.clip(operands[0], *self.bounds)
+
+
+class Relu(Clamp):
+    name = "tf.Relu"
+
+
+class Relu6(Clamp):
+    name = "tf.Relu6"
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, 6.0
+
+
+class ClipByValue(Clamp):
+    name = "tf.ClipByValue"
+    min: float = -math.inf
+    max: float = math.inf
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.min, self.max
+
+    @property
+    def is_identity(self) -> bool:
+        return self.bounds == (-math.inf, math.inf)
+
+
+class Cast(TensorOp):
+    """Converts between plain types. Floats become integers toward zero."""
+
+    name = "tf.Cast"
+    elementwise = True
+    exact = True
+    input: Value
+    element: ResultElement
+
+    def infer(self) -> Type:
+        require(isinstance(self.element, np.dtype), "cannot quantize; use quant.qcast")
+        return _plain(self.input).holding(self.element)
+
+    def evaluate(self, *operands: Array) -> Array:
+        return operands[0].astype(self.type.dtype)
+
+    @property
+    def is_identity(self) -> bool:
+        return self.input.type == self.result.type
+
+
+class SelectV2(TensorOp):
+    """`chosen` where the condition holds, `otherwise` elsewhere."""
+
+    name = "tf.SelectV2"
+    elementwise = True
+    exact = True
+    condition: Value
+    chosen: Value
+    otherwise: Value
+
+    def infer(self) -> Type:
+        require(type_of(self.condition).dtype == BOOL, "the condition must be boolean")
+        chosen, otherwise = _plain(self.chosen), _plain(self.otherwise)
+        require(chosen.dtype == otherwise.dtype, f"cannot combine {chosen} with {otherwise}")
+        return chosen.reshaped(broadcast_shape(*map(shape_of, self.operands)))
+
+    def evaluate(self, *operands: Array) -> Array:
+        return np.where(operands[0], operands[1], operands[2])
+
+    @property
+    def data_operands(self) -> Sequence[Value]:
+        return [self.chosen, self.otherwise]
+
+
+class LeakyRelu(Unary):
+    name, function = "tf.LeakyRelu", "leaky_relu"
+    alpha: float = 0.2
+
+    @property
+    def parameter(self) -> float:
+        return self.alpha
+
+
+class Elu(Unary):
+    name, function = "tf.Elu", "elu"
+    alpha: float = 1.0
+
+    @property
+    def parameter(self) -> float:
+        return self.alpha
+
+
+class Abs(Unary):
+    name, function = "tf.Abs", "abs"
+    takes_integers = True
+
+
+class Neg(Unary):
+    name, function = "tf.Neg", "neg"
+    takes_integers = True
+
+
+class Sign(Unary):
+    name, function = "tf.Sign", "sign"
+    takes_integers = True
+
+
+class Floor(Unary):
+    name, function = "tf.Floor", "floor"
+
+
+class Ceil(Unary):
+    name, function = "tf.Ceil", "ceil"
+
+
+class Round(Unary):
+    name, function = "tf.Round", "round"
+
+
+class Square(Unary):
+    name, function = "tf.Square", "square"
+    takes_integers = True
+
+
+class Sqrt(Unary):
+    name, function = "tf.Sqrt", "sqrt"
+
+
+class Rsqrt(Unary):
+    name, function = "tf.Rsqrt", "rsqrt"
+
+
+class Reciprocal(Unary):
+    name, function = "tf.Reciprocal", "reciprocal"
+
+
+class Exp(Unary):
+    name, function = "tf.Exp", "exp"
+
+
+class Log(Unary):
+    name, function = "tf.Log", "log"
+
+
+class Sin(Unary):
+    name, function = "tf.Sin", "sin"
+
+
+class Cos(Unary):
+    name, function = "tf.Cos", "cos"
+
+
+class Erf(Unary):
+    name, function = "tf.Erf", "erf"
+
+
+class Sigmoid(Unary):
+    name, function = "tf.Sigmoid", "sigmoid"
+
+
+class Tanh(Unary):
+    name, function = "tf.Tanh", "tanh"
+
+
+class Softplus(Unary):
+    name, function = "tf.Softplus", "softplus"
+
+
+class Softsign(Unary):
+    name, function = "tf.Softsign", "softsign"
+
+
+class HardSwish(Unary):
+    name, function = "tf.HardSwish", "hard_swish"
+
+
+class Swish(Unary):
+    name, function = "tf.Swish", "swish"
+
+
+class Gelu(Unary):
+    name, function = "tf.Gelu", "gelu"
+
+
+class GeluTanh(Unary):
+    name, function = "tf.GeluTanh", "gelu_tanh"
+
+
+class LogicalNot(Unary):
+    name, function = "tf.LogicalNot", "logical_not"
+    takes_integers = True
+
+
+class AddV2(Binary):
+    name, function = "tf.AddV2", "add"
+    commutes, neutral = True, 0
+
+
+class Sub(Binary):
+    name, function = "tf.Sub", "sub"
+    neutral = 0
+
+
+class Mul(Binary):
+    name, function = "tf.Mul", "mul"
+    commutes, neutral = True, 1
+
+
+class RealDiv(Binary):
+    name, function = "tf.RealDiv", "div"
+    neutral = 1
+
+
+class Maximum(Binary):
+    name, function = "tf.Maximum", "max"
+    commutes = True
+
+
+class Minimum(Binary):
+    name, function = "tf.Minimum", "min"
+    commutes = True
+
+
+class SquaredDifference(Binary):
+    name, function = "tf.SquaredDifference", "squared_difference"
+    commutes = True
+
+
+class PRelu(Binary):
+    name, function = "tf.PRelu", "prelu"
+
+
+class Pow(Binary):
+    name, function = "tf.Pow", "pow"
+    exact, neutral = False, 1
+
+
+class FloorDiv(Binary):
+    name, function = "tf.FloorDiv", "floor_div"
+    exact = False
+
+
+class FloorMod(Binary):
+    name, function = "tf.FloorMod", "floor_mod"
+    exact = False
+
+
+class Equal(Comparison):
+    name, function = "tf.Equal", "equal"
+
+
+class NotEqual(Comparison):
+    name, function = "tf.NotEqual", "not_equal"
+
+
+class Less(Comparison):
+    name, function = "tf.Less", "less"
+
+
+class LessEqual(Comparison):
+    name, function = "tf.LessEqual", "less_equal"
+
+
+class Greater(Comparison):
+    name, function = "tf.Greater", "greater"
+
+
+class GreaterEqual(Comparison):
+    name, function = "tf.GreaterEqual", "greater_equal"
+
+
+class LogicalAnd(Comparison):
+    name, function = "tf.LogicalAnd", "logical_and"
+
+
+class LogicalOr(Comparison):
+    name, function = "tf.LogicalOr", "logical_or"

@@ -1,0 +1,233 @@
+"""What every frontend shares: cutting the graph, ordering it, and finding all its problems at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block
+from xdsl.utils.exceptions import VerifyException
+
+from npu_mlir.diagnostics import CompileError, note, suggest
+from npu_mlir.dialects import tf
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import named
+from npu_mlir.ir.rewrite import erase_dead
+from npu_mlir.ir.types import F32, Element, Shape, Type, Value, type_of
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Which part of a graph the user wants, under the names that they will use for its ends."""
+
+    inputs: Mapping[str, Shape | None] = field(default_factory=dict)
+    outputs: Sequence[str] = ()
+    states: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Node:
+    """One op of a source graph. An empty tensor name stands for an absent operand or result."""
+
+    name: str
+    kind: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    raw: Any = None
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of a tensor. None marks an unknown length, or an unknown rank."""
+
+    shape: tuple[int | None, ...] | None = None
+    element: Element = F32
+
+
+class Problems(CompileError):
+    """Every reason why a model cannot be imported."""
+
+    def __init__(self, problems: Sequence[CompileError]) -> None:
+        lines = "".join(f"\n  {problem}" for problem in problems)
+        super().__init__(f"{len(problems)} problems:{lines}" if problems[1:] else lines.strip())
+        self.problems = list(problems)
+
+
+class SourceGraph(ABC):
+    """A model file as nodes over named tensors."""
+
+    nodes: Sequence[Node]
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+
+    def tensor(self, name: str) -> str:
+        """The tensor that a user means by a name."""
+        return name
+
+    def declared(self, tensor: str) -> Declared:
+        return Declared()
+
+    def constant(self, b: tf.Builder, tensor: str) -> Value | None:
+        """The value of a tensor that no node produces, such as a weight."""
+        return None
+
+    def enter(self, b: tf.Builder, tensor: str, argument: Value) -> Value:
+        """What the nodes see of an argument: floats, if it is quantized."""
+        return b.dequantize(argument) if type_of(argument).quant else argument
+
+    def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:
+        """What the caller sees of an output."""
+        return value
+
+    @abstractmethod
+    def check(self, node: Node) -> None:
+        """Raise CompileError if the node cannot be imported, whatever its operands."""
+
+    @abstractmethod
+    def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
+        """Build the node's results, or raise CompileError with the value at fault and a way out."""
+
+
+def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
+    producers = {tensor: node for node in graph.nodes for tensor in node.outputs}
+    results = [name for name in signature.outputs or graph.outputs]
+    results = [name for name in results if not _among(graph, name, signature.states.values())]
+    results += signature.states.values()
+    given = {graph.tensor(name): name for name in [*signature.states, *signature.inputs]}
+    _require_known(graph, [*given.values(), *results], [*graph.inputs, *producers])
+    nodes, leaves = needed_nodes(producers, [graph.tensor(name) for name in results], given)
+    names = {t: given.get(t, t) for t in graph.inputs if t in leaves or t in given} | given
+
+    problems: list[CompileError] = []
+    b = tf.Builder(body := Block())
+    values: dict[str, Value] = {}
+    for tensor, name in names.items():
+        try:
+            type = _input_type(name, graph.declared(tensor), signature.inputs.get(name))
+            b.location = named(name)
+            argument = body.insert_arg(type.to_attribute(), len(body.args))
+            values[tensor] = graph.enter(b, tensor, argument)
+        except (CompileError, VerifyException) as error:
+            problems.append(CompileError(f"input '{name}': {error}"))
+    problems += convert_nodes(graph, b, nodes, values)
+    if problems:
+        raise Problems(problems)
+
+    outputs = []
+    for name in results:
+        b.location = named(name)
+        value = values.get(tensor := graph.tensor(name)) or graph.constant(b, tensor)
+        if value is None:
+            raise CompileError(f"output '{name}' is never computed; choose another output")
+        outputs.append((name, graph.leave(b, tensor, value)))
+    first_state = len(results) - len(signature.states)
+    states = {
+        list(names).index(graph.tensor(name)): first_state + i
+        for i, name in enumerate(signature.states)
+    }
+    for argument_index, result in states.items():
+        outputs[result] = _next_state(b, body.args[argument_index], *outputs[result])
+    module = Function.build(body, list(names.values()), outputs, states)
+    erase_dead(body.walk())
+    return module
+
+
+def needed_nodes(
+    producers: Mapping[str, Node], wanted: Iterable[str], given: Iterable[str]
+) -> tuple[list[Node], set[str]]:
+    """The nodes that `wanted` depends on, in running order, and the tensors that none produces."""
+    import networkx
+
+    rank = {id(node): index for index, node in enumerate(producers.values())}
+    cut, leaves, pending = set(given), set(), [(-1, tensor) for tensor in wanted]
+    dependencies: Any = networkx.DiGraph()
+    found: dict[int, Node] = {}
+    while pending:
+        reader, tensor = pending.pop()
+        if tensor in cut or not tensor or (node := producers.get(tensor)) is None:
+            leaves.add(tensor)
+            continue
+        dependencies.add_edge(index := rank[id(node)], reader)
+        if index not in found:
+            found[index] = node
+            pending += [(index, operand) for operand in node.inputs]
+    try:
+        order = list(networkx.lexicographical_topological_sort(dependencies))
+    except networkx.NetworkXUnfeasible:
+        name = found[networkx.find_cycle(dependencies)[0][0]].name
+        raise CompileError(
+            "depends on its own result; cut the cycle with inputs", layer=name
+        ) from None
+    return [found[index] for index in order if index >= 0], leaves
+
+
+def convert_nodes(
+    graph: SourceGraph, b: tf.Builder, nodes: Iterable[Node], values: dict[str, Value]
+) -> list[CompileError]:
+    """Add each node's results to `values`. A node behind a problem is still checked."""
+    problems: list[CompileError] = []
+    for node in nodes:
+        b.location = named(node.name)
+        try:
+            graph.check(node)
+            for tensor in node.inputs:
+                if tensor and tensor not in values and (known := graph.constant(b, tensor)):
+                    values[tensor] = known
+            missing = [tensor for tensor in node.inputs if tensor and tensor not in values]
+            if missing and not problems and values:
+                raise CompileError(
+                    f"reads '{missing[0]}', which nothing provides; list it in inputs"
+                )
+            if not missing:
+                results = graph.convert(b, node, [values.get(tensor) for tensor in node.inputs])
+                values |= {
+                    t: v
+                    for t, v in zip(node.outputs, results, strict=False)
+                    if t and t not in values
+                }
+        except Problems as nested:
+            problems += nested.problems
+        except (CompileError, VerifyException) as error:
+            is_named = isinstance(error, CompileError) and error.layer
+            problems.append(
+                error if is_named else CompileError(f"{node.kind}: {error}", layer=node.name)
+            )  # type: ignore[arg-type]
+    return problems
+
+
+def _among(graph: SourceGraph, name: str, names: Iterable[str]) -> bool:
+    return graph.tensor(name) in map(graph.tensor, names)
+
+
+def _require_known(graph: SourceGraph, names: Iterable[str], tensors: Sequence[str]) -> None:
+    known = set(tensors) | set(graph.outputs)
+    if unknown := [name for name in names if graph.tensor(name) not in known]:
+        messages = (f"there is no tensor '{name}'; {suggest(name, tensors)}" for name in unknown)
+        raise Problems([CompileError(message) for message in messages])
+
+
+def _input_type(name: str, declared: Declared, pinned: Shape | None) -> Type:
+    if pinned is not None:
+        if declared.shape is not None and len(declared.shape) != len(pinned):
+            raise CompileError(f"has {len(declared.shape)} axes, so it cannot be {list(pinned)}")
+        return Type(tuple(pinned), declared.element)
+    if declared.shape is None or None in declared.shape[1:]:
+        shown = "unknown" if declared.shape is None else [n or "?" for n in declared.shape]
+        raise CompileError(f"its shape is {shown}; pin it with inputs (--input {name}=1,...)")
+    if None in declared.shape:
+        note(f"input '{name}' has an unknown batch size, taken to be 1")
+    return Type(tuple(1 if n is None else n for n in declared.shape), declared.element)
+
+
+def _next_state(b: tf.Builder, state: Value, name: str, value: Value) -> tuple[str, Value]:
+    """Converters scale a state's two ends apart, so the new value takes the old one's scale."""
+    old = type_of(state)
+    b.location = named(name)
+    if old.quant and value.type != state.type:
+        value = b.quantize(b.dequantize(value) if type_of(value).quant else value, old.quant)
+    if value.type != state.type:
+        raise CompileError(
+            f"output '{name}' is {type_of(value)}, so it cannot feed a state of {old}; check states"
+        )
+    return name, value

@@ -1,0 +1,1 @@
+"""The machinery that every dialect and pass shares."""

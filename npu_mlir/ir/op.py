@@ -1,0 +1,328 @@
+"""The base of every op. A subclass lists its fields like a dataclass and states two rules.
+
+    class Scale(TensorOp):
+        name = "demo.scale"
+        input: Value
+        factor: float = 1.0
+
+        def infer(self) -> Type:
+            return type_of(self.input)
+
+        def evaluate(self, *operands: Array) -> Array:
+            return operands[0] * self.factor
+
+That gives it a typed constructor, a verifier, custom syntax, folding and the reference engine.
+"""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, dataclass_transform, get_origin
+
+import numpy as np
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValues, Use
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from npu_mlir.diagnostics import suggest
+from npu_mlir.ir.arrays import FrozenArray, parse_array, print_array
+from npu_mlir.ir.fields import (
+    REQUIRED,
+    Field,
+    OperandField,
+    PropertyField,
+    ResultElement,
+    ResultField,
+    make_field,
+)
+from npu_mlir.ir.locations import error_at
+from npu_mlir.ir.types import Type, Value, type_of
+from npu_mlir.numerics.quantization import Array
+
+
+def require(condition: object, message: str) -> None:
+    """State a rule that an op's operands and fields must meet."""
+    if not condition:
+        raise VerifyException(message)
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+class _Declarative(Operation):
+    """Makes type checkers derive each op's constructor from its annotations."""
+
+
+class Op(_Declarative):
+    """An op whose results follow from its operands and fields."""
+
+    traits = OpTraits(lambda: (Pure(),))
+    fields: ClassVar[dict[str, Field]] = {}
+
+    if TYPE_CHECKING:  # Operation is a dataclass, whose own fields are no arguments of ours
+        _operands: SSAValues = field(init=False)
+        _operand_uses: tuple[Use, ...] = field(init=False)
+        results: SSAValues[OpResult] = field(init=False)
+        _successors: tuple[Block, ...] = field(init=False)
+        _successor_uses: tuple[Use, ...] = field(init=False)
+        properties: dict[str, Attribute] = field(init=False)
+        attributes: dict[str, Attribute] = field(init=False)
+        location: LocationAttr = field(init=False)
+        regions: tuple[Region, ...] = field(init=False)
+        parent: Block | None = field(init=False)
+        _next_op: Operation | None = field(init=False)
+        _prev_op: Operation | None = field(init=False)
+
+    def __init_subclass__(cls) -> None:
+        cls.fields = {}
+        for base in reversed(cls.__mro__[1:]):
+            cls.fields |= vars(base).get("fields", {})
+        for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
+            if ClassVar not in (annotation, get_origin(annotation)):
+                operands = sum(isinstance(f, OperandField) for f in cls.fields.values())
+                default = vars(cls).get(name, REQUIRED)
+                cls.fields[name] = make_field(name, annotation, default, operands)
+                setattr(cls, name, cls.fields[name])
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        given = dict(zip(self.fields, args, strict=False)) | kwargs
+        if unknown := given.keys() - self.fields.keys():
+            raise TypeError(f"{self.name} has no field {unknown.pop()}")
+        operands: list[Value] = []
+        properties: dict[str, Attribute] = {}
+        for name, declared in self.fields.items():
+            if (value := given.get(name, declared.default)) is REQUIRED:
+                raise TypeError(f"{self.name} needs its field {name}")
+            if isinstance(declared, OperandField):
+                operands += value if declared.variadic else [] if value is None else [value]
+            elif not isinstance(declared, PropertyField):
+                vars(self)[name] = tuple(value) if isinstance(value, list) else value
+            elif not declared.is_default(value):
+                properties[name] = declared.codec.encode(value)
+        Operation.__init__(self, operands=operands, properties=properties)
+        try:
+            self._verify_fields()
+            types = [type.to_attribute() for type in self.infer_results()]
+        except VerifyException:
+            self.drop_all_references()
+            raise
+        self.results = SSAValues(OpResult(type, self, i) for i, type in enumerate(types))
+
+    @abstractmethod
+    def infer_results(self) -> Sequence[Type]:
+        """Check the operands and fields with `require`, and give the types of the results."""
+
+    def field_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.fields}
+
+    def with_(self, **changes: Any) -> Self:
+        """A new op like this one, with some operands or fields changed."""
+        return self.__class__(**self.field_values() | changes)
+
+    def with_operands(self, operands: Sequence[Value], **changes: Any) -> Self:
+        for name, declared in self.fields.items():
+            if isinstance(declared, OperandField):
+                rest = tuple(operands[declared.index :])
+                changes[name] = rest if declared.variadic else next(iter(rest), None)
+        return self.with_(**changes)
+
+    def verify_(self) -> None:
+        self._verify_fields()
+        for name in self.attributes:
+            require("." in name, f"unknown field '{name}'; {suggest(name, self.fields)}")
+        needs_result = any(isinstance(f, ResultField) for f in self.fields.values())
+        require(self.results or not needs_result, "expected a result")
+        inferred, declared = list(self.infer_results()), [type_of(r) for r in self.results]
+        if [t.to_attribute() for t in inferred] != [t.to_attribute() for t in declared]:
+            right, wrong = (", ".join(map(str, types)) for types in (inferred, declared))
+            detail = " with other quantization" if right == wrong else ""
+            raise VerifyException(f"the result is {right}, but is declared {wrong}{detail}")
+
+    def _verify_fields(self) -> None:
+        operands = [f for f in self.fields.values() if isinstance(f, OperandField)]
+        least = sum(f.default is REQUIRED and not f.variadic for f in operands)
+        count = len(self.operands)
+        fits = count >= least and (count <= len(operands) or any(f.variadic for f in operands))
+        require(fits, f"takes the operands ({', '.join(f.name for f in operands)}), got {count}")
+        for name, attribute in self.properties.items():
+            declared = self.fields.get(name)
+            if not isinstance(declared, PropertyField):
+                raise VerifyException(f"unknown field '{name}'; {suggest(name, self.fields)}")
+            require(isinstance(attribute, declared.codec.attribute), f"'{name}' has the wrong type")
+            if declared.choices and (value := getattr(self, name)) not in declared.choices:
+                raise VerifyException(
+                    f"unknown {name} '{value}'; {suggest(value, declared.choices)}"
+                )
+        for name, declared in self.fields.items():
+            if isinstance(declared, PropertyField) and declared.default is REQUIRED:
+                require(name in self.properties, f"needs the field '{name}'")
+
+    def emit_error(self, message: str, underlying_error: Exception) -> NoReturn:
+        """xDSL would attach the whole module, weights and all, to the error."""
+        if isinstance(underlying_error, VerifyException):
+            raise error_at(self, str(underlying_error)) from None
+        raise underlying_error
+
+    def print(self, printer: Printer) -> None:
+        if self.operands:
+            printer.print_string(" ")
+            printer.print_list(self.operands, printer.print_ssa_value)
+        self._print_fields(printer)
+        if self.results:
+            printer.print_string(" : ")
+            printer.print_list(self.result_types, printer.print_attribute)
+        for region in self.regions:
+            printer.print_string(" ")
+            printer.print_region(region)
+
+    def _print_fields(self, printer: Printer) -> None:
+        def entry(name: str) -> None:
+            printer.print_string(f"{name} = ")
+            if isinstance(declared := self.fields.get(name), PropertyField):
+                declared.codec.print(printer, getattr(self, name))
+            else:
+                printer.print_attribute(self.attributes[name])
+
+        if names := [*(n for n in self.fields if n in self.properties), *self.attributes]:
+            printer.print_string(" ")
+            with printer.in_braces():
+                printer.print_list(names, entry)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands = parser.parse_optional_undelimited_comma_separated_list(
+            parser.parse_optional_operand, parser.parse_operand
+        )
+        properties: dict[str, Attribute] = {}
+        attributes: dict[str, Attribute] = {}
+
+        def entry() -> None:
+            start, name = parser.pos, parser.parse_identifier()
+            parser.parse_punctuation("=")
+            if isinstance(declared := cls.fields.get(name), PropertyField):
+                if not declared.is_default(value := declared.codec.parse(parser)):
+                    properties[name] = declared.codec.encode(value)
+            elif "." in name:
+                attributes[name] = parser.parse_attribute()
+            else:
+                parser.raise_error(f"unknown field '{name}'; {suggest(name, cls.fields)}", start)
+
+        parser.parse_optional_comma_separated_list(parser.Delimiter.BRACES, entry)
+        types: Sequence[Attribute] = ()
+        if parser.parse_optional_punctuation(":"):
+            types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        region = parser.parse_optional_region()
+        return cls.create(
+            operands=operands or (),
+            result_types=types,
+            properties=properties,
+            attributes=attributes,
+            regions=[region] if region else [],
+        )
+
+
+class TensorOp(Op):
+    """An op with one result. Passes ask about the properties below, never for a list of classes."""
+
+    elementwise: ClassVar[bool] = False
+    """Each result element depends only on the operands' elements at its (broadcast) position."""
+    moves_data: ClassVar[bool] = False
+    """Each result element is a copy of an operand's, so the element type does not matter."""
+    selects: ClassVar[bool] = False
+    """Each result element is the largest or least of some, so rounding may come before or after."""
+    exact: ClassVar[bool] = False
+    """In floats, every engine gives the very same bits."""
+
+    @abstractmethod
+    def infer(self) -> Type:
+        """Check the operands and fields with `require`, and give the type of the result."""
+
+    @abstractmethod
+    def evaluate(self, *operands: Array) -> Array:
+        """Compute the result in numpy. Quantized tensors come and go as their stored integers."""
+
+    def infer_results(self) -> Sequence[Type]:
+        return [self.infer()]
+
+    def run(self, operands: Sequence[Array]) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.evaluate(*operands), self.type.dtype)
+
+    @property
+    def result(self) -> Value:
+        return self.results[0]
+
+    @property
+    def type(self) -> Type:
+        return type_of(self.results[0])
+
+    @property
+    def data_operands(self) -> Sequence[Value]:
+        """The operands that carry the signal, unlike weights, indices and conditions."""
+        return self.operands
+
+    @property
+    def macs(self) -> int:
+        """Multiply-accumulates, which only convolutions and matrix products have."""
+        return 0
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether the result is simply the first operand."""
+        return False
+
+    @property
+    def folds(self) -> bool:
+        """Whether a constant should replace this op once all its operands are constant."""
+        return True
+
+    def permuted(self, order: Sequence[int]) -> Mapping[str, Any] | None:
+        """The fields to change if axis `a` of the data were found at `order[a]` instead.
+
+        None means that the op depends on the order of the axes.
+        """
+        return {} if self.elementwise else None
+
+
+class Constant(TensorOp):
+    """A tensor whose values are known."""
+
+    value: Array
+    element: ResultElement
+
+    def infer(self) -> Type:
+        type = Type(self.value.shape, self.element)
+        require(type.dtype == self.value.dtype, f"holds {self.value.dtype}, not {type.dtype}")
+        return type
+
+    def evaluate(self, *operands: Array) -> Array:
+        return self.value
+
+    @property
+    def folds(self) -> bool:
+        return False
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        print_array(printer, FrozenArray(self.value), self.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        frozen, type = parse_array(parser)
+        return cls(frozen.array, type.element)
+
+
+def constant_value(value: Value | None) -> Array | None:
+    """The stored values behind an SSA value, if they are known."""
+    return value.owner.value if value is not None and isinstance(value.owner, Constant) else None
+
+
+def sole_user(value: Value) -> Operation | None:
+    """The op that reads a value, if only one does."""
+    uses = iter(value.uses)
+    first: Use | None = next(uses, None)
+    if first is None or any(use.operation is not first.operation for use in uses):
+        return None
+    return first.operation

@@ -1,0 +1,154 @@
+"""IR to text and back, with layer names, non-finite numbers and large weights intact."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Mapping, MutableMapping
+from pathlib import Path
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
+    Builtin,
+    FileLineColLoc,
+    IntAttr,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    i64,
+)
+from xdsl.ir import Attribute, Dialect, Operation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import ParseError, VerifyException
+from xdsl.utils.lexer import Position, Span, Token
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import read_bytes
+from npu_mlir.ir.arrays import ArrayAttribute
+from npu_mlir.ir.locations import names
+from npu_mlir.ir.verifier import verify
+from npu_mlir.numerics.quantization import Array
+
+VERSION = 1
+VERSION_ATTRIBUTE = "npu.version"
+
+
+def make_context(dialects: Iterable[Dialect]) -> Context:
+    context = Context()
+    for dialect in (Builtin, func.Func, *dialects):
+        context.load_dialect(dialect)
+    context.load_attr_or_type(ArrayAttribute)
+    return context
+
+
+def print_module(
+    module: ModuleOp,
+    store: MutableMapping[str, Array] | None = None,
+    generic: bool = False,
+    with_names: bool = True,
+) -> str:
+    """Large arrays go into `store` if there is one, and into the text otherwise."""
+    module.attributes[VERSION_ATTRIBUTE] = IntegerAttr(VERSION, i64)
+    module.attributes = dict(sorted(module.attributes.items()))
+    stream = io.StringIO()
+    printer = _Printer(stream, print_generic_format=generic)
+    printer.store, printer.with_names = store, with_names
+    printer.print_op(module)
+    return stream.getvalue() + "\n"
+
+
+def module_files(module: ModuleOp, path: Path, generic: bool = False) -> dict[Path, bytes]:
+    """The text, and an archive of its large arrays if it has any."""
+    store: dict[str, Array] = {}
+    files = {path: print_module(module, store, generic).encode()}
+    if store:
+        archive = io.BytesIO()
+        np.savez(archive, allow_pickle=False, **store)
+        files[weights_path(path)] = archive.getvalue()
+    return files
+
+
+def weights_path(path: Path) -> Path:
+    return path.with_suffix(".weights.npz")
+
+
+def read_weights(path: Path) -> dict[str, Array]:
+    try:
+        with np.load(io.BytesIO(read_bytes(path))) as archive:
+            return dict(archive)
+    except (ValueError, EOFError, TypeError, zipfile.BadZipFile) as error:
+        raise CompileError(f"{path}: not a whole weights archive; write the IR again") from error
+
+
+class Reader(Parser):
+    """Parses one text, and remembers on which line each location first stood."""
+
+    def __init__(
+        self, context: Context, text: str, name: str, store: Mapping[str, Array] | None = None
+    ) -> None:
+        super().__init__(context, "", name)
+        self.store = store or {}
+        self.lines: dict[Attribute, int] = {}
+        self._name, self._line, self._counted = name, 1, 0
+        self._parser_state.lexer = _Lexer(type(self.lexer.input)(text, name))
+
+    def read(self) -> ModuleOp:
+        try:
+            self._resume_from(0)
+            module = self.parse_module()
+        except ParseError as error:
+            raise self._error(error.msg, error.span.start) from None
+        except (VerifyException, ValueError, OverflowError, RecursionError) as error:
+            raise self._error(str(error), self.pos) from None
+        version = module.attributes.get(VERSION_ATTRIBUTE)
+        if isinstance(version, IntegerAttr) and version.value.data > VERSION:
+            raise self._error(f"this is IR version {version.value.data}; upgrade npu-mlir", 0)
+        verify(module)
+        return module
+
+    def parse_operation(self) -> Operation:
+        self._line += self.lexer.input.content.count("\n", self._counted, self.pos)
+        self._counted, line = self.pos, self._line
+        op = super().parse_operation()
+        if op.location == UNKNOWN_LOC:
+            op.location = self._at(line)
+        self.lines.setdefault(op.location, line)
+        return op
+
+    def _at(self, line: int) -> FileLineColLoc:
+        return FileLineColLoc(StringAttr(self._name), IntAttr(line), IntAttr(1))
+
+    def _error(self, message: str, position: Position) -> CompileError:
+        line = self.lexer.input.content.count("\n", 0, position) + 1
+        self.lines[self._at(line)] = line
+        return CompileError(message, location=self._at(line))
+
+
+class _Lexer(MLIRLexer):
+    """xDSL takes an escaped non-ASCII name for bytes, and hangs on an unclosed long string."""
+
+    _string = re.compile(r'"(?:[^"\\\n]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+"')
+
+    def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
+        match = self._string.match(self.input.content, start_pos)
+        if match is None:
+            raise ParseError(Span(start_pos, self.pos, self.input), "this string is never closed")
+        self.pos = match.end()
+        return Token(MLIRTokenKind.STRING_LIT, StringLiteral(start_pos, self.pos, self.input))
+
+
+class _Printer(Printer):
+    """Prints the locations that name layers, and no others."""
+
+    store: MutableMapping[str, Array] | None
+    with_names: bool
+
+    def print_op(self, op: Operation) -> None:
+        super().print_op(op)
+        if self.with_names and names(op.location):
+            self.print_string(" ")
+            self.print_attribute(op.location)

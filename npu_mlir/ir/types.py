@@ -1,0 +1,170 @@
+"""Tensor types: `Type` is the plain Python view of an xDSL `tensor<...>`."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+from xdsl.dialects import builtin
+from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from npu_mlir.numerics.quantization import Quant
+
+Value = SSAValue[Attribute]
+Shape = tuple[int, ...]
+Element = np.dtype[Any] | Quant
+
+F32, F16, BOOL = np.dtype("float32"), np.dtype("float16"), np.dtype("bool")
+I8, I16, I32, I64, U8 = map(np.dtype, ("int8", "int16", "int32", "int64", "uint8"))
+
+_SCALARS: dict[np.dtype[Any], Attribute] = {
+    F32: builtin.f32,
+    F16: builtin.f16,
+    BOOL: builtin.i1,
+    U8: builtin.IntegerType(8, builtin.Signedness.UNSIGNED),
+    **{dtype: builtin.IntegerType(8 * dtype.itemsize) for dtype in (I8, I16, I32, I64)},
+}
+_DTYPES = {attribute: dtype for dtype, attribute in _SCALARS.items()}
+_STORAGE = {"i8": I8, "u8": U8, "i16": I16, "i32": I32, "i64": I64}
+
+
+@dataclass(frozen=True)
+class Type:
+    """A static shape and an element, which is a numpy dtype or a quantized integer."""
+
+    shape: Shape
+    element: Element
+
+    @property
+    def quant(self) -> Quant | None:
+        return self.element if isinstance(self.element, Quant) else None
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """How the elements are stored."""
+        return self.element.dtype if isinstance(self.element, Quant) else self.element
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def reshaped(self, shape: Shape) -> Self:
+        return replace(self, shape=shape)
+
+    def holding(self, element: Element) -> Self:
+        return replace(self, element=element)
+
+    def to_attribute(self) -> Attribute:
+        return _tensor_attribute(self)
+
+    @staticmethod
+    def from_attribute(attribute: Attribute) -> "Type":
+        if (view := vars(attribute).get("_view")) is None:
+            view = vars(attribute)["_view"] = _view(attribute)
+        return view
+
+    def __str__(self) -> str:
+        element = f"quantized {self.dtype}" if self.quant else str(self.dtype)
+        return f"{element}{list(self.shape)}"
+
+
+def type_of(value: Value) -> Type:
+    return Type.from_attribute(value.type)
+
+
+def shape_of(value: Value) -> Shape:
+    return Type.from_attribute(value.type).shape
+
+
+def same_element(first: Element, second: Element) -> bool:
+    """numpy would try to read a Quant as a dtype, so `==` is unsafe between the two kinds."""
+    return isinstance(first, Quant) == isinstance(second, Quant) and first == second
+
+
+def format_float(value: float) -> str:
+    """The shortest text that reads back exactly, in a form that MLIR's lexer takes."""
+    mantissa, mark, exponent = str(value).partition("e")
+    return f"{mantissa}.0e{exponent}" if mark and "." not in mantissa else str(value)
+
+
+@irdl_attr_definition
+class UniformType(Data[Quant], TypeAttribute):
+    """`!quant.uniform<i8:f32, 0.5:-3>`, or by channel, `!quant.uniform<i8:f32:3, {0.1, 0.2}>`."""
+
+    name = "quant.uniform"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Quant:
+        def pair() -> tuple[float, int]:
+            scale = parser.parse_number()
+            return scale, parser.parse_integer() if parser.parse_optional_punctuation(":") else 0
+
+        with parser.in_angle_brackets():
+            dtype = _STORAGE[parser.parse_keyword_in(_STORAGE)]
+            parser.parse_punctuation(":")
+            parser.parse_keyword("f32")
+            axis = parser.parse_integer() if parser.parse_optional_punctuation(":") else None
+            parser.parse_punctuation(",")
+            if axis is None:
+                pairs = [pair()]
+            else:
+                pairs = parser.parse_comma_separated_list(parser.Delimiter.BRACES, pair)
+            limits = np.iinfo(dtype)
+            if not pairs or not all(limits.min <= zero <= limits.max for _, zero in pairs):
+                parser.raise_error(f"expected scales with zero points that fit {dtype}")
+        return Quant.of(dtype, [s for s, _ in pairs], [z for _, z in pairs], axis)
+
+    def print_parameter(self, printer: Printer) -> None:
+        quant = self.data
+        pairs = ", ".join(
+            format_float(scale) + (f":{zero}" if zero else "")
+            for scale, zero in zip(np.array(quant.scales, F32), quant.zero_points, strict=True)
+        )
+        storage = f"{quant.dtype.kind}{8 * quant.dtype.itemsize}:f32"
+        text = (
+            f"{storage}, {pairs}" if quant.axis is None else f"{storage}:{quant.axis}, {{{pairs}}}"
+        )
+        printer.print_string(f"<{text}>")
+
+
+@lru_cache(maxsize=512)
+def _tensor_attribute(view: Type) -> Attribute:
+    if view.quant is None and view.dtype not in _SCALARS:
+        raise VerifyException(f"{view.dtype} tensors are not supported; use float32 or int32")
+    element = UniformType(view.quant) if view.quant else _SCALARS[view.dtype]
+    return builtin.TensorType(element, [int(length) for length in view.shape])
+
+
+def _view(attribute: Attribute) -> Type:
+    if not isinstance(attribute, builtin.TensorType):
+        raise VerifyException(f"expected a tensor, not {attribute}")
+    shape, element = attribute.get_shape(), attribute.element_type
+    if any(length < 0 for length in shape):
+        raise VerifyException("shapes must be static and not negative")
+    if not isinstance(element, UniformType):
+        if element not in _DTYPES:
+            raise VerifyException(f"{element} is not a supported element type")
+        return Type(shape, _DTYPES[element])
+    quant = element.data
+    if not 0 < min(quant.scales) <= sum(quant.scales) < math.inf:
+        raise VerifyException("quantization scales must be positive and finite")
+    if quant.axis is not None and shape[quant.axis : quant.axis + 1] != (len(quant.scales),):
+        raise VerifyException(f"{len(quant.scales)} scales do not fit axis {quant.axis} of {shape}")
+    return Type(shape, quant)

@@ -1,0 +1,1 @@
+"""Allocators over plain buffers. Nothing here knows the IR."""

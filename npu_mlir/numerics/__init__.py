@@ -1,0 +1,1 @@
+"""Arithmetic on plain numpy arrays. Nothing here knows the IR."""

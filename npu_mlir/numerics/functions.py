@@ -1,0 +1,103 @@
+"""Elementwise and normalizing functions on floats, by the names that the dialects use."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from npu_mlir.numerics.quantization import Array
+
+
+def sigmoid(x: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-x)))
+
+
+def softplus(x: Array) -> Array:
+    return np.asarray(np.logaddexp(x, 0))
+
+
+def erf(x: Array) -> Array:
+    """Abramowitz and Stegun's 7.1.26, with a Taylor series where that loses relative accuracy."""
+    z = np.abs(x, dtype=np.float64)
+    t = 1 / (1 + 0.3275911 * z)
+    tail = np.polyval([1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592, 0], t)
+    series = z * np.polyval([-1 / 1320, 1 / 216, -1 / 42, 1 / 10, -1 / 3, 1], z * z)
+    value = np.where(z < 0.5, series * 2 / np.sqrt(np.pi), 1 - tail * np.exp(-z * z))
+    return np.asarray(np.copysign(value, x), x.dtype)
+
+
+def divide(a: Array, b: Array) -> Array:
+    """Integers divide toward zero, as they do in C, TensorFlow and ONNX."""
+    return np.asarray(a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b)
+
+
+def softmax(x: Array, axis: int | tuple[int, ...], log: bool = False) -> Array:
+    shifted = x - x.max(axis, keepdims=True)
+    powers = np.exp(shifted)
+    total = powers.sum(axis, keepdims=True)
+    return np.asarray(shifted - np.log(total) if log else powers / total)
+
+
+def normalize(x: Array, axes: tuple[int, ...], epsilon: float) -> Array:
+    centred = x - x.mean(axes, keepdims=True, dtype=np.float64)
+    return np.asarray(centred / np.sqrt(np.square(centred).mean(axes, keepdims=True) + epsilon))
+
+
+# The order of these tables numbers the functions in the runtime's commands: only append.
+UNARY: dict[str, Callable[[Array, float], Array]] = {
+    "abs": lambda x, _: np.abs(x),
+    "neg": lambda x, _: -x,
+    "sign": lambda x, _: np.sign(x),
+    "floor": lambda x, _: np.floor(x),
+    "ceil": lambda x, _: np.ceil(x),
+    "round": lambda x, _: np.rint(x),
+    "square": lambda x, _: x * x,
+    "sqrt": lambda x, _: np.sqrt(x),
+    "rsqrt": lambda x, _: 1 / np.sqrt(x),
+    "reciprocal": lambda x, _: 1 / x,
+    "exp": lambda x, _: np.exp(x),
+    "log": lambda x, _: np.log(x),
+    "sin": lambda x, _: np.sin(x),
+    "cos": lambda x, _: np.cos(x),
+    "erf": lambda x, _: erf(x),
+    "sigmoid": lambda x, _: sigmoid(x),
+    "tanh": lambda x, _: np.tanh(x),
+    "softplus": lambda x, _: softplus(x),
+    "softsign": lambda x, _: x / (1 + np.abs(x)),
+    "leaky_relu": lambda x, alpha: np.where(x < 0, x * alpha, x),
+    "elu": lambda x, alpha: np.where(x < 0, np.expm1(x) * alpha, x),
+    "hard_swish": lambda x, _: x * np.clip(x + 3, 0, 6) / 6,
+    "swish": lambda x, _: x * sigmoid(x),
+    "gelu": lambda x, _: x * 0.5 * (1 + erf(x * 0.7071067811865476)),
+    "gelu_tanh": lambda x, _: x * sigmoid(1.5957691216057308 * (x + 0.044715 * x * x * x)),
+    "logical_not": lambda x, _: x == 0,
+}
+BINARY: dict[str, Callable[[Array, Array], Array]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": divide,
+    "max": np.maximum,
+    "min": np.minimum,
+    "squared_difference": lambda a, b: np.square(a - b),
+    "prelu": lambda x, slope: np.where(x < 0, x * slope, x),
+    "pow": np.power,
+    "floor_div": np.floor_divide,
+    "floor_mod": np.mod,
+    "equal": np.equal,
+    "not_equal": np.not_equal,
+    "less": np.less,
+    "less_equal": np.less_equal,
+    "greater": np.greater,
+    "greater_equal": np.greater_equal,
+    "logical_and": np.logical_and,
+    "logical_or": np.logical_or,
+}
+REDUCTIONS: dict[str, Callable[..., Array]] = {
+    "sum": np.sum,
+    "mean": np.mean,
+    "max": np.max,
+    "min": np.min,
+    "prod": np.prod,
+    "argmax": np.argmax,
+    "argmin": np.argmin,
+}

@@ -1,0 +1,85 @@
+"""The affine map between real numbers and stored integers."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Quant:
+    """real = (stored - zero_point) * scale, for a whole tensor or for each index along `axis`."""
+
+    dtype: np.dtype[Any]
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int | None = None
+
+    @classmethod
+    def of(
+        cls, dtype: DTypeLike, scale: ArrayLike, zero_point: ArrayLike = 0, axis: int | None = None
+    ) -> Self:
+        """Scales are rounded to float32, the width that every model format stores."""
+        scales, zeros = np.broadcast_arrays(np.ravel(scale), np.ravel(zero_point))
+        return cls(
+            np.dtype(dtype),
+            tuple(scales.astype(np.float32).tolist()),
+            tuple(zeros.astype(np.int64).tolist()),
+            axis if len(scales) > 1 else None,
+        )
+
+    @classmethod
+    def covering(cls, low: float, high: float, dtype: DTypeLike, symmetric: bool = False) -> Self:
+        """The finest steps that span a range and hold zero exactly. int16 is always symmetric."""
+        limits = np.iinfo(np.dtype(dtype).name)
+        low, high = min(low, 0.0), max(high, 0.0)
+        if high - low < SMALLEST_RANGE:
+            high = low + SMALLEST_RANGE
+        if symmetric or limits.bits > 8:
+            return cls.of(dtype, max(-low, high) / limits.max)
+        scale = (high - low) / (limits.max - limits.min)
+        return cls.of(dtype, scale, limits.min - round(low / scale))
+
+    @property
+    def scale(self) -> float:
+        (scale,) = self.scales
+        return scale
+
+    @property
+    def zero_point(self) -> int:
+        (zero_point,) = self.zero_points
+        return zero_point
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        info = np.iinfo(self.dtype)
+        return int(info.min), int(info.max)
+
+    def along(self, axis: int) -> Self:
+        """The same map after its channel axis has moved."""
+        return self if self.axis is None else replace(self, axis=axis)
+
+    def quantize(self, real: ArrayLike) -> Array:
+        """Round half to even and saturate. NaN becomes the lowest value."""
+        values = np.asarray(real, np.float32)
+        scales, zeros = self._spread(values.ndim)
+        with np.errstate(over="ignore"):
+            steps = np.rint(values / scales).astype(np.float64) + zeros
+        low, high = self.limits
+        return np.asarray(np.minimum(np.fmax(steps, low), high), self.dtype)
+
+    def dequantize(self, stored: Array) -> Array:
+        scales, zeros = self._spread(stored.ndim)
+        return np.asarray((stored - zeros).astype(np.float32) * scales)
+
+    def _spread(self, rank: int) -> tuple[Array, Array]:
+        shape = () if self.axis is None else (-1, *[1] * (rank - self.axis - 1))
+        scales = np.array(self.scales, np.float32).reshape(shape)
+        return scales, np.array(self.zero_points, np.int64).reshape(shape)
+
+
+# A tensor that was zero on every sample still needs a scale that float32 can multiply by others.
+SMALLEST_RANGE = 1e-8

@@ -1,0 +1,85 @@
+"""Every way to resize an image, reduced to a table of source indices and weights for each axis."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from npu_mlir.numerics.quantization import Array
+
+Method = Literal["nearest", "linear", "cubic"]
+Coordinates = Literal[
+    "half_pixel",
+    "asymmetric",
+    "align_corners",
+    "pytorch_half_pixel",
+    "half_pixel_symmetric",
+    "tf_half_pixel_for_nn",
+]
+Rounding = Literal["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A resize rule, in the vocabulary of ONNX, which spans that of the other formats."""
+
+    method: Method
+    coordinates: Coordinates = "half_pixel"
+    rounding: Rounding = "floor"
+    cubic_coefficient: float = -0.75
+    exclude_outside: bool = False
+    antialias: bool = False
+
+    def taps(self, length: int, size: int, scale: float | None = None) -> tuple[Array, Array]:
+        """Indices and weights, each (size, taps), that take `length` samples to `size`."""
+        scale = scale or size / length
+        centres = self._centres(length, size, scale)
+        if self.method == "nearest":
+            return self._nearest(centres, length), np.ones((size, 1), np.float32)
+        squeeze = min(scale, 1.0) if self.antialias else 1.0
+        radius = int(np.ceil((1 if self.method == "linear" else 2) / squeeze))
+        indices = np.floor(centres).astype(np.int32)[:, None] + np.arange(1 - radius, radius + 1)
+        weights = self._filter(np.abs(indices - centres[:, None]) * squeeze)
+        if self.exclude_outside:
+            weights *= (indices >= 0) & (indices < length)
+        weights /= weights.sum(1, keepdims=True)
+        return np.clip(indices, 0, length - 1).astype(np.int32), weights.astype(np.float32)
+
+    def _centres(self, length: int, size: int, scale: float) -> Array:
+        position = np.arange(size, dtype=np.float64)
+        match self.coordinates:
+            case "asymmetric":
+                return position / scale
+            case "align_corners":
+                return position * (length - 1) / max(length * scale - 1, 1e-9)
+            case "tf_half_pixel_for_nn":
+                return (position + 0.5) / scale
+            case "pytorch_half_pixel" if size == 1:
+                return position
+            case "half_pixel_symmetric":
+                return (position + 0.5) / scale - 0.5 + (length - size / scale) / 2
+        return (position + 0.5) / scale - 0.5
+
+    def _nearest(self, centres: Array, length: int) -> Array:
+        centres = np.round(centres, 6)  # a centre that should be a tie must not miss it by an ulp
+        indices = {
+            "floor": np.floor(centres),
+            "ceil": np.ceil(centres),
+            "round_prefer_floor": np.ceil(centres - 0.5),
+            "round_prefer_ceil": np.floor(centres + 0.5),
+        }[self.rounding]
+        return np.asarray(np.clip(indices, 0, length - 1), np.int32)[:, None]
+
+    def _filter(self, distance: Array) -> Array:
+        if self.method == "linear":
+            return np.asarray(np.maximum(1 - distance, 0))
+        a = self.cubic_coefficient
+        near = np.polyval([a + 2, -a - 3, 0, 1], distance)
+        far = np.polyval([a, -5 * a, 8 * a, -4 * a], distance)
+        return np.select([distance <= 1, distance < 2], [near, far])
+
+
+def resample(image: Array, rows: tuple[Array, Array], columns: tuple[Array, Array]) -> Array:
+    """Apply a table of taps down the rows of an NHWC image, and another across its columns."""
+    tall = np.einsum("nhkwc,hk->nhwc", image[:, rows[0]], rows[1])
+    return np.asarray(np.einsum("nhwkc,wk->nhwc", tall[:, :, columns[0]], columns[1]))

@@ -1,0 +1,1 @@
+"""The C runtime, its command set and its Python binding."""

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of real models and data."""
+    folder = os.environ.get("NPU_MLIR_CORPUS")
+    if not folder:
+        pytest.skip("NPU_MLIR_CORPUS is not set")
+    return Path(folder)

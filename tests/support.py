@@ -1,0 +1,35 @@
+"""Helpers that many tests share."""
+
+import importlib
+import importlib.util
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+
+def _missing(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed", allow_module_level=True)
+
+
+def need(module):
+    """Import an optional package. Its absence skips the test, except in CI."""
+    if importlib.util.find_spec(module.partition(".")[0]) is None:
+        _missing(module)
+    return importlib.import_module(module)
+
+
+def need_program(name):
+    return shutil.which(name) or _missing(name)
+
+
+def sqnr(expected, actual):
+    """Signal to noise in dB, at most 150."""
+    expected, actual = np.asarray(expected, np.float64), np.asarray(actual, np.float64)
+    assert expected.shape == actual.shape
+    assert np.isfinite(actual).all()
+    noise = np.square(expected - actual).sum()
+    return 150.0 if noise == 0 else min(150.0, 10 * np.log10(np.square(expected).sum() / noise))
