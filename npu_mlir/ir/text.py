@@ -29,7 +29,7 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLit
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import read_bytes
 from npu_mlir.ir.arrays import ArrayAttribute
-from npu_mlir.ir.locations import names
+from npu_mlir.ir.locations import names, parts
 from npu_mlir.ir.verifier import verify
 from npu_mlir.numerics.quantization import Array
 
@@ -118,6 +118,12 @@ class Reader(Parser):
             op.location = self._at(line)
         self.lines.setdefault(op.location, line)
         return op
+
+    def lines_of(self, location: object) -> list[int]:
+        """Where the ops stood that a diagnostic's location came from; a fused one has several."""
+        if not isinstance(location, Attribute):
+            return []
+        return [self.lines[part] for part in (location, *parts(location)) if part in self.lines]
 
     def _at(self, line: int) -> FileLineColLoc:
         return FileLineColLoc(StringAttr(self._name), IntAttr(line), IntAttr(1))

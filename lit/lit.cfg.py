@@ -1,0 +1,23 @@
+"""Run these tests with `lit lit`, or one of them with `lit -v lit/tools/opt-io.mlir`."""
+
+import atexit
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import lit.formats
+
+config = globals()["config"]
+config.name = "npu-mlir"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(Path(__file__).parent)
+config.test_exec_root = tempfile.mkdtemp(prefix="npu-mlir-lit-")
+atexit.register(shutil.rmtree, config.test_exec_root, ignore_errors=True)
+
+config.environment = dict(os.environ)
+config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+config.substitutions.append(("%python", sys.executable))

@@ -1,0 +1,183 @@
+"""Run passes over IR.
+
+Passes run in the order given, whether as flags or as a pipeline:
+
+  npu-opt model.mlir --canonicalize --PASS="key=value other=2"
+  npu-opt model.mlir -p "canonicalize,PASS{key=value other=2}"
+"""
+
+import argparse
+import dataclasses
+import inspect
+import logging
+import re
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.cli.expectations import Diagnostic, expects_remarks, mismatches
+from npu_mlir.cli.pass_runner import PassRunner
+from npu_mlir.cli.shell import FAILED, exit_status, logging_to, new_parser, write_stdout
+from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.dialects.registry import new_context, read_source, read_store
+from npu_mlir.files import write_files
+from npu_mlir.ir.passes import Pass, parse_pipeline
+from npu_mlir.ir.text import Reader, module_files, print_module
+from npu_mlir.passes.registry import PASSES, find_pass
+
+SEPARATOR = "// -----"
+_ANCHOR = re.compile(r"\s*(?:builtin\.module|func\.func)\((.*)\)\s*", re.DOTALL)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: _run(_parse_arguments(sys.argv[1:] if argv is None else argv)))
+
+
+def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
+    parser = new_parser("npu-opt", __doc__)
+    add = parser.add_argument
+
+    def switch(*flags: str, help: str) -> None:
+        add(*flags, action="store_true", help=help)
+
+    add("input", nargs="?", default="-", help="an IR file (default: stdin)")
+    add("-o", "--output", default="-", metavar="FILE", help="default: stdout, weights inline")
+    add("-p", "--pass-pipeline", action="append", default=[], metavar="PASSES", help="see above")
+    add("--weights", metavar="FILE", help="the input's weights, if they are not beside it")
+    switch("--list-passes", help="show every pass with its options")
+    switch("--split-input-file", help=f"treat the parts between '{SEPARATOR}' lines apart")
+    switch("--verify-diagnostics", help="check diagnostics against expected-error comments")
+    switch("--remarks", help="show why passes did or did not act")
+    for when in ("before", "after"):
+        flags = f"--print-ir-{when}", f"--mlir-print-ir-{when}"
+        add(*flags, action="append", default=[], metavar="PASS", help=f"dump the IR {when} a pass")
+        switch(*(f"{flag}-all" for flag in flags), help=f"dump the IR {when} every pass")
+    switch("--print-op-generic", "--mlir-print-op-generic", help="print MLIR's generic form")
+    switch("--timing", "--mlir-timing", help="show how long each pass took")
+
+    args, unknown = parser.parse_known_args([_spell_out(word) for word in words])
+    if unknown and unknown[0].startswith("-"):
+        flag = unknown[0].partition("=")[0]
+        known = [*re.findall(r"--[\w-]+", parser.format_usage()), *(f"--{p}" for p in PASSES)]
+        parser.error(f"there is no pass or option {flag}; {suggest(flag, known)}")
+    if unknown:
+        parser.error(f"takes one input, but got '{args.input}' and '{unknown[0]}'")
+    return args
+
+
+def _spell_out(word: str) -> str:
+    """A pass's flag is short for a pipeline. As with mlir-opt, one dash will do for two."""
+    if (match := re.fullmatch(r"--?(\w[\w-]+)(?:=(.*))?", word, re.DOTALL)) is None:
+        return word
+    if match[1] in PASSES:
+        return f"--pass-pipeline={match[1]}{{{match[2] or ''}}}"
+    return f"--{word.lstrip('-')}"
+
+
+def _run(args: argparse.Namespace) -> int:
+    if args.list_passes:
+        print("\n\n".join(_describe(find_pass(name)) for name in sorted(PASSES)))
+        return 0
+    passes = [stage for text in args.pass_pipeline for stage in _read_pipeline(text)]
+    runner = PassRunner(
+        passes,
+        _dumped(passes, args.print_ir_before, args.print_ir_before_all),
+        _dumped(passes, args.print_ir_after, args.print_ir_after_all),
+    )
+    source, name = read_source(args.input)
+    store = read_store(args.input, args.weights)
+    modules, failed = [], False
+    for text in _split(source) if args.split_input_file else [source]:
+        remarks = args.remarks or (args.verify_diagnostics and expects_remarks(text))
+        module, diagnostics = _transform(Reader(new_context(), text, name, store), runner, remarks)
+        modules += [module] if module else []
+        for diagnostic in mismatches(text, diagnostics) if args.verify_diagnostics else diagnostics:
+            print(diagnostic.format(name), file=sys.stderr)
+            failed |= diagnostic.severity == "error"
+    if args.output == "-" or not failed:
+        with runner.timings.of("(print)"):
+            _write(modules, args.output, args.print_op_generic)
+    if args.timing:
+        print(runner.timings, file=sys.stderr)
+    return FAILED if failed else 0
+
+
+def _read_pipeline(text: str) -> list[Pass]:
+    """Every pass runs on functions, so MLIR's `builtin.module(...)` says nothing new."""
+    while match := _ANCHOR.fullmatch(text):
+        text = match[1]
+    return [stage for given in parse_pipeline(text, find_pass) for stage in given.expand()]
+
+
+def _dumped(passes: Sequence[Pass], wanted: Sequence[str], everything: bool) -> list[str]:
+    running = [stage.name for stage in passes]
+    names = [name for group in wanted for name in group.split(",")]
+    for name in names:
+        if name not in running:
+            raise CompileError(f"'{name}' is not a pass that will run; {suggest(name, running)}")
+    return running if everything else names
+
+
+def _split(text: str) -> Iterator[str]:
+    """Blank lines stand in for the earlier parts, so that line numbers stay those of the file."""
+    lines_before = 0
+    for part in re.split(rf"^[ \t]*{SEPARATOR}[ \t]*$", text, flags=re.MULTILINE):
+        yield "\n" * lines_before + part
+        lines_before += part.count("\n")
+
+
+def _transform(
+    reader: Reader, runner: PassRunner, remarks: bool
+) -> tuple[ModuleOp | None, list[Diagnostic]]:
+    collector = _Collector(reader)
+    try:
+        with logging_to(collector, remarks):
+            with runner.timings.of("(parse)"):
+                module = reader.read()
+            runner.run(reader.ctx, module)
+    except CompileError as error:
+        collector.add("error", str(error), error.location)
+        return None, collector.diagnostics
+    return module, collector.diagnostics
+
+
+class _Collector(logging.Handler):
+    """Keeps each diagnostic once, though a pattern may say it on every sweep."""
+
+    def __init__(self, reader: Reader) -> None:
+        super().__init__()
+        self._reader = reader
+        self.diagnostics: list[Diagnostic] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        severity, _, message = record.getMessage().partition(": ")
+        self.add(severity, message, getattr(record, "location", None))
+
+    def add(self, severity: str, message: str, location: object) -> None:
+        diagnostic = Diagnostic(severity, message, tuple(self._reader.lines_of(location)))
+        if diagnostic not in self.diagnostics:
+            self.diagnostics.append(diagnostic)
+
+
+def _write(modules: Sequence[ModuleOp], output: str, generic: bool) -> None:
+    if output != "-" and len(modules) == 1:
+        write_files(module_files(modules[0], Path(output), generic))
+        return
+    text = f"\n{SEPARATOR}\n".join(print_module(module, generic=generic) for module in modules)
+    if output == "-":
+        write_stdout(text.encode())
+    else:
+        write_files({Path(output): text.encode()})
+
+
+def _describe(kind: type[Pass]) -> str:
+    options = [
+        field.name.replace("_", "-")
+        + (f"={field.default}" if field.default not in (dataclasses.MISSING, None) else "=...")
+        for field in dataclasses.fields(kind)
+    ]
+    heading = f"{kind.name}{{{' '.join(options)}}}" if options else kind.name
+    return f"{heading}\n{textwrap.indent(inspect.getdoc(kind) or '', '    ')}"

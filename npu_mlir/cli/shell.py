@@ -1,0 +1,79 @@
+"""What the three commands share: how they start, report a refusal and write their output."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from npu_mlir.diagnostics import CompileError, log
+
+FAILED = 1
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def new_parser(program: str, description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        program,
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    return parser
+
+
+def exit_status(command: Callable[[], int | None]) -> int:
+    """Run a command. What is not a bug of ours ends in one message, never a traceback."""
+    try:
+        with logging_to(logging.StreamHandler(sys.stderr)):
+            status = command()
+        sys.stdout.flush()
+    except CompileError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python would flush again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    return status or 0
+
+
+@contextmanager
+def logging_to(handler: logging.Handler, remarks: bool = False) -> Iterator[None]:
+    """Send notes and warnings, and on request remarks, to this handler alone."""
+    before = log.handlers, log.propagate, log.level
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO if remarks else logging.WARNING)
+    try:
+        yield
+    finally:
+        log.handlers, log.propagate, level = before
+        log.setLevel(level)
+
+
+def write_stdout(content: bytes) -> None:
+    """Bytes, so that the locale cannot change or refuse a layer's name."""
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CompileError(f"<stdout>: {error.strerror}; choose another output") from error
+
+
+class _ShowVersion(argparse.Action):
+    """Unlike argparse's own action, this looks the version up only when asked."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"{parser.prog} (npu-mlir) {version('npu-mlir')}")
+        parser.exit()

@@ -1,0 +1,46 @@
+"""Every dialect, and the reading of IR files that may use any of them."""
+
+import sys
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.dialects import quant, tf
+from npu_mlir.files import StrPath, decode_text, read_text
+from npu_mlir.ir.text import Reader, make_context, read_weights, weights_path
+from npu_mlir.numerics.quantization import Array
+
+DIALECTS = (tf.DIALECT, quant.DIALECT)
+STDIN = "-"
+
+
+def new_context() -> Context:
+    return make_context(DIALECTS)
+
+
+def read_module(path: StrPath, weights: StrPath | None = None) -> ModuleOp:
+    """Parse and verify a file, or the standard input if `path` is "-"."""
+    text, name = read_source(path)
+    reader = Reader(new_context(), text, name, read_store(path, weights))
+    try:
+        return reader.read()
+    except CompileError as error:
+        place = f"{name}:{lines[0]}" if (lines := reader.lines_of(error.location)) else name
+        raise CompileError(f"{place}: {error}") from None
+
+
+def read_source(path: StrPath) -> tuple[str, str]:
+    """The text, and what to call it in messages."""
+    if path == STDIN:
+        return decode_text(sys.stdin.buffer.read(), "<stdin>"), "<stdin>"
+    return read_text(path), str(path)
+
+
+def read_store(path: StrPath, weights: StrPath | None = None) -> dict[str, Array]:
+    """The large arrays of an IR file, from `weights` or else from the archive beside it."""
+    if weights is not None:
+        return read_weights(Path(weights))
+    beside = weights_path(Path(path))
+    return read_weights(beside) if path != STDIN and beside.is_file() else {}

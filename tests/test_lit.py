@@ -1,0 +1,46 @@
+"""The lit suite, and a lint for the directives that FileCheck would skip without a word."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SUITE = Path(__file__).parents[1] / "lit"
+SUFFIXES = r"(-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))?(\{LITERAL\})?"
+
+
+def dead_directives(text):
+    """The comments that look like directives, but which no RUN line of the file will check."""
+    runs = " ".join(re.findall(r"RUN:(.*)", text))
+    prefixes = set()
+    for arguments in re.findall(r"\bfilecheck\b((?:(?!filecheck)[^|])*)", runs):
+        given = re.findall(r"--check-prefix(?:es)?[= ]([\w,-]+)", arguments)
+        prefixes.update(",".join(given).split(",") if given else ["CHECK"])
+    alive = "|".join(["RUN", "REQUIRES", "COM", *(prefix + SUFFIXES for prefix in prefixes)])
+    stems = "|".join({"CHECK", *prefixes})
+    lookalike = rf"[A-Z][A-Z0-9_-]{{2,}}(\{{\w+\}})?:|(?i:{stems})[\w-]* ?:|({stems})(-[A-Z]+)? "
+    comments = re.findall(r"^\s*//\s*(.*)", text, re.MULTILINE)
+    return [c for c in comments if re.match(lookalike, c) and not re.match(f"({alive}):", c)]
+
+
+def test_lit_suite():
+    lit = Path(sys.executable).with_name("lit")
+    done = subprocess.run([lit, "-sv", SUITE], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_every_directive_is_checked():
+    files = [*SUITE.rglob("*.mlir"), *SUITE.rglob("*.test")]
+    dead = {str(file): found for file in files if (found := dead_directives(file.read_text()))}
+    assert files
+    assert dead == {}
+
+
+@pytest.mark.parametrize(
+    "line", ["CHECK-NXT: a", "CHEK: a", "CHECK : a", "CHECK-NOT a", "check: a", "OTHER: a"]
+)
+def test_lint_finds_a_dead_directive(line):
+    text = f"// RUN: npu-opt %s | filecheck %s\n// CHECK-NEXT: a\n// Prose: fine.\n// {line}\n"
+    assert dead_directives(text) == [line]
