@@ -1,0 +1,7 @@
+"""Sample data for calibration and evaluation, streamed from memory, files or image folders."""
+
+from npu_mlir.data.images import ImageFolder
+from npu_mlir.data.progress_bar import progress
+from npu_mlir.data.samples import Samples, open_samples
+
+__all__ = ["ImageFolder", "Samples", "open_samples", "progress"]
