@@ -102,7 +102,8 @@ class Images:
         folder = self._folder
         if folder.bgr and self._channels > 1:
             pixels = pixels[..., [2, 1, 0, 3][: self._channels]]
-        values = (pixels * float(folder.scale) - np.asarray(folder.mean)) / np.asarray(folder.std)
+        mean, std = np.asarray(folder.mean), np.asarray(folder.std)
+        values: Array = (pixels * float(folder.scale) - mean) / std
         if self._dtype.kind != "f":
             values = np.rint(values)
         return np.moveaxis(values, -1, 0) if self._channels_first else values
