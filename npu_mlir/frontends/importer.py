@@ -1,8 +1,10 @@
-"""What every frontend shares: cutting the graph, ordering it, and finding all its problems at once."""
+"""What every frontend shares: cutting a graph, ordering it and finding all its problems."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -55,11 +57,15 @@ class Problems(CompileError):
 
 
 class SourceGraph(ABC):
-    """A model file as nodes over named tensors."""
+    """A model file as nodes over named tensors.
+
+    `states` are those that the file itself declares: each tensor, to that of its next value.
+    """
 
     nodes: Sequence[Node]
     inputs: Sequence[str]
     outputs: Sequence[str]
+    states: Mapping[str, str] = MappingProxyType({})
 
     def tensor(self, name: str) -> str:
         """The tensor that a user means by a name."""
@@ -91,11 +97,13 @@ class SourceGraph(ABC):
 
 def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
     producers = {tensor: node for node in graph.nodes for tensor in node.outputs}
-    results = [name for name in signature.outputs or graph.outputs]
+    signature = _with_own_states(graph, producers, signature)
+    results = list(signature.outputs or graph.outputs)
     results = [name for name in results if not _among(graph, name, signature.states.values())]
     results += signature.states.values()
     given = {graph.tensor(name): name for name in [*signature.states, *signature.inputs]}
-    _require_known(graph, [*given.values(), *results], [*graph.inputs, *producers])
+    own = [tensor for pair in graph.states.items() for tensor in pair]
+    _require_known(graph, [*given.values(), *results], [*graph.inputs, *own, *producers])
     nodes, leaves = needed_nodes(producers, [graph.tensor(name) for name in results], given)
     names = {t: given.get(t, t) for t in graph.inputs if t in leaves or t in given} | given
 
@@ -165,7 +173,7 @@ def needed_nodes(
 def convert_nodes(
     graph: SourceGraph, b: tf.Builder, nodes: Iterable[Node], values: dict[str, Value]
 ) -> list[CompileError]:
-    """Add each node's results to `values`. A node behind a problem is still checked."""
+    """Add each node's results to `values`, and go on past a problem as far as shapes are known."""
     problems: list[CompileError] = []
     for node in nodes:
         b.location = named(node.name)
@@ -189,11 +197,44 @@ def convert_nodes(
         except Problems as nested:
             problems += nested.problems
         except (CompileError, VerifyException) as error:
-            is_named = isinstance(error, CompileError) and error.layer
-            problems.append(
-                error if is_named else CompileError(f"{node.kind}: {error}", layer=node.name)
-            )  # type: ignore[arg-type]
+            problems.append(_at_node(error, node))
+        if problems:
+            values |= _stand_ins(graph, b, [t for t in node.outputs if t and t not in values])
     return problems
+
+
+def _at_node(error: Exception, node: Node) -> CompileError:
+    if isinstance(error, CompileError) and error.layer:
+        return error
+    return CompileError(f"{node.kind}: {error}", layer=node.name)
+
+
+def _stand_ins(graph: SourceGraph, b: tf.Builder, tensors: Iterable[str]) -> dict[str, Value]:
+    """Values of the declared types. Plain integers get none: they may have been constants."""
+    values = {}
+    for tensor in tensors:
+        with suppress(CompileError, VerifyException):
+            declared = graph.declared(tensor)
+            if declared.shape is not None and None not in declared.shape:
+                type = _input_type(tensor, declared, None)
+                if type.is_float or type.quant:
+                    argument = Block(arg_types=[type.to_attribute()]).args[0]
+                    values[tensor] = graph.enter(b, tensor, argument)
+    return values
+
+
+def _with_own_states(
+    graph: SourceGraph, producers: Mapping[str, Node], signature: Signature
+) -> Signature:
+    """Add those of the file's states that the wanted part of the graph reads."""
+    states, cut = dict(signature.states), {graph.tensor(name) for name in signature.inputs}
+    while unread := [name for name in graph.states if not _among(graph, name, states)]:
+        wanted = map(graph.tensor, [*(signature.outputs or graph.outputs), *states.values()])
+        _, leaves = needed_nodes(producers, wanted, cut)
+        if not (found := {name: graph.states[name] for name in unread if name in leaves}):
+            break
+        states |= found
+    return replace(signature, states=states)
 
 
 def _among(graph: SourceGraph, name: str, names: Iterable[str]) -> bool:

@@ -1,0 +1,147 @@
+"""Elementwise operators and reductions."""
+
+from functools import reduce
+
+import numpy as np
+
+from npu_mlir.dialects import tf
+from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.tflite.call import CLAMPS, Call, Converter
+from npu_mlir.ir.types import BOOL, F32, U8, Value, shape_of, type_of
+from npu_mlir.numerics.quantization import Quant
+
+_UNARY: dict[str, type[tf.Unary]] = {
+    "ABS": tf.Abs,
+    "CEIL": tf.Ceil,
+    "COS": tf.Cos,
+    "ELU": tf.Elu,
+    "EXP": tf.Exp,
+    "FLOOR": tf.Floor,
+    "HARD_SWISH": tf.HardSwish,
+    "LOG": tf.Log,
+    "LOGICAL_NOT": tf.LogicalNot,
+    "LOGISTIC": tf.Sigmoid,
+    "NEG": tf.Neg,
+    "ROUND": tf.Round,
+    "RSQRT": tf.Rsqrt,
+    "SIGN": tf.Sign,
+    "SIN": tf.Sin,
+    "SQRT": tf.Sqrt,
+    "SQUARE": tf.Square,
+    "TANH": tf.Tanh,
+}
+_BINARY: dict[str, type[tf.Binary]] = {
+    "ADD": tf.AddV2,
+    "DIV": tf.RealDiv,
+    "EQUAL": tf.Equal,
+    "FLOOR_DIV": tf.FloorDiv,
+    "FLOOR_MOD": tf.FloorMod,
+    "GREATER": tf.Greater,
+    "GREATER_EQUAL": tf.GreaterEqual,
+    "LESS": tf.Less,
+    "LESS_EQUAL": tf.LessEqual,
+    "LOGICAL_AND": tf.LogicalAnd,
+    "LOGICAL_OR": tf.LogicalOr,
+    "MAXIMUM": tf.Maximum,
+    "MINIMUM": tf.Minimum,
+    "MUL": tf.Mul,
+    "NOT_EQUAL": tf.NotEqual,
+    "POW": tf.Pow,
+    "PRELU": tf.PRelu,
+    "SQUARED_DIFFERENCE": tf.SquaredDifference,
+    "SUB": tf.Sub,
+}
+_REDUCTIONS: dict[str, type[tf.Reduction]] = {
+    "MEAN": tf.Mean,
+    "REDUCE_ALL": tf.Min,
+    "REDUCE_ANY": tf.Max,
+    "REDUCE_MAX": tf.Max,
+    "REDUCE_MIN": tf.Min,
+    "REDUCE_PROD": tf.Prod,
+    "SUM": tf.Sum,
+}
+
+
+def _unary(call: Call) -> Value:
+    return call.b(_UNARY[call.node.kind](call[0]))
+
+
+def _binary(call: Call) -> Value:
+    return call.activate(call.b(_BINARY[call.node.kind](call[0], call[1])))
+
+
+def _clamp(call: Call) -> Value:
+    return call.b.clamp(call[0], *CLAMPS[call.node.kind])
+
+
+def _reduction(call: Call) -> Value:
+    kind = _REDUCTIONS[call.node.kind]
+    return call.b.reduce(kind, call[0], call.ints(1), bool(call.options["keep_dims"]))
+
+
+def _arg_extreme(call: Call) -> Value:
+    kind = tf.ArgMax if call.node.kind == "ARG_MAX" else tf.ArgMin
+    axes = (positive(call.integer(1), call[0]),)
+    return call.b.squeeze(call.b(kind(call[0], axes, call.result_dtype)), axes)
+
+
+def _select(call: Call) -> Value:
+    b, condition, rank = call.b, call[0], type_of(call[1]).rank
+    if call.node.kind == "SELECT" and type_of(condition).rank == 1:
+        condition = b.expand_dims(condition, range(1, rank))  # it picks whole rows
+    return b(tf.SelectV2(b(tf.Cast(condition, BOOL)), call[1], call[2]))
+
+
+def _cumulative_sum(call: Call) -> Value:
+    """A product with a triangle of ones."""
+    b, axis, dtype = call.b, positive(call.integer(1), call[0]), type_of(call[0]).dtype
+    length = shape_of(call[0])[axis]
+    ones = np.triu(np.ones((length, length)), int(call.options["exclusive"]))
+    rows = b.move_axis(b(tf.Cast(call[0], F32)), axis, -1)
+    sums = b.matmul(rows, b.constant(ones.T if call.options["reverse"] else ones))
+    return b(tf.Cast(b.move_axis(sums, -1, axis), dtype))
+
+
+def _fake_quant(call: Call) -> Value:
+    b, options = call.b, call.options
+    first, last = int(options["narrow_range"]), 2 ** options["num_bits"] - 1
+    scale = (options["max"] - options["min"]) / (last - first)
+    zero = int(np.clip(np.floor(first - options["min"] / scale + 0.5), first, last))
+    clamped = b.clamp(call[0], (first - zero) * scale, (last - zero) * scale)
+    element = Quant.of(U8, scale, zero) if last < 256 else Quant.of("int16", scale, zero - 32768)
+    return b.fake_quantize(clamped, element)
+
+
+def _cast(call: Call) -> Value:
+    """A cast reads and writes the stored integers of a quantized tensor."""
+    b, value, target = call.b, call[0], call.result.quant
+    if source := call.scope.tensors[call.node.inputs[0]].quant:
+        value = b(tf.Round(b.with_constant(tf.RealDiv, value, source.scale)))
+        value = b.with_constant(tf.AddV2, value, source.zero_point)
+    if target is None:
+        return b(tf.Cast(value, call.result_dtype))
+    steps = b(tf.Cast(b(tf.Cast(value, target.dtype)), F32))
+    return b.with_constant(tf.Mul, b.with_constant(tf.Sub, steps, target.zero_point), target.scale)
+
+
+def _same(call: Call) -> Value:
+    """Operands are floats already, and every result is rounded as its tensor says."""
+    return call[0]
+
+
+ARITHMETIC: dict[str, Converter] = {
+    **dict.fromkeys(_UNARY, _unary),
+    **dict.fromkeys(_BINARY, _binary),
+    **dict.fromkeys(_REDUCTIONS, _reduction),
+    **dict.fromkeys(CLAMPS.keys() - {"NONE"}, _clamp),
+    **dict.fromkeys(("ARG_MAX", "ARG_MIN"), _arg_extreme),
+    **dict.fromkeys(("SELECT", "SELECT_V2"), _select),
+    **dict.fromkeys(("QUANTIZE", "DEQUANTIZE", "DENSIFY"), _same),
+    **dict.fromkeys(("READ_VARIABLE", "ASSIGN_VARIABLE"), _same),
+    "ADD_N": lambda call: reduce(lambda sum, term: call.b(tf.AddV2(sum, term)), call.values),
+    "CAST": _cast,
+    "CUMSUM": _cumulative_sum,
+    "FAKE_QUANT": _fake_quant,
+    "GELU": lambda call: call.b((tf.GeluTanh if call.options["approximate"] else tf.Gelu)(call[0])),
+    "LEAKY_RELU": lambda call: call.b(tf.LeakyRelu(call[0], float(call.options["alpha"]))),
+}

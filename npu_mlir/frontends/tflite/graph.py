@@ -1,0 +1,115 @@
+"""A TFLite subgraph as a source graph: float ops, with casts wherever the file quantizes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.dialects import tf
+from npu_mlir.frontends.importer import (
+    Declared,
+    Node,
+    Problems,
+    SourceGraph,
+    convert_nodes,
+    needed_nodes,
+)
+from npu_mlir.frontends.tflite.call import Call, Converter
+from npu_mlir.frontends.tflite.schema import Subgraph
+from npu_mlir.frontends.tflite.variables import Threaded
+from npu_mlir.ir.types import F16, F32, Element, Value, type_of
+
+
+class TFLiteGraph(SourceGraph):
+    def __init__(
+        self,
+        model: Sequence[Subgraph],
+        index: int,
+        operators: Mapping[str, Converter],
+        callers: tuple[int, ...] = (),
+    ) -> None:
+        self._model, self._operators, self._path = model, operators, (*callers, index)
+        threaded = Threaded(model, model[index])
+        self.nodes, self.states, self.tensors = threaded.nodes, threaded.states, threaded.tensors
+        self.inputs, self.outputs = model[index].inputs, model[index].outputs
+        self._aliases = model[index].aliases
+        self._producers = {tensor: node for node in self.nodes for tensor in node.outputs}
+
+    def tensor(self, name: str) -> str:
+        spellings = (name, self._aliases.get(name, name), f"{name}:0", name.removesuffix(":0"))
+        return next((spelling for spelling in spellings if spelling in self.tensors), name)
+
+    def declared(self, tensor: str) -> Declared:
+        """Inner tensors have the batch size that the file was saved with."""
+        record = self.tensors[tensor]
+        free = set(record.free_axes) - (set() if tensor in self.inputs else {0})
+        shape = tuple(None if axis in free else n for axis, n in enumerate(record.shape))
+        return Declared(shape, self._element(tensor))
+
+    def constant(self, b: tf.Builder, tensor: str) -> Value | None:
+        record = self.tensors[tensor]
+        if record.data is None or tensor in self._producers:
+            return None
+        return self.enter(b, tensor, b.constant(record.data, self._element(tensor)))
+
+    def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:
+        quant = self.tensors[tensor].quant
+        return b.quantize(value, quant) if quant else value
+
+    def check(self, node: Node) -> None:
+        if node.kind not in self._operators:
+            raise CompileError(
+                "is not supported; replace the layer, or cut the graph around it with "
+                "inputs and outputs"
+            )
+        for tensor in filter(None, (*node.inputs, *node.outputs)):
+            self._element(tensor)
+
+    def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
+        call = Call(b, self, node, operands)
+        try:
+            built = self._operators[node.kind](call)
+            results = zip(
+                node.outputs, built if isinstance(built, Sequence) else [built], strict=True
+            )
+            return [call.rounded(value, self.tensors[name].quant) for name, value in results]
+        except (ValueError, LookupError, ZeroDivisionError) as error:
+            types = ", ".join(str(type_of(value)) for value in operands if value is not None)
+            raise CompileError(
+                f"its options or results do not fit its operands ({types}); "
+                "check the input shapes, or export the model again"
+            ) from error
+
+    def sibling(self, index: int) -> "TFLiteGraph":
+        if index in self._path or not 0 <= index < len(self._model):
+            raise CompileError(f"cannot call subgraph {index}; export the model again")
+        graph = TFLiteGraph(self._model, index, self._operators, self._path)
+        if graph.states:
+            raise CompileError(
+                f"uses the variable '{next(iter(graph.states))}' in a loop or a branch; "
+                "read it before and assign it after"
+            )
+        return graph
+
+    def compute(
+        self, b: tf.Builder, wanted: Iterable[str], given: Mapping[str, Value]
+    ) -> list[Value]:
+        names, values, location = list(wanted), dict(given), b.location
+        nodes, _ = needed_nodes(self._producers, names, values)
+        problems = convert_nodes(self, b, nodes, values)
+        b.location = location
+        if problems:
+            raise Problems(problems)
+        for name in names:
+            if (value := values.get(name) or self.constant(b, name)) is None:
+                raise CompileError(f"'{name}' is never computed; export the model again")
+            values[name] = value
+        return [values[name] for name in names]
+
+    def _element(self, tensor: str) -> Element:
+        record = self.tensors[tensor]
+        if record.element is None:
+            raise CompileError(
+                f"'{tensor}' holds {record.type_name}, which is not supported; "
+                "use float32, or cut the graph around it with inputs and outputs"
+            )
+        is_half = not record.quant and record.element == F16
+        return F32 if is_half and tensor not in self.inputs else record.element

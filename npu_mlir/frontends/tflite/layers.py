@@ -1,0 +1,129 @@
+"""Operators with weights or windows: convolutions, products, pools, resizing and norms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.dialects import tf
+from npu_mlir.frontends.tflite.call import Call, Converter
+from npu_mlir.frontends.tflite.schema import enum_name
+from npu_mlir.ir.types import Shape, Value, shape_of
+from npu_mlir.numerics.resampling import Coordinates
+from npu_mlir.numerics.window import same_padding
+
+
+def _geometry(call: Call, size: Sequence[int], kernel: Sequence[int]) -> tuple[Shape, Shape, Shape]:
+    """Strides, dilations and padding."""
+    options = call.options
+    strides = options["stride_h"], options["stride_w"]
+    dilations = options["dilation_h_factor"] or 1, options["dilation_w_factor"] or 1
+    if enum_name("Padding", options["padding"]) == "VALID":
+        return strides, dilations, (0, 0, 0, 0)
+    return strides, dilations, same_padding(size, kernel, strides, dilations)
+
+
+def _convolution(kind: type[tf.Conv2D], perm: Shape) -> Converter:
+    def convert(call: Call) -> Value:
+        image, filter = call[0], call.b.transpose(call[1], perm)
+        geometry = _geometry(call, shape_of(image)[1:3], shape_of(filter)[:2])
+        return call.activate(call.b(kind(image, filter, call.bias(2, image, filter), *geometry)))
+
+    return convert
+
+
+def _transposed_convolution(call: Call) -> Value:
+    image, filter = call[2], call.b.transpose(call[1], (1, 2, 3, 0))
+    size, kernel = call.ints(0)[1:3], shape_of(filter)[:2]
+    strides, dilations, forward = _geometry(call, size, kernel)
+    padding: list[int] = []
+    for axis, length in enumerate(shape_of(image)[1:3]):
+        excess = (length - 1) * strides[axis] + kernel[axis] - size[axis]
+        padding += [forward[2 * axis], excess - forward[2 * axis]]
+    bias = call.bias(3, image, filter)
+    op = tf.Conv2DBackpropInput(image, filter, bias, strides, dilations, tuple(padding))
+    return call.activate(call.b(op))
+
+
+def dense(call: Call, input: Value, weights: int, bias: int | None = None) -> Value:
+    """The product with the operand `weights`, which is stored as (outputs, inputs)."""
+    filter = call.b.swap_last(call[weights])
+    return call.b.matmul(input, filter, None if bias is None else call.bias(bias, input, filter))
+
+
+def _fully_connected(call: Call) -> Value:
+    if call.options["weights_format"]:
+        raise CompileError("has shuffled weights; convert the model without that option")
+    b, input, filter = call.b, call[0], call.b.swap_last(call[1])
+    rows = input if call.options["keep_num_dims"] else b.reshape(input, (-1, shape_of(filter)[0]))
+    return call.activate(b.matmul(rows, filter, call.bias(2, input, filter)))
+
+
+def _batch_matmul(call: Call) -> Value:
+    lhs, rhs = (
+        call.b.swap_last(value) if call.options[flag] else value
+        for value, flag in ((call[0], "adj_x"), (call[1], "adj_y"))
+    )
+    return call.b.matmul(lhs, rhs)
+
+
+def _pool(call: Call, kind: type[tf.Pool], image: Value) -> Value:
+    kernel = call.options["filter_height"], call.options["filter_width"]
+    return call.b(kind(image, kernel, *_geometry(call, shape_of(image)[1:3], kernel)))
+
+
+def _l2_pool(call: Call) -> Value:
+    return call.activate(call.b(tf.Sqrt(_pool(call, tf.AvgPool, call.b(tf.Square(call[0]))))))
+
+
+def _resize_bilinear(call: Call) -> Value:
+    coordinates: Coordinates = "half_pixel" if call.options["half_pixel_centers"] else "asymmetric"
+    if call.options["align_corners"]:
+        coordinates = "align_corners"
+    return call.b(tf.Resize(call[0], tuple(call.ints(1)), "linear", coordinates))
+
+
+def _resize_nearest(call: Call) -> Value:
+    image, size = call[0], tuple(call.ints(1))
+    if call.options["align_corners"]:
+        return call.b(tf.Resize(image, size, "nearest", "align_corners", "round_prefer_ceil"))
+    if call.options["half_pixel_centers"]:
+        return call.b(tf.Resize(image, size, "nearest", "tf_half_pixel_for_nn"))
+    return call.b(tf.Resize(image, size, "nearest", "asymmetric"))
+
+
+def _l2_normalization(call: Call) -> Value:
+    b = call.b
+    energy = b.reduce(tf.Sum, b(tf.Square(call[0])), [-1], keep_dims=True)
+    return call.activate(b(tf.Mul(call[0], b(tf.Rsqrt(b.clamp(energy, 1e-12))))))
+
+
+def _local_response_normalization(call: Call) -> Value:
+    b, options, channels = call.b, call.options, np.arange(shape_of(call[0])[-1])
+    band = options["alpha"] * (np.abs(channels - channels[:, None]) <= options["radius"])
+    offset = b.constant(np.full(len(channels), float(options["bias"])))
+    energy = b.matmul(b(tf.Square(call[0])), b.constant(band), offset)
+    return b(tf.Mul(call[0], b.with_constant(tf.Pow, energy, -options["beta"])))
+
+
+def _softmax(call: Call) -> Value:
+    last = len(shape_of(call[0])) - 1
+    return call.b(tf.Softmax(call[0], (last,), float(call.options["beta"])))
+
+
+LAYERS: dict[str, Converter] = {
+    "AVERAGE_POOL_2D": lambda call: call.activate(_pool(call, tf.AvgPool, call[0])),
+    "BATCH_MATMUL": _batch_matmul,
+    "CONV_2D": _convolution(tf.Conv2D, (1, 2, 3, 0)),
+    "DEPTHWISE_CONV_2D": _convolution(tf.DepthwiseConv2dNative, (1, 2, 0, 3)),
+    "FULLY_CONNECTED": _fully_connected,
+    "L2_NORMALIZATION": _l2_normalization,
+    "L2_POOL_2D": _l2_pool,
+    "LOCAL_RESPONSE_NORMALIZATION": _local_response_normalization,
+    "LOG_SOFTMAX": lambda call: call.b(tf.LogSoftmax(call[0], (len(shape_of(call[0])) - 1,))),
+    "MAX_POOL_2D": lambda call: call.activate(_pool(call, tf.MaxPool, call[0])),
+    "RESIZE_BILINEAR": _resize_bilinear,
+    "RESIZE_NEAREST_NEIGHBOR": _resize_nearest,
+    "SOFTMAX": _softmax,
+    "TRANSPOSE_CONV": _transposed_convolution,
+}

@@ -1,0 +1,186 @@
+"""Operators that move elements, and those that compute shapes, which fold to constants."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.dialects import tf
+from npu_mlir.dialects.movement import positive
+from npu_mlir.dialects.rules import broadcast_shape
+from npu_mlir.frontends.tflite.call import Call, Converter
+from npu_mlir.ir.types import Value, shape_of, type_of
+
+
+def _constant(call: Call, values: ArrayLike) -> Value:
+    return call.b.constant(values, call.result_dtype)
+
+
+def _reshape(call: Call) -> Value:
+    operand = call.optional(1)
+    if operand is not None and type_of(operand).rank == 1:
+        return call.b.reshape(call[0], call.ints(1))
+    shape = call.options["new_shape"] or call.result.shape
+    return call.b.reshape(call[0], () if shape == [0] else shape)  # old files spell a scalar so
+
+
+def _slice(call: Call) -> Value:
+    spans = enumerate(zip(call.ints(1), call.ints(2), strict=True))
+    return call.b.slice(call[0], {i: slice(at, None if n < 0 else at + n) for i, (at, n) in spans})
+
+
+def _strided_slice(call: Call) -> Value:
+    b, value, options = call.b, call[0], call.options
+    entries = list(zip(call.ints(1), call.ints(2), call.ints(3), strict=True))
+
+    def marked(mask: str, index: int) -> bool:
+        return bool(options[f"{mask}_mask"] >> index & 1)
+
+    added = sum(marked("new_axis", index) for index in range(len(entries)))
+    skipped = type_of(value).rank + added - len(entries)
+    axis, slices, dropped = 0, {}, []
+    for index, (begin, end, stride) in enumerate(entries):
+        if marked("ellipsis", index):
+            axis += skipped
+        elif marked("new_axis", index):
+            value = b.expand_dims(value, [axis])
+        elif marked("shrink_axis", index):
+            first = 0 if marked("begin", index) else begin
+            slices[axis] = slice(first, first + 1 or None)
+            dropped.append(axis)
+        else:
+            stop = None if marked("end", index) else end + begin * options["offset"]
+            slices[axis] = slice(None if marked("begin", index) else begin, stop, stride)
+        axis += 1
+    return b.squeeze(b.slice(value, slices), dropped)
+
+
+def _split(call: Call) -> Sequence[Value]:
+    axis, count = call.integer(0), len(call.node.outputs)
+    return call.b.split(call[1], [shape_of(call[1])[axis] // count] * count, axis)
+
+
+def _split_unevenly(call: Call) -> Sequence[Value]:
+    axis, lengths = call.integer(2), call.ints(1)
+    rest = shape_of(call[0])[axis] - sum(n for n in lengths if n > 0)
+    return call.b.split(call[0], [rest if n < 0 else n for n in lengths], axis)
+
+
+def _pad(call: Call) -> Value:
+    widths = call.ints(1)
+    value = 0.0 if call.optional(2) is None else float(call.array(2).item())
+    return call.b.pad(call[0], widths[::2], widths[1::2], value)
+
+
+def _mirror_pad(call: Call) -> Value:
+    widths = call.ints(1)
+    return call.b.pad_from_inside(
+        call[0], widths[::2], widths[1::2], "symmetric" if call.options["mode"] else "reflect"
+    )
+
+
+def _gather(call: Call) -> Value:
+    b, table, indices = call.b, call[0], call[1]
+    axis, shared = positive(call.options["axis"], table), call.options["batch_dims"]
+    if not shared:
+        return b.gather(table, indices, axis)
+    shared %= type_of(indices).rank + (shared > 0)
+    tables, rows = (
+        b.unstack(b.reshape(value, (-1, *shape_of(value)[shared:])), 0)
+        for value in (table, indices)
+    )
+    parts = [b.gather(*pair, axis - shared) for pair in zip(tables, rows, strict=True)]
+    return b.reshape(b.stack(parts, 0), shape_of(table)[:shared] + shape_of(parts[0]))
+
+
+def _gather_nd(call: Call) -> Value:
+    b, shape, depth = call.b, shape_of(call[0]), shape_of(call[1])[-1]
+    steps = [math.prod(shape[axis + 1 : depth]) for axis in range(depth)]
+    flat = b.reduce(tf.Sum, b.with_constant(tf.Mul, call[1], steps), [-1])
+    return b.gather(b.reshape(call[0], (-1, *shape[depth:])), flat, 0)
+
+
+def _update_slice(call: Call) -> Value:
+    b, whole, starts = call.b, call[0], call.ints(2)
+
+    def patched(base: Value, axis: int) -> Value:
+        if axis == len(starts):
+            return call[1]
+        length, total = shape_of(call[1])[axis], shape_of(base)[axis]
+        start = min(max(starts[axis], 0), total - length)
+        before, old, after = b.split(base, [start, length, total - start - length], axis)
+        return b.concat([before, patched(old, axis + 1), after], axis)
+
+    return patched(whole, 0)
+
+
+def _one_hot(call: Call) -> Value:
+    b = call.b
+    hot = b.with_constant(tf.Equal, b.expand_dims(call[0], [-1]), np.arange(call.integer(1)))
+    return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.options["axis"])
+
+
+def _space_to_batch(call: Call) -> Value:
+    b, block, widths = call.b, call.ints(1), call.ints(2)
+    count, rest = len(block), shape_of(call[0])[1 + len(block) :]
+    padded = b.pad(call[0], *([0, *widths[side::2], *[0] * len(rest)] for side in (0, 1)))
+    size = [n // step for n, step in zip(shape_of(padded)[1:], block, strict=False)]
+    split = (shape_of(padded)[0], *(n for pair in zip(size, block, strict=True) for n in pair), -1)
+    perm = (*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count + 2, 2))
+    return b.shuffle(padded, split, perm, (-1, *size, *rest))
+
+
+def _batch_to_space(call: Call) -> Value:
+    b, block, crops, shape = call.b, call.ints(1), call.ints(2), shape_of(call[0])
+    count, batch = len(block), shape[0] // math.prod(block)
+    size, rest = shape[1 : 1 + count], shape[1 + count :]
+    perm = (count, *(axis for i in range(count) for axis in (count + 1 + i, i)), 2 * count + 1)
+    merged = (batch, *(n * step for n, step in zip(size, block, strict=True)), *rest)
+    whole = b.shuffle(call[0], (*block, batch, *size, -1), perm, merged)
+    spans = {1 + i: slice(crops[2 * i], -crops[2 * i + 1] or None) for i in range(count)}
+    return b.slice(whole, spans)
+
+
+def _range(call: Call) -> Value:
+    start, limit, step = (call.array(index).item() for index in range(3))
+    if not step:
+        raise CompileError("its step is 0; export the model again")
+    return _constant(call, np.arange(start, limit, step))
+
+
+SHAPES: dict[str, Converter] = {
+    "BATCH_TO_SPACE_ND": _batch_to_space,
+    "BROADCAST_ARGS": lambda c: _constant(c, broadcast_shape(tuple(c.ints(0)), tuple(c.ints(1)))),
+    "BROADCAST_TO": lambda c: c.b.broadcast(c[0], c.ints(1)),
+    "CONCATENATION": lambda c: c.activate(c.b.concat(c.values, c.options["axis"])),
+    "DEPTH_TO_SPACE": lambda c: c.b.depth_to_space(c[0], *[c.options["block_size"]] * 2),
+    "DYNAMIC_UPDATE_SLICE": _update_slice,
+    "EMBEDDING_LOOKUP": lambda c: c.b.gather(c[1], c[0], 0),
+    "EXPAND_DIMS": lambda c: c.b.expand_dims(c[0], c.ints(1)),
+    "FILL": lambda c: c.b.broadcast(c[1], c.ints(0)),
+    "GATHER": _gather,
+    "GATHER_ND": _gather_nd,
+    "MIRROR_PAD": _mirror_pad,
+    "ONE_HOT": _one_hot,
+    "PACK": lambda c: c.b.stack(c.values, c.options["axis"]),
+    "PAD": _pad,
+    "PADV2": _pad,
+    "RANGE": _range,
+    "RANK": lambda c: _constant(c, type_of(c[0]).rank),
+    "RESHAPE": _reshape,
+    "REVERSE_V2": lambda c: c.b.slice(c[0], dict.fromkeys(c.ints(1), slice(None, None, -1))),
+    "SHAPE": lambda c: _constant(c, shape_of(c[0])),
+    "SLICE": _slice,
+    "SPACE_TO_BATCH_ND": _space_to_batch,
+    "SPACE_TO_DEPTH": lambda c: c.b.space_to_depth(c[0], *[c.options["block_size"]] * 2),
+    "SPLIT": _split,
+    "SPLIT_V": _split_unevenly,
+    "SQUEEZE": lambda c: c.b.squeeze(c[0], c.options["squeeze_dims"] or None),
+    "STRIDED_SLICE": _strided_slice,
+    "TILE": lambda c: c.b.tile(c[0], c.ints(1)),
+    "TRANSPOSE": lambda c: c.b.transpose(c[0], c.ints(1)),
+    "UNPACK": lambda c: c.b.unstack(c[0], c.options["axis"]),
+    "ZEROS_LIKE": lambda c: _constant(c, np.zeros(shape_of(c[0]))),
+}
