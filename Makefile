@@ -1,0 +1,43 @@
+# Each target installs what it needs into $(VENV), at the versions in constraints.txt.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: example test lint docs judges clean
+
+# Compile the Fashion-MNIST example, and print its accuracy, memory and speed.
+example: $(VENV)/.installed
+	$(BIN)/python examples/fashion_mnist/evaluate.py
+
+# Tests that need TensorFlow or TFLite Micro are skipped until `make judges`.
+test: $(VENV)/.installed-test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/.installed-test
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Regenerate the pages that are written from the code.
+docs: $(VENV)/.installed
+	$(BIN)/npu-translate --list-operators -o docs/operators.md
+
+judges: $(VENV)/.installed-judges
+
+clean:
+	rm -rf build .mypy_cache .ruff_cache .pytest_cache .import_linter_cache
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "needs Python 3.11 or newer")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e .
+	touch $@
+
+$(VENV)/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e '.[$*]'
+	touch $@ $(VENV)/.installed
