@@ -35,7 +35,10 @@ def names(location: Attribute) -> list[str]:
 
 
 def fused(locations: Iterable[LocationAttr]) -> LocationAttr:
-    leaves = list(dict.fromkeys(leaf for location in locations for leaf in parts(location)))
+    given = [leaf for location in locations for leaf in parts(location)]
+    leaves = list(dict.fromkeys(given))
+    if leaves[-1:] != given[-1:]:  # one name can be both the layer's and the tensor's
+        leaves.append(given[-1])
     if len(leaves) > 1:
         return FusedLoc(ArrayAttr(leaves), NoneAttr())
     return leaves[0] if leaves and isinstance(leaves[0], LocationAttr) else UNKNOWN_LOC
