@@ -1,0 +1,168 @@
+"""The `fold-batch-norm` pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.ir import Operation
+
+from npu_mlir.dialects import tf
+from npu_mlir.dialects.quant import real_constant
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import remark
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.rewrite import rewrite
+from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.simplify.matching import absorb_preparation, compact, float_constant, private
+from npu_mlir.passes.simplify.movement import merge_transposes, sink_reshape
+
+
+@dataclass(frozen=True)
+class FoldBatchNorm(Pass):
+    """Fold batch norm, and any other scale or shift by channel, into weights and biases.
+
+    It goes into the convolution, depthwise or transposed convolution or dense layer before it, if
+    that has float weights and no other reader, or into several such behind a concatenation.
+    Failing that, it goes into the layer after it, where that is exact: a shift cannot enter a layer
+    that pads with zeros. What remains is a Mul and an Add. Quantized weights are never touched.
+    """
+
+    name = "fold-batch-norm"
+
+    def run(self, function: Function) -> None:
+        rewrite(function, merge_transposes, _spell_out, sink_reshape, _fold_backward)
+        rewrite(function, _fold_forward, _merge_chain)
+
+
+@dataclass(frozen=True)
+class _Affine:
+    """`input * scale + shift`, with a scale and a shift for each channel."""
+
+    input: Value
+    scale: Array
+    shift: Array
+
+    @staticmethod
+    def of(op: object) -> "_Affine | None":
+        if not isinstance(op, tf.AddV2 | tf.Sub | tf.Mul | tf.RealDiv) or not op.type.rank:
+            return None
+        flipped = float_constant(op.rhs) is None
+        input, known = (op.rhs, op.lhs) if flipped else (op.lhs, op.rhs)
+        values = float_constant(known)
+        if values is None or shape_of(input) != op.type.shape or compact(values).ndim > 1:
+            return None
+        values = np.broadcast_to(compact(values), op.type.shape[-1:]).astype(np.float64)
+        one, zero = np.ones_like(values), np.zeros_like(values)
+        if not np.isfinite(values).all():
+            return None
+        if isinstance(op, tf.AddV2):
+            return _Affine(input, one, values)
+        if isinstance(op, tf.Sub):
+            return _Affine(input, -one, values) if flipped else _Affine(input, one, -values)
+        if isinstance(op, tf.Mul):
+            return _Affine(input, values, zero)
+        return _Affine(input, 1 / values, zero) if values.all() and not flipped else None
+
+
+def _spell_out(op: tf.FusedBatchNormV3, b: tf.Builder) -> Value:
+    """The builder folds all but the last two ops, unless the statistics are computed."""
+    scale, offset, mean, variance = (
+        value if (known := real_constant(value)) is None else b.constant(known)
+        for value in op.operands[1:]
+    )
+    factor = b(tf.RealDiv(scale, b(tf.Sqrt(b.with_constant(tf.AddV2, variance, op.epsilon)))))
+    shift = b(tf.Sub(offset, b(tf.Mul(mean, factor))))
+    return b(tf.AddV2(b(tf.Mul(op.input, factor)), shift))
+
+
+def _fold_backward(op: tf.Binary, b: tf.Builder) -> Value | None:
+    affine = _Affine.of(op)
+    if affine is None or not _takes_scale(affine.input):
+        return None
+    return _rescale(affine, b)
+
+
+def _takes_scale(value: Value) -> bool:
+    producer = private(value)
+    if isinstance(producer, tf.ConcatV2):
+        return all(map(_takes_scale, producer.inputs))
+    return isinstance(producer, tf.Linear) and _float_weights(producer) is not None
+
+
+def _rescale(affine: _Affine, b: tf.Builder) -> Value:
+    """Build the input's producer anew, with the scale and the shift inside it."""
+    producer, location = affine.input.owner, b.location
+    if isinstance(producer, tf.ConcatV2):
+        parts, start = [], 0
+        for part in producer.inputs:
+            channels = slice(start, start + shape_of(part)[-1])
+            parts.append(_rescale(_Affine(part, affine.scale[channels], affine.shift[channels]), b))
+            b.location = location
+            start = channels.stop if producer.axis == producer.type.rank - 1 else 0
+        b.absorb(producer)
+        return b.concat(parts, producer.axis)
+    assert isinstance(producer, tf.Linear)
+    weights = _float_weights(producer)
+    assert weights is not None
+    filter, bias = weights
+    b.absorb(producer)
+    scaled = filter * affine.scale.astype(filter.dtype)
+    return _rebuild(producer, producer.input, scaled, bias * affine.scale + affine.shift, b)
+
+
+def _fold_forward(op: tf.Linear, b: tf.Builder) -> Value | None:
+    producer = private(op.input)
+    if isinstance(producer, tf.Reshape):
+        producer = private(producer.input)
+    if producer is None or not (affine := _Affine.of(producer)):
+        return None
+    repeats, rest = divmod(shape_of(op.input)[-1], len(affine.scale))
+    if rest or not (weights := _float_weights(op)):
+        return None
+    if affine.shift.any() and _reads_zeros(op):
+        remark(producer, "not folded into the next layer, which would shift its zero padding too")
+        return None
+
+    def spread(values: Array) -> Array:
+        """From a value for each input channel to one for each weight of a tap."""
+        by_group = np.tile(values, repeats).reshape(op.groups, -1).T
+        return np.repeat(by_group, op.channels // op.groups, axis=1)
+
+    filter, bias = weights
+    bias = bias + (filter * spread(affine.shift)).reshape(-1, op.channels).sum(0)
+    input = b.reshape(affine.input, shape_of(op.input))
+    absorb_preparation(b, producer)
+    return _rebuild(op, input, filter * spread(affine.scale), bias, b)
+
+
+def _reads_zeros(op: tf.Linear) -> bool:
+    """A transposed convolution reads zeros between its pixels as well as around them."""
+    return isinstance(op, tf.Conv2DBackpropInput) or (isinstance(op, tf.Conv2D) and any(op.padding))
+
+
+def _merge_chain(op: tf.Binary, b: tf.Builder) -> Value | None:
+    if (total := _Affine.of(op)) is None:
+        return None
+    chain: list[Operation] = []
+    while (producer := private(total.input)) and (inner := _Affine.of(producer)):
+        scale, shift = inner.scale * total.scale, inner.shift * total.scale + total.shift
+        total = _Affine(inner.input, scale, shift)
+        chain.insert(0, producer)
+    if len(chain) < max(int(np.any(total.scale != 1)) + int(total.shift.any()), 1):
+        return None
+    b.absorb(*chain)
+    scaled = b.with_constant(tf.Mul, total.input, compact(total.scale))
+    return b.with_constant(tf.AddV2, scaled, compact(total.shift))
+
+
+def _float_weights(op: tf.Linear) -> tuple[Array, Array] | None:
+    filter = float_constant(op.filter)
+    bias = np.zeros(op.channels) if op.bias is None else float_constant(op.bias)
+    return None if filter is None or bias is None else (filter, bias)
+
+
+def _rebuild(op: tf.Linear, input: Value, filter: Array, bias: Array, b: tf.Builder) -> Value:
+    element = type_of(op.filter).element
+    new_filter = b.constant(filter, element)
+    new_bias = b.constant(bias, element) if bias.any() else None
+    return b(op.with_(input=input, filter=new_filter, bias=new_bias))

@@ -1,0 +1,1 @@
+"""The rewrites that `canonicalize` is made of, and which other passes borrow."""

@@ -1,0 +1,54 @@
+"""Questions that many patterns ask."""
+
+import numpy as np
+from xdsl.ir import Operation
+
+from npu_mlir.dialects import quant, tf
+from npu_mlir.ir.locations import fused
+from npu_mlir.ir.op import constant_value, sole_user
+from npu_mlir.ir.types import Value
+from npu_mlir.numerics.quantization import Array
+
+
+def private(value: Value) -> Operation | None:
+    """The op behind a value, if one reader in its own block has it alone."""
+    owner, reader = value.owner, sole_user(value)
+    if isinstance(owner, Operation) and reader is not None and reader.parent is owner.parent:
+        return owner
+    return None
+
+
+def is_constant(value: Value) -> bool:
+    """Whether a value is known, as floats or quantized."""
+    stored = value.owner.input if isinstance(value.owner, quant.DCast) else value
+    return constant_value(stored) is not None
+
+
+def float_constant(value: Value | None) -> Array | None:
+    """Quantized constants do not count: arithmetic on them would change a model's rounding."""
+    known = constant_value(value)
+    return known if known is not None and known.dtype.kind == "f" else None
+
+
+def float_scalar(value: Value) -> float | None:
+    """The one number that a float constant holds everywhere."""
+    known = float_constant(value)
+    if known is None or not known.size or not np.all(known == known.flat[0]):
+        return None
+    return float(known.flat[0])
+
+
+def compact(array: Array) -> Array:
+    """The smallest array that broadcasts to this one, bit for bit."""
+    bits = array.view(f"u{array.itemsize}")
+    for axis in range(bits.ndim):
+        if bits.size and np.all(bits == (first := bits.take([0], axis))):
+            bits = first
+    while bits.shape[:1] == (1,):
+        bits = bits[0, ...]
+    return bits.view(array.dtype)
+
+
+def absorb_preparation(b: tf.Builder, *producers: Operation) -> None:
+    """Like `absorb`, for ops that only prepared a layer's input: the layer keeps its own name."""
+    b.location = fused([b.location, *(op.location for op in producers), b.location])
