@@ -1,0 +1,54 @@
+/* Elementwise functions of two tensors, numbered as in numerics/functions.py. */
+#ifndef NPU_BINARY_H
+#define NPU_BINARY_H
+
+#include "npu_access.h"
+#include "npu_fixed.h"
+
+enum {
+    NPU_ADD,
+    NPU_SUB,
+    NPU_MUL,
+    NPU_DIV,
+    NPU_MAX,
+    NPU_MIN,
+    NPU_SQUARED_DIFFERENCE,
+    NPU_PRELU,
+    NPU_POW,
+    NPU_FLOOR_DIV,
+    NPU_FLOOR_MOD,
+    NPU_EQUAL,
+    NPU_NOT_EQUAL,
+    NPU_LESS,
+    NPU_LESS_EQUAL,
+    NPU_GREATER,
+    NPU_GREATER_EQUAL,
+    NPU_LOGICAL_AND,
+    NPU_LOGICAL_OR
+};
+
+typedef struct {
+    npu_tensor lhs, rhs, output;
+    int32_t function;
+    npu_alignment alignment;
+    npu_bounds bounds;
+} npu_binary;
+
+/* A case of a switch that replaces each a[i] with an expression of x = a[i] and y = b[i]. */
+#define NPU_COMBINE(function, type, expression)                                                    \
+    case function:                                                                                 \
+        for (int32_t i = 0; i < run.count; i++) {                                                  \
+            const type x = a[i], y = b[i];                                                         \
+            a[i] = (expression);                                                                   \
+        }                                                                                          \
+        break;
+
+#define NPU_COMPARISONS(type)                                                                      \
+    NPU_COMBINE(NPU_EQUAL, type, x == y)                                                           \
+    NPU_COMBINE(NPU_NOT_EQUAL, type, x != y)                                                       \
+    NPU_COMBINE(NPU_LESS, type, x < y)                                                             \
+    NPU_COMBINE(NPU_LESS_EQUAL, type, x <= y)                                                      \
+    NPU_COMBINE(NPU_GREATER, type, x > y)                                                          \
+    NPU_COMBINE(NPU_GREATER_EQUAL, type, x >= y)
+
+#endif

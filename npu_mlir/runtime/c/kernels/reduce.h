@@ -1,0 +1,45 @@
+/* Pools and reductions. A reduction is a pool whose window is one whole row of pixels. */
+#ifndef NPU_REDUCE_H
+#define NPU_REDUCE_H
+
+#include "kernels/window.h"
+#include "npu_fixed.h"
+
+enum { NPU_SUM, NPU_MEAN, NPU_LARGEST, NPU_LEAST, NPU_PROD, NPU_ARGMAX, NPU_ARGMIN };
+
+/* An integer mean with no multiplier keeps its input's scale. */
+typedef struct {
+    npu_tensor input, output;
+    npu_window window;
+    int32_t function;
+    npu_factor factor;
+    npu_bounds bounds;
+} npu_reduce;
+
+/* Folds one more pixel into `totals`, and for an argmax or argmin, its position into `winners`. */
+#define NPU_FOLD(function, totals, winners, pixel, position, count)                                \
+    switch (function) {                                                                            \
+    case NPU_SUM:                                                                                  \
+    case NPU_MEAN:                                                                                 \
+        for (int32_t i = 0; i < count; i++) totals[i] += pixel[i];                                 \
+        break;                                                                                     \
+    case NPU_PROD:                                                                                 \
+        for (int32_t i = 0; i < count; i++) totals[i] *= pixel[i];                                 \
+        break;                                                                                     \
+    case NPU_LARGEST:                                                                              \
+        for (int32_t i = 0; i < count; i++)                                                        \
+            totals[i] = pixel[i] > totals[i] ? pixel[i] : totals[i];                               \
+        break;                                                                                     \
+    case NPU_LEAST:                                                                                \
+        for (int32_t i = 0; i < count; i++)                                                        \
+            totals[i] = pixel[i] < totals[i] ? pixel[i] : totals[i];                               \
+        break;                                                                                     \
+    default:                                                                                       \
+        for (int32_t i = 0; i < count; i++)                                                        \
+            if (function == NPU_ARGMAX ? pixel[i] > totals[i] : pixel[i] < totals[i]) {            \
+                totals[i] = pixel[i];                                                              \
+                winners[i] = position;                                                             \
+            }                                                                                      \
+    }
+
+#endif

@@ -1,0 +1,25 @@
+/* Resizing by tables: each output row and column has `taps` source indices and weights. */
+#ifndef NPU_RESIZE_H
+#define NPU_RESIZE_H
+
+#include "npu_access.h"
+
+enum { NPU_ROW_INDICES = 1, NPU_ROW_WEIGHTS, NPU_COLUMN_INDICES, NPU_COLUMN_WEIGHTS };
+
+typedef struct {
+    npu_tensor input, output;
+    int32_t row_taps, column_taps;
+    npu_bounds bounds;
+} npu_resize;
+
+/* Runs the statement after it on each pair of taps, as positions r and c in the tables. */
+#define NPU_EACH_TAP(r, c, p, run)                                                                 \
+    for (int32_t r = (run).y * (p)->row_taps; r < ((run).y + 1) * (p)->row_taps; r++)              \
+        for (int32_t c = (run).x * (p)->column_taps; c < ((run).x + 1) * (p)->column_taps; c++)
+
+NPU_INLINE npu_run npu_tap_source(const npu_call *call, npu_run run, int32_t r, int32_t c) {
+    const npu_i32 *rows = call->in[NPU_ROW_INDICES], *columns = call->in[NPU_COLUMN_INDICES];
+    return npu_run_at(run, rows[r], columns[c]);
+}
+
+#endif

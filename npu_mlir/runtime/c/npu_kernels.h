@@ -1,0 +1,33 @@
+/* Every kernel with the type of its parameters. Files number them in this order: only append. */
+#ifndef NPU_KERNELS_H
+#define NPU_KERNELS_H
+
+#define NPU_KERNELS(X)                                                                             \
+    X(copy, npu_map)                                                                               \
+    X(gather, npu_map)                                                                             \
+    X(select, npu_choice)                                                                          \
+    X(quantize, npu_map)                                                                           \
+    X(dequantize, npu_map)                                                                         \
+    X(requantize, npu_map)                                                                         \
+    X(convert_real, npu_map)                                                                       \
+    X(unary_real, npu_map)                                                                         \
+    X(lookup, npu_map)                                                                             \
+    X(interpolate, npu_map)                                                                        \
+    X(conv_int, npu_product)                                                                       \
+    X(conv_real, npu_product)                                                                      \
+    X(depthwise_int, npu_product)                                                                  \
+    X(depthwise_real, npu_product)                                                                 \
+    X(matmul_int, npu_matmul)                                                                      \
+    X(matmul_real, npu_matmul)                                                                     \
+    X(binary_int, npu_binary)                                                                      \
+    X(binary_real, npu_binary)                                                                     \
+    X(reduce_int, npu_reduce)                                                                      \
+    X(reduce_real, npu_reduce)                                                                     \
+    X(softmax_int, npu_line)                                                                       \
+    X(softmax_real, npu_line)                                                                      \
+    X(normalize_int, npu_line)                                                                     \
+    X(normalize_real, npu_line)                                                                    \
+    X(resize_int, npu_resize)                                                                      \
+    X(resize_real, npu_resize)
+
+#endif

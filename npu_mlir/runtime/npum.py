@@ -1,0 +1,115 @@
+"""The .npum container. docs/formats.md has the layout."""
+
+import struct
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.numerics.quantization import Array
+from npu_mlir.runtime import parameters, sources
+from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat, walk
+
+MAGIC = b"NPUM"
+VERSION = 1
+ALIGNMENT = 8
+
+_CALL, _LOOP = range(2)
+_ABSENT, _ARENA, _WEIGHTS = range(3)
+_PREFIX = struct.Struct("<4sIII")  # magic, version, size, and the checksum of all that follows
+
+
+@dataclass(frozen=True)
+class Sections:
+    weights: memoryview
+    description: memoryview
+    plans: Sequence[memoryview]
+
+
+def constant_offsets(constants: Sequence[Array]) -> list[int]:
+    """Where each constant lies in the weights section, and last, where that ends."""
+    return [0, *accumulate(array.nbytes + -array.nbytes % ALIGNMENT for array in constants)]
+
+
+def encode_plan(program: Program) -> bytes:
+    offsets = constant_offsets(program.constants)
+    plan = _words(program.arena, len(program.inputs), len(program.outputs))
+    plan += b"".join(_words(p.offset, p.size) for p in (*program.inputs, *program.outputs))
+    for commands in (program.reset, program.run):
+        plan += _words(_length(commands)) + _encode(commands, offsets, 0)
+    return plan
+
+
+def write(constants: Sequence[Array], description: bytes, plans: Sequence[bytes]) -> bytes:
+    sections = [_join(array.tobytes() for array in constants), description, *plans]
+    start = _PREFIX.size + 8 * len(sections) + ALIGNMENT
+    offsets = list(accumulate((len(s) + -len(s) % ALIGNMENT for s in sections), initial=start))
+    if offsets[-1] >= 1 << 31:
+        raise CompileError("the model needs more than 2 GB; quantize it or cut it with outputs")
+    table = [_words(offset, len(s)) for offset, s in zip(offsets, sections, strict=False)]
+    table.insert(2, _words(len(plans)))
+    body = _join([b"".join(table), *sections])
+    return _PREFIX.pack(MAGIC, VERSION, _PREFIX.size + len(body), zlib.crc32(body)) + body
+
+
+def read(content: bytes, name: str) -> Sections:
+    if not content.startswith(MAGIC) or len(content) < _PREFIX.size:
+        raise CompileError(f"{name}: not a .npum file; make one with npuc compile")
+    _, version, size, checksum = _PREFIX.unpack_from(content)
+    if version > VERSION:
+        raise CompileError(f"{name}: format version {version} is too new; upgrade npu-mlir")
+    whole = memoryview(content)
+    if size != len(content) or checksum != zlib.crc32(whole[_PREFIX.size :]):
+        cause = "its checksum is wrong" if size == len(content) else f"it should have {size} bytes"
+        raise CompileError(f"{name}: the file is damaged ({cause}); copy or compile it again")
+    try:
+        *table, plans = struct.unpack_from("<5I", content, _PREFIX.size)
+        table += struct.unpack_from(f"<{2 * plans}I", content, _PREFIX.size + 20)
+    except struct.error:
+        raise CompileError(f"{name}: the file is damaged; compile it again") from None
+    parts = [whole[at : at + length] for at, length in zip(table[::2], table[1::2], strict=True)]
+    return Sections(parts[0], parts[1], parts[2:])
+
+
+def _join(parts: Iterable[bytes]) -> bytes:
+    return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT)))
+
+
+def _words(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}i", *values)
+
+
+def _length(commands: Sequence[Command]) -> int:
+    return sum(1 for _ in walk(commands))
+
+
+def _encode(commands: Sequence[Command], offsets: Sequence[int], depth: int) -> bytes:
+    return b"".join(
+        _words(_LOOP, command.count, _length(command.body))
+        + _encode(command.body, offsets, depth + 1)
+        if isinstance(command, Repeat)
+        else _encode_call(command, offsets, depth)
+        for command in commands
+    )
+
+
+def _encode_call(call: Call, offsets: Sequence[int], depth: int) -> bytes:
+    def steps(given: tuple[int, ...]) -> tuple[int, ...]:
+        return given + (0,) * (depth - len(given))
+
+    def operand(address: Address | None) -> bytes:
+        if address is None:
+            return _words(_ABSENT)
+        space, base = (
+            (_ARENA, 0) if address.constant is None else (_WEIGHTS, offsets[address.constant])
+        )
+        return _words(space, base + address.offset, address.size, *steps(address.steps))
+
+    kernel, engine = list(sources.kernels()).index(call.kernel), 0
+    spans = (call.rows.start, call.rows.stop, call.channels.start, call.channels.stop)
+    operands = (call.output, call.scratch, *call.inputs)
+    packed = parameters.pack(call.parameters).rstrip(b"\0")
+    packed += bytes(-len(packed) % 4)
+    head = _words(_CALL, kernel, engine, *spans, *steps(call.row_steps), len(operands))
+    return head + b"".join(map(operand, operands)) + _words(len(packed) // 4) + packed
