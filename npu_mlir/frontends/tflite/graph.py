@@ -13,7 +13,7 @@ from npu_mlir.frontends.importer import (
     needed_nodes,
 )
 from npu_mlir.frontends.tflite.call import Call, Converter
-from npu_mlir.frontends.tflite.schema import Subgraph
+from npu_mlir.frontends.tflite.schema import Subgraph, Tensor
 from npu_mlir.frontends.tflite.variables import Threaded
 from npu_mlir.ir.types import F16, F32, Element, Value, type_of
 
@@ -28,7 +28,8 @@ class TFLiteGraph(SourceGraph):
     ) -> None:
         self._model, self._operators, self._path = model, operators, (*callers, index)
         threaded = Threaded(model, model[index])
-        self.nodes, self.states, self.tensors = threaded.nodes, threaded.states, threaded.tensors
+        self.nodes, self.states = threaded.nodes, threaded.states
+        self.tensors: Mapping[str, Tensor] = threaded.tensors
         self.inputs, self.outputs = model[index].inputs, model[index].outputs
         self._aliases = model[index].aliases
         self._producers = {tensor: node for node in self.nodes for tensor in node.outputs}

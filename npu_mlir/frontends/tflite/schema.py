@@ -196,4 +196,4 @@ def _text(stored: bytes | None) -> str:
 @cache
 def enum_name(enum: str, number: int) -> str:
     names = {value: name for name, value in vars(getattr(tflite, enum)).items() if name[0] != "_"}
-    return names.get(number, f"{enum} {number}")
+    return str(names.get(number, f"{enum} {number}"))

@@ -125,7 +125,8 @@ def _one_hot(call: Call) -> Value:
 def _space_to_batch(call: Call) -> Value:
     b, block, widths = call.b, call.ints(1), call.ints(2)
     count, rest = len(block), shape_of(call[0])[1 + len(block) :]
-    padded = b.pad(call[0], *([0, *widths[side::2], *[0] * len(rest)] for side in (0, 1)))
+    before, after = ([0, *widths[side::2], *[0] * len(rest)] for side in (0, 1))
+    padded = b.pad(call[0], before, after)
     size = [n // step for n, step in zip(shape_of(padded)[1:], block, strict=False)]
     split = (shape_of(padded)[0], *(n for pair in zip(size, block, strict=True) for n in pair), -1)
     perm = (*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count + 2, 2))
