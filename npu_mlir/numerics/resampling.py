@@ -33,9 +33,12 @@ class Sampler:
     def taps(self, length: int, size: int, scale: float | None = None) -> tuple[Array, Array]:
         """Indices and weights, each (size, taps), that take `length` samples to `size`."""
         scale = scale or size / length
-        centres = self._centres(length, size, scale)
+        return self.taps_at(self._centres(length, size, scale), length, scale)
+
+    def taps_at(self, centres: Array, length: int, scale: float) -> tuple[Array, Array]:
+        """The same for samples at any positions."""
         if self.method == "nearest":
-            return self._nearest(centres, length), np.ones((size, 1), np.float32)
+            return self._nearest(centres, length), np.ones((len(centres), 1), np.float32)
         squeeze = min(scale, 1.0) if self.antialias else 1.0
         radius = int(np.ceil((1 if self.method == "linear" else 2) / squeeze))
         indices = np.floor(centres).astype(np.int32)[:, None] + np.arange(1 - radius, radius + 1)

@@ -1,0 +1,41 @@
+"""The ONNX frontend. Tensors keep ONNX's layout, and image ops sit between transposes."""
+
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.frontends.importer import SourceGraph
+from npu_mlir.frontends.onnx.graph import OnnxGraph
+from npu_mlir.frontends.onnx.operators import OPERATORS
+from npu_mlir.frontends.onnx.scope import opsets_of
+
+__all__ = ["OPERATORS", "from_model", "load"]
+
+OLDEST_OPSET, NEWEST_OPSET = 7, 29
+
+
+def load(path: Path) -> SourceGraph:
+    try:
+        return from_model(onnx.load_model_from_string(path.read_bytes()), path.parent)
+    except OSError as error:
+        raise CompileError(f"{path}: {error.strerror}; check the path") from None
+    except DecodeError:
+        raise CompileError(f"{path}: not an ONNX model, or cut short; export it again") from None
+    except CompileError as error:
+        raise CompileError(f"{path}: {error}") from None
+
+
+def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGraph:
+    """`folder` holds the model's external data, if it has any."""
+    if not model.graph.output:
+        raise CompileError("holds no graph with outputs; export the model again")
+    opset = opsets_of(model).get("", OLDEST_OPSET)
+    if opset < OLDEST_OPSET:
+        raise CompileError(
+            f"opset {opset} is older than {OLDEST_OPSET}; upgrade it with onnx.version_converter"
+        )
+    if opset > NEWEST_OPSET:
+        warn(f"opset {opset} is read by the rules of opset {NEWEST_OPSET}, the newest known")
+    return OnnxGraph(model, folder)

@@ -1,0 +1,47 @@
+"""Every operator that the frontend converts."""
+
+from collections.abc import Mapping
+
+from npu_mlir.frontends.onnx.call import Operator
+from npu_mlir.frontends.onnx.operators import (
+    constants,
+    control,
+    convolution,
+    elementwise,
+    fused,
+    indexing,
+    matrices,
+    normalization,
+    quantized,
+    recurrent,
+    reductions,
+    resize,
+    sequences,
+    shapes,
+)
+
+OPERATORS: Mapping[str, Operator] = {
+    **constants.TABLE,
+    **control.TABLE,
+    **convolution.TABLE,
+    **elementwise.TABLE,
+    **fused.TABLE,
+    **indexing.TABLE,
+    **matrices.TABLE,
+    **normalization.TABLE,
+    **quantized.TABLE,
+    **recurrent.TABLE,
+    **reductions.TABLE,
+    **resize.TABLE,
+    **sequences.TABLE,
+    **shapes.TABLE,
+}
+
+
+def way_around(kind: str) -> str:
+    """What to do about an operator that is not listed."""
+    if "DynamicQuantize" in kind or "Integer" in kind:
+        return "scales must be fixed, so compile the float model with calibration data"
+    if kind.startswith("com.microsoft.nchwc."):
+        return "save the model from ONNX Runtime at a level below ORT_ENABLE_ALL"
+    return "cut the graph before it with outputs, or after it with inputs"

@@ -1,0 +1,194 @@
+"""The nodes of one graph, branch, loop body or function, and their conversion."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, TensorProto
+
+from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.dialects import tf
+from npu_mlir.frontends.importer import Node, Problems, SourceGraph, convert_nodes, needed_nodes
+from npu_mlir.frontends.onnx.call import Body, Call, Operator
+from npu_mlir.frontends.onnx.operators import OPERATORS, way_around
+from npu_mlir.frontends.onnx.operators.quantized import convert_on_integers
+from npu_mlir.frontends.onnx.tensors import read_tensor
+from npu_mlir.ir.locations import named
+from npu_mlir.ir.types import Value, type_of
+
+_DEEPEST = 40
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a scope takes from the file and from the scopes around it."""
+
+    opsets: Mapping[str, int]
+    functions: Mapping[tuple[str, str, str], FunctionProto]
+    folder: Path | None
+    sequences: dict[Value, list[Value]] = field(default_factory=dict)
+    prefix: str = ""
+    depth: int = 0
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    """Those of the function call that is being expanded."""
+    absent: frozenset[str] = frozenset()
+    """The function's inputs that the call left out."""
+
+
+class Scope(SourceGraph):
+    def __init__(self, body: Body, context: Context) -> None:
+        self.context = context
+        stored = body.initializer if isinstance(body, GraphProto) else ()
+        self.initializers = {tensor.name: tensor for tensor in stored}
+        self.inputs = [name for name in _names(body.input) if name not in self.initializers]
+        self.outputs = _names(body.output)
+        self.nodes = [self._node(proto) for proto in body.node]
+        self._read = {*self.outputs, *(name for node in self.nodes for name in node.inputs)} - {""}
+
+    @property
+    def sequences(self) -> dict[Value, list[Value]]:
+        return self.context.sequences
+
+    def constant(self, b: tf.Builder, tensor: str) -> Value | None:
+        stored = self.initializers.get(tensor)
+        return None if stored is None else b.constant(read_tensor(stored, self.context.folder))
+
+    def check(self, node: Node) -> None:
+        if self._function(node.raw) is not None:
+            return
+        if node.kind not in OPERATORS:
+            raise CompileError(f"this operator is not supported; {way_around(node.kind)}")
+        opset = self.context.opsets.get("", 0)
+        if onnx.defs.has(node.kind, opset):
+            _check_attributes(node.raw, onnx.defs.get_schema(node.kind, opset))
+
+    def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
+        count = len(node.raw.input)
+        outer = zip(node.inputs[count:], operands[count:], strict=True)
+        call = Call(
+            b,
+            node.name,
+            node.kind,
+            self.context.opsets.get("", 0),
+            operands[:count],
+            dict(self.attributes(node.raw.attribute)),
+            node.outputs,
+            self,
+            {name: value for name, value in outer if value is not None},
+        )
+        function = self._function(node.raw)
+        if function is not None:
+            results = self.inline(call, function, call.operands)
+        else:
+            results = _apply(OPERATORS[node.kind], call)
+        for name in self._read.intersection(node.outputs[len(results) :]):
+            raise CompileError(f"its output '{name}' is not supported; export the model without it")
+        return results
+
+    def inline(self, call: Call, body: Body, arguments: Sequence[Value | None]) -> list[Value]:
+        if self.context.depth == _DEEPEST:
+            raise CompileError(f"calls nest over {_DEEPEST} deep; remove the recursion")
+        names = _names(body.input)
+        given = {name: v for name, v in zip(names, arguments, strict=False) if v is not None}
+        context = replace(self.context, prefix=f"{call.name}/", depth=self.context.depth + 1)
+        if isinstance(body, FunctionProto):
+            context = replace(
+                context,
+                opsets={**context.opsets, **opsets_of(body)},
+                attributes={**dict(self.attributes(body.attribute_proto)), **call.attributes},
+                absent=frozenset(names) - given.keys(),
+            )
+        scope = Scope(body, context)
+        outer = {name: call.captured[name] for name in _free_names(body) if name in call.captured}
+        try:
+            return scope._build(call.b, outer | given)
+        finally:
+            call.b.location = named(call.name)
+
+    def attributes(self, protos: Sequence[AttributeProto]) -> Iterator[tuple[str, Any]]:
+        for proto in protos:
+            if not proto.ref_attr_name:
+                yield proto.name, self._decode(proto)
+            elif proto.ref_attr_name in self.context.attributes:
+                yield proto.name, self.context.attributes[proto.ref_attr_name]
+
+    def _decode(self, proto: AttributeProto) -> Any:
+        def plain(value: Any) -> Any:
+            if isinstance(value, TensorProto):
+                return read_tensor(value, self.context.folder)
+            return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+        value = onnx.helper.get_attribute_value(proto)
+        return list(map(plain, value)) if isinstance(value, list) else plain(value)
+
+    def _build(self, b: tf.Builder, values: dict[str, Value]) -> list[Value]:
+        producers = {tensor: node for node in self.nodes for tensor in node.outputs}
+        nodes, _ = needed_nodes(producers, self.outputs, values)
+        if problems := convert_nodes(self, b, nodes, values):
+            raise Problems(problems)
+        results = []
+        for name in self.outputs:
+            if (value := values.get(name) or self.constant(b, name)) is None:
+                raise CompileError(f"its result '{name}' is never computed; export the model again")
+            results.append(value)
+        return results
+
+    def _node(self, proto: NodeProto) -> Node:
+        name = proto.name or next(filter(None, proto.output), proto.op_type)
+        kind = f"{proto.domain}.{proto.op_type}" if _domain(proto.domain) else proto.op_type
+        inputs = ("" if tensor in self.context.absent else tensor for tensor in _reads(proto))
+        return Node(f"{self.context.prefix}{name}", kind, tuple(inputs), tuple(proto.output), proto)
+
+    def _function(self, proto: NodeProto) -> FunctionProto | None:
+        return self.context.functions.get((proto.domain, proto.op_type, proto.overload))
+
+
+def opsets_of(owner: onnx.ModelProto | FunctionProto) -> dict[str, int]:
+    return {_domain(entry.domain): entry.version for entry in owner.opset_import}
+
+
+def _apply(operator: Operator, call: Call) -> list[Value]:
+    try:
+        return convert_on_integers(operator, call)
+    except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as error:
+        types = ", ".join(str(type_of(value)) for value in call.operands if value is not None)
+        raise CompileError(
+            f"its attributes and inputs ({types}) do not fit together: {error};"
+            " check the model with onnx.checker"
+        ) from error
+
+
+def _check_attributes(proto: NodeProto, schema: onnx.defs.OpSchema) -> None:
+    """An attribute that no converter looks for must not pass unnoticed."""
+    known = schema.attributes
+    for attribute in proto.attribute:
+        if (name := attribute.name) not in known:
+            raise CompileError(f"has no attribute '{name}' in this opset; {suggest(name, known)}")
+        if attribute.type != int(known[name].type):
+            wanted = known[name].type.name.lower()
+            raise CompileError(f"the attribute '{name}' must be {wanted}; export the model again")
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
+
+
+def _names(entries: Sequence[str] | Sequence[onnx.ValueInfoProto]) -> list[str]:
+    return [entry.name if isinstance(entry, onnx.ValueInfoProto) else entry for entry in entries]
+
+
+def _reads(proto: NodeProto) -> list[str]:
+    """A node's inputs, then the outer tensors that its subgraphs read."""
+    graphs = (attribute.g for attribute in proto.attribute if attribute.HasField("g"))
+    return [*proto.input, *(name for graph in graphs for name in _free_names(graph))]
+
+
+def _free_names(body: Body) -> list[str]:
+    if isinstance(body, FunctionProto):
+        return []
+    own = {"", *_names(body.input), *(tensor.name for tensor in body.initializer)}
+    own.update(name for node in body.node for name in node.output)
+    read = [*(name for node in body.node for name in _reads(node)), *_names(body.output)]
+    return [name for name in dict.fromkeys(read) if name not in own]
