@@ -86,6 +86,10 @@ class SourceGraph(ABC):
         """What the caller sees of an output."""
         return value
 
+    def screen(self, nodes: Sequence[Node]) -> tuple[Sequence[Node], list[CompileError]]:
+        """The nodes worth converting, and one problem for each part that is beyond hope."""
+        return nodes, []
+
     @abstractmethod
     def check(self, node: Node) -> None:
         """Raise CompileError if the node cannot be imported, whatever its operands."""
@@ -107,7 +111,7 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
     nodes, leaves = needed_nodes(producers, [graph.tensor(name) for name in results], given)
     names = {t: given.get(t, t) for t in graph.inputs if t in leaves or t in given} | given
 
-    problems: list[CompileError] = []
+    hopeful, problems = graph.screen(nodes)
     b = tf.Builder(body := Block())
     values: dict[str, Value] = {}
     for tensor, name in names.items():
@@ -118,7 +122,7 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
             values[tensor] = graph.enter(b, tensor, argument)
         except (CompileError, VerifyException) as error:
             problems.append(CompileError(f"input '{name}': {error}"))
-    problems += convert_nodes(graph, b, nodes, values)
+    problems += convert_nodes(graph, b, hopeful, values)
     if problems:
         raise Problems(problems)
 
