@@ -1,0 +1,185 @@
+"""Elementwise ops and reductions."""
+
+import math
+from functools import reduce
+
+import numpy as np
+
+from npu_mlir.dialects import tf
+from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.tensorflow.call import Call, converts
+from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.types import BOOL, F32, Value, shape_of, type_of
+
+_UNARY: dict[str, type[tf.Unary | tf.Clamp]] = {
+    kind.name.removeprefix("tf."): kind
+    for kind in (
+        *(tf.Abs, tf.Ceil, tf.Cos, tf.Elu, tf.Erf, tf.Exp, tf.Floor, tf.Log, tf.LogicalNot, tf.Neg),
+        *(tf.Reciprocal, tf.Relu, tf.Relu6, tf.Round, tf.Rsqrt, tf.Sigmoid, tf.Sign, tf.Sin),
+        *(tf.Softplus, tf.Softsign, tf.Sqrt, tf.Square, tf.Tanh),
+    )
+} | {"Inv": tf.Reciprocal, "Rint": tf.Round}
+_BINARY: dict[str, type[tf.Binary]] = {
+    kind.name.removeprefix("tf."): kind
+    for kind in (
+        *(tf.AddV2, tf.Sub, tf.Mul, tf.RealDiv, tf.FloorDiv, tf.FloorMod, tf.Pow, tf.Maximum),
+        *(tf.Minimum, tf.SquaredDifference, tf.Equal, tf.NotEqual, tf.Less, tf.LessEqual),
+        *(tf.Greater, tf.GreaterEqual, tf.LogicalAnd, tf.LogicalOr),
+    )
+} | {"Add": tf.AddV2, "BiasAddV1": tf.AddV2}
+_REDUCTIONS: dict[str, type[tf.Reduction]] = {
+    kind.name.removeprefix("tf."): kind for kind in (tf.Sum, tf.Mean, tf.Prod, tf.Max, tf.Min)
+}
+_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+
+
+@converts(*_UNARY)
+def unary(b: tf.Builder, call: Call) -> Value:
+    return b(_UNARY[call.node.kind](call[0]))
+
+
+@converts(*_BINARY)
+def binary(b: tf.Builder, call: Call) -> Value:
+    return b(_BINARY[call.node.kind](call[0], call[1]))
+
+
+@converts("AddN", "AccumulateNV2")
+def add_all(b: tf.Builder, call: Call) -> Value:
+    return reduce(lambda total, value: b(tf.AddV2(total, value)), call.tensors)
+
+
+@converts("Div")
+def divide(b: tf.Builder, call: Call) -> Value:
+    return b(tf.RealDiv(call[0], call[1])) if type_of(call[0]).is_float else truncated(b, call)
+
+
+@converts("TruncateDiv")
+def truncated(b: tf.Builder, call: Call) -> Value:
+    size = b(tf.FloorDiv(b(tf.Abs(call[0])), b(tf.Abs(call[1]))))
+    return b(tf.Mul(size, b(tf.Mul(b(tf.Sign(call[0])), b(tf.Sign(call[1]))))))
+
+
+@converts("Mod", "TruncateMod")
+def remainder(b: tf.Builder, call: Call) -> Value:
+    size = b(tf.FloorMod(b(tf.Abs(call[0])), b(tf.Abs(call[1]))))
+    return b(tf.Mul(size, b(tf.Sign(call[0]))))
+
+
+@converts("DivNoNan", "MulNoNan")
+def zero_where_right_is(b: tf.Builder, call: Call) -> Value:
+    result = b((tf.RealDiv if call.node.kind == "DivNoNan" else tf.Mul)(call[0], call[1]))
+    return _select(b, b.with_constant(tf.Equal, call[1], 0), b.constant(0.0), result)
+
+
+@converts("LeakyRelu")
+def leaky_relu(b: tf.Builder, call: Call) -> Value:
+    return b(tf.LeakyRelu(call[0], call.attribute("alpha", 0.2)))
+
+
+@converts("Selu")
+def selu(b: tf.Builder, call: Call) -> Value:
+    return b.with_constant(tf.Mul, b(tf.Elu(call[0], _SELU_ALPHA)), _SELU_SCALE)
+
+
+@converts("Erfc")
+def erfc(b: tf.Builder, call: Call) -> Value:
+    return b(tf.Sub(b.constant(1.0), b(tf.Erf(call[0]))))
+
+
+@converts("Expm1")
+def expm1(b: tf.Builder, call: Call) -> Value:
+    return b.with_constant(tf.Sub, b(tf.Exp(call[0])), 1)
+
+
+@converts("Log1p")
+def log1p(b: tf.Builder, call: Call) -> Value:
+    return b(tf.Log(b.with_constant(tf.AddV2, call[0], 1)))
+
+
+@converts("Tan")
+def tan(b: tf.Builder, call: Call) -> Value:
+    return b(tf.RealDiv(b(tf.Sin(call[0])), b(tf.Cos(call[0]))))
+
+
+@converts("Sinh", "Cosh")
+def hyperbolic(b: tf.Builder, call: Call) -> Value:
+    kind = tf.Sub if call.node.kind == "Sinh" else tf.AddV2
+    twice = b(kind(b(tf.Exp(call[0])), b(tf.Exp(b(tf.Neg(call[0]))))))
+    return b.with_constant(tf.Mul, twice, 0.5)
+
+
+@converts("ClipByValue")
+def clip(b: tf.Builder, call: Call) -> Value:
+    low, high = constant_value(call[1]), constant_value(call[2])
+    if low is not None and high is not None and low.ndim == high.ndim == 0:
+        return b.clamp(call[0], low.item(), high.item())
+    return b(tf.Maximum(b(tf.Minimum(call[0], call[2])), call[1]))
+
+
+@converts("Cast")
+def cast(b: tf.Builder, call: Call) -> Value:
+    return b(tf.Cast(call[0], call.dtype("DstT")))
+
+
+@converts("Select", "SelectV2")
+def select(b: tf.Builder, call: Call) -> Value:
+    condition = call[0]
+    if call.node.kind == "Select" and type_of(condition).rank == 1:  # it picks whole rows
+        condition = b.expand_dims(condition, range(1, type_of(call[1]).rank))
+    return _select(b, condition, call[1], call[2])
+
+
+def _select(b: tf.Builder, condition: Value, chosen: Value, otherwise: Value) -> Value:
+    known = constant_value(condition)
+    if known is None or (known.any() and not known.all()):
+        return b(tf.SelectV2(condition, chosen, otherwise))
+    shape = np.broadcast_shapes(*map(shape_of, (condition, chosen, otherwise)))
+    return b.broadcast(chosen if known.all() else otherwise, shape)
+
+
+@converts(*_REDUCTIONS)
+def reduction(b: tf.Builder, call: Call) -> Value:
+    return _reduce(b, call, _REDUCTIONS[call.node.kind], call[0])
+
+
+@converts("All", "Any")
+def logical_reduction(b: tf.Builder, call: Call) -> Value:
+    if (known := constant_value(call[0])) is not None:
+        function = np.all if call.node.kind == "All" else np.any
+        keeps = bool(call.attribute("keep_dims", False))
+        return b.constant(function(known, tuple(call.integers(1)), keepdims=keeps))
+    kind = tf.Min if call.node.kind == "All" else tf.Max
+    return b(tf.Cast(_reduce(b, call, kind, b(tf.Cast(call[0], F32))), BOOL))
+
+
+@converts("EuclideanNorm")
+def euclidean_norm(b: tf.Builder, call: Call) -> Value:
+    return b(tf.Sqrt(_reduce(b, call, tf.Sum, b(tf.Square(call[0])))))
+
+
+def _reduce(b: tf.Builder, call: Call, kind: type[tf.Reduction], value: Value) -> Value:
+    return b.reduce(kind, value, call.integers(1), call.attribute("keep_dims", False))
+
+
+@converts("ArgMax", "ArgMin")
+def arg_extreme(b: tf.Builder, call: Call) -> Value:
+    kind = tf.ArgMax if call.node.kind == "ArgMax" else tf.ArgMin
+    axes = (positive(call.integer(1), call[0]),)
+    return b.squeeze(b(kind(call[0], axes, call.dtype("output_type", "int64"))), axes)
+
+
+@converts("Softmax", "LogSoftmax")
+def softmax(b: tf.Builder, call: Call) -> Value:
+    kind = tf.Softmax if call.node.kind == "Softmax" else tf.LogSoftmax
+    return b(kind(call[0], (positive(-1, call[0]),)))
+
+
+@converts("Cumsum")
+def cumulative_sum(b: tf.Builder, call: Call) -> Value:
+    """A product with a triangular matrix."""
+    rows, element = b.move_axis(call[0], call.integer(1), -1), type_of(call[0]).element
+    length = math.prod(shape_of(rows)[-1:])
+    summed = np.tri(length, k=-1 if call.attribute("exclusive", False) else 0)
+    summed = summed if call.attribute("reverse", False) else summed.T
+    sums = b.matmul(b(tf.Cast(rows, F32)), b.constant(summed))
+    return b.move_axis(b(tf.Cast(sums, element)), -1, call.integer(1))

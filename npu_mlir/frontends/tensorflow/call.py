@@ -1,0 +1,88 @@
+"""What a converter sees of a node, and the table of converters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.dialects import tf
+from npu_mlir.dialects.quant import real_constant
+from npu_mlir.frontends.importer import Node
+from npu_mlir.frontends.tensorflow import protos
+from npu_mlir.frontends.tensorflow.nodes import Body
+from npu_mlir.ir.types import Value
+from npu_mlir.numerics.quantization import Array
+
+
+@dataclass(frozen=True)
+class NonTensor:
+    """What flows along an edge that has no value in the IR."""
+
+    description: str
+
+
+DEAD = NonTensor("the result of a branch that is not taken")
+
+Operand = Value | NonTensor
+_REQUIRED: Any = object()
+
+
+@dataclass(frozen=True)
+class Call:
+    """A node with its operands. `call[i]` is an operand that has to be a tensor."""
+
+    node: Node
+    operands: Sequence[Operand]
+    run: Callable[[tf.Builder, Body, Sequence[Operand]], list[Operand]]
+
+    def __getitem__(self, index: int) -> Value:
+        return tensor_of(self.operands[index])
+
+    @property
+    def tensors(self) -> list[Value]:
+        return [tensor_of(operand) for operand in self.operands]
+
+    def attribute(self, name: str, default: Any = _REQUIRED) -> Any:
+        """`default` must be TensorFlow's own, since SavedModels leave those values out."""
+        if (value := self.node.raw.get(name, default)) is _REQUIRED:
+            raise CompileError(f"its attribute '{name}' is missing; export the model again")
+        return value
+
+    def dtype(self, name: str, default: str = _REQUIRED) -> np.dtype[Any]:
+        return protos.dtype(self.attribute(name, default))
+
+    def array(self, index: int) -> Array:
+        """An operand that has to be known when compiling."""
+        if (known := real_constant(self[index])) is None:
+            name = self.node.inputs[index % len(self.operands)]
+            raise CompileError(f"'{name}' depends on the model's inputs; make it a constant")
+        return known
+
+    def integers(self, index: int) -> list[int]:
+        return [int(number) for number in self.array(index).ravel()]
+
+    def integer(self, index: int) -> int:
+        return int(self.array(index).item())
+
+
+def tensor_of(operand: Operand) -> Value:
+    if not isinstance(operand, SSAValue):
+        raise CompileError(f"expected a tensor, not {operand.description}; cut the graph elsewhere")
+    return operand
+
+
+Converter = Callable[[tf.Builder, Call], Operand | Sequence[Operand]]
+_C = TypeVar("_C", bound=Converter)
+
+OPERATORS: dict[str, Converter] = {}
+
+
+def converts(*kinds: str) -> Callable[[_C], _C]:
+    def register(converter: _C) -> _C:
+        OPERATORS.update(dict.fromkeys(kinds, converter))
+        return converter
+
+    return register

@@ -1,0 +1,170 @@
+"""Convolutions, pools, normalization and resizing. NCHW nodes get transposes around them."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+
+import numpy as np
+
+from npu_mlir.dialects import tf
+from npu_mlir.frontends.tensorflow.call import Call, Converter, converts
+from npu_mlir.ir.op import require
+from npu_mlir.ir.types import F32, Shape, Value, shape_of, type_of
+from npu_mlir.numerics.resampling import Coordinates
+from npu_mlir.numerics.window import same_padding
+
+BATCH_NORMS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+ImageConverter = Callable[[tf.Builder, Call, Value], Value]
+
+
+def _channels_first(call: Call) -> bool:
+    layout: str = call.attribute("data_format", "NHWC")
+    known = layout in ("NHWC", "NCHW", "NDHWC", "NCDHW")
+    require(known, f"data_format is {layout}; export the model as NHWC or NCHW")
+    return layout.startswith("NC")
+
+
+def _channels_last(operand: int = 0) -> Callable[[ImageConverter], Converter]:
+    """Give a converter its image as NHWC, and put its result back in the node's layout."""
+
+    def decorate(converter: ImageConverter) -> Converter:
+        @wraps(converter)
+        def convert(b: tf.Builder, call: Call) -> Value:
+            if not _channels_first(call):
+                return converter(b, call, call[operand])
+            return b.move_axis(converter(b, call, b.move_axis(call[operand], 1, -1)), -1, 1)
+
+        return convert
+
+    return decorate
+
+
+def _spatial(call: Call, name: str, numbers: Sequence[int] | None = None) -> Shape:
+    """The height and width from an attribute that has a number for each axis."""
+    numbers = numbers or call.attribute(name, [1, 1, 1, 1])
+    require(len(numbers) == 4 and min(numbers) > 0, f"{name} cannot be {numbers}")
+    batch, *size, channels = np.take(numbers, (0, 2, 3, 1) if _channels_first(call) else range(4))
+    require(batch == channels == 1, f"{name} is {numbers}; use 1 for the batch and the channels")
+    return tuple(map(int, size))
+
+
+def _padding(call: Call, size: Shape, kernel: Shape, strides: Shape, dilations: Shape) -> Shape:
+    require(len(size) == len(kernel) == 2, "takes an image of four axes")
+    match call.attribute("padding"):
+        case "SAME":
+            return same_padding(size, kernel, strides, dilations)
+        case "EXPLICIT":
+            start = 4 if _channels_first(call) else 2
+            return tuple(call.attribute("explicit_paddings")[start : start + 4])
+        case other:
+            require(other == "VALID", f"padding is {other}; use SAME, VALID or EXPLICIT")
+            return (0, 0, 0, 0)
+
+
+@converts("Conv2D", "DepthwiseConv2dNative")
+@_channels_last()
+def convolution(b: tf.Builder, call: Call, image: Value) -> Value:
+    kind, filter = tf.Conv2D, call[1]
+    strides, dilations = _spatial(call, "strides"), _spatial(call, "dilations")
+    padding = _padding(call, shape_of(image)[1:3], shape_of(filter)[:2], strides, dilations)
+    if len(call.operands) == 4:  # the paddings and crops of a space-to-batch dilation
+        margins = [0, 0, *(call.array(2) - call.array(3)).ravel().tolist()][-4:]
+        top, bottom, left, right = (min(margin, 0) for margin in margins)
+        image = b.pad(image, (0, top, left, 0), (0, bottom, right, 0))
+        padding = tuple(max(margin, 0) for margin in margins)
+    if call.node.kind == "DepthwiseConv2dNative":
+        fits = shape_of(filter)[2:3] == shape_of(image)[3:]
+        require(fits, f"a filter of {type_of(filter)} does not fit {type_of(image)}")
+        kind, filter = tf.DepthwiseConv2dNative, b.reshape(filter, (*shape_of(filter)[:2], 1, -1))
+    return b(kind(image, filter, None, strides, dilations, padding))
+
+
+@converts("Conv2DBackpropInput")
+@_channels_last(operand=2)
+def transposed_convolution(b: tf.Builder, call: Call, image: Value) -> Value:
+    sizes, kernel = call.integers(0), shape_of(call[1])[:2]
+    size = tuple(sizes[-2:] if len(sizes) == 2 or _channels_first(call) else sizes[1:3])
+    strides, dilations = _spatial(call, "strides"), _spatial(call, "dilations")
+    crops = list(_padding(call, size, kernel, strides, dilations))
+    for i, length in enumerate(shape_of(image)[1:3]):
+        full = (length - 1) * strides[i] + (kernel[i] - 1) * dilations[i] + 1
+        spare = size[i] + crops[2 * i] + crops[2 * i + 1] - full
+        require(0 <= spare < strides[i], f"cannot make {sizes} from {type_of(call[2])}")
+        crops[2 * i + 1] -= spare
+    filter = b.swap_last(call[1])
+    channels = sizes[1 if _channels_first(call) else -1]
+    is_plain = len(sizes) == 2 or channels == shape_of(filter)[3]
+    require(is_plain, f"it makes {channels} channels in groups; use one layer for each group")
+    return b(tf.Conv2DBackpropInput(image, filter, None, strides, dilations, tuple(crops)))
+
+
+@converts("MaxPool", "MaxPoolV2", "AvgPool")
+@_channels_last()
+def pool(b: tf.Builder, call: Call, image: Value) -> Value:
+    has_operands = call.node.kind == "MaxPoolV2"
+    kernel = _spatial(call, "ksize", call.integers(1) if has_operands else None)
+    strides = _spatial(call, "strides", call.integers(2) if has_operands else None)
+    padding = _padding(call, shape_of(image)[1:3], kernel, strides, (1, 1))
+    kind = tf.AvgPool if call.node.kind == "AvgPool" else tf.MaxPool
+    return b(kind(image, kernel, strides, padding=padding))
+
+
+@converts("BiasAdd")
+@_channels_last()
+def bias_add(b: tf.Builder, call: Call, image: Value) -> Value:
+    return b(tf.AddV2(image, call[1]))
+
+
+@converts(*BATCH_NORMS)
+@_channels_last()
+def batch_norm(b: tf.Builder, call: Call, image: Value) -> Value:
+    scale, offset, mean, variance = call.tensors[1:]
+    epsilon = call.attribute("epsilon", 1e-4)
+    if call.attribute("is_training", True):  # only Keras's layer norm gets this far
+        normal = b(tf.LayerNorm(image, tuple(range(type_of(image).rank - 1)), epsilon))
+        return b(tf.AddV2(b(tf.Mul(normal, scale)), offset))
+    return b(tf.FusedBatchNormV3(image, scale, offset, mean, variance, epsilon))
+
+
+@converts("BatchNormWithGlobalNormalization")
+def global_batch_norm(b: tf.Builder, call: Call) -> Value:
+    image, mean, variance, offset, scale = call.tensors
+    if not call.attribute("scale_after_normalization"):
+        scale = b.constant(np.ones(shape_of(scale)))
+    epsilon = call.attribute("variance_epsilon")
+    return b(tf.FusedBatchNormV3(image, scale, offset, mean, variance, epsilon))
+
+
+@converts("LRN")
+def local_response_norm(b: tf.Builder, call: Call) -> Value:
+    """The sum over neighbouring channels is a product with a band matrix."""
+    channels = np.arange(shape_of(call[0])[-1])
+    band = abs(channels[:, None] - channels) <= call.attribute("depth_radius", 5)
+    weights = b.constant(band * float(call.attribute("alpha", 1.0)))
+    bias = b.constant(np.full(len(channels), call.attribute("bias", 1.0)))
+    energy = b.matmul(b(tf.Square(call[0])), weights, bias)
+    return b(tf.Mul(call[0], b.with_constant(tf.Pow, energy, -call.attribute("beta", 0.5))))
+
+
+@converts("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic")
+def resize(b: tf.Builder, call: Call) -> Value:
+    image, size = b(tf.Cast(call[0], F32)), tuple(call.integers(1))
+    aligned, centred = (call.attribute(n, False) for n in ("align_corners", "half_pixel_centers"))
+    place: Coordinates = "align_corners" if aligned else "half_pixel" if centred else "asymmetric"
+    if call.node.kind == "ResizeBilinear":
+        return b(tf.Resize(image, size, "linear", place))
+    if call.node.kind == "ResizeBicubic":
+        a = -0.5 if centred else -0.75
+        return b(
+            tf.Resize(image, size, "cubic", place, cubic_coefficient=a, exclude_outside=centred)
+        )
+    place = "tf_half_pixel_for_nn" if centred else place
+    nearest = tf.Resize(image, size, "nearest", place, "round_prefer_ceil" if aligned else "floor")
+    return b(tf.Cast(b(nearest), type_of(call[0]).element))
+
+
+@converts("DepthToSpace", "SpaceToDepth")
+@_channels_last()
+def shuffle(b: tf.Builder, call: Call, image: Value) -> Value:
+    block = call.attribute("block_size")
+    move = b.depth_to_space if call.node.kind == "DepthToSpace" else b.space_to_depth
+    return move(image, block, block)

@@ -1,0 +1,247 @@
+"""Ops that move elements."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from npu_mlir.dialects import tf
+from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.tensorflow.call import Call, Operand, converts
+from npu_mlir.ir.op import constant_value, require
+from npu_mlir.ir.types import Value, shape_of, type_of
+
+
+@converts("Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient", "DeepCopy")
+@converts("PlaceholderWithDefault", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Print")
+@converts("ReadVariableOp", "GuaranteeConst", "NoOp")
+def identity(b: tf.Builder, call: Call) -> Sequence[Operand]:
+    return call.operands
+
+
+@converts("Reshape")
+def reshape(b: tf.Builder, call: Call) -> Value:
+    return b.reshape(call[0], call.integers(1))
+
+
+@converts("Squeeze")
+def squeeze(b: tf.Builder, call: Call) -> Value:
+    return b.squeeze(call[0], call.attribute("squeeze_dims", None) or None)
+
+
+@converts("ExpandDims")
+def expand_dims(b: tf.Builder, call: Call) -> Value:
+    return b.expand_dims(call[0], call.integers(1))
+
+
+@converts("Transpose")
+def transpose(b: tf.Builder, call: Call) -> Value:
+    return b.transpose(call[0], call.integers(1))
+
+
+@converts("Fill")
+def fill(b: tf.Builder, call: Call) -> Value:
+    return b.broadcast(call[1], call.integers(0))
+
+
+@converts("BroadcastTo")
+def broadcast(b: tf.Builder, call: Call) -> Value:
+    return b.broadcast(call[0], call.integers(1))
+
+
+@converts("Tile")
+def tile(b: tf.Builder, call: Call) -> Value:
+    return b.tile(call[0], call.integers(1))
+
+
+@converts("ConcatV2", "Concat")
+def concat(b: tf.Builder, call: Call) -> Value:
+    if call.node.kind == "Concat":
+        return b.concat(call.tensors[1:], call.integer(0))
+    return b.concat(call.tensors[:-1], call.integer(-1))
+
+
+@converts("Pack")
+def pack(b: tf.Builder, call: Call) -> Value:
+    return b.stack(call.tensors, call.attribute("axis", 0))
+
+
+@converts("Unpack")
+def unpack(b: tf.Builder, call: Call) -> list[Value]:
+    return b.unstack(call[0], call.attribute("axis", 0))
+
+
+@converts("Split")
+def split(b: tf.Builder, call: Call) -> list[Value]:
+    axis, count = positive(call.integer(0), call[1]), call.attribute("num_split")
+    return b.split(call[1], [shape_of(call[1])[axis] // count] * count, axis)
+
+
+@converts("SplitV")
+def split_unevenly(b: tf.Builder, call: Call) -> list[Value]:
+    axis, lengths = positive(call.integer(2), call[0]), call.integers(1)
+    rest = shape_of(call[0])[axis] - sum(lengths) - 1
+    return b.split(call[0], [rest if length == -1 else length for length in lengths], axis)
+
+
+@converts("Slice")
+def plain_slice(b: tf.Builder, call: Call) -> Value:
+    spans = list(zip(call.integers(1), call.integers(2), shape_of(call[0]), strict=True))
+    fits = all(0 <= start <= length - max(size, 0) for start, size, length in spans)
+    require(fits, f"cannot take {call.integers(2)} at {call.integers(1)} of {type_of(call[0])}")
+    slices = (slice(start, None if size < 0 else start + size) for start, size, _ in spans)
+    return b.slice(call[0], dict(enumerate(slices)))
+
+
+@converts("StridedSlice")
+def strided_slice(b: tf.Builder, call: Call) -> Value:
+    """Python's indexing. A single index may be computed, as a loop's counter is."""
+
+    def flagged(mask: str, entry: int) -> bool:
+        return bool(call.attribute(f"{mask}_mask", 0) >> entry & 1)
+
+    def bound(mask: str, operand: int, entry: int) -> int | None:
+        if flagged(mask, entry):
+            return None
+        known = constant_value(_element(b, call[operand], entry))
+        return call.integers(operand)[entry] if known is None else int(known)
+
+    value, strides = call[0], call.integers(3)
+    added = [i for i in range(len(strides)) if flagged("new_axis", i) > flagged("ellipsis", i)]
+    skipped = type_of(value).rank - (len(strides) - len(added) - 1)
+    slices: dict[int, slice] = {}
+    computed: dict[int, Value] = {}
+    layout: list[int | None] = []  # the axes of the result; None is a new one
+    axis = 0
+    for entry, stride in enumerate(strides):
+        if flagged("ellipsis", entry):
+            layout += range(axis, axis := axis + skipped)
+            continue
+        if entry in added:
+            layout.append(None)
+            continue
+        if not flagged("shrink_axis", entry):
+            slices[axis] = slice(bound("begin", 1, entry), bound("end", 2, entry), stride)
+            layout.append(axis)
+        elif (known := constant_value(index := _element(b, call[1], entry))) is not None:
+            slices[axis] = slice(int(known), int(known) + 1 or None)
+        else:
+            computed[axis] = index
+        axis += 1
+    value = b.slice(value, slices)
+    shape = shape_of(value)
+    for picked in sorted(computed, reverse=True):
+        value = b.gather(value, computed[picked], picked)
+    return b.reshape(value, [*(1 if i is None else shape[i] for i in layout), *shape[axis:]])
+
+
+def _element(b: tf.Builder, vector: Value, index: int) -> Value:
+    """One scalar of a vector, which may be constant though the others are not."""
+    joined = vector.owner
+    if isinstance(joined, tf.ConcatV2) and len(joined.inputs) == type_of(vector).size:
+        return b.reshape(joined.inputs[index], ())
+    return b.reshape(b.slice(vector, {0: slice(index, index + 1)}), ())
+
+
+@converts("ReverseV2")
+def reverse(b: tf.Builder, call: Call) -> Value:
+    return b.slice(call[0], {axis: slice(None, None, -1) for axis in call.integers(1)})
+
+
+@converts("ReverseSequence")
+def reverse_sequence(b: tf.Builder, call: Call) -> Value:
+    time, batch = call.attribute("seq_dim"), call.attribute("batch_dim", 0)
+    lengths, steps = call.integers(1), range(shape_of(call[0])[time])
+    rows = zip(b.split(call[0], [1] * len(lengths), batch), lengths, strict=True)
+    return b.concat([b.gather(row, [*steps[:n][::-1], *steps[n:]], time) for row, n in rows], batch)
+
+
+@converts("Roll")
+def roll(b: tf.Builder, call: Call) -> Value:
+    value = call[0]
+    for shift, axis in zip(call.integers(1), call.integers(2), strict=True):
+        length = shape_of(value)[axis]
+        parts = b.split(value, [length - shift % length, shift % length], axis)
+        value = b.concat(parts[::-1], axis)
+    return value
+
+
+@converts("Pad", "PadV2")
+def pad(b: tf.Builder, call: Call) -> Value:
+    before, after = call.array(1).T.tolist()
+    value = float(call.array(2).item()) if call.node.kind == "PadV2" else 0.0
+    return b.pad(call[0], before, after, value)
+
+
+@converts("MirrorPad")
+def mirror_pad(b: tf.Builder, call: Call) -> Value:
+    before, after = call.array(1).T.tolist()
+    mode: Literal["reflect", "symmetric"]
+    mode = "reflect" if call.attribute("mode") == "REFLECT" else "symmetric"
+    return b.pad_from_inside(call[0], before, after, mode)
+
+
+@converts("Gather", "GatherV2", "ResourceGather")
+def gather(b: tf.Builder, call: Call) -> Value:
+    batch_axes = call.attribute("batch_dims", 0)
+    batch_axes += type_of(call[1]).rank if batch_axes < 0 else 0
+    axis = positive(call.integer(2), call[0]) if call.node.kind == "GatherV2" else batch_axes
+
+    def pick(value: Value, indices: Value, done: int) -> Value:
+        if done == batch_axes:
+            return b.gather(value, indices, axis - done)
+        rows = zip(b.unstack(value, 0), b.unstack(indices, 0), strict=True)
+        return b.stack([pick(row, chosen, done + 1) for row, chosen in rows], 0)
+
+    return pick(call[0], call[1], 0)
+
+
+@converts("GatherNd")
+def gather_points(b: tf.Builder, call: Call) -> Value:
+    shape, depth = shape_of(call[0]), shape_of(call[1])[-1]
+    steps = [math.prod(shape[axis + 1 : depth]) for axis in range(depth)]
+    flat = b.reduce(tf.Sum, b.with_constant(tf.Mul, call[1], steps), [-1])
+    return b.gather(b.reshape(call[0], (-1, *shape[depth:])), flat, 0)
+
+
+@converts("OneHot")
+def one_hot(b: tf.Builder, call: Call) -> Value:
+    hot = b.with_constant(tf.Equal, b.expand_dims(call[0], [-1]), np.arange(call.integer(1)))
+    return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.attribute("axis", -1))
+
+
+@converts("MatrixBandPart")
+def band(b: tf.Builder, call: Call) -> Value:
+    rows, columns = np.indices(shape_of(call[0])[-2:])
+    below, above = (np.inf if call.integer(i) < 0 else call.integer(i) for i in (1, 2))
+    inside = b.constant((rows - columns <= below) & (columns - rows <= above))
+    return b(tf.SelectV2(inside, call[0], b.constant(0, type_of(call[0]).element)))
+
+
+@converts("SpaceToBatchND", "SpaceToBatch")
+def space_to_batch(b: tf.Builder, call: Call) -> Value:
+    block, (before, after) = _block(call), call.array(-1).T.tolist()
+    others = [0] * (type_of(call[0]).rank - 1 - len(block))
+    padded = b.pad(call[0], [0, *before, *others], [0, *after, *others])
+    (batch, *size), count = shape_of(padded), len(block)
+    small, rest = [n // step for n, step in zip(size, block, strict=False)], size[count:]
+    split = (batch, *(n for pair in zip(small, block, strict=True) for n in pair), *rest)
+    end = 2 * count + 1
+    perm = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
+    return b.shuffle(padded, split, perm, (-1, *small, *rest))
+
+
+@converts("BatchToSpaceND", "BatchToSpace")
+def batch_to_space(b: tf.Builder, call: Call) -> Value:
+    block, (before, after) = _block(call), (-call.array(-1)).T.tolist()
+    size, count = shape_of(call[0])[1:], len(block)
+    large, rest = [n * step for n, step in zip(size, block, strict=False)], size[count:]
+    pairs = (axis for i in range(count) for axis in (count + 1 + i, i))
+    perm = [count, *pairs, *range(2 * count + 1, 2 * count + 1 + len(rest))]
+    whole = b.shuffle(call[0], (*block, -1, *size), perm, (-1, *large, *rest))
+    return b.pad(whole, [0, *before, *[0] * len(rest)], [0, *after, *[0] * len(rest)])
+
+
+def _block(call: Call) -> list[int]:
+    return call.integers(1) if call.node.kind.endswith("ND") else [call.attribute("block_size")] * 2
