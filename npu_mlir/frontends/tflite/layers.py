@@ -8,7 +8,7 @@ from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.frontends.tflite.schema import enum_name
-from npu_mlir.ir.types import Shape, Value, shape_of
+from npu_mlir.ir.types import F32, Shape, Value, shape_of
 from npu_mlir.numerics.resampling import Coordinates
 from npu_mlir.numerics.window import same_padding
 
@@ -76,20 +76,46 @@ def _l2_pool(call: Call) -> Value:
     return call.activate(call.b(tf.Sqrt(_pool(call, tf.AvgPool, call.b(tf.Square(call[0]))))))
 
 
+def _spans(call: Call) -> list[tuple[int, int]]:
+    """For the rows and the columns of a resize: the lengths, old and new, whose ratio it takes."""
+    pairs = zip(shape_of(call[0])[1:3], call.ints(1), strict=True)
+    is_aligned = call.options["align_corners"]
+    return [(old - 1, new - 1) if is_aligned and new > 1 else (old, new) for old, new in pairs]
+
+
 def _resize_bilinear(call: Call) -> Value:
+    image, size, element = call[0], tuple(call.ints(1)), call.result.quant
     coordinates: Coordinates = "half_pixel" if call.options["half_pixel_centers"] else "asymmetric"
+    if element and element.dtype.kind == "i":
+        # Signed kernels step in 1024ths of a pixel, and the nudge rounds half a step down.
+        steps = [(1024 * old + new // 2) // new for old, new in _spans(call)]
+        scales = tuple(1024 / (max(step, 1) - 1e-6) for step in steps)
+        return call.b(tf.Resize(image, size, "linear", coordinates, scales=scales))
     if call.options["align_corners"]:
         coordinates = "align_corners"
-    return call.b(tf.Resize(call[0], tuple(call.ints(1)), "linear", coordinates))
+    return call.b(tf.Resize(image, size, "linear", coordinates))
 
 
 def _resize_nearest(call: Call) -> Value:
+    """TFLite finds positions in float32. Where that picks other pixels, they are gathered."""
     image, size = call[0], tuple(call.ints(1))
-    if call.options["align_corners"]:
-        return call.b(tf.Resize(image, size, "nearest", "align_corners", "round_prefer_ceil"))
-    if call.options["half_pixel_centers"]:
-        return call.b(tf.Resize(image, size, "nearest", "tf_half_pixel_for_nn"))
-    return call.b(tf.Resize(image, size, "nearest", "asymmetric"))
+    is_aligned, is_centred = call.options["align_corners"], call.options["half_pixel_centers"]
+    if is_aligned:
+        resize = tf.Resize(image, size, "nearest", "align_corners", "round_prefer_ceil")
+    else:
+        resize = tf.Resize(
+            image, size, "nearest", "tf_half_pixel_for_nn" if is_centred else "asymmetric"
+        )
+    picks = []
+    for axis, (old, new) in enumerate(_spans(call)):
+        positions = (np.arange(size[axis], dtype=F32) + is_centred / 2) * np.float32(old / new)
+        nearest = np.floor(positions.astype(float) + is_aligned / 2)
+        picks.append(np.minimum(nearest, shape_of(image)[1 + axis] - 1))
+    if all(np.array_equal(picks[axis], resize.taps(axis)[0].ravel()) for axis in range(2)):
+        return call.b(resize)
+    resize.drop_all_references()
+    rows = call.rounded(call.b.gather(image, picks[0], 1), call.result.quant)
+    return call.b.gather(rows, picks[1], 2)
 
 
 def _l2_normalization(call: Call) -> Value:
