@@ -85,7 +85,8 @@ def _fold_backward(op: tf.Binary, b: tf.Builder) -> Value | None:
 def _takes_scale(value: Value) -> bool:
     producer = private(value)
     if isinstance(producer, tf.ConcatV2):
-        return all(map(_takes_scale, producer.inputs))
+        parts = producer.inputs
+        return len(set(parts)) == len(parts) and all(map(_takes_scale, parts))
     return isinstance(producer, tf.Linear) and _float_weights(producer) is not None
 
 

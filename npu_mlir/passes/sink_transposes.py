@@ -20,6 +20,7 @@ from npu_mlir.passes.simplify.layouts import (
     is_pointwise,
     laid_out,
     long_axes,
+    own_order,
     plan_layouts,
 )
 from npu_mlir.passes.simplify.matching import is_constant
@@ -65,7 +66,8 @@ def _reorder(op: TensorOp, layout: Layout, b: tf.Builder) -> Value:
 def _in_order(value: Value, order: Order, b: tf.Builder) -> Value:
     if type_of(value).size == 1 and type_of(value).rank < len(order):
         return value
-    return b.transpose(b.with_rank(value, len(order)), order)
+    shape = (1,) * (len(order) - type_of(value).rank) + shape_of(value)
+    return b.reshape(b.transpose(value, own_order(value, order)), [shape[axis] for axis in order])
 
 
 def _permute_weights(op: tf.MatMul, b: tf.Builder) -> Value | None:

@@ -55,6 +55,12 @@ def long_axes(shape: Shape, order: Sequence[int]) -> Order:
     return tuple(axis for axis in order if shape[axis] != 1)
 
 
+def own_order(value: Value, order: Order) -> Order:
+    """An operand's part of the order of a result, which may have more axes."""
+    missing = len(order) - type_of(value).rank
+    return tuple(axis - missing for axis in order if axis >= missing)
+
+
 def order_across(source: Shape, order: Order, target: Shape) -> Order | None:
     """The order in which a reshape's result is held for nothing, if its input is in `order`."""
     # An axis covers a span of the strides of the plain tensor. Adjoining spans merge into runs.
@@ -85,7 +91,7 @@ class _Planner:
             for value in op.operands:
                 self._wish(value, _plain(value), frozenset([value]))
             return
-        if isinstance(op, tf.Reshape) and _feeds_dense_layers(op.result):
+        if isinstance(op, tf.Reshape) and _feeds_dense_layers(op):
             return
         for order, sites in self.wishes[op.result].items():
             if isinstance(op, tf.Transpose):
@@ -93,8 +99,7 @@ class _Planner:
                 self._wish(op.input, tuple(op.perm[axis] for axis in order), earlier)
             elif layout := _from_result(op, order):
                 for value in laid_out(op):
-                    if type_of(value).rank == len(layout.operands):
-                        self._wish(value, layout.operands, sites)
+                    self._wish(value, own_order(value, layout.operands), sites)
 
     def _wish(self, value: Value, order: Order, sites: Sites) -> None:
         type = type_of(value)
@@ -181,21 +186,19 @@ def _from_result(op: TensorOp, order: Order) -> Layout | None:
     return None if operands is None else Layout(operands, order)
 
 
-def _feeds_dense_layers(value: Value) -> bool:
+def _feeds_dense_layers(op: tf.Reshape) -> bool:
     """Such readers take a flattened tensor in any order, by permuting their weights."""
-    reader = sole_user(value)
+    if math.prod(op.shape[:-1]) not in (1, *op.source.shape[:1]):
+        return False
+    reader = sole_user(value := op.result)
     while isinstance(reader, TensorOp) and is_pointwise(reader):
         reader = sole_user(value := reader.result)
     readers = (use.operation for use in value.uses)
-    is_row = math.prod(shape_of(value)[:-1]) == 1
-    return is_row and all(isinstance(op, tf.MatMul) and is_constant(op.filter) for op in readers)
+    return all(isinstance(dense, tf.MatMul) and is_constant(dense.filter) for dense in readers)
 
 
 def _own_axes(value: Value, order: Order) -> Order:
-    """The long axes of an operand in `order`, which may be that of a result of higher rank."""
-    shape = shape_of(value)
-    missing = len(order) - len(shape)
-    return long_axes(shape, [axis - missing for axis in order if axis >= missing])
+    return long_axes(shape_of(value), own_order(value, order))
 
 
 def _plain(value: Value) -> Order:

@@ -12,15 +12,12 @@ from npu_mlir.ir.types import Value
 
 def simplify_loops(function: Function) -> int:
     """Count the loops that changed."""
-    count = 0
-    for loop in reversed([op for op in function.walk() if isinstance(op, tf.For)]):
-        if loop.count == 1:
-            _inline(loop)
-            count += 1
-        else:
-            _bypass_unchanged(loop)
-            count += _prune(loop)
-    return count
+    single_steps = [loop for loop in _loops(function) if loop.count == 1]
+    for loop in single_steps:
+        _inline(loop)
+    for loop in _loops(function):
+        _bypass_unchanged(loop)
+    return len(single_steps) + _prune(function)
 
 
 def _inline(loop: tf.For) -> None:
@@ -43,43 +40,73 @@ def _bypass_unchanged(loop: tf.For) -> None:
             _replace([loop.body.args[index], loop.results[index]], [initial, initial])
 
 
-def _prune(loop: tf.For) -> bool:
-    body, carried = loop.body, loop.carried
-    outputs, needed = _liveness(loop)
-    kept = [i for i in outputs if i < carried]
-    rows = [i for i in range(carried, len(body.args)) if body.args[i] in needed]
-    if len(outputs) == len(loop.results) and len(kept + rows) == len(body.args):
-        return False
+def _needed_values(function: Function) -> set[Value]:
+    """What the outputs depend on. A carried value that only feeds itself is not among them."""
+    needed: set[Value] = set()
+    pending = list(function.returned)
+    while pending:
+        if (value := pending.pop()) not in needed:
+            needed.add(value)
+            pending += _sources(value)
+    return needed
 
-    assert body.last_op is not None and loop.parent is not None
-    body.last_op.operands = [loop.yielded[i] for i in outputs]
-    erase_dead(body.walk())
-    for argument in [value for i, value in enumerate(body.args) if i not in kept + rows]:
+
+def _sources(value: Value) -> Sequence[Value]:
+    owner = value.owner
+    if isinstance(owner, tf.For):
+        index = owner.results.index(value)
+        return [owner.body.args[index] if index < owner.carried else owner.yielded[index]]
+    if isinstance(owner, Operation):
+        return owner.operands
+    if not isinstance(loop := owner.parent_op(), tf.For):
+        return []
+    index = owner.args.index(value)
+    return [loop.inputs[index], *loop.yielded[: loop.carried][index : index + 1]]
+
+
+def _prune(function: Function) -> int:
+    needed = _needed_values(function)
+    loops = [
+        loop
+        for loop in _loops(function)
+        if not needed.issuperset([*loop.body.args, *_outlets(loop)])
+    ]
+    # Unneeded values read each other across loops, so all let go before any is erased.
+    for loop in loops:
+        assert loop.body.last_op is not None
+        loop.operands = _keep(loop.inputs, loop.body.args, needed)
+        loop.body.last_op.operands = _keep(loop.yielded, _outlets(loop), needed)
+    erase_dead(function.walk())
+    for loop in loops:
+        if function.op.is_ancestor(loop):
+            _rebuild(loop, needed)
+    return len(loops)
+
+
+def _rebuild(loop: tf.For, needed: set[Value]) -> None:
+    body, results = loop.body, _keep(loop.results, _outlets(loop), needed)
+    carried = len(needed.intersection(body.args[: loop.carried]))
+    for argument in set(body.args) - needed:
         body.erase_arg(argument)
     loop.regions[0].detach_block(body)
-    initial, sequences = ([loop.inputs[i] for i in indices] for indices in (kept, rows))
-    tf.Builder.before(loop).insert(pruned := tf.For.around(body, initial, sequences, loop.count))
-    _replace([loop.results[i] for i in outputs], pruned.results)
-    loop.parent.erase_op(loop)
-    return True
+    pruned = tf.For.around(body, loop.inputs[:carried], loop.inputs[carried:], loop.count)
+    tf.Builder.before(loop).insert(pruned)
+    _replace(results, pruned.results)
+    erase_dead([loop])
 
 
-def _liveness(loop: tf.For) -> tuple[list[int], set[Value]]:
-    """The indices of the yielded values that matter, and all that the body reads to make them."""
-    outputs = {i for i, result in enumerate(loop.results) if result.first_use}
-    carried: dict[Value, int] = {value: i for i, value in enumerate(loop.body.args[: loop.carried])}
-    needed: set[Value] = set()
-    pending = [loop.yielded[i] for i in outputs]
-    while pending:
-        if (value := pending.pop()) in needed:
-            continue
-        needed.add(value)
-        if value in carried:
-            outputs.add(carried[value])
-            pending.append(loop.yielded[carried[value]])
-        elif isinstance(value.owner, Operation) and value.owner.parent is loop.body:
-            pending += [operand for inner in value.owner.walk() for operand in inner.operands]
-    return sorted(outputs), needed
+def _outlets(loop: tf.For) -> list[Value]:
+    """Where each yielded value goes."""
+    return [*loop.body.args[: loop.carried], *loop.results[loop.carried :]]
+
+
+def _keep(values: Iterable[Value], keys: Iterable[Value], needed: set[Value]) -> list[Value]:
+    return [value for value, key in zip(values, keys, strict=True) if key in needed]
+
+
+def _loops(function: Function) -> list[tf.For]:
+    """Inner ones first."""
+    return [op for op in function.walk() if isinstance(op, tf.For)][::-1]
 
 
 def _replace(old: Iterable[Value], new: Sequence[Value]) -> None:
