@@ -24,17 +24,22 @@ from npu_mlir.passes.simplify.layouts import (
     plan_layouts,
 )
 from npu_mlir.passes.simplify.matching import is_constant
-from npu_mlir.passes.simplify.movement import merge_reshapes, merge_transposes, transpose_to_reshape
+from npu_mlir.passes.simplify.movement import (
+    merge_reshapes,
+    merge_shuffles,
+    merge_transposes,
+    transpose_to_reshape,
+)
 
 
 @dataclass(frozen=True)
 class SinkTransposes(Pass):
     """Cancel the transposes that a model with its channels first has around every image op.
 
-    Ops that do not depend on the order of their axes run in the order that leaves the fewest bytes
-    to transpose: arithmetic, casts, reductions, slices, padding, concatenation, and reshapes that
-    split or merge axes. A channel shuffle ends as one transpose, and a dense layer behind a flatten
-    permutes its weights instead. Inputs and outputs keep their layout.
+    Ops that do not depend on the order of their axes run in the order that seems to leave the
+    fewest bytes to transpose: arithmetic, casts, reductions, slices, padding, concatenation, and
+    reshapes that split or merge axes. A channel shuffle ends as one transpose, and a dense layer
+    behind a flatten permutes its weights instead. Inputs and outputs keep their layout.
     """
 
     name = "sink-transposes"
@@ -48,7 +53,7 @@ class SinkTransposes(Pass):
 
         rewrite(function, reorder, merge_transposes)
         tidy = (fold, cancel_casts, merge_reshapes, merge_transposes, transpose_to_reshape)
-        rewrite(function, *tidy, _permute_weights)
+        rewrite(function, *tidy, merge_shuffles, _permute_weights)
         merge_duplicates(function)
 
 

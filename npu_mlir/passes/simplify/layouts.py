@@ -91,8 +91,11 @@ class _Planner:
             for value in op.operands:
                 self._wish(value, _plain(value), frozenset([value]))
             return
-        if isinstance(op, tf.Reshape) and _feeds_dense_layers(op):
-            return
+        if isinstance(op, tf.Reshape):
+            if _feeds_dense_layers(op):
+                return
+            if len(long_axes(op.shape, _plain(op.result))) < 2:  # a flat tensor has one order
+                self._wish(op.input, _plain(op.input), frozenset([op.input]))
         for order, sites in self.wishes[op.result].items():
             if isinstance(op, tf.Transpose):
                 earlier = frozenset(op.input if site is op.result else site for site in sites)
@@ -105,10 +108,12 @@ class _Planner:
         type = type_of(value)
         if len(axes := long_axes(type.shape, order)) < 2:
             return
-        sites |= self.wishes[value].get(order, frozenset())
+        others = self.wishes[value].get(order, frozenset())
+        is_certain = value in sites or bool(others)  # a lone later wish may yet be met elsewhere
+        sites |= others
         if value in sites or _bytes(sites) > type.nbytes or len(sites) > MOST_SITES:
             sites = frozenset([value])
-            if sole_user(value) is None:
+            if is_certain and sole_user(value) is None:
                 self.paid.add((value, axes))
         self.wishes[value][order] = sites
 

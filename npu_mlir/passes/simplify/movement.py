@@ -1,10 +1,14 @@
 """Shortens chains of ops that move data, and takes reshapes from between ops that can fuse."""
 
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+
 import numpy as np
 
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.ir.types import Shape, Value, shape_of
 from npu_mlir.passes.simplify.matching import compact, float_constant, private
 
 
@@ -16,6 +20,27 @@ def merge_transposes(op: tf.Transpose, b: tf.Builder) -> Value | None:
     if not isinstance(inner := op.input.owner, tf.Transpose):
         return None
     return b.transpose(inner.input, [inner.perm[axis] for axis in op.perm])
+
+
+def merge_shuffles(op: tf.Transpose, b: tf.Builder) -> Value | None:
+    """Transposes with a reshape between them are one, over the factors that both shapes share."""
+    if not isinstance(reshape := private(op.input), tf.Reshape) or not op.type.size:
+        return None
+    if not isinstance(first := private(reshape.input), tf.Transpose):
+        return None
+    # A factor is known by its stride in the tensor between the two.
+    before, after = _spans(first.type.shape), _spans(reshape.shape)
+    edges = sorted({edge for span in before + after for edge in span})
+    if any(high % low for low, high in pairwise(edges)):
+        return None
+    lengths = {low: high // low for low, high in pairwise(edges)}
+
+    def factors(spans: Iterable[tuple[int, int]]) -> list[int]:
+        return [edge for low, high in spans for edge in reversed(lengths) if low <= edge < high]
+
+    source = factors(before[axis] for axis in np.argsort(first.perm))
+    perm = [source.index(factor) for factor in factors(after[axis] for axis in op.perm)]
+    return b.shuffle(first.input, tuple(lengths[factor] for factor in source), perm, op.type.shape)
 
 
 def transpose_to_reshape(op: tf.Transpose, b: tf.Builder) -> Value | None:
@@ -79,6 +104,10 @@ def _before_reshape(value: Value, reshape: tf.Reshape, b: tf.Builder) -> Value |
         return None
     moved = compact(np.broadcast_to(known, reshape.shape).reshape(shape))
     return b.constant(moved) if moved.size <= known.size else None
+
+
+def _spans(shape: Shape) -> list[tuple[int, int]]:
+    return [(math.prod(shape[axis + 1 :]), math.prod(shape[axis:])) for axis in range(len(shape))]
 
 
 def _as_slice(indices: range) -> slice:
