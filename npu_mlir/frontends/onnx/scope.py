@@ -162,7 +162,7 @@ def _apply(operator: Operator, call: Call) -> list[Value]:
 
 def _check_attributes(proto: NodeProto, schema: onnx.defs.OpSchema) -> None:
     """An attribute that no converter looks for must not pass unnoticed."""
-    known = schema.attributes
+    known: Mapping[str, Any] = schema.attributes
     for attribute in proto.attribute:
         if (name := attribute.name) not in known:
             raise CompileError(f"has no attribute '{name}' in this opset; {suggest(name, known)}")

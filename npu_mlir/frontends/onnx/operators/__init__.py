@@ -18,6 +18,7 @@ from npu_mlir.frontends.onnx.operators import (
     resize,
     sequences,
     shapes,
+    spectra,
 )
 
 OPERATORS: Mapping[str, Operator] = {
@@ -35,6 +36,7 @@ OPERATORS: Mapping[str, Operator] = {
     **resize.TABLE,
     **sequences.TABLE,
     **shapes.TABLE,
+    **spectra.TABLE,
 }
 
 

@@ -56,7 +56,7 @@ def eye_like(call: Call) -> Value:
 @TABLE.add(
     *("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cosh", "Sinh"),
     *("BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"),
-    *("BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"),
+    *("BlackmanWindow", "HannWindow", "MelWeightMatrix"),
     *("NonZero", "TopK", "Unique"),
     limits=_ONLY_CONSTANTS,
 )

@@ -22,7 +22,7 @@ _PLAIN_ATTENTION = "no key mask, cache or rotary embedding"
 @TABLE.add("com.microsoft.FusedConv", limits="1-D and 2-D")
 def fused_convolution(call: Call) -> Value:
     names = ("min", "max") if call.get("activation", "") == "Clip" else ("alpha", "beta")
-    parameters = dict(zip(names, call.get("activation_params", ()), strict=False))
+    parameters: dict[str, float] = dict(zip(names, call.get("activation_params", ()), strict=False))
     return _activate(call, _plus(call, convolution(call), 3), parameters)
 
 

@@ -90,7 +90,7 @@ def _positions(value: Value) -> Array:
 def _element_index(call: Call) -> tuple[Array, ...]:
     indices = call.known(1, "indices")
     require(indices.ndim == type_of(call[0]).rank, "the indices and the data differ in rank")
-    index = list(np.indices(indices.shape, sparse=True))
+    index: list[Array] = list(np.indices(indices.shape, sparse=True))
     index[call.get("axis", 0)] = indices
     return tuple(index)
 

@@ -58,8 +58,11 @@ def group_norm(call: Call) -> Value:
 
 @TABLE.add("MeanVarianceNormalization")
 def mean_variance_norm(call: Call) -> Value:
-    axes = sorted(positive(axis, call[0]) for axis in call.get("axes", [0, 2, 3]))
-    return call.b(tf.LayerNorm(call[0], tuple(axes), 1e-18))
+    """Its epsilon is added to the deviation, not to the variance."""
+    b, axes = call.b, call.get("axes", [0, 2, 3])
+    centred = b(tf.Sub(call[0], b.reduce(tf.Mean, call[0], axes, keep_dims=True)))
+    deviation = b(tf.Sqrt(b.reduce(tf.Mean, b(tf.Square(centred)), axes, keep_dims=True)))
+    return b(tf.RealDiv(centred, b.with_constant(tf.AddV2, deviation, call.get("epsilon", 1e-9))))
 
 
 @TABLE.add("LpNormalization")

@@ -186,7 +186,7 @@ def _directions(call: Call, defaults: list[str]) -> Iterator[Direction]:
 
 def _activations(call: Call, names: list[str]) -> Iterator[Activation]:
     """Each activation that has an alpha or a beta takes the next one."""
-    pools = {key: list(call.get(f"activation_{key}", ())) for key in ("alpha", "beta")}
+    pools = {key: list[float](call.get(f"activation_{key}", ())) for key in ("alpha", "beta")}
     spellings = {name.lower(): name for name in _PARAMETERS}
     for given in names:
         if (name := spellings.get(given.lower())) is None:

@@ -91,14 +91,12 @@ def pad(call: Call) -> Value:
     widths = np.zeros((2, rank), np.int64)
     widths[:, axes] = np.reshape(call.need_numbers("pads", 1), (2, len(axes)))
     mode = call.choice("mode", "constant", "reflect", "edge", "wrap")
+    (before, after), crops = np.maximum(widths, 0).tolist(), np.minimum(widths, 0).tolist()
     if mode != "constant":
-        cropped = b.pad(value, *np.minimum(widths, 0).tolist())
-        before, after = np.maximum(widths, 0).tolist()
-        return b.pad_from_inside(cropped, before, after, mode)
+        return b.pad_from_inside(b.pad(value, *crops), before, after, mode)
     zero = call.grid.dequantize(np.zeros((), call.grid.dtype)) if call.grid else 0
     (fill,) = call.numbers("value", 2) or [zero]
-    before, after = widths.tolist()
-    return b.pad(value, before, after, float(fill))
+    return b.pad(b.pad(value, before, after, float(fill)), *crops)
 
 
 @TABLE.add("DepthToSpace", keeps_scale=True)

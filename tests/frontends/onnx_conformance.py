@@ -1,0 +1,127 @@
+"""ONNX's own node tests, for every operator that the frontend lists.
+
+Run `python tests/frontends/onnx_conformance.py` for the counts, with `-v` for each refusal.
+Weights and shape operands are bound as constants, and only data arrives at run time.
+"""
+
+import logging
+import sys
+import warnings
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.frontends.importer import Signature, import_graph
+from npu_mlir.frontends.onnx import OPERATORS, from_model
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.interpreter import Interpreter
+
+ALL = slice(None)
+DATA_INPUTS = {  # for the other operators, the first input alone
+    **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Mod", "Max", "Min", "Sum", "Mean"), ALL),
+    **dict.fromkeys(("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"), ALL),
+    **dict.fromkeys(("And", "Or", "Xor", "Where", "Concat", "MatMul", "Einsum", "Scan"), ALL),
+    **dict.fromkeys(("ScatterND", "ScatterElements", "Scatter"), slice(0, 3, 2)),
+    "Attention": slice(3),
+    "If": slice(0),
+    "Loop": slice(2, None),
+}
+
+
+@cache
+def cases():
+    """The tests of one node each, by operator."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        collected = collect_testcases(None)
+    found = {}
+    for case in collected:
+        nodes = case.model.graph.node
+        if "_expanded" not in case.name and len(nodes) == 1 and nodes[0].op_type in OPERATORS:
+            found.setdefault(nodes[0].op_type, []).append(case)
+    return found
+
+
+def only_folds(kind):
+    return OPERATORS[kind].limits == "constant inputs only"
+
+
+def as_array(value):
+    return numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
+
+
+def bind(case):
+    """The model with its constants bound, and what is left to feed."""
+    model = onnx.ModelProto.FromString(case.model.SerializeToString())
+    (node,), ((inputs, _),) = model.graph.node, case.data_sets
+    data = node.input[DATA_INPUTS.get(node.op_type, slice(1))]
+    if only_folds(node.op_type):
+        data = []
+    feed = {}
+    for info, value in zip(model.graph.input, map(as_array, inputs), strict=True):
+        if info.name in data or not info.type.HasField("tensor_type"):
+            feed[info.name] = value
+        else:
+            model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), info.name))
+    return model, feed
+
+
+def evaluate(model, feed):
+    shapes = {name: value.shape for name, value in feed.items() if hasattr(value, "shape")}
+    function = Function.main(import_graph(from_model(model), Signature(shapes)))
+    function.module.verify()
+    return Interpreter(function).run({name: widened(value) for name, value in feed.items()})
+
+
+def widened(array):
+    """Doubles and bfloat16 are float32 at a model's ends."""
+    array = np.asarray(array)
+    return array.astype(np.float32) if array.dtype.name in ("float64", "bfloat16") else array
+
+
+def agrees(expected, actual):
+    source, expected = np.asarray(expected).dtype.name, widened(expected)
+    if (expected.shape, expected.dtype) != (actual.shape, actual.dtype):
+        return False
+    if expected.dtype.kind != "f":
+        return np.array_equal(expected, actual)
+    # The expected values of narrow floats were rounded at every step, and ours only once.
+    relative = {"float16": 4e-3, "bfloat16": 3e-2}.get(source, 1e-3)
+    peak = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+    return np.allclose(actual, expected, relative, peak * relative / 1000, equal_nan=True)
+
+
+def judge(case, run=evaluate):
+    """The verdict, which is passed, refused or wrong, and a refusal's reason."""
+    try:
+        actual = run(*bind(case))
+    except CompileError as error:
+        return "refused", str(error)
+    pairs = zip(map(as_array, case.data_sets[0][1]), actual.values(), strict=True)
+    return "passed" if all(agrees(*pair) for pair in pairs) else "wrong", ""
+
+
+def main():
+    logging.disable()
+    counts, folded = Counter(), 0
+    for case in (case for group in cases().values() for case in group):
+        verdict, reason = judge(case)
+        counts[verdict] += 1
+        folded += verdict == "passed" and not bind(case)[1]
+        if verdict == "wrong" or (reason and "-v" in sys.argv):
+            print(verdict, case.name, reason.replace("\n", ""))
+    print(
+        f"ONNX {onnx.__version__}, {len(cases())} operators, {counts.total()} node tests:"
+        f" {counts['passed']} pass ({folded} with constant inputs only),"
+        f" {counts['refused']} are refused, {counts['wrong']} are wrong"
+    )
+    return counts["wrong"] > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
