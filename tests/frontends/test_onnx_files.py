@@ -56,7 +56,14 @@ def test_external_data_that_is_short_missing_or_without_a_folder(split_model):
         imported(onnx.load(split_model, load_external_data=False))
 
 
-@pytest.mark.parametrize("content", [b"", b"not a model", dense().SerializeToString()[:90]])
+WHOLE = dense().SerializeToString()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"not a model", WHOLE[:90], WHOLE.replace(b"MatMul", b"Mat\xfful")],
+    ids=["empty", "text", "cut short", "not UTF-8"],
+)
 def test_a_damaged_file_is_named(tmp_path, content):
     (tmp_path / "bad.onnx").write_bytes(content)
     with pytest.raises(CompileError, match=r"bad\.onnx: .*export"):

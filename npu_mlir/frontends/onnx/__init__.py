@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
 from npu_mlir.diagnostics import CompileError, warn
 from npu_mlir.frontends.importer import SourceGraph
@@ -31,6 +31,8 @@ def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGrap
     """`folder` holds the model's external data, if it has any."""
     if not model.graph.output:
         raise CompileError("holds no graph with outputs; export the model again")
+    for part in (model.graph, *model.functions, *model.opset_import):
+        _require_text(part)
     opset = opsets_of(model).get("", OLDEST_OPSET)
     if opset < OLDEST_OPSET:
         raise CompileError(
@@ -39,3 +41,15 @@ def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGrap
     if opset > NEWEST_OPSET:
         warn(f"opset {opset} is read by the rules of opset {NEWEST_OPSET}, the newest known")
     return OnnxGraph(model, folder)
+
+
+def _require_text(message: Message) -> None:
+    """Protobuf hands over a name that is not UTF-8 as bytes."""
+    for field, value in message.ListFields():
+        if field.type == field.TYPE_MESSAGE:
+            for part in [value] if isinstance(value, Message) else value:
+                _require_text(part)
+        elif field.type == field.TYPE_STRING and field.name != "doc_string":
+            for text in [value] if isinstance(value, str | bytes) else value:
+                if isinstance(text, bytes):
+                    raise CompileError(f"the name {text!r} is not UTF-8; export the model again")
