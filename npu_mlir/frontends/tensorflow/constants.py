@@ -5,14 +5,14 @@ import numpy as np
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tensorflow import protos
 from npu_mlir.frontends.tensorflow.call import Call, NonTensor, Operand, converts
-from npu_mlir.ir.types import I32, I64, Value, shape_of, type_of
+from npu_mlir.ir.types import F32, I32, I64, Value, shape_of, type_of
 
 
 @converts("Const")
 def constant(b: tf.Builder, call: Call) -> Operand:
     value = call.attribute("value")
     if isinstance(value, np.ndarray):
-        return b.constant(value)
+        return b.constant(value, F32 if "float" in value.dtype.name else None)
     if protos.type_name(value.dtype) == "string":
         return NonTensor("a string")
     return b.constant(protos.array(value))

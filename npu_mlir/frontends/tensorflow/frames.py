@@ -15,8 +15,6 @@ from npu_mlir.frontends.tensorflow.nodes import (
     readers_of,
 )
 
-FRAME_OPS = ("Enter", "Exit", "LoopCond", "NextIteration")
-
 
 @dataclass(frozen=True)
 class _Variable:

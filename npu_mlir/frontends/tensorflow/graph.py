@@ -30,6 +30,7 @@ from npu_mlir.ir.types import Value
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 _SIDE_RESULT = NonTensor("a result that only training uses")
+_PIPELINES = ("IteratorGetNext", "QueueDequeue")
 _NO_RESULT = ("NoOp", "Assert", "Save", "Restore", "MergeV2Checkpoints")
 
 
@@ -48,8 +49,7 @@ class TensorFlowGraph(SourceGraph):
         self._aliases = aliases or {}
         self._producers = producers_of(nodes)
         self.nodes = [node for node in nodes if node.kind not in PLACEHOLDERS]
-        placeholders = (node.name for node in nodes if node.kind in PLACEHOLDERS)
-        self.inputs = list(dict.fromkeys([*inputs, *placeholders]))
+        self.inputs = inputs or [node.name for node in nodes if node.kind in PLACEHOLDERS]
         self._maybe_dead = downstream((n for n in nodes if n.kind == "Switch"), readers_of(nodes))
 
     def tensor(self, name: str) -> str:
@@ -141,7 +141,7 @@ def _prepared(nodes: Sequence[Node]) -> list[Node]:
 def _ends(nodes: Sequence[Node]) -> list[str]:
     """The results that follow from the inputs and that nothing reads."""
     readers = readers_of(nodes)
-    sources = (n for n in nodes if n.kind.startswith(("Placeholder", "Iterator", "Queue")))
+    sources = (n for n in nodes if n.kind in PLACEHOLDERS or n.kind.startswith(_PIPELINES))
     fed = downstream(sources, readers, lambda node: not node.kind.startswith(_NO_RESULT))
     return [
         node.name

@@ -7,12 +7,15 @@ import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tensorflow.call import Call, Converter, converts
-from npu_mlir.ir.op import require
+from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import F32, Shape, Value, shape_of, type_of
 from npu_mlir.numerics.resampling import Coordinates
 from npu_mlir.numerics.window import same_padding
 
 BATCH_NORMS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+TRAINING_MODE = (
+    "is_training=True uses each batch's own statistics; export the model with training=False"
+)
 ImageConverter = Callable[[tf.Builder, Call, Value], Value]
 
 
@@ -119,10 +122,13 @@ def bias_add(b: tf.Builder, call: Call, image: Value) -> Value:
 def batch_norm(b: tf.Builder, call: Call, image: Value) -> Value:
     scale, offset, mean, variance = call.tensors[1:]
     epsilon = call.attribute("epsilon", 1e-4)
-    if call.attribute("is_training", True):  # only Keras's layer norm gets this far
-        normal = b(tf.LayerNorm(image, tuple(range(type_of(image).rank - 1)), epsilon))
-        return b(tf.AddV2(b(tf.Mul(normal, scale)), offset))
-    return b(tf.FusedBatchNormV3(image, scale, offset, mean, variance, epsilon))
+    if not call.attribute("is_training", True):
+        return b(tf.FusedBatchNormV3(image, scale, offset, mean, variance, epsilon))
+    # Keras 2 spells layer norm as an unscaled training step whose channels are the rows.
+    batch, _, width, _ = shape_of(image)
+    is_unscaled = np.all(constant_value(scale) == 1) and np.all(constant_value(offset) == 0)
+    require(batch == width == 1 and is_unscaled, TRAINING_MODE)
+    return b.move_axis(b(tf.LayerNorm(call[0], (2,), epsilon)), 1, -1)
 
 
 @converts("BatchNormWithGlobalNormalization")

@@ -5,17 +5,20 @@ from collections.abc import Iterator, Sequence
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.importer import Node
 from npu_mlir.frontends.tensorflow.call import OPERATORS
-from npu_mlir.frontends.tensorflow.layers import BATCH_NORMS
+from npu_mlir.frontends.tensorflow.layers import BATCH_NORMS, TRAINING_MODE
 from npu_mlir.frontends.tensorflow.nodes import Body
 
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _ASSIGNMENTS = ("Assign", "ResourceScatter", "ScatterUpdate", "ResourceStridedSliceAssign")
 _DATA_SIZED = ("Where", "NonMaxSuppression", "Unique", "DynamicPartition")
-_INFERENCE = "export the model for inference (training=False)"
 _REASONS = {
     _ASSIGNMENTS: "changes a variable; make that an input and an output, and list it in states",
     VARIABLES: "a variable with no stored value; give the checkpoint, or freeze the graph",
-    ("Random", "StatelessRandom", "TruncatedNormal"): f"draws random numbers; {_INFERENCE}",
+    (
+        "Random",
+        "StatelessRandom",
+        "TruncatedNormal",
+    ): "draws random numbers; export with training=False",
     ("Decode", "AudioSpectrogram", "Mfcc", "Parse", "Iterator", "Queue", "ReadFile"): (
         "prepares the input, which the application must do; name a later tensor in inputs"
     ),
@@ -27,17 +30,14 @@ def assigns(node: Node) -> bool:
 
 
 def check(node: Node) -> None:
-    if node.kind in BATCH_NORMS and node.raw.get("is_training", True) and not _is_layer_norm(node):
-        raise CompileError(f"is_training=True uses each batch's own statistics; {_INFERENCE}")
+    may_be_layer_norm = node.raw.get("data_format") == "NCHW"  # its converter can tell
+    if node.kind in BATCH_NORMS and node.raw.get("is_training", True) and not may_be_layer_norm:
+        raise CompileError(TRAINING_MODE)
     if node.kind not in OPERATORS:
         reasons = (reason for kinds, reason in _REASONS.items() if node.kind.startswith(kinds))
         raise CompileError(
             next(reasons, "not supported; replace it, or cut the graph with inputs or outputs")
         )
-
-
-def _is_layer_norm(node: Node) -> bool:
-    return bool(node.raw.get("_normalizes_rows"))
 
 
 def without_data_sized(nodes: Sequence[Node]) -> tuple[list[Node], list[CompileError]]:

@@ -1,0 +1,100 @@
+"""Keras models, traced once for inference. Nodes are named after their layers."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.frontends.tensorflow.checkpoints import with_constants
+from npu_mlir.frontends.tensorflow.extra import import_extra, reading
+from npu_mlir.frontends.tensorflow.graph import TensorFlowGraph
+from npu_mlir.frontends.tensorflow.keras_files import WAY_OUT, checked_version
+from npu_mlir.frontends.tensorflow.naming import graph_with_names
+from npu_mlir.frontends.tensorflow.nodes import read_nodes
+
+
+def load_keras(path: Path) -> TensorFlowGraph:
+    tensorflow = import_extra("tensorflow", path)
+    is_current = checked_version(path).startswith("3")
+    keras = import_extra("keras" if is_current else "tf_keras", path)
+    if keras.backend.backend() != "tensorflow":
+        raise CompileError(f"{path}: Keras uses another backend; set KERAS_BACKEND=tensorflow")
+    with reading(path, WAY_OUT):
+        model = keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
+        layers = _Layers(tensorflow, model)
+        function = _trace(tensorflow, model)
+        graph_def, weights = function.graph.as_graph_def(), _captured(function)
+    inputs = dict(zip(map(_layer_name, model.inputs), function.inputs, strict=False))
+    nodes = with_constants(read_nodes(graph_def), weights)
+    return graph_with_names(
+        nodes,
+        {name: tensor.name for name, tensor in inputs.items()},
+        [
+            (_layer_name(end), t.name)
+            for end, t in zip(model.outputs, function.outputs, strict=True)
+        ],
+        layers.results,
+        {node.name: layers.node_name(node.name) for node in nodes},
+    )
+
+
+def _layer_name(tensor: Any) -> str:
+    return str(tensor._keras_history[0].name)
+
+
+def _trace(tensorflow: Any, model: Any) -> Any:
+    def forward(*inputs: Any) -> Any:
+        is_nested = len(inputs) > 1 or isinstance(getattr(model, "input", None), dict)
+        given = tensorflow.nest.pack_sequence_as(model.input, inputs) if is_nested else inputs[0]
+        return tensorflow.nest.flatten(model(given, training=False))
+
+    specs = [tensorflow.TensorSpec(tensor.shape, tensor.dtype) for tensor in model.inputs]
+    return tensorflow.function(forward, autograph=False).get_concrete_function(*specs)
+
+
+def _captured(function: Any) -> Mapping[str, Any]:
+    """The values of the placeholders through which a traced function sees its weights."""
+    variables = {id(variable.handle): variable for variable in function.variables}
+    return {
+        inside.op.name: np.asarray(variables.get(id(outside), outside))
+        for outside, inside in function.graph.captures
+    }
+
+
+class _Layers:
+    """Notes each layer's scope and result in a trace, as TensorFlow's names drift from theirs."""
+
+    def __init__(self, tensorflow: Any, model: Any) -> None:
+        self._tensorflow = tensorflow
+        self._scopes: dict[str, str] = {}
+        self.results: dict[str, str] = {}
+        self._watch(model)
+
+    def node_name(self, name: str) -> str:
+        scope = name
+        while scope := scope.rpartition("/")[0]:
+            if scope in self._scopes:
+                return self._scopes[scope] + name.removeprefix(scope)
+        return name
+
+    def _watch(self, model: Any) -> None:
+        for layer in model.layers:
+            if hasattr(layer, "layers"):
+                self._watch(layer)
+            if hasattr(layer, "call"):
+                layer.call = self._watched(layer.name, layer.call)
+
+    def _watched(self, name: str, call: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(call)
+        def watched(*arguments: Any, **options: Any) -> Any:
+            result = call(*arguments, **options)
+            self._scopes[self._tensorflow.get_current_name_scope()] = name
+            first = self._tensorflow.nest.flatten(result)[0]
+            if self._tensorflow.is_symbolic_tensor(first):
+                self.results[name] = first.name
+            return result
+
+        return watched
