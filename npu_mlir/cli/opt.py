@@ -44,7 +44,7 @@ def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         add(*flags, action="store_true", help=help)
 
     add("input", nargs="?", default="-", help="an IR file (default: stdin)")
-    add("-o", "--output", default="-", metavar="FILE", help="default: stdout, weights inline")
+    add("-o", dest="output", default="-", metavar="FILE", help="default: stdout, weights inline")
     add("-p", "--pass-pipeline", action="append", default=[], metavar="PASSES", help="see above")
     add("--weights", metavar="FILE", help="the input's weights, if they are not beside it")
     switch("--list-passes", help="show every pass with its options")

@@ -1,0 +1,67 @@
+"""Time a model on this machine, with seeded random inputs.
+
+Each run is timed whole, from Python, with its inputs and outputs copied.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from npu_mlir.cli.flags import positive_int
+from npu_mlir.cli.models import add_model_flags, open_model
+from npu_mlir.codegen.summary import TensorInfo
+from npu_mlir.data import progress
+from npu_mlir.numerics.quantization import Array
+
+SECONDS = 1.0
+FEWEST_RUNS = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_flags(parser)
+    add = parser.add_argument
+    add("--runs", type=positive_int, metavar="N", help="default: as many as fit in a second")
+    add("--json", action="store_true", help="print the figures as JSON")
+
+
+def main(args: argparse.Namespace) -> None:
+    model = open_model(args)
+    generator = np.random.default_rng(0)
+    feed = {name: _random(generator, tensor) for name, tensor in model.inputs.items()}
+    seconds = _time(lambda: model.run(feed, args.engine, args.threads), args.runs)
+    least, median, slow = np.percentile(seconds, (0, 50, 90)) * 1e3
+    macs = sum(layer.macs for layer in model.layers)
+    if args.json:
+        settings = {"engine": args.engine, "threads": args.threads, "runs": len(seconds)}
+        times = {"median_ms": median, "min_ms": least, "p90_ms": slow}
+        print(json.dumps(settings | times | {"macs": macs}))
+        return
+    print(f"{median:.3f} ms a run, {macs / median / 1e6:.2f} GMAC/s")
+    print(
+        f"median of {len(seconds):,} runs (least {least:.3f} ms, 90th percentile {slow:.3f} ms); "
+        f"engine {args.engine}, threads {args.threads}"
+    )
+
+
+def _time(run: Callable[[], object], count: int | None) -> list[float]:
+    def timed() -> float:
+        start = time.perf_counter()
+        run()
+        return time.perf_counter() - start
+
+    run()  # builds the runtime and packs the weights
+    count = count or max(FEWEST_RUNS, int(SECONDS / min(timed(), timed())))
+    return [timed() for _ in progress(range(count), "timing")]
+
+
+def _random(generator: np.random.Generator, tensor: TensorInfo) -> Array:
+    """Plain integers may be indices, so they are 0 or 1."""
+    if tensor.dtype.kind == "f":
+        return generator.uniform(-1, 1, tensor.shape).astype(tensor.dtype)
+    if tensor.scale is None:
+        return generator.integers(0, 2, tensor.shape).astype(tensor.dtype)
+    limits = np.iinfo(tensor.dtype)
+    return generator.integers(limits.min, limits.max, tensor.shape).astype(tensor.dtype)

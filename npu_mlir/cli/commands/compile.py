@@ -1,0 +1,36 @@
+"""Compile a model, and summarize its memory and precision."""
+
+import argparse
+from pathlib import Path
+
+from npu_mlir import api
+from npu_mlir.cli import tables
+from npu_mlir.cli.flags import add_compile_flags, compile_arguments
+from npu_mlir.cli.outputs import kind_of
+from npu_mlir.emitters import EMITTERS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a TensorFlow, Keras, ONNX or TFLite model, or imported IR")
+    add(
+        "-o",
+        dest="paths",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="may be repeated (default: the model's name with .npum, in this folder)",
+    )
+    add("--emit", choices=EMITTERS, help="default: by the suffix of each -o")
+    add("-q", "--quiet", action="store_true", help="print no summary")
+    add_compile_flags(parser)
+
+
+def main(args: argparse.Namespace) -> None:
+    paths = args.paths or [Path(f"{Path(args.model).absolute().stem}.{args.emit or 'npum'}")]
+    kinds = {path: kind_of(path, args.emit) for path in paths}
+    model = api.compile(args.model, **compile_arguments(args))
+    written = [file for path, kind in kinds.items() for file in model.emit(kind, path)]
+    if not args.quiet:
+        tables.print_summary(model)
+        print(f"Wrote {', '.join(map(str, written))}")

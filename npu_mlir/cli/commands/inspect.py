@@ -1,0 +1,66 @@
+"""Show the inputs, outputs and operators of a source model or a .npum file."""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from npu_mlir import api
+from npu_mlir.cli import tables
+from npu_mlir.cli.models import is_compiled
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.frontends import load_graph
+from npu_mlir.frontends.importer import Node, SourceGraph
+from npu_mlir.ir.types import Type
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a source model, which need not be one that compiles, or a .npum file")
+    add("--nodes", action="store_true", help="list a source's nodes too, to find where to cut it")
+
+
+def main(args: argparse.Namespace) -> None:
+    if is_compiled(args.model):
+        model = api.load(args.model)
+        tables.print_summary(model)
+        tables.print_layers(model)
+    else:
+        _print_source(load_graph(Path(args.model)), args.nodes)
+
+
+def _print_source(graph: SourceGraph, with_nodes: bool) -> None:
+    for title, names in (
+        ("Inputs", graph.inputs),
+        ("Outputs", graph.outputs),
+        ("States", graph.states),
+    ):
+        tables.print_table(title, [(name, _declared(graph, name)) for name in names])
+    counts = Counter(node.kind for node in graph.nodes)
+    refused = Counter(node.kind for node in graph.nodes if _is_refused(graph, node))
+    rows = [
+        (kind, count, f"{refused[kind]} refused; see npuc check" if kind in refused else "")
+        for kind, count in counts.most_common()
+    ]
+    tables.print_table("Operators", rows)
+    if with_nodes:
+        nodes = [(node.name, node.kind, ", ".join(node.outputs)) for node in graph.nodes]
+        tables.print_table("Nodes", [("name", "operator", "tensors"), *nodes])
+
+
+def _declared(graph: SourceGraph, name: str) -> str:
+    try:
+        declared = graph.declared(graph.tensor(name))
+    except CompileError as error:
+        return str(error)
+    if declared.shape is None:
+        return "shape not declared"
+    element = str(Type((), declared.element)).removesuffix("[]")
+    return f"{element}[{', '.join('?' if n is None else str(n) for n in declared.shape)}]"
+
+
+def _is_refused(graph: SourceGraph, node: Node) -> bool:
+    try:
+        graph.check(node)
+    except CompileError:
+        return True
+    return False

@@ -1,0 +1,58 @@
+"""Run a model on samples, in their order, and print or save its outputs."""
+
+import argparse
+import io
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from npu_mlir.cli.flags import data_source
+from npu_mlir.cli.models import add_model_flags, open_model
+from npu_mlir.data import open_samples, progress
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import write_files
+from npu_mlir.numerics.quantization import Array
+
+VALUES_SHOWN = 16
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_flags(parser)
+    add = parser.add_argument
+    add("data", help="an .npz, an .npy or a folder of images, in the inputs' own dtypes")
+    add("-o", dest="path", type=Path, metavar="FILE", help="an .npz that gets the stacked outputs")
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.path and args.path.suffix.lower() != ".npz":
+        raise CompileError(f"{args.path}: outputs are saved by name; end the file in .npz")
+    model = open_model(args)
+    inputs = {name: (tensor.shape, tensor.dtype) for name, tensor in model.inputs.items()}
+    samples = open_samples(data_source(args.data, args), inputs)
+    if args.path:
+        runs = [model.run(s, args.engine, args.threads) for s in progress(samples, "running")]
+        write_files({args.path: _archive(runs, model.outputs)})
+        print(f"Wrote {args.path}: {', '.join(model.outputs)} for {len(runs)} samples")
+        return
+    for index, sample in enumerate(samples):
+        for name, array in model.run(sample, args.engine, args.threads).items():
+            print(f"{index} {name}: {_describe(array)}")
+
+
+def _describe(array: Array) -> str:
+    if array.size > VALUES_SHOWN:
+        return f"argmax {array.argmax()}, from {array.min():.5g} to {array.max():.5g}"
+    values = " ".join(f"{v:.5g}" if array.dtype.kind == "f" else str(v) for v in array.flat)
+    return f"argmax {array.argmax()} of [{values}]" if array.size > 1 else values
+
+
+def _archive(runs: Sequence[Mapping[str, Array]], names: Iterable[str]) -> bytes:
+    """`np.savez` would take an output called `file` for its own argument."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in names:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, np.stack([outputs[name] for outputs in runs]))
+    return content.getvalue()

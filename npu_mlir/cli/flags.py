@@ -1,0 +1,150 @@
+"""The flags that several commands share, and the API arguments that they stand for."""
+
+import argparse
+import ast
+import dataclasses
+import inspect
+import re
+from fractions import Fraction
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from npu_mlir.data import ImageFolder
+from npu_mlir.diagnostics import warn
+from npu_mlir.passes.options import Options
+
+_UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+_IMAGE_FLAGS = ("mean", "std", "scale", "bgr", "resize")
+
+
+def add_signature_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the part of the graph to take (each may be repeated)")
+    for flag, parse, metavar, help in (
+        ("input", _input, "NAME[=SHAPE]", "pin a shape, as in x=1,49,10; an inner name cuts there"),
+        ("output", str, "NAME", "the outputs, in this order"),
+        (
+            "state",
+            _state,
+            "INPUT=OUTPUT",
+            "keep an output, and feed it to an input on the next run",
+        ),
+    ):
+        group.add_argument(f"--{flag}", action="append", type=parse, metavar=metavar, help=help)
+
+
+def signature_of(args: argparse.Namespace) -> dict[str, Any]:
+    given = {
+        "inputs": dict(args.input or ()),
+        "outputs": args.output,
+        "states": dict(args.state or ()),
+    }
+    return {key: value for key, value in given.items() if value}
+
+
+def add_compile_flags(parser: argparse.ArgumentParser) -> None:
+    """Each field of `Options` is a flag, and its docstring is the flag's help."""
+    add_signature_flags(parser)
+    group = parser.add_argument_group("compile options")
+    hints, docs = get_type_hints(Options), _field_docs(Options)
+    for field in dataclasses.fields(Options):
+        default = "" if field.default is None else f" (default: {field.default})"
+        group.add_argument(
+            f"--{field.name.replace('_', '-')}",
+            help=(docs.get(field.name, "") + default).replace("%", "%%"),
+            **_flag_settings(hints[field.name]),
+        )
+    _add_image_flags(parser)
+
+
+def compile_arguments(args: argparse.Namespace) -> dict[str, Any]:
+    """Only what the user gave, so that the defaults stay those of the API."""
+    names = [field.name for field in dataclasses.fields(Options)]
+    options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    if args.calibration is not None:
+        options["calibration"] = data_source(args.calibration, args)
+    paths = [args.calibration, getattr(args, "data", None)]
+    if (unused := _image_settings(args)) and not any(
+        path and Path(path).is_dir() for path in paths
+    ):
+        warn(f"--{', --'.join(unused)}: no effect without a folder of images")
+    return signature_of(args) | options
+
+
+def data_source(path: str, args: argparse.Namespace) -> str | ImageFolder:
+    return ImageFolder(path, **_image_settings(args)) if Path(path).is_dir() else path
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def _add_image_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("folders of images: (pixel * scale - mean) / std").add_argument
+    add("--scale", type=_number, metavar="X", help="such as 1/255 (default: 1)")
+    add(
+        "--mean", type=_numbers, metavar="X[,X,X]", help="in the model's channel order (default: 0)"
+    )
+    add("--std", type=_numbers, metavar="X[,X,X]", help="likewise (default: 1)")
+    add("--bgr", action="store_true", default=None, help="the model takes blue first")
+    add("--resize", choices=("stretch", "crop"), help="for another shape (default: stretch)")
+
+
+def _image_settings(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _IMAGE_FLAGS if getattr(args, name) is not None}
+
+
+def _flag_settings(hint: Any) -> dict[str, Any]:
+    """As in a pipeline, text spells the first member of a union."""
+    if get_origin(hint) is Literal:
+        return {"choices": get_args(hint)}
+    if members := get_args(hint):
+        return _flag_settings(members[0])
+    if hint is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    return {"type": _count, "metavar": "N"} if hint is int else {"type": hint}
+
+
+def _field_docs(kind: type) -> dict[str, str]:
+    """Python drops the docstrings of fields, so they are read from the source."""
+    definition = ast.parse(inspect.getsource(kind)).body[0]
+    return {
+        ast.unparse(field.target): ast.literal_eval(after.value)
+        for field, after in pairwise(ast.iter_child_nodes(definition))
+        if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
+    }
+
+
+def _input(text: str) -> tuple[str, tuple[int, ...] | None]:
+    if "=" not in text:
+        return text, None
+    name, _, shape = text.rpartition("=")
+    lengths = re.split("[,x]", shape.strip("[]()").replace(" ", ""))
+    return name, tuple(positive_int(length) for length in lengths if length)
+
+
+def _state(text: str) -> tuple[str, str]:
+    state, _, source = text.partition("=")
+    if not state or not source:
+        raise argparse.ArgumentTypeError(f"'{text}' needs both ends, as in h=h_next")
+    return state, source
+
+
+def _count(text: str) -> int:
+    if (match := re.fullmatch(r"(\d+) ?(?:([KMG])I?)?B?", text.upper())) is None:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number such as 65536, 64K or 2M")
+    return int(match[1]) * _UNITS[match[2] or ""]
+
+
+def _number(text: str) -> float:
+    dividend, _, divisor = text.partition("/")
+    try:
+        return float(Fraction(dividend) / Fraction(divisor or 1))
+    except (ValueError, ArithmeticError):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number such as 0.5 or 1/255") from None
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(_number, text.split(",")))

@@ -1,0 +1,29 @@
+"""Compile a trained network in one step, and run, time or examine the result.
+
+npuc compile model.onnx --calibration samples.npz -o model.npum -o model.c
+"""
+
+import sys
+from collections.abc import Sequence
+
+from npu_mlir.cli.commands import bench, check, compile, inspect, run
+from npu_mlir.cli.shell import exit_status, new_parser
+
+# A command is a module with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
+COMMANDS = {"compile": compile, "check": check, "inspect": inspect, "run": run, "bench": bench}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = new_parser("npuc", __doc__)
+    subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        summary = (command.__doc__ or "").partition("\n")[0]
+        subparser = subparsers.add_parser(
+            name, help=summary, description=command.__doc__, allow_abbrev=False
+        )
+        command.add_arguments(subparser)
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.print_help(sys.stderr)
+        return 2
+    return exit_status(lambda: COMMANDS[args.command].main(args))
