@@ -9,6 +9,7 @@ from npu_mlir.frontends.importer import SourceGraph
 from npu_mlir.frontends.tensorflow import (  # noqa: F401  (most are here to fill OPERATORS)
     arithmetic,
     branches,
+    cells,
     checkpoints,
     constants,
     fake_quant,

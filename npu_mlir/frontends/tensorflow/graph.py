@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from npu_mlir.diagnostics import CompileError, note
@@ -50,7 +51,8 @@ class TensorFlowGraph(SourceGraph):
         self._producers = producers_of(nodes)
         self.nodes = [node for node in nodes if node.kind not in PLACEHOLDERS]
         self.inputs = inputs or [node.name for node in nodes if node.kind in PLACEHOLDERS]
-        self._maybe_dead = downstream((n for n in nodes if n.kind == "Switch"), readers_of(nodes))
+        switches = (node for node in nodes if node.kind == "Switch")
+        self._maybe_dead = {n.outputs for n in downstream(switches, readers_of(nodes)).values()}
 
     def tensor(self, name: str) -> str:
         name = name.removesuffix(":0")
@@ -85,7 +87,7 @@ class TensorFlowGraph(SourceGraph):
 
     def check(self, node: Node) -> None:
         """A node after a Switch may never run, so it is checked when it is converted."""
-        if node.name not in self._maybe_dead:
+        if node.outputs not in self._maybe_dead:
             refusals.check(node)
 
     def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
@@ -101,7 +103,7 @@ def _convert(b: tf.Builder, node: Node, operands: Sequence[Operand]) -> list[Ope
         return [DEAD] * len(node.outputs)
     refusals.check(node)
     try:
-        converted = OPERATORS[node.kind](b, Call(node, data, _run))
+        converted = OPERATORS[node.kind](b, Call(node, data, partial(_run, node.name)))
     except (ValueError, TypeError, LookupError, ArithmeticError, MemoryError) as error:
         raise CompileError(
             f"its operands and attributes do not fit together ({error}); check the input shapes"
@@ -110,12 +112,15 @@ def _convert(b: tf.Builder, node: Node, operands: Sequence[Operand]) -> list[Ope
     return results + [_SIDE_RESULT] * (len(node.outputs) - len(results))
 
 
-def _run(b: tf.Builder, body: Body, arguments: Sequence[Operand]) -> list[Operand]:
+def _run(scope: str, b: tf.Builder, body: Body, arguments: Sequence[Operand]) -> list[Operand]:
     """Build a branch, or a loop's body or condition."""
     graph, location = TensorFlowGraph(body.nodes, outputs=body.results), b.location
     values = dict(zip(body.arguments, cast("list[Value]", arguments), strict=True))
     writes = [node.name for node in graph.nodes if refusals.assigns(node)]
     nodes, _ = needed_nodes(producers_of(graph.nodes), [*body.results, *writes], values)
+    if body.is_function:  # its names are its own, and another function may have the same
+        own = f"{scope.rpartition('/')[2]}/"
+        nodes = [replace(node, name=f"{scope}/{node.name.split(own, 1)[-1]}") for node in nodes]
     if problems := convert_nodes(graph, b, nodes, values):
         raise Problems(problems)
     b.location = location

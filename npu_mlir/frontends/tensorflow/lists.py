@@ -41,7 +41,7 @@ class TensorList(NonTensor):
         if example is None or not items:
             raise CompileError("reads a list that holds nothing; check the number of steps")
         parts = []
-        for source, run in groupby(items, lambda item: item and item[0]):
+        for source, run in groupby(items, lambda item: item[0] if item else None):
             rows = [item[1] if item else 0 for item in run]
             if source:
                 parts.append(take_rows(b, source, rows))

@@ -94,7 +94,7 @@ def _plan(
     """For each index that the loop sets in a list, the item and the step that write it last."""
     if not isinstance(writes, Writes) or writes.variable != variable:
         raise CompileError("the loop replaces a list; write to it one item at a time")
-    tables = [(index and counters.table(index), item) for index, item in writes.steps]
+    tables = [(counters.table(index) if index else None, item) for index, item in writes.steps]
     plan, length = {}, len(before.items)
     for step, (table, item) in product(range(counters.count), tables):
         index = length if table is None else int(table[step])

@@ -23,7 +23,6 @@ _BATCH_NORM = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_
 _RESULT_NAMES = {
     "BlockLSTM": ("i", "cs", "f", "o", "ci", "co", "h"),
     "BlockLSTMV2": ("i", "cs", "f", "o", "ci", "co", "h"),
-    "BroadcastGradientArgs": ("r0", "r1"),
     "FusedBatchNorm": _BATCH_NORM,
     "FusedBatchNormV2": _BATCH_NORM,
     "FusedBatchNormV3": (*_BATCH_NORM, "reserve_space_3"),
@@ -46,6 +45,7 @@ class Body:
     arguments: Sequence[str]
     results: Sequence[str]
     effects: Sequence[str] = ()
+    is_function: bool = False
 
 
 def port(name: str, index: int) -> str:
@@ -139,7 +139,8 @@ class _Library:
         counts: dict[str, int] = {}
         for name, index in (split_port(tensor) for tensors in inputs for tensor in tensors):
             counts[name] = max(counts.get(name, 1), index + 1)
-        taken, nodes = {*kinds, *arguments}, []
+        taken = {*kinds, *arguments}
+        nodes: list[Node] = []
         for node_def, tensors in zip(node_defs, inputs, strict=True):
             name, kind, attributes = node_def.name, node_def.op, self._attributes(node_def)
             count = max(counts.get(name, 1), _result_count(kind, attributes))
@@ -165,7 +166,11 @@ class _Library:
             results = [self._tensor(function.ret[r.name], kinds) for r in signature.output_arg]
             effects = sorted(f"^{effect}" for effect in function.control_ret.values())
             self._bodies[name] = Body(
-                self.nodes(function.node_def, arguments), arguments, results, effects
+                self.nodes(function.node_def, arguments),
+                arguments,
+                results,
+                effects,
+                is_function=True,
             )
             self._protos[name] = function
         return self._bodies[name]
