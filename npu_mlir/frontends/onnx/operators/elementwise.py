@@ -49,7 +49,6 @@ _BINARY: dict[str, type[tf.Binary]] = {
     "LessOrEqual": tf.LessEqual,
     "Max": tf.Maximum,
     "Min": tf.Minimum,
-    "Mul": tf.Mul,
     "Or": tf.LogicalOr,
     "PRelu": tf.PRelu,
     "Sub": tf.Sub,
@@ -81,6 +80,16 @@ def activation(call: Call) -> Callable[[Value], Value]:
     if call.kind not in TABLE:
         raise CompileError(f"activation '{call.kind}' is unsupported; make it a node of its own")
     return lambda value: results_of(TABLE[call.kind].convert(call.on(value)))[0]
+
+
+@TABLE.add("Mul")
+def multiply(call: Call) -> Value:
+    """Exporters drop an unused input, so authors keep one by multiplying it by zero."""
+    product = chain(tf.Mul, call)
+    type, known = type_of(product), map(constant_value, call.values)
+    if not type.is_float and any(factor is not None and not factor.any() for factor in known):
+        return call.b.constant(np.zeros(type.shape, type.dtype))
+    return product
 
 
 @TABLE.add("Mean")

@@ -6,7 +6,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.ir.op import constant_value, require
-from npu_mlir.ir.types import I32, Value, shape_of, type_of
+from npu_mlir.ir.types import F32, I32, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
 
 TABLE = Table()
@@ -72,15 +72,14 @@ def triangle(call: Call) -> Value:
 
 @TABLE.add("OneHot", limits="constant depth and values")
 def one_hot(call: Call) -> Value:
-    depth, (off, on) = int(call.known(1, "depth").item()), call.known(2, "values")
-    b, indices = call.b, call.b(tf.Cast(call[0], I32))
-    # A row for each index from -depth on, between two rows for the indices that lie outside.
-    hot = np.arange(-depth - 1, depth + 1)[:, None] % depth == np.arange(depth)
-    hot[[0, -1]] = False
-    inside = b.with_constant(tf.Minimum, b.with_constant(tf.Maximum, indices, -depth - 1), depth)
-    rows = b.with_constant(tf.AddV2, inside, depth + 1)
-    table = b.constant(np.where(hot, on, off))
-    return b.move_axis(b.gather(table, rows, 0), -1, call.get("axis", -1))
+    b, depth = call.b, int(call.known(1, "depth").item())
+    indices = b.expand_dims(b(tf.Cast(b(tf.Cast(call[0], I32)), F32)), [-1])
+    forward, backward = (
+        b.with_constant(tf.Equal, indices, np.arange(depth) - n) for n in (0, depth)
+    )
+    off, on = map(b.constant, call.known(2, "values"))
+    rows = b(tf.SelectV2(b(tf.LogicalOr(forward, backward)), on, off))
+    return b.move_axis(rows, -1, call.get("axis", -1))
 
 
 def _positions(value: Value) -> Array:
