@@ -1,1 +1,26 @@
-"""npu-mlir."""
+"""An open compiler from trained networks to NPUs and microcontrollers."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from npu_mlir.diagnostics import CompileError
+
+if TYPE_CHECKING:
+    from npu_mlir.api import Model, compile, load
+    from npu_mlir.data import ImageFolder
+    from npu_mlir.frontends.graph import Graph
+
+__all__ = ["CompileError", "Graph", "ImageFolder", "Model", "compile", "load"]
+
+# Imported on first use, so that npu-opt starts quickly.
+_HOMES = {
+    "Graph": "npu_mlir.frontends.graph",
+    "ImageFolder": "npu_mlir.data",
+    **dict.fromkeys(("Model", "compile", "load"), "npu_mlir.api"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'npu_mlir' has no attribute '{name}'")
+    return resolve_name(f"{_HOMES[name]}:{name}")

@@ -7,12 +7,12 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects import quant, tf
+from npu_mlir.dialects import npu, quant, tf
 from npu_mlir.files import StrPath, decode_text, read_text
 from npu_mlir.ir.text import Reader, make_context, read_weights, weights_path
 from npu_mlir.numerics.quantization import Array
 
-DIALECTS = (tf.DIALECT, quant.DIALECT)
+DIALECTS = (tf.DIALECT, quant.DIALECT, npu.DIALECT)
 STDIN = "-"
 
 

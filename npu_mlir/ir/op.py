@@ -14,6 +14,7 @@
 That gives it a typed constructor, a verifier, custom syntax, folding and the reference engine.
 """
 
+import dataclasses
 import inspect
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -60,6 +61,7 @@ class Op(_Declarative):
 
     traits = OpTraits(lambda: (Pure(),))
     fields: ClassVar[dict[str, Field]] = {}
+    _keyword_only: ClassVar[frozenset[str]] = frozenset()
 
     if TYPE_CHECKING:  # Operation is a dataclass, whose own fields are no arguments of ours
         _operands: SSAValues = field(init=False)
@@ -83,11 +85,17 @@ class Op(_Declarative):
             if ClassVar not in (annotation, get_origin(annotation)):
                 operands = sum(isinstance(f, OperandField) for f in cls.fields.values())
                 default = vars(cls).get(name, REQUIRED)
+                if isinstance(default, dataclasses.Field):
+                    cls._keyword_only |= {name}
+                    default = (
+                        REQUIRED if default.default is dataclasses.MISSING else default.default
+                    )
                 cls.fields[name] = make_field(name, annotation, default, operands)
                 setattr(cls, name, cls.fields[name])
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        given = dict(zip(self.fields, args, strict=False)) | kwargs
+        positional = (name for name in self.fields if name not in self._keyword_only)
+        given = dict(zip(positional, args, strict=False)) | kwargs
         if unknown := given.keys() - self.fields.keys():
             raise TypeError(f"{self.name} has no field {unknown.pop()}")
         operands: list[Value] = []
@@ -192,9 +200,7 @@ class Op(_Declarative):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        operands = parser.parse_optional_undelimited_comma_separated_list(
-            parser.parse_optional_operand, parser.parse_operand
-        )
+        operands = _parse_operands(parser)
         properties: dict[str, Attribute] = {}
         attributes: dict[str, Attribute] = {}
 
@@ -215,12 +221,26 @@ class Op(_Declarative):
             types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
         region = parser.parse_optional_region()
         return cls.create(
-            operands=operands or (),
+            operands=operands,
             result_types=types,
             properties=properties,
             attributes=attributes,
             regions=[region] if region else [],
         )
+
+
+def _parse_operands(parser: Parser) -> list[Value]:
+    """The custom syntax gives no operand types, since every value is defined before its use."""
+    references = parser.parse_optional_undelimited_comma_separated_list(
+        parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
+    )
+    operands = []
+    for reference in references or ():
+        values = parser.ssa_values.get(reference.operand_name, ())
+        if reference.index >= len(values):
+            parser.raise_error("reads a value before its definition", reference.span)
+        operands.append(values[reference.index])
+    return operands
 
 
 class TensorOp(Op):

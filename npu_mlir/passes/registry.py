@@ -6,10 +6,22 @@ from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.passes import Pass
 
 PASSES = {
+    "calibrate": "npu_mlir.passes.calibrate:Calibrate",
     "canonicalize": "npu_mlir.passes.canonicalize:Canonicalize",
+    "check-precision": "npu_mlir.passes.check_precision:CheckPrecision",
+    "compile": "npu_mlir.passes.pipelines:Compile",
     "fold-batch-norm": "npu_mlir.passes.fold_batch_norm:FoldBatchNorm",
+    "fuse-activations": "npu_mlir.passes.fuse_activations:FuseActivations",
+    "fuse-quant": "npu_mlir.passes.fuse_quant:FuseQuant",
+    "fuse-residuals": "npu_mlir.passes.fuse_residuals:FuseResiduals",
+    "insert-quant": "npu_mlir.passes.insert_quant:InsertQuant",
+    "lower": "npu_mlir.passes.pipelines:Lower",
+    "lower-to-npu": "npu_mlir.passes.lower_to_npu:LowerToNpu",
+    "plan-memory": "npu_mlir.passes.plan_memory:PlanMemory",
     "recognize": "npu_mlir.passes.recognize:Recognize",
+    "simplify": "npu_mlir.passes.pipelines:Simplify",
     "sink-transposes": "npu_mlir.passes.sink_transposes:SinkTransposes",
+    "strip-quant": "npu_mlir.passes.strip_quant:StripQuant",
 }
 
 

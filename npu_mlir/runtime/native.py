@@ -35,7 +35,7 @@ def library() -> ctypes.CDLL:
 class NativeEngine:
     """An opened .npum file. `inputs` and `outputs` are views of the model's own memory."""
 
-    def __init__(self, content: bytes, inputs: Layout, outputs: Layout) -> None:
+    def __init__(self, content: bytes, inputs: Layout, outputs: Layout, vector: bool) -> None:
         self._runtime, self._content = library(), content
         self._handle = ctypes.c_void_p()
         problem = self._runtime.npu_model_open(content, len(content), 0, ctypes.byref(self._handle))
@@ -45,7 +45,7 @@ class NativeEngine:
         self.inputs = self._views(self._runtime.npu_model_input, inputs)
         self.outputs = self._views(self._runtime.npu_model_output, outputs)
 
-    def run(self, feed: Mapping[str, Array]) -> dict[str, Array]:
+    def run(self, feed: Mapping[str, Array], threads: int) -> dict[str, Array]:
         for name, view in self.inputs.items():
             view[...] = feed[name]
         self._runtime.npu_model_run(self._handle)

@@ -1,0 +1,103 @@
+"""The one-step compile: import, then the `compile` pipeline."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.api.model import Model
+from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.dialects.registry import read_module
+from npu_mlir.emitters.npum import StoredModel, serialize
+from npu_mlir.frontends import load_graph
+from npu_mlir.frontends.graph import Graph
+from npu_mlir.frontends.importer import Signature, import_graph
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.types import Shape
+from npu_mlir.ir.verifier import verify
+from npu_mlir.passes.options import Options
+from npu_mlir.passes.pipelines import Compile
+from npu_mlir.targets import load_target
+
+Inputs = Mapping[str, Sequence[int] | None] | Sequence[str]
+
+
+def compile(
+    source: Any,
+    target: str | os.PathLike[str] = "host",
+    *,
+    inputs: Inputs | None = None,
+    outputs: Sequence[str] | None = None,
+    states: Mapping[str, str] | None = None,
+    example_inputs: Any = None,
+    **options: Any,
+) -> Model:
+    """Compile a model file, a `Graph` or a torch module. `Options` lists the further options.
+
+    `inputs` pins shapes, and naming an inner tensor there cuts the graph. `outputs` chooses and
+    orders the results. `states` maps an input to the output that feeds it on the next run. A torch
+    module is traced on `example_inputs`, or else on the shapes in `inputs`.
+    """
+    known = [field.name for field in dataclasses.fields(Options)]
+    for name in options.keys() - known:
+        raise CompileError(f"there is no option '{name}'; {suggest(name, known)}")
+    load_target(target)  # a wrong name should not wait for the calibration
+    stages = Compile(target=os.fspath(target), **options).expand()
+    module = import_model(source, inputs, outputs, states, example_inputs)
+    for stage in stages:
+        stage.run(Function.main(module))
+    verify(module)
+    return Model(StoredModel.read(serialize(module), "the model"), module)
+
+
+def import_model(
+    source: Any,
+    inputs: Inputs | None = None,
+    outputs: Sequence[str] | None = None,
+    states: Mapping[str, str] | None = None,
+    example_inputs: Any = None,
+) -> ModuleOp:
+    """The source as tf and quant IR, before any pass."""
+    names = [outputs] if isinstance(outputs, str) else list(outputs or ())
+    signature = Signature(_shapes(inputs), names, dict(states or {}))
+    if type(source).__module__.startswith("torch") or hasattr(source, "state_dict"):
+        from npu_mlir.frontends.torch import load_module
+
+        shapes = signature.inputs.items()
+        blanks = {name: np.zeros(shape, np.float32) for name, shape in shapes if shape}
+        examples = blanks if example_inputs is None else example_inputs
+        return import_graph(load_module(source, examples), signature)
+    if example_inputs is not None:
+        raise CompileError("example_inputs is for torch modules; pin shapes with inputs")
+    if isinstance(source, Graph):
+        return import_graph(source.to_source(), signature)
+    if not isinstance(source, str | os.PathLike):
+        raise CompileError(
+            f"cannot compile a {type(source).__name__}; give a path, a Graph or a torch module"
+        )
+    if Path(source).suffix != ".mlir":
+        return import_graph(load_graph(Path(source)), signature)
+    if signature.inputs or signature.outputs or signature.states:
+        raise CompileError(f"{source}: IR has its ends already; drop inputs, outputs and states")
+    return read_module(source)
+
+
+def _shapes(inputs: Inputs | None) -> dict[str, Shape | None]:
+    if not isinstance(inputs, Mapping):
+        return dict.fromkeys([inputs] if isinstance(inputs, str) else inputs or ())
+    for name, shape in inputs.items():
+        is_shape = isinstance(shape, Sequence) and all(
+            isinstance(n, Integral) and int(n) > 0 for n in shape
+        )
+        if shape is not None and not is_shape:
+            raise CompileError(
+                f"input '{name}': {shape!r} is no shape; list positive whole numbers"
+            )
+    return {
+        name: None if shape is None else tuple(map(int, shape)) for name, shape in inputs.items()
+    }

@@ -1,0 +1,98 @@
+"""Strided views of memory, and their reduction to the three axes that a kernel walks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from npu_mlir.ir.types import Shape, Type
+from npu_mlir.runtime import parameters
+from npu_mlir.runtime.commands import Address
+
+# Below this, a kernel spends more on starting a run of channels than on computing it.
+SHORT_RUN = 8
+
+
+@dataclass(frozen=True)
+class View:
+    """A tensor at an address. Strides count elements."""
+
+    address: Address
+    type: Type
+    strides: Shape
+
+    @classmethod
+    def dense(cls, address: Address, type: Type) -> Self:
+        return cls(address, type, tuple(math.prod(type.shape[i + 1 :]) for i in range(type.rank)))
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    def reshaped(self, shape: Shape) -> Self:
+        """Only for a dense view."""
+        return self.dense(self.address, self.type.reshaped(shape))
+
+    def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> Self:
+        return replace(self, type=self.type.reshaped(tuple(shape)), strides=tuple(strides))
+
+    def transposed(self, perm: Sequence[int]) -> Self:
+        return self.with_axes([self.shape[i] for i in perm], [self.strides[i] for i in perm])
+
+    def broadcast(self, shape: Shape) -> Self:
+        own = [0 if n == 1 else s for n, s in zip(self.shape, self.strides, strict=True)]
+        return self.with_axes(shape, [0] * (len(shape) - len(own)) + own)
+
+    def sliced(self, axis: int, indices: range) -> Self:
+        shape, strides = list(self.shape), list(self.strides)
+        skipped = indices.start * strides[axis] * self.type.dtype.itemsize
+        shape[axis], strides[axis] = len(indices), strides[axis] * indices.step
+        offset, size = self.address.offset + skipped, self.address.size - skipped
+        address = replace(self.address, offset=offset, size=size)
+        return replace(self, address=address).with_axes(shape, strides)
+
+    def row(self, depth: int | None) -> Self:
+        """The first row, which the loop at `depth`, if there is one, moves along the first axis."""
+        steps = self.address.steps
+        if depth is not None:
+            steps += (*[0] * (depth - len(steps)), self.strides[0] * self.type.dtype.itemsize)
+        moving = replace(self, address=replace(self.address, steps=steps))
+        return moving.with_axes(self.shape[1:], self.strides[1:])
+
+    @property
+    def tensor(self) -> parameters.Tensor:
+        """How a kernel is told of a view with three axes."""
+        height, width, channels = self.shape
+        row, pixel, channel = self.strides
+        kind, zero = (
+            parameters.TYPES.index(self.type.dtype),
+            self.type.quant.zero_point if self.type.quant else 0,
+        )
+        return parameters.Tensor(kind, height, width, channels, row, pixel, channel, 0, zero)
+
+
+def coalesce(views: Sequence[View], whole_axes: int = 0) -> list[View]:
+    """Merge the axes that are contiguous in every view, leaving at least three.
+
+    The last `whole_axes` may differ between the views and stay as they are. With none, the views
+    have one shape and any order of its axes will do.
+    """
+    free = views[0].type.rank - whole_axes
+    axes: list[tuple[int, list[int]]] = []
+    for axis, length in enumerate(views[0].shape[:free]):
+        strides = [view.strides[axis] for view in views]
+        if axes and axes[-1][1] == [stride * length for stride in strides]:
+            axes[-1] = (axes[-1][0] * length, strides)
+        elif length > 1:
+            axes.append((length, strides))
+    if not whole_axes and axes and axes[-1][0] < SHORT_RUN:
+        long_axes = [index for index, (length, _) in enumerate(axes) if length >= 4 * SHORT_RUN]
+        axes.append(axes.pop(long_axes[-1] if long_axes else -1))
+    axes = [(1, [0] * len(views))] * (3 - whole_axes - len(axes)) + axes
+    return [
+        view.with_axes(
+            [*(length for length, _ in axes), *view.shape[free:]],
+            [*(strides[index] for _, strides in axes), *view.strides[free:]],
+        )
+        for index, view in enumerate(views)
+    ]

@@ -1,0 +1,61 @@
+"""The npu dialect: a small set of fused ops, each of which is one kernel of the runtime.
+
+An op is float or integer by its types. Integer ops state their multipliers and shifts.
+"""
+
+from npu_mlir.dialects.npu.compute import Compute
+from npu_mlir.dialects.npu.elementwise import Binary, Convert, Lookup, Select, Unary
+from npu_mlir.dialects.npu.products import Conv, Depthwise, Matmul
+from npu_mlir.dialects.npu.reductions import AlongAxes, Normalize, Pool, Reduce, Resize, Softmax
+from npu_mlir.dialects.npu.structure import (
+    Bitcast,
+    Broadcast,
+    Builder,
+    Concat,
+    Constant,
+    Copy,
+    For,
+    Gather,
+    Pad,
+    Reshape,
+    Slice,
+    Transpose,
+    View,
+    Yield,
+)
+from npu_mlir.dialects.rules import dialect_of
+
+__all__ = [
+    "DIALECT",
+    "AlongAxes",
+    "Binary",
+    "Bitcast",
+    "Broadcast",
+    "Builder",
+    "Compute",
+    "Concat",
+    "Constant",
+    "Conv",
+    "Convert",
+    "Copy",
+    "Depthwise",
+    "For",
+    "Gather",
+    "Lookup",
+    "Matmul",
+    "Normalize",
+    "Pad",
+    "Pool",
+    "Reduce",
+    "Reshape",
+    "Resize",
+    "Select",
+    "Slice",
+    "Softmax",
+    "Transpose",
+    "Unary",
+    "View",
+    "Yield",
+]
+
+DIALECT = dialect_of("npu", globals().values())

@@ -1,0 +1,191 @@
+"""Elementwise npu ops."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from npu_mlir.diagnostics import suggest
+from npu_mlir.dialects.npu.compute import (
+    Compute,
+    alignment_field,
+    alignment_of,
+    factor_of,
+    is_activation,
+    quant_of,
+    require_same_kind,
+)
+from npu_mlir.dialects.rules import broadcast_shape
+from npu_mlir.ir.fields import Ints, ResultElement
+from npu_mlir.ir.op import TensorOp, require
+from npu_mlir.ir.types import BOOL, I8, I16, Element, Shape, Type, Value, shape_of, type_of
+from npu_mlir.numerics import fixed_point as fixed
+from npu_mlir.numerics import integer_functions as integer
+from npu_mlir.numerics.functions import BINARY, UNARY
+from npu_mlir.numerics.quantization import Array, Quant
+
+
+class Convert(Compute):
+    """Quantizes, dequantizes, rescales by `factor`, casts, or only clamps, as the types say."""
+
+    name = "npu.convert"
+    elementwise = True
+    input: Value
+    factor: Ints = ()
+
+    @property
+    def source(self) -> Type:
+        return type_of(self.input)
+
+    @property
+    def quantizes(self) -> bool:
+        return self.source.is_float and self.type.quant is not None
+
+    @property
+    def dequantizes(self) -> bool:
+        return self.source.quant is not None and self.type.is_float
+
+    @property
+    def only_clamps(self) -> bool:
+        return self.input.type == self.result.type and not self.factor
+
+    @property
+    def is_identity(self) -> bool:
+        return self.only_clamps and not self.clamp
+
+    @property
+    def folds(self) -> bool:
+        """Weights wait, dequantized, for the op that reads them to take its integer form."""
+        return not self.dequantizes
+
+    def output_shape(self) -> Shape:
+        factor_of(self.factor)
+        return self.source.shape
+
+    def evaluate(self, *operands: Array) -> Array:
+        if self.source.quant and self.source.quant.axis is not None:
+            require(self.dequantizes, "can only dequantize per-channel scales")
+            return np.clip(self.source.quant.dequantize(operands[0]), *self.bounds)
+        return super().evaluate(*operands)
+
+    def compute(self, *operands: Array) -> Array:
+        (values,) = operands
+        if self.quantizes:
+            return fixed.round_real(values / np.float32(quant_of(self.result).scale))
+        if self.dequantizes:
+            return values.astype(np.float32) * np.float32(quant_of(self.input).scale)
+        if self.type.quant:
+            values = values.astype(np.int64)
+        return fixed.rescale(values, *self.factor) if self.factor else values
+
+
+class Unary(Compute):
+    """A float function of `numerics.functions.UNARY`. On integers it becomes a `npu.lookup`."""
+
+    name = "npu.unary"
+    elementwise = True
+    input: Value
+    function: str
+    alpha: float = 0.0
+
+    def output_shape(self) -> Shape:
+        _require_function(self.function, list(UNARY))
+        require(not self.on_integers, f"cannot take {type_of(self.input)} at run time")
+        require_same_kind(type_of(self.input).element, self.element)
+        return shape_of(self.input)
+
+    def compute(self, *operands: Array) -> Array:
+        return UNARY[self.function](operands[0], self.alpha)
+
+
+class Binary(Compute):
+    """A function of `numerics.functions.BINARY`. Quantized operands meet through `alignment`."""
+
+    name = "npu.binary"
+    elementwise = True
+    lhs: Value
+    rhs: Value
+    function: str
+    alignment: Ints = ()
+
+    def output_shape(self) -> Shape:
+        _require_function(self.function, list(BINARY))
+        elements = [type_of(value).element for value in self.operands]
+        compares = self.function in integer.COMPARISONS
+        require_same_kind(*elements, *([] if compares else [self.element]))
+        if self.on_integers:
+            _require_function(self.function, integer.INTEGER_BINARY + integer.COMPARISONS)
+            alignment_of(self.alignment)
+        return broadcast_shape(shape_of(self.lhs), shape_of(self.rhs))
+
+    def compute(self, *operands: Array) -> Array:
+        if self.on_integers:
+            lhs, rhs = operands
+            return integer.binary(self.function, lhs, rhs, alignment_of(self.alignment))
+        return BINARY[self.function](*operands)
+
+    def integer_fields(self, operands: Sequence[Value], output: Element) -> dict[str, Any] | None:
+        known = integer.INTEGER_BINARY if isinstance(output, Quant) else integer.COMPARISONS
+        if self.function not in known:
+            return None
+        lhs, rhs = map(quant_of, operands)
+        scale = output.scale if isinstance(output, Quant) else lhs.scale
+        alignment = integer.binary_alignment(self.function, lhs, rhs, scale)
+        return {"alignment": alignment_field(alignment)}
+
+
+class Lookup(TensorOp):
+    """Any function of one quantized tensor: a table entry for each int8, or lines for int16."""
+
+    name = "npu.lookup"
+    elementwise = True
+    input: Value
+    table: Array
+    element: ResultElement
+
+    def infer(self) -> Type:
+        source = type_of(self.input)
+        result = source.holding(self.element)
+        require(
+            is_activation(source.element) and is_activation(self.element), "takes int8 or int16"
+        )
+        if source.dtype == I8:
+            fits = self.table.shape == (256,) and self.table.dtype == result.dtype
+        else:
+            fits = self.table.shape in [((1 << bits) + 1,) for bits in range(8, 17)]
+            fits = fits and self.table.dtype == I16
+        require(fits, f"the table does not take {source} to {result}")
+        return result
+
+    def evaluate(self, *operands: Array) -> Array:
+        return integer.look_up(operands[0], self.table, self.type.dtype.itemsize)
+
+
+class Select(TensorOp):
+    """`chosen` where the condition holds, `otherwise` elsewhere."""
+
+    name = "npu.select"
+    elementwise = True
+    moves_data = True
+    condition: Value
+    chosen: Value
+    otherwise: Value
+
+    @property
+    def data_operands(self) -> Sequence[Value]:
+        return [self.chosen, self.otherwise]
+
+    def infer(self) -> Type:
+        require(type_of(self.condition).dtype == BOOL, "the condition must be boolean")
+        shape = broadcast_shape(*map(shape_of, self.operands))
+        first, second = (type_of(value).reshaped(shape) for value in self.data_operands)
+        require(first.to_attribute() == second.to_attribute(), "the choices differ in type")
+        return first
+
+    def evaluate(self, *operands: Array) -> Array:
+        return np.where(operands[0], operands[1], operands[2])
+
+
+def _require_function(name: str, known: Sequence[str]) -> None:
+    if name not in known:
+        require(False, f"has no function '{name}' for these types; {suggest(name, known)}")

@@ -1,0 +1,29 @@
+"""Where tensors lie in the arena, as attributes that `plan-memory` writes and emitters read."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import DenseArrayBase, i64
+from xdsl.ir import Operation
+
+from npu_mlir.dialects.npu.structure import View
+from npu_mlir.ir.types import Value
+
+ARENA = "npu.arena"  # on a function: its size in bytes, and the least that any plan could have
+OFFSETS = "npu.offsets"  # on an op, for its results; on a function, for its arguments
+SCRATCH = "npu.scratch"  # on an op: the offset and size of its kernel's working memory
+
+
+def read(op: Operation, key: str) -> tuple[int, ...] | None:
+    numbers = op.attributes.get(key)
+    return tuple(map(int, numbers.get_values())) if isinstance(numbers, DenseArrayBase) else None
+
+
+def write(op: Operation, key: str, numbers: Sequence[int]) -> None:
+    op.attributes[key] = DenseArrayBase.from_list(i64, list(numbers))
+
+
+def viewed(value: Value) -> Value:
+    """The tensor whose memory a value is."""
+    while isinstance(value.owner, View):
+        value = value.owner.input
+    return value

@@ -1,0 +1,85 @@
+"""Constants, loops and data movement in the npu dialect, and its builder."""
+
+from npu_mlir.dialects import movement
+from npu_mlir.ir import loop, op
+from npu_mlir.ir.fields import ResultElement
+from npu_mlir.ir.types import Type, Value, type_of
+from npu_mlir.numerics.quantization import Array
+
+
+class Constant(op.Constant):
+    name = "npu.constant"
+
+
+class For(loop.Loop):
+    name = "npu.for"
+
+
+class Yield(loop.Yield):
+    name = "npu.yield"
+
+
+class Reshape(movement.Reshape):
+    name = "npu.reshape"
+
+
+class Transpose(movement.Transpose):
+    name = "npu.transpose"
+
+
+class Slice(movement.Slice):
+    name = "npu.slice"
+
+
+class Broadcast(movement.Broadcast):
+    name = "npu.broadcast"
+
+
+class Pad(movement.Pad):
+    name = "npu.pad"
+
+
+class Gather(movement.Gather):
+    name = "npu.gather"
+
+
+class Concat(movement.Concat):
+    name = "npu.concat"
+
+
+class Copy(movement.Movement):
+    """The same tensor in other memory, which a state or a carried value sometimes needs."""
+
+    name = "npu.copy"
+
+    def infer(self) -> Type:
+        return self.source
+
+    def evaluate(self, *operands: Array) -> Array:
+        return operands[0]
+
+
+class Bitcast(op.TensorOp):
+    """Reads plain integers as quantized ones, or the reverse."""
+
+    name = "npu.bitcast"
+    input: Value
+    element: ResultElement
+
+    def infer(self) -> Type:
+        result = type_of(self.input).holding(self.element)
+        op.require(result.dtype == type_of(self.input).dtype, f"cannot give {result}")
+        return result
+
+    def evaluate(self, *operands: Array) -> Array:
+        return operands[0]
+
+
+View = Reshape | Bitcast
+"""Ops whose result is their operand's memory."""
+
+
+class Builder(movement.MovementBuilder):
+    constant_op, loop_op, yield_op = Constant, For, Yield
+    reshape_op, transpose_op, slice_op, broadcast_op = Reshape, Transpose, Slice, Broadcast
+    pad_op, gather_op, concat_op = Pad, Gather, Concat

@@ -1,0 +1,74 @@
+"""The header of an emitted model."""
+
+from collections.abc import Iterator, Sequence
+
+from npu_mlir.codegen.summary import Summary, TensorInfo
+from npu_mlir.emitters import c_syntax
+from npu_mlir.runtime.commands import Address, Program
+
+_HEADER = """\
+/* A model compiled by npu-mlir for the target {target}.
+ *
+ *     static {prefix}_model model;
+ *     {prefix}_reset(&model);
+ *     (write the inputs)  {prefix}_run(&model);  (read the outputs)
+ *
+ * Inputs and outputs share memory: write every input before each run, and read the outputs
+ * before writing the next inputs. A quantized value stands for (value - ZERO_POINT) * SCALE. */
+#ifndef {macro}_MODEL_H
+#define {macro}_MODEL_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+#define {macro}_RAM_BYTES {ram}
+
+/* All the memory of one instance. */
+typedef union {{
+    uint8_t bytes[{macro}_RAM_BYTES];
+    int64_t alignment;
+}} {prefix}_model;
+
+/* Zeroes the states. Call it once before the first run. */
+void {prefix}_reset({prefix}_model *model);
+void {prefix}_run({prefix}_model *model);
+{ports}
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+"""
+
+
+def header(prefix: str, summary: Summary, program: Program) -> str:
+    ports = [
+        *_ports(prefix, "input", summary.inputs, program.inputs),
+        *_ports(prefix, "output", summary.outputs, program.outputs),
+    ]
+    return _HEADER.format(
+        target=c_syntax.quoted(summary.target),
+        prefix=prefix,
+        macro=prefix.upper(),
+        ram=max(program.arena, 1),
+        ports="".join(f"{line}\n" for line in ports),
+    )
+
+
+def _ports(
+    prefix: str, role: str, tensors: dict[str, TensorInfo], addresses: Sequence[Address]
+) -> Iterator[str]:
+    tails = c_syntax.identifiers(tensors)
+    for (name, tensor), tail, address in zip(tensors.items(), tails, addresses, strict=True):
+        function, element = f"{prefix}_{role}_{tail}", c_syntax.type_name(tensor.dtype)
+        yield f"\n/* {c_syntax.quoted(name)}, of shape {list(tensor.shape)} */"
+        yield f"#define {function.upper()}_COUNT {address.size // tensor.dtype.itemsize}"
+        if tensor.scale is not None:
+            yield f"#define {function.upper()}_SCALE {c_syntax.real(tensor.scale)}"
+            yield f"#define {function.upper()}_ZERO_POINT ({tensor.zero_point})"
+        yield f"static inline {element} *{function}({prefix}_model *model) {{"
+        yield f"    return ({element} *)(void *)(model->bytes + {address.offset});"
+        yield "}"

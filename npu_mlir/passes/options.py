@@ -1,0 +1,47 @@
+"""The options of a whole compilation."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from npu_mlir.diagnostics import CompileError, suggest
+
+
+@dataclass(frozen=True)
+class Options:
+    """`npu_mlir.compile`, `npuc compile` and the `compile` pipeline all take these."""
+
+    target: str = "host"
+    """A built-in target's name, or a target file."""
+    precision: Literal["fp32", "fp16", "int16", "int8"] | None = None
+    """By default a quantized file stays as it is, and a float one is int8 if it has calibration."""
+    calibration: str | Any = None
+    """Sample inputs: arrays, an iterable of dicts, a .npz or .npy file, or a folder of images."""
+    calibration_table: str | None = None
+    """With calibration data, the file that gets the ranges; without, the file that gives them."""
+    integer_io: bool = False
+    """Inputs and outputs stay quantized, and nothing is computed in floats."""
+    aipp: str | None = None
+    """An AIPP config, which makes the input camera bytes."""
+    sparsity: Literal["off", "keep", "prune"] = "off"
+    """What to do about 2:4 sparsity."""
+    effort: Literal["quick", "normal", "high"] = "normal"
+    """How hard the quantizer works."""
+    opt: Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size"] = "O2"
+    """What to optimize for. It never changes integer results."""
+    ram_limit: int | None = None
+    """The most RAM, in bytes, that the model may need."""
+    reuse_memory: bool = True
+    """Off, every tensor has bytes of its own."""
+
+    def __post_init__(self) -> None:
+        for name, hint in get_type_hints(Options).items():
+            literal = hint if get_origin(hint) is Literal else next(iter(get_args(hint)), None)
+            value = getattr(self, name)
+            if get_origin(literal) is Literal and value not in (
+                *get_args(literal),
+                getattr(Options, name),
+            ):
+                choices = suggest(str(value), get_args(literal))
+                raise CompileError(f"{name} cannot be {value!r}; {choices}")
+        if self.ram_limit is not None and (type(self.ram_limit) is not int or self.ram_limit <= 0):
+            raise CompileError(f"ram_limit cannot be {self.ram_limit!r}; give a number of bytes")

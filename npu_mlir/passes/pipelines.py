@@ -1,0 +1,88 @@
+"""The named pipelines. The one-step compile is `compile`, and nothing more."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.ir.passes import Pass, Pipeline
+from npu_mlir.passes.calibrate import Calibrate
+from npu_mlir.passes.canonicalize import Canonicalize
+from npu_mlir.passes.check_precision import CheckPrecision
+from npu_mlir.passes.fold_batch_norm import FoldBatchNorm
+from npu_mlir.passes.fuse_activations import FuseActivations
+from npu_mlir.passes.fuse_quant import FuseQuant
+from npu_mlir.passes.fuse_residuals import FuseResiduals
+from npu_mlir.passes.insert_quant import InsertQuant
+from npu_mlir.passes.lower_to_npu import LowerToNpu
+from npu_mlir.passes.options import Options
+from npu_mlir.passes.plan_memory import PlanMemory
+from npu_mlir.passes.recognize import Recognize
+from npu_mlir.passes.sink_transposes import SinkTransposes
+from npu_mlir.passes.strip_quant import StripQuant
+
+
+@dataclass(frozen=True)
+class Simplify(Pipeline):
+    """The passes that tidy an imported graph, and change its results by float rounding at most."""
+
+    name = "simplify"
+
+    def stages(self) -> Iterator[Pass]:
+        yield from (Canonicalize(), Recognize(), SinkTransposes(), Canonicalize())
+        yield from (FoldBatchNorm(), Canonicalize())
+
+
+@dataclass(frozen=True)
+class Lower(Pipeline):
+    """From tf and quant ops to fused npu ops, in integers wherever the casts allow."""
+
+    name = "lower"
+
+    def stages(self) -> Iterator[Pass]:
+        yield from (LowerToNpu(), FuseActivations(), FuseQuant(), FuseActivations())
+
+
+@dataclass(frozen=True)
+class Compile(Options, Pipeline):
+    """From an imported graph to placed npu ops, with the options of `npu_mlir.compile`."""
+
+    name = "compile"
+
+    def stages(self) -> Iterator[Pass]:
+        self._refuse_unsupported()
+        if self.precision == "fp32":
+            yield StripQuant()
+        yield Simplify()
+        yield from self._quantization()
+        yield Lower()
+        if self.integer_io or self.precision in ("int8", "int16"):
+            yield CheckPrecision(self.integer_io)
+        if self.opt != "O0":
+            yield FuseResiduals()
+        yield PlanMemory(self.target, self.reuse_memory, self.ram_limit)
+
+    def _quantization(self) -> Iterator[Pass]:
+        has_ranges = self.calibration is not None or self.calibration_table is not None
+        if self.precision == "fp32":
+            if self.integer_io:
+                raise CompileError("integer_io conflicts with precision fp32; drop one of them")
+            if has_ranges:
+                warn("calibration has no effect with precision fp32")
+            return
+        if self.calibration is not None:
+            yield Calibrate(self.calibration, self.calibration_table)
+        if has_ranges or self.integer_io:
+            table = self.calibration_table if self.calibration is None else None
+            yield InsertQuant(
+                table, "int16" if self.precision == "int16" else "int8", self.integer_io
+            )
+
+    def _refuse_unsupported(self) -> None:
+        if self.aipp is not None:
+            raise CompileError("aipp is not supported; preprocess the input before the model")
+        if self.sparsity != "off" or self.precision == "fp16":
+            raise CompileError("sparsity and fp16 are not supported; leave them out")
+        if self.effort != "normal":
+            warn(f"effort '{self.effort}' has no effect: there is one quantization recipe")
+        if self.opt not in ("O0", "O2"):
+            warn(f"opt '{self.opt}' is the same as O2 on this target")

@@ -1,0 +1,183 @@
+"""Decides which tensors of a float model are rounded, to how many bits, and over what range."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from npu_mlir.dialects import quant, tf
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.op import TensorOp, constant_value, sole_user
+from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.numerics.integer_functions import softmax_type
+from npu_mlir.numerics.quantization import Quant
+from npu_mlir.numerics.ranges import Range
+
+# Sixteen bits can spare one for values that the calibration data did not reach.
+WIDE_HEADROOM = 2.0
+
+
+class QuantPlan:
+    """`elements` has the type of each tensor that is rounded where it is computed.
+
+    Products read `product_bits`. Between them, tensors get `inner_bits`. Unless `everything` is
+    set, exact arithmetic before the first product and all ops after the last stay in floats.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        range_of: Callable[[Value], Range],
+        product_bits: Callable[[TensorOp], int],
+        inner_bits: int,
+        everything: bool,
+    ) -> None:
+        self._function, self._range_of, self._everything = function, range_of, everything
+        self._product_bits, self._inner_bits = product_bits, inner_bits
+        self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
+        self._carried = {value: group for group in self._carried_groups() for value in group}
+        self._needed = self._feeding_products()
+        self._head = set() if everything else self._exact_head()
+        self._wanted: dict[Value, Quant] = {}
+        # From the last to the first, so that `wanted` never has to recurse far.
+        self.elements = {value: self.wanted(value) for value in reversed(list(self._rounded()))}
+
+    def is_integer(self, value: Value) -> bool:
+        """Whether the value will be held as integers."""
+        if not type_of(value).is_float or not type_of(value).size or value in self._head:
+            return False
+        return value in self._needed and quant.real_constant(value) is None
+
+    def element(self, value: Value, bits: int) -> Quant:
+        """The type of `bits` bits that suits a value."""
+        if (known := quant.real_constant(value)) is not None:
+            return Quant.covering(float(known.min()), float(known.max()), f"int{bits}")
+        if bits == 8 and self._everything and type(value.owner) is tf.Softmax:
+            return softmax_type(8)
+        span = self._range_of(value)
+        for member in self._carried.get(value, ()):
+            span = span.union(self._range_of(member))
+        if bits == 8:
+            return Quant.covering(span.low, span.high, "int8")
+        return Quant.covering(WIDE_HEADROOM * span.least, WIDE_HEADROOM * span.most, "int16")
+
+    def wanted(self, value: Value) -> Quant:
+        """The type that a value's readers would like it to have."""
+        if value not in self._wanted:
+            self._wanted[value] = self._choose(value)
+        return self._wanted[value]
+
+    def _choose(self, value: Value) -> Quant:
+        group, user = self._carried.get(value), sole_user(value)
+        for member in group or [value]:
+            if isinstance(cast := sole_user(member), quant.QCast):
+                return cast.quant
+            if isinstance(member.owner, quant.DCast):
+                return member.owner.quant
+        if group:  # rounding errors would build up from step to step
+            return self.element(group[0], self._inner_bits)
+        if (
+            isinstance(user, TensorOp)
+            and _commutes_with_rounding(user)
+            and self.is_integer(user.result)
+        ):
+            return self.wanted(user.result)
+        return self.element(value, min(self._bits_read(value), default=self._inner_bits))
+
+    def _bits_read(self, value: Value) -> Iterator[int]:
+        pending = [value]
+        while pending:
+            for use in pending.pop().uses:
+                reader = use.operation
+                if isinstance(reader, TensorOp) and reader.macs:
+                    yield self._product_bits(reader)
+                elif isinstance(reader, TensorOp) and (reader.moves_data or reader.selects):
+                    pending.append(reader.result)
+
+    def _rounded(self) -> Iterator[Value]:
+        yield from filter(self.is_integer, self._function.arguments)
+        chained = set() if self._everything else self._inside_chains()
+        for op in self._ops:
+            value, user = op.result, sole_user(op.result)
+            if not self.is_integer(value) or value in chained or isinstance(op, quant.DCast):
+                continue
+            if op.moves_data and len(op.data_operands) == 1:
+                continue
+            if not isinstance(user, quant.QCast) and (
+                op.moves_data or not isinstance(user, tf.Clamp)
+            ):
+                yield value
+
+    def _inside_chains(self) -> set[Value]:
+        """Tensors within a chain of elementwise ops on one source, which will be one table."""
+        source: dict[Value, Value] = {}
+        for op in self._ops:
+            if isinstance(op, tf.Unary | tf.Binary | tf.Clamp) and op.type.is_float:
+                signals = {source.get(v, v) for v in op.operands if not _is_scalar(v)}
+                fuses = isinstance(op, tf.Clamp) and op.input not in source
+                if (
+                    len(signals) == 1
+                    and not fuses
+                    and shape_of(first := signals.pop()) == op.type.shape
+                ):
+                    source[op.result] = first
+        inside = {
+            value
+            for value, first in source.items()
+            if all(_continues(use.operation, first, source) for use in value.uses)
+        }
+        return inside - self._head
+
+    def _carried_groups(self) -> Iterator[list[Value]]:
+        """Values that share memory from one step to the next, and so must share a type."""
+        function = self._function
+        for argument, result in function.states.items():
+            yield [function.arguments[argument], function.returned[result]]
+        for loop in self._loops():
+            for index in range(loop.carried):
+                yield [loop.body.args[index], loop.yielded[index], loop.results[index]]
+
+    def _loops(self) -> Iterable[tf.For]:
+        return (op for op in self._function.walk() if isinstance(op, tf.For))
+
+    def _feeding_products(self) -> set[Value]:
+        import networkx
+
+        sources: dict[Any, list[Any]] = defaultdict(list)
+        for op in self._ops:
+            sources[op.result] += op.operands
+            if op.macs or isinstance(op, quant.QCast):
+                sources["products"] += op.operands
+        for value, group in self._carried.items():
+            sources[value] += group
+        for loop in self._loops():
+            for inner, outer in zip(loop.body.args, loop.inputs, strict=True):
+                sources[inner].append(outer)
+            for result, yielded in zip(loop.results, loop.yielded, strict=True):
+                sources[result].append(yielded)
+        sources["products"] += self._function.returned if self._everything else []
+        return set(networkx.descendants(networkx.DiGraph(sources), "products"))
+
+    def _exact_head(self) -> set[Value]:
+        """The inputs, and what every engine computes from them with the very same bits."""
+        head = set(self._function.inputs.values())
+        for op in self._ops:
+            from_inputs = all(v in head or constant_value(v) is not None for v in op.operands)
+            if op.operands and from_inputs and (op.exact or op.moves_data):
+                head.add(op.result)
+        return head - self._carried.keys()
+
+
+def _commutes_with_rounding(op: TensorOp) -> bool:
+    return op.moves_data or op.selects or isinstance(op, tf.Clamp)
+
+
+def _is_scalar(value: Value) -> bool:
+    known = constant_value(value)
+    return known is not None and bool(np.all(known == known.reshape(-1)[:1]))
+
+
+def _continues(reader: Operation, first: Value, source: dict[Value, Value]) -> bool:
+    return isinstance(reader, TensorOp) and source.get(reader.result) is first

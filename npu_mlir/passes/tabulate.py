@@ -1,0 +1,62 @@
+"""Turns a chain of float elementwise ops between two casts into one table."""
+
+from npu_mlir.dialects import npu
+from npu_mlir.dialects.npu.compute import is_activation, quant_of
+from npu_mlir.ir.locations import fused
+from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.numerics.integer_functions import INTEGER_BINARY, tabulate
+from npu_mlir.numerics.quantization import Array
+
+LONGEST_CHAIN = 32
+
+
+def tabulate_chain(op: npu.Convert, b: npu.Builder) -> Value | None:
+    output = op.type.quant
+    if output is None or not op.quantizes or op.clamp or not is_activation(output):
+        return None
+    chain: list[npu.Compute] = []
+    scalars: dict[Value, Array] = {}
+    casts: list[npu.Convert] = []
+    if not _trace(op.input, chain, scalars, casts) or len({cast.input for cast in casts}) != 1:
+        return None
+    source = casts[0].input
+    if shape_of(source) != op.type.shape or not is_activation(casts[0].source.element):
+        return None
+    if not chain or (len(chain) == 1 and _has_kernel(chain[0])):
+        return None
+
+    def function(real: Array) -> Array:
+        values = scalars | {cast.result: real.clip(*cast.bounds) for cast in casts}
+        for link in chain:
+            values[link.result] = link.run([values[operand] for operand in link.operands])
+        return values[op.input]
+
+    b.location = fused(link.location for link in chain)
+    return b(npu.Lookup(source, tabulate(function, quant_of(source), output), output))
+
+
+def _has_kernel(op: npu.Compute) -> bool:
+    return isinstance(op, npu.Binary) and op.function in INTEGER_BINARY
+
+
+def _trace(
+    value: Value, chain: list[npu.Compute], scalars: dict[Value, Array], casts: list[npu.Convert]
+) -> bool:
+    """Sort what a value is computed from, and say whether all of it is elementwise."""
+    op, known = value.owner, constant_value(value)
+    if isinstance(op, npu.Convert) and op.dequantizes:
+        if (stored := constant_value(op.input)) is None:
+            casts.append(op)
+            return True
+        known = op.run([stored])
+    if known is not None:
+        scalars[value] = known.reshape(-1)[:1]
+        return bool((known == scalars[value]).all())
+    if op in chain:
+        return True
+    if not isinstance(op, npu.Compute) or not op.elementwise or op.on_integers:
+        return False
+    is_chain = all(_trace(operand, chain, scalars, casts) for operand in op.operands)
+    chain.append(op)
+    return is_chain and len(chain) <= LONGEST_CHAIN
