@@ -1,5 +1,6 @@
 """Builds the C runtime once for each machine, into the user's cache."""
 
+import fcntl
 import hashlib
 import os
 import platform
@@ -7,13 +8,25 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.runtime.sources import FOLDER
+from npu_mlir.runtime.sources import FOLDER, amalgamate
 
 # Contraction would make float results depend on the processor.
-FLAGS = ("-std=c99", "-O3", "-ffp-contract=off", "-fno-trapping-math", "-fPIC", "-shared")
+FLAGS = (
+    "-std=c99",
+    "-O2",
+    "-ftree-vectorize",
+    "-ffp-contract=off",
+    "-fno-trapping-math",
+    "-fPIC",
+    "-pthread",
+)
 
 
 class NoCompiler(CompileError):
@@ -22,33 +35,51 @@ class NoCompiler(CompileError):
 
 
 def library_path() -> Path:
-    """The built library. Two processes may build at once: each renames a whole file into place."""
-    digest = hashlib.sha256(" ".join((platform.machine(), *FLAGS)).encode())
-    for source in sorted(FOLDER.rglob("*.[ch]")):
-        digest.update(source.read_bytes())
-    name = f"runtime-{digest.hexdigest()[:16]}.so"
+    """The built library. Of several processes that want it, one builds and the others wait."""
+    sources = sorted(FOLDER.rglob("*.[ch]"))
+    name = f"runtime-{_digest(source.read_bytes() for source in sources)}.so"
     if (built := _cache_folder() / name).exists():
         return built
     folder = _writable(_cache_folder())
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        _compile(Path(scratch, name))
-        return Path(scratch, name).replace(folder / name)
+    with _locked(folder / "build.lock"):
+        if not (folder / name).exists():
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                objects = list(pool.map(partial(_object, folder), sorted(FOLDER.glob("*.c"))))
+            _compile(["-shared", *map(str, objects)], folder / name)
+    return folder / name
 
 
-def _compile(output: Path) -> None:
-    command = [
-        *_compiler(),
-        *FLAGS,
-        f"-I{FOLDER}",
-        *map(str, FOLDER.glob("*.c")),
-        "-o",
-        str(output),
-    ]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise CompileError(
-            f"{command[0]} cannot build the runtime; set CC to gcc or clang\n{result.stderr[-2000:]}"
-        )
+def _object(folder: Path, source: Path) -> Path:
+    """One translation unit, compiled again only if a file that it includes has changed."""
+    built = folder / f"{source.stem}-{_digest([amalgamate([source.name]).encode()])}.o"
+    if not built.exists():
+        _compile([f"-I{FOLDER}", "-c", str(source)], built)
+    return built
+
+
+def _digest(contents: Iterable[bytes]) -> str:
+    settings = " ".join((platform.system(), platform.machine(), *FLAGS))
+    return hashlib.sha256(b"".join((settings.encode(), *contents))).hexdigest()[:16]
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Where the file system has no locks, processes only repeat each other's work."""
+    with path.open("w") as file:
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _compile(arguments: list[str], output: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=output.parent) as scratch:
+        unfinished = Path(scratch, output.name)
+        command = [*_compiler(), *FLAGS, *arguments, "-o", str(unfinished)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode:
+            problem = f"{command[0]} cannot build the runtime; set CC to gcc or clang"
+            raise CompileError(f"{problem}\n{result.stderr[-2000:]}")
+        unfinished.replace(output)
 
 
 def _compiler() -> list[str]:

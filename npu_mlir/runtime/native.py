@@ -1,10 +1,12 @@
 """The native engine: the C runtime, called through ctypes."""
 
 import ctypes
+import os
 import weakref
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from itertools import count, takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,38 +16,79 @@ from npu_mlir.runtime.build import library_path
 
 Layout = Mapping[str, tuple[tuple[int, ...], np.dtype[Any]]]
 
+PORTABLE = "portable"
+
+
+class Packed(NamedTuple):
+    """A call's constants as a vector kernel takes them, and the bytes of scratch that it needs."""
+
+    content: bytes
+    least_scratch: int
+    best_scratch: int
+
 
 @cache
 def library() -> ctypes.CDLL:
     runtime = ctypes.CDLL(str(library_path()))
-    pointer, size, word = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_uint32
+    pointer, size, word, text = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_uint32, ctypes.c_char_p
     for name, result, *arguments in (
-        ("open", ctypes.c_char_p, pointer, size, word, pointer),
-        ("close", None, pointer),
-        ("input", pointer, pointer, word, pointer),
-        ("output", pointer, pointer, word, pointer),
-        ("run", None, pointer),
-        ("reset", None, pointer),
+        ("variant_name", text, word),
+        ("model_open_variant", text, pointer, size, word, text, pointer),
+        ("model_set_threads", text, pointer, ctypes.c_int32),
+        ("model_close", None, pointer),
+        ("model_input", pointer, pointer, word, pointer),
+        ("model_output", pointer, pointer, word, pointer),
+        ("model_run", None, pointer),
+        ("model_reset", None, pointer),
+        ("model_packed", pointer, pointer, word, pointer),
     ):
-        function = getattr(runtime, f"npu_model_{name}")
+        function = getattr(runtime, f"npu_{name}")
         function.restype, function.argtypes = result, arguments
     return runtime
 
 
-class NativeEngine:
-    """An opened .npum file. `inputs` and `outputs` are views of the model's own memory."""
+def variants() -> list[str]:
+    """The variants of the kernels that this processor can run, the fastest first."""
+    return [name.decode() for name in takewhile(bool, map(library().npu_variant_name, count()))]
 
-    def __init__(self, content: bytes, inputs: Layout, outputs: Layout, vector: bool) -> None:
-        self._runtime, self._content = library(), content
+
+def chosen_variant() -> str:
+    """The one that NPU_MLIR_ISA names, or else the fastest."""
+    known = variants()
+    name = os.environ.get("NPU_MLIR_ISA") or known[0]
+    if name not in known:
+        raise CompileError(
+            f"NPU_MLIR_ISA is '{name}', which this processor cannot run; "
+            f"unset it or choose from {', '.join(known)}"
+        )
+    return name
+
+
+class NativeEngine:
+    """An opened .npum file. `inputs` and `outputs` are views of the model's own memory.
+
+    Without `vector`, only the portable kernels run. Vector kernels give the same integers, but
+    sum floats in another order.
+    """
+
+    def __init__(
+        self, content: bytes, inputs: Layout, outputs: Layout, vector: bool = True
+    ) -> None:
+        self.variant = chosen_variant() if vector else PORTABLE
+        self._runtime, self._content, self._threads = library(), content, 1
         self._handle = ctypes.c_void_p()
-        problem = self._runtime.npu_model_open(content, len(content), 0, ctypes.byref(self._handle))
+        problem = self._runtime.npu_model_open_variant(
+            content, len(content), 0, self.variant.encode(), ctypes.byref(self._handle)
+        )
         if problem:
             raise CompileError(f"{problem.decode()}; compile the model again")
         weakref.finalize(self, self._runtime.npu_model_close, self._handle).atexit = False
         self.inputs = self._views(self._runtime.npu_model_input, inputs)
         self.outputs = self._views(self._runtime.npu_model_output, outputs)
 
-    def run(self, feed: Mapping[str, Array], threads: int) -> dict[str, Array]:
+    def run(self, feed: Mapping[str, Array], threads: int = 1) -> dict[str, Array]:
+        if threads != self._threads:
+            self._set_threads(threads)
         for name, view in self.inputs.items():
             view[...] = feed[name]
         self._runtime.npu_model_run(self._handle)
@@ -53,6 +96,18 @@ class NativeEngine:
 
     def reset(self) -> None:
         self._runtime.npu_model_reset(self._handle)
+
+    def packed(self, command: int) -> Packed | None:
+        """For a command of the run, numbered in the order of `walk`."""
+        sizes = (ctypes.c_size_t * 3)()
+        address = self._runtime.npu_model_packed(self._handle, command, sizes)
+        return Packed(ctypes.string_at(address, sizes[0]), sizes[1], sizes[2]) if address else None
+
+    def _set_threads(self, threads: int) -> None:
+        if problem := self._runtime.npu_model_set_threads(self._handle, min(threads, 1 << 16)):
+            self._threads = 0
+            raise CompileError(f"threads={threads}: {problem.decode()}; ask for fewer")
+        self._threads = threads
 
     def _views(self, locate: Any, layout: Layout) -> dict[str, Array]:
         views, size = {}, ctypes.c_size_t()

@@ -1,4 +1,4 @@
-/* Runs a .npum file from C. Build npu_runtime.c with this folder on the include path. */
+/* Runs a .npum file from C. Build this folder's *.c with it on the include path, and -pthread. */
 #ifndef NPU_RUNTIME_H
 #define NPU_RUNTIME_H
 
@@ -10,6 +10,17 @@ typedef struct npu_model npu_model;
 /* Opens one plan of a file that is in memory, aligned to 8 bytes, and outlives the model.
  * Returns NULL, or on failure a sentence that says what is wrong. */
 const char *npu_model_open(const void *file, size_t size, uint32_t plan, npu_model **model);
+
+/* The variants of the kernels that this processor can run, the fastest first; NULL past the last,
+ * which is "portable". npu_model_open takes the first. Integer results are the same with all. */
+const char *npu_variant_name(uint32_t index);
+const char *npu_model_open_variant(const void *file, size_t size, uint32_t plan,
+                                   const char *variant, npu_model **model);
+
+/* Shares later runs among at most so many threads, the caller's included. Results stay the same.
+ * Returns NULL or a sentence. */
+const char *npu_model_set_threads(npu_model *model, int32_t threads);
+
 void npu_model_close(npu_model *model);
 
 /* Where to write an input or read an output; NULL past the last one. `bytes` may be NULL.
@@ -21,5 +32,9 @@ void npu_model_run(npu_model *model);
 
 /* Zeroes the states, as opening does. */
 void npu_model_reset(npu_model *model);
+
+/* For code generators: the packed constants of a command of the run, loops counted, or NULL if it
+ * has none. `sizes` takes their bytes, then the least and the best scratch. */
+const void *npu_model_packed(const npu_model *model, uint32_t command, size_t sizes[3]);
 
 #endif

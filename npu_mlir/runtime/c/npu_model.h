@@ -1,0 +1,78 @@
+/* An opened model, as the parts of the runtime share it. */
+#ifndef NPU_MODEL_H
+#define NPU_MODEL_H
+
+#define NPU_KERNEL static inline
+#include "npu_pool.h"
+#include "npu_portable.h" /* for the types of the parameters */
+#include "npu_runtime.h"
+#include "npu_variant.h"
+
+#define NPU_NO_MEMORY "there is not enough memory for this model"
+
+enum { ALIGNMENT = 64, MAX_DEPTH = 8 };
+enum { OUTPUT, SCRATCH, FIRST_INPUT, MAX_OPERANDS = FIRST_INPUT + NPU_MAX_INPUTS };
+
+#define AS_MEMBER(name, parameters) parameters name;
+typedef union {
+    NPU_KERNELS(AS_MEMBER)
+} any_parameters;
+
+typedef struct {
+    uint8_t *start;
+    uint32_t size;
+} region;
+
+/* Zeroed memory whose `start` is aligned. */
+typedef struct {
+    void *allocation;
+    uint8_t *start;
+    uint32_t size;
+} buffer;
+
+/* How threads may share a call: in at most `parts`, by rows or else by channels. */
+typedef struct {
+    int32_t parts, by_rows;
+} sharing;
+
+/* A loop if `function` is NULL: the next `length` commands are its body. */
+typedef struct {
+    npu_kernel_function *function;
+    uint32_t kernel, count, length;
+    sharing sharing;
+    buffer packed; /* without an allocation if an earlier command owns it */
+    npu_call call;
+    any_parameters parameters;
+    int32_t row_steps[MAX_DEPTH];
+    int32_t steps[MAX_OPERANDS][MAX_DEPTH];
+    uint32_t sizes[MAX_OPERANDS];
+} command;
+
+typedef struct {
+    command *commands;
+    uint32_t length;
+} program;
+
+struct npu_model {
+    const npu_variant *variant;
+    buffer arena;
+    region weights;
+    region *ports; /* the inputs, then the outputs */
+    uint32_t inputs, outputs;
+    program reset, run;
+    int32_t scratch_bytes; /* for the packing kernels, on each thread */
+    buffer scratch;
+    int32_t threads;
+    npu_pool *pool;
+};
+
+int npu_allocate(buffer *b, size_t size);
+
+/* Each returns NULL, or a sentence that says what is wrong. */
+const char *npu_decode(npu_model *model, region file, uint32_t plan);
+const char *npu_prepare(npu_model *model, const char *variant);
+
+sharing npu_sharing_of(const command *c);
+void npu_run_shared(npu_model *model, const command *c, const npu_call *call);
+
+#endif

@@ -1,0 +1,16 @@
+#define NPU_KERNEL static
+#include "npu_portable.h"
+#include "npu_variant.h"
+
+#define AS_FUNCTION(name, parameters)                                                              \
+    static void run_##name(const void *p, const npu_call *call) {                                  \
+        npu_##name(p, call);                                                                       \
+    }
+NPU_KERNELS(AS_FUNCTION)
+
+static int supported(void) {
+    return 1;
+}
+
+#define AS_ENTRY(name, parameters) run_##name,
+const npu_variant npu_portable = {"portable", supported, {NPU_KERNELS(AS_ENTRY)}, {{0}}};

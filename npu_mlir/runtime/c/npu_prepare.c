@@ -1,0 +1,100 @@
+/* Fits a decoded model to the processor: picks each call's kernel and packs its constants. */
+#include "npu_model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const npu_variant *const variants[] = {
+#ifdef NPU_X86
+    &npu_avx512_vnni,
+    &npu_avx2,
+#endif
+    &npu_portable,
+};
+
+static const npu_variant *supported_variant(uint32_t index) {
+    for (size_t i = 0; i < sizeof variants / sizeof *variants; i++)
+        if (variants[i]->supported() && index-- == 0) return variants[i];
+    return NULL;
+}
+
+const char *npu_variant_name(uint32_t index) {
+    const npu_variant *variant = supported_variant(index);
+    return variant ? variant->name : NULL;
+}
+
+/* Weights that are computed, that are copied into the arena or that move with a loop can't be
+ * packed. */
+static int has_fixed_constants(const npu_model *model, const command *c) {
+    for (int i = NPU_WEIGHTS; i <= NPU_SHIFTS; i++) {
+        if (c->call.in[i] &&
+            (uintptr_t)c->call.in[i] - (uintptr_t)model->weights.start >= model->weights.size)
+            return 0;
+        for (int level = 0; level < MAX_DEPTH; level++)
+            if (c->steps[FIRST_INPUT + i][level]) return 0;
+    }
+    return 1;
+}
+
+static int pack_alike(const command *a, const command *b) {
+    return !memcmp(a->call.in + NPU_WEIGHTS, b->call.in + NPU_WEIGHTS,
+                   (NPU_SHIFTS + 1 - NPU_WEIGHTS) * sizeof(void *)) &&
+           a->kernel == b->kernel && !a->call.in[NPU_RESIDUAL] == !b->call.in[NPU_RESIDUAL] &&
+           !memcmp(&a->call.channels, &b->call.channels, sizeof(npu_span)) &&
+           !memcmp(&a->parameters, &b->parameters, sizeof a->parameters);
+}
+
+/* Calls on different rows of one layer share what the first of them packed. */
+static const char *pack(const npu_packing_kernel *kernel, const command *first, command *c) {
+    for (const command *earlier = first; earlier < c; earlier++)
+        if (earlier->packed.allocation && pack_alike(earlier, c)) {
+            c->packed = (buffer){NULL, earlier->packed.start, earlier->packed.size};
+            return NULL;
+        }
+    const size_t size = kernel->pack(&c->parameters, &c->call, NULL);
+    if (!size) return NULL;
+    if (!npu_allocate(&c->packed, size)) return NPU_NO_MEMORY;
+    if (!kernel->pack(&c->parameters, &c->call, c->packed.start)) {
+        free(c->packed.allocation);
+        c->packed = (buffer){NULL, NULL, 0};
+    }
+    return NULL;
+}
+
+static void adopt_kernel(npu_model *model, command *c) {
+    const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
+    if (c->packed.start) {
+        const int32_t scratch = (kernel->scratch(c->packed.start, 0) + ALIGNMENT - 1) & -ALIGNMENT;
+        c->function = kernel->run;
+        c->call.in[NPU_WEIGHTS] = c->packed.start;
+        model->scratch_bytes = npu_max(model->scratch_bytes, scratch);
+    } else if (model->variant->plain[c->kernel]) {
+        c->function = model->variant->plain[c->kernel];
+    }
+    c->sharing = npu_sharing_of(c);
+}
+
+const char *npu_prepare(npu_model *model, const char *variant) {
+    for (uint32_t i = 0; (model->variant = supported_variant(i)); i++)
+        if (!strcmp(model->variant->name, variant)) break;
+    if (!model->variant) return "this processor cannot run that variant of the kernels";
+    command *const first = model->run.commands, *const end = first + model->run.length;
+    for (command *c = first; c < end; c++) {
+        const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
+        if (!c->function || !kernel->pack || !has_fixed_constants(model, c)) continue;
+        const char *problem = pack(kernel, first, c);
+        if (problem) return problem;
+    }
+    for (command *c = first; c < end; c++)
+        if (c->function) adopt_kernel(model, c);
+    return NULL;
+}
+
+const void *npu_model_packed(const npu_model *model, uint32_t index, size_t sizes[3]) {
+    if (index >= model->run.length || !model->run.commands[index].packed.start) return NULL;
+    const command *c = &model->run.commands[index];
+    sizes[0] = c->packed.size;
+    sizes[1] = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 1);
+    sizes[2] = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 0);
+    return c->packed.start;
+}

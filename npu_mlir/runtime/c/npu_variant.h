@@ -1,0 +1,37 @@
+/* The kernels for one instruction set. Each variant is a translation unit of its own. */
+#ifndef NPU_VARIANT_H
+#define NPU_VARIANT_H
+
+#include "npu_kernel.h"
+#include "npu_kernels.h"
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define NPU_X86
+#endif
+
+#define NPU_AS_NUMBER(name, parameters) NPU_KERNEL_##name,
+enum { NPU_KERNELS(NPU_AS_NUMBER) NPU_KERNEL_COUNT };
+
+typedef void npu_kernel_function(const void *parameters, const npu_call *call);
+
+/* A kernel that takes its constants in a packed form, in place of the weights. */
+typedef struct {
+    npu_kernel_function *run;
+    /* Returns the size of that form, and writes it if `to`, which is zeroed, is given.
+     * Returns 0, either time, to leave the call to the plain kernel. */
+    size_t (*pack)(const void *parameters, const npu_call *call, void *to);
+    /* The scratch that it works best with, and the least that it needs. */
+    int32_t (*scratch)(const void *packed, int least);
+} npu_packing_kernel;
+
+/* Where a variant has no kernel, the portable one serves. */
+typedef struct {
+    const char *name;
+    int (*supported)(void);
+    npu_kernel_function *plain[NPU_KERNEL_COUNT];
+    npu_packing_kernel packing[NPU_KERNEL_COUNT];
+} npu_variant;
+
+extern const npu_variant npu_portable, npu_avx2, npu_avx512_vnni;
+
+#endif

@@ -1,0 +1,135 @@
+/* AVX2 with FMA: 16 registers of 8 lanes. Its dot product of bytes saturates, so it goes unused. */
+#ifndef NPU_AVX2_H
+#define NPU_AVX2_H
+
+#include <immintrin.h>
+
+#define NPU_TARGET __attribute__((target("avx2,fma")))
+#define NPU_LANES 8
+#define NPU_HAS_BYTE_DOT 0
+#define NPU_TILE_VECTORS 2
+#define NPU_TILE_PIXELS(vectors) ((vectors) == 2 ? 6 : 8)
+
+#include "vector/lanes.h"
+
+/* As intrinsics, these make GCC hold many products at once, and spill the sums. */
+NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
+    npu_ints products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(products)
+            : "x"(a), "x"(b));
+    return sums;
+}
+
+NPU_VECTOR npu_ints npu_dot_reals(npu_ints sums, npu_ints a, npu_ints b) {
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+    return sums;
+}
+
+NPU_VECTOR npu_longs npu_even_products(npu_ints a, npu_ints b) {
+    return (npu_longs)_mm256_mul_epi32((__m256i)a, (__m256i)b);
+}
+
+NPU_VECTOR npu_ints npu_odd_lanes(npu_ints x) {
+    return (npu_ints)_mm256_shuffle_epi32((__m256i)x, 0xF5);
+}
+
+NPU_VECTOR npu_ints npu_high_halves(npu_longs even, npu_longs odd) {
+    return (npu_ints)_mm256_blend_epi32((__m256i)npu_odd_lanes((npu_ints)even), (__m256i)odd, 0xAA);
+}
+
+NPU_VECTOR npu_ints npu_least(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+NPU_VECTOR npu_ints npu_largest(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+
+NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm256_max_epi8((__m256i)a, (__m256i)b);
+}
+
+/* a < b ? a : b, and a > b ? a : b, also for NaN. */
+NPU_VECTOR npu_reals npu_least_reals(npu_reals a, npu_reals b) {
+    return _mm256_min_ps(a, b);
+}
+
+NPU_VECTOR npu_reals npu_largest_reals(npu_reals a, npu_reals b) {
+    return _mm256_max_ps(a, b);
+}
+
+NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
+    return (npu_ints)_mm256_cvtps_epi32(x);
+}
+
+NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)) != 0;
+}
+
+/* The loads and stores below touch only the first `count` elements, at most a vector's worth. */
+NPU_VECTOR npu_ints npu_load_bytes(const void *from, int32_t count) {
+    if (count == NPU_VECTOR_BYTES) return npu_load(from);
+    const npu_ints lanes = npu_lane_numbers();
+    uint32_t rest = 0;
+    for (int32_t i = count - 1; i >= (count & ~3); i--)
+        rest = rest << 8 | ((const uint8_t *)from)[i];
+    return (npu_ints)_mm256_maskload_epi32(from, (__m256i)(lanes < count / 4)) |
+           ((lanes == count / 4) & (int32_t)rest);
+}
+
+NPU_VECTOR void npu_store_bytes(void *to, npu_ints x, int32_t count) {
+    if (count == NPU_VECTOR_BYTES) {
+        npu_store(to, x);
+        return;
+    }
+    uint8_t bytes[NPU_VECTOR_BYTES];
+    int32_t done = 0;
+    npu_store(bytes, x);
+    NPU_UNROLLED for (int32_t size = 16; size; size /= 2) {
+        if (count & size) __builtin_memcpy((uint8_t *)to + done, bytes + done, size);
+        done += count & size;
+    }
+}
+
+NPU_VECTOR __m128i npu_load_half(const void *from, int32_t bytes) {
+    if (bytes == 16) return _mm_loadu_si128(from);
+    if (bytes == 8) return _mm_loadl_epi64(from);
+    return _mm256_castsi256_si128((__m256i)npu_load_bytes(from, bytes));
+}
+
+NPU_VECTOR npu_ints npu_load_i8(const void *from, int32_t count) {
+    return (npu_ints)_mm256_cvtepi8_epi32(npu_load_half(from, count));
+}
+
+NPU_VECTOR npu_ints npu_load_i16(const void *from, int32_t count) {
+    return (npu_ints)_mm256_cvtepi16_epi32(npu_load_half(from, 2 * count));
+}
+
+/* Up to 2 * NPU_LANES int8 values, as int16. */
+NPU_VECTOR npu_ints npu_load_i8_as_pairs(const void *from, int32_t count) {
+    return (npu_ints)_mm256_cvtepi8_epi16(npu_load_half(from, count));
+}
+
+NPU_VECTOR __m128i npu_narrowed(npu_ints x) {
+    return _mm_packs_epi32(_mm256_castsi256_si128((__m256i)x),
+                           _mm256_extracti128_si256((__m256i)x, 1));
+}
+
+/* These two saturate. */
+NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
+    const __m128i pairs = npu_narrowed(x), bytes = _mm_packs_epi16(pairs, pairs);
+    if (count == NPU_LANES)
+        _mm_storel_epi64(to, bytes);
+    else
+        npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(bytes), count & 7);
+}
+
+NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
+    if (count == NPU_LANES)
+        _mm_storeu_si128(to, npu_narrowed(x));
+    else
+        npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(npu_narrowed(x)), 2 * (count & 7));
+}
+
+#endif

@@ -1,0 +1,127 @@
+/* AVX-512 with the VNNI dot products: 32 registers of 16 lanes. */
+#ifndef NPU_AVX512_VNNI_H
+#define NPU_AVX512_VNNI_H
+
+#include <immintrin.h>
+
+#define NPU_TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi2")))
+#define NPU_LANES 16
+#define NPU_HAS_BYTE_DOT 1
+#define NPU_TILE_VECTORS 4
+#define NPU_TILE_PIXELS(vectors) ((vectors) == 4 ? 6 : 8)
+
+#include "vector/lanes.h"
+
+/* As intrinsics, these make GCC copy every sum to another register and back. */
+NPU_VECTOR npu_ints npu_dot_bytes(npu_ints sums, npu_ints unsigned_bytes, npu_ints signed_bytes) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
+    return sums;
+}
+
+NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+}
+
+NPU_VECTOR npu_ints npu_dot_reals(npu_ints sums, npu_ints a, npu_ints b) {
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+}
+
+NPU_VECTOR npu_longs npu_even_products(npu_ints a, npu_ints b) {
+    return (npu_longs)_mm512_mul_epi32((__m512i)a, (__m512i)b);
+}
+
+NPU_VECTOR npu_ints npu_odd_lanes(npu_ints x) {
+    return (npu_ints)_mm512_shuffle_epi32((__m512i)x, _MM_PERM_DDBB);
+}
+
+NPU_VECTOR npu_ints npu_high_halves(npu_longs even, npu_longs odd) {
+    return (npu_ints)_mm512_mask_shuffle_epi32((__m512i)odd, 0x5555, (__m512i)even, _MM_PERM_DDBB);
+}
+
+NPU_VECTOR npu_ints npu_least(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm512_min_epi32((__m512i)a, (__m512i)b);
+}
+
+NPU_VECTOR npu_ints npu_largest(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm512_max_epi8((__m512i)a, (__m512i)b);
+}
+
+/* a < b ? a : b, and a > b ? a : b, also for NaN. */
+NPU_VECTOR npu_reals npu_least_reals(npu_reals a, npu_reals b) {
+    return _mm512_min_ps(a, b);
+}
+
+NPU_VECTOR npu_reals npu_largest_reals(npu_reals a, npu_reals b) {
+    return _mm512_max_ps(a, b);
+}
+
+NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
+    return (npu_ints)_mm512_cvtps_epi32(x);
+}
+
+NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
+}
+
+/* The loads and stores below touch only the first `count` elements, at most a vector's worth. */
+NPU_VECTOR npu_ints npu_load_bytes(const void *from, int32_t count) {
+    if (count == NPU_VECTOR_BYTES) return npu_load(from);
+    return (npu_ints)_mm512_maskz_loadu_epi8(_bzhi_u64(~0ull, count), from);
+}
+
+NPU_VECTOR void npu_store_bytes(void *to, npu_ints x, int32_t count) {
+    if (count == NPU_VECTOR_BYTES)
+        npu_store(to, x);
+    else
+        _mm512_mask_storeu_epi8(to, _bzhi_u64(~0ull, count), (__m512i)x);
+}
+
+NPU_VECTOR npu_ints npu_load_i8(const void *from, int32_t count) {
+    return (npu_ints)_mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(_bzhi_u32(~0u, count), from));
+}
+
+NPU_VECTOR npu_ints npu_load_i16(const void *from, int32_t count) {
+    return (npu_ints)_mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16(_bzhi_u32(~0u, count), from));
+}
+
+/* Up to 2 * NPU_LANES int8 values, as int16. */
+NPU_VECTOR npu_ints npu_load_i8_as_pairs(const void *from, int32_t count) {
+    return (npu_ints)_mm512_cvtepi8_epi16(_mm256_maskz_loadu_epi8(_bzhi_u32(~0u, count), from));
+}
+
+/* These two saturate. */
+NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
+    const __m128i narrow = _mm512_cvtsepi32_epi8((__m512i)x);
+    if (count == NPU_LANES)
+        _mm_storeu_si128(to, narrow);
+    else
+        _mm_mask_storeu_epi8(to, _bzhi_u32(~0u, count), narrow);
+}
+
+NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
+    _mm256_mask_storeu_epi16(to, _bzhi_u32(~0u, count), _mm512_cvtsepi32_epi16((__m512i)x));
+}
+
+/* Transposes four vectors of bytes: word i of the result holds byte i of each. */
+NPU_VECTOR void npu_interleave_bytes(npu_ints rows[4]) {
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    __m512i r[4];
+    NPU_UNROLLED for (int i = 0; i < 4; i++) r[i] =
+        _mm512_permutexvar_epi32(order, (__m512i)rows[i]);
+    const __m512i low01 = _mm512_unpacklo_epi8(r[0], r[1]),
+                  high01 = _mm512_unpackhi_epi8(r[0], r[1]);
+    const __m512i low23 = _mm512_unpacklo_epi8(r[2], r[3]),
+                  high23 = _mm512_unpackhi_epi8(r[2], r[3]);
+    rows[0] = (npu_ints)_mm512_unpacklo_epi16(low01, low23);
+    rows[1] = (npu_ints)_mm512_unpackhi_epi16(low01, low23);
+    rows[2] = (npu_ints)_mm512_unpacklo_epi16(high01, high23);
+    rows[3] = (npu_ints)_mm512_unpackhi_epi16(high01, high23);
+}
+
+#endif

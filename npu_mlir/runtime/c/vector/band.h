@@ -1,0 +1,33 @@
+/* The state of a vector convolution while it works on a band of output rows. */
+#ifndef NPU_VECTOR_BAND_H
+#define NPU_VECTOR_BAND_H
+
+#include "vector/packed.h"
+
+typedef struct {
+    const npu_product *p;
+    const npu_call *call;
+    const npu_packed *packed;
+    npu_span rows;
+    uint8_t *padding; /* room for one row of zero points */
+    uint8_t *staging;
+    /* For each pixel: bytes to its window, and elements to its output and its residual. */
+    npu_i32 *windows, *outputs, *residuals;
+} npu_band;
+
+/* The sums of one block of channels, for some pixels of the band: a pixel's vectors, then the
+ * next's. */
+typedef struct {
+    const npu_band *band;
+    const npu_block *block;
+    const uint8_t *input, *data;
+    int32_t vectors;
+    npu_span pixels;
+    npu_ints *sums;
+} npu_chunk;
+
+NPU_VECTOR npu_ints npu_constant(const npu_chunk *chunk, int32_t vector, int32_t which) {
+    return npu_load(chunk->data + (vector * NPU_CONSTANTS + which) * NPU_VECTOR_BYTES);
+}
+
+#endif

@@ -1,0 +1,15 @@
+#include "vector/convolve.h"
+#include "vector/finish.h"
+#include "vector/stage.h"
+#include "vector/tile.h"
+
+NPU_OUTLINED void npu_sum_int_filters(const npu_chunk *chunk) {
+    if (NPU_HAS_BYTE_DOT && chunk->band->packed->word == NPU_FOUR_BYTES)
+        npu_sum_filters(chunk, NPU_FOUR_BYTES);
+    else
+        npu_sum_filters(chunk, NPU_TWO_SHORTS);
+}
+
+NPU_OUTLINED void npu_vector_conv_int(const npu_product *p, const npu_call *call) {
+    npu_convolve(p, call, (npu_phases){npu_stage_rows, npu_sum_int_filters, npu_finish_int_chunk});
+}

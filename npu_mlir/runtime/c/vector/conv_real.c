@@ -1,0 +1,13 @@
+#include "vector/convolve.h"
+#include "vector/finish.h"
+#include "vector/stage.h"
+#include "vector/tile.h"
+
+NPU_OUTLINED void npu_sum_real_filters(const npu_chunk *chunk) {
+    npu_sum_filters(chunk, NPU_ONE_REAL);
+}
+
+NPU_OUTLINED void npu_vector_conv_real(const npu_product *p, const npu_call *call) {
+    npu_convolve(p, call,
+                 (npu_phases){npu_stage_rows, npu_sum_real_filters, npu_finish_real_chunk});
+}

@@ -1,0 +1,81 @@
+/* The loops that all vector convolutions share: bands of rows, blocks of channels, chunks of
+ * pixels. The weights' operand is the npu_packed. Of its blocks, a call computes those that start
+ * within the call's channels. */
+#ifndef NPU_VECTOR_CONVOLVE_H
+#define NPU_VECTOR_CONVOLVE_H
+
+#include "vector/band.h"
+
+enum { NPU_CHUNK_VECTORS = 96 };
+
+typedef struct {
+    const uint8_t *(*stage)(const npu_band *);
+    void (*sum)(const npu_chunk *);
+    void (*finish)(const npu_chunk *);
+} npu_phases;
+
+NPU_VECTOR void npu_count_up(npu_i32 *to, int32_t count, ptrdiff_t first, int32_t step) {
+    npu_words values = (uint32_t)first + (npu_words)npu_lane_numbers() * (uint32_t)step;
+    for (int32_t i = 0; i < count; i += NPU_LANES, values += (uint32_t)step * NPU_LANES)
+        npu_store(to + i, (npu_ints)values);
+}
+
+NPU_VECTOR void npu_locate_pixels(const npu_band *band) {
+    const npu_packed packed = *band->packed;
+    const npu_tensor *output = &band->p->output, *residual = &band->p->residual.tensor;
+    for (int32_t y = band->rows.begin, row = 0; y < band->rows.end; y++, row++) {
+        const int32_t first = row * packed.width;
+        npu_count_up(band->windows + first, packed.width, row * packed.advance * packed.pitch,
+                     packed.step);
+        npu_count_up(band->outputs + first, packed.width, npu_index(output, y, 0, 0),
+                     packed.fold * output->pixel_stride);
+        if (band->call->in[NPU_RESIDUAL])
+            npu_count_up(band->residuals + first, packed.width, npu_index(residual, y, 0, 0),
+                         packed.fold * residual->pixel_stride);
+    }
+}
+
+NPU_VECTOR void npu_convolve_band(const npu_band *band, npu_phases phases) {
+    const npu_packed *packed = band->packed;
+    const npu_span wanted = band->call->channels;
+    const int32_t pixels = (band->rows.end - band->rows.begin) * packed->width;
+    const uint8_t *staged = phases.stage(band);
+    npu_ints sums[NPU_CHUNK_VECTORS];
+    npu_locate_pixels(band);
+    for (const npu_block *block = (const npu_block *)(packed + 1), *end = block + packed->blocks;
+         block < end; block++) {
+        const int32_t channel = packed->fold > 1 ? 0 : block->channel;
+        if (channel < wanted.begin || channel >= wanted.end) continue;
+        const int32_t vectors = (block->count + NPU_LANES - 1) / NPU_LANES;
+        npu_chunk chunk = {
+            band,   block, staged + block->input, (const uint8_t *)packed + block->data, vectors,
+            {0, 0}, sums};
+        for (; chunk.pixels.begin < pixels; chunk.pixels.begin = chunk.pixels.end) {
+            chunk.pixels.end = npu_min(pixels, chunk.pixels.begin + NPU_CHUNK_VECTORS / vectors);
+            phases.sum(&chunk);
+            phases.finish(&chunk);
+        }
+    }
+}
+
+NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_phases phases) {
+    const npu_packed *packed = call->in[NPU_WEIGHTS];
+    int32_t rows = packed->band;
+    if (npu_scratch_for(packed, rows) > call->scratch_bytes)
+        rows = (int32_t)((call->scratch_bytes - npu_scratch_for(packed, 0)) /
+                         npu_scratch_per_row(packed));
+    const int32_t table = rows * packed->width + NPU_LANES;
+    npu_band band = {p, call, packed, call->rows, NULL, NULL, NULL, NULL, NULL};
+    band.windows =
+        (npu_i32 *)((uint8_t *)call->scratch + -(uintptr_t)call->scratch % NPU_VECTOR_BYTES);
+    band.outputs = band.windows + table;
+    band.residuals = band.outputs + table;
+    band.padding = (uint8_t *)band.windows + npu_whole_vectors(12 * table);
+    band.staging = band.padding + npu_whole_vectors(packed->pitch);
+    for (; band.rows.begin < call->rows.end; band.rows.begin = band.rows.end) {
+        band.rows.end = npu_min(call->rows.end, band.rows.begin + rows);
+        npu_convolve_band(&band, phases);
+    }
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* Loads and stores of up to NPU_LANES elements of a tensor's type. */
+#ifndef NPU_VECTOR_ELEMENTS_H
+#define NPU_VECTOR_ELEMENTS_H
+
+#include "vector/lanes.h"
+
+NPU_INLINE int npu_is_quantized(int32_t type) {
+    return type == NPU_I8 || type == NPU_I16;
+}
+
+/* Floats come and go as their bits. */
+NPU_VECTOR npu_ints npu_load_as(int32_t type, const void *data, ptrdiff_t at, int32_t count) {
+    if (type == NPU_I8) return npu_load_i8((const int8_t *)data + at, count);
+    if (type == NPU_I16) return npu_load_i16((const npu_i16 *)data + at, count);
+    return npu_load_bytes((const npu_f32 *)data + at, 4 * count);
+}
+
+NPU_VECTOR void npu_store_as(int32_t type, void *data, ptrdiff_t at, npu_ints x, int32_t count) {
+    if (type == NPU_I8)
+        npu_store_i8((int8_t *)data + at, x, count);
+    else if (type == NPU_I16)
+        npu_store_i16((npu_i16 *)data + at, x, count);
+    else
+        npu_store_bytes((npu_f32 *)data + at, x, 4 * count);
+}
+
+NPU_VECTOR npu_ints npu_bounded_reals(npu_reals x, const npu_bounds *bounds) {
+    x = npu_largest_reals(npu_splat_real(bounds->real_low), x);
+    return (npu_ints)npu_least_reals(npu_splat_real(bounds->real_high), x);
+}
+
+#endif

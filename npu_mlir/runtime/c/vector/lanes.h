@@ -1,0 +1,47 @@
+/* The vector types. An instruction set's header defines NPU_LANES and NPU_TARGET, includes this
+ * file, and adds the few operations that C's operators cannot spell. */
+#ifndef NPU_LANES_H
+#define NPU_LANES_H
+
+#include "npu_access.h"
+
+#define NPU_VECTOR static inline __attribute__((always_inline, unused)) NPU_TARGET
+#define NPU_OUTLINED static __attribute__((noinline, unused)) NPU_TARGET
+#define NPU_UNROLLED _Pragma("GCC unroll 16")
+
+enum { NPU_VECTOR_BYTES = 4 * NPU_LANES };
+
+typedef int32_t npu_ints __attribute__((vector_size(NPU_VECTOR_BYTES)));
+typedef uint32_t npu_words __attribute__((vector_size(NPU_VECTOR_BYTES)));
+typedef uint64_t npu_longs __attribute__((vector_size(NPU_VECTOR_BYTES)));
+typedef float npu_reals __attribute__((vector_size(NPU_VECTOR_BYTES)));
+typedef int32_t npu_stored __attribute__((vector_size(NPU_VECTOR_BYTES), aligned(1), may_alias));
+typedef int32_t npu_stored_word __attribute__((aligned(1), may_alias));
+
+NPU_VECTOR npu_ints npu_load(const void *from) {
+    return *(const npu_stored *)from;
+}
+
+NPU_VECTOR void npu_store(void *to, npu_ints x) {
+    *(npu_stored *)to = x;
+}
+
+NPU_VECTOR npu_ints npu_splat(int32_t x) {
+    return x - (npu_ints){0};
+}
+
+NPU_VECTOR npu_reals npu_splat_real(float x) {
+    return x - (npu_reals){0};
+}
+
+NPU_VECTOR npu_reals npu_to_reals(npu_ints x) {
+    return __builtin_convertvector(x, npu_reals);
+}
+
+/* 0, 1, 2, ... */
+NPU_VECTOR npu_ints npu_lane_numbers(void) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return npu_load(numbers);
+}
+
+#endif

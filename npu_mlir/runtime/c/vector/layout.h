@@ -1,0 +1,177 @@
+/* Chooses, from a convolution's shape, how its input is staged and its channels form blocks. */
+#ifndef NPU_VECTOR_LAYOUT_H
+#define NPU_VECTOR_LAYOUT_H
+
+#include "vector/packed.h"
+
+enum {
+    NPU_BAND_BYTES = 12 << 10, /* stays in the first cache */
+    NPU_BAND_PIXELS = 192,     /* but is worth a pass over the weights */
+    NPU_MAX_SCRATCH = 1 << 28
+};
+
+/* An output's words form runs that are contiguous in the staged input. In a convolution, a run is
+ * a row of the window if its columns are `joined`, or else one tap. In a depthwise convolution it
+ * is one word, which for integers holds a column's taps in several rows. */
+typedef struct {
+    const npu_product *p;
+    const npu_call *call;
+    int depthwise, joined;
+    int32_t depth, outputs; /* of a group */
+    int32_t staged_size;    /* bytes for one channel of a staged pixel */
+    int32_t runs, run_words;
+    npu_span channels; /* of a folded pixel */
+    npu_packed packed;
+} npu_layout;
+
+/* Where a run's weights come from, and the element of the run at which they start. */
+typedef struct {
+    ptrdiff_t first, stride;
+    int32_t count, place;
+} npu_weight_run;
+
+NPU_INLINE int32_t npu_divide_up(int32_t a, int32_t b) {
+    return (a + b - 1) / b;
+}
+
+NPU_INLINE int32_t npu_extent(const npu_window_axis *axis, int32_t outputs) {
+    return (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
+}
+
+NPU_INLINE int32_t npu_residual_reach(const npu_residual *r) {
+    return npu_max(npu_reach(r->low, r->high, r->zero_point), npu_tensor_reach(&r->tensor));
+}
+
+NPU_INLINE int32_t npu_choose_word(const npu_product *p) {
+    if (p->input.type == NPU_F32) return NPU_ONE_REAL;
+    const int bytes = NPU_HAS_BYTE_DOT && p->input.type == NPU_I8 && !p->weight_zero_point;
+    return bytes ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
+}
+
+/* A folded convolution has zero weights, which in floats would turn an infinity into NaN. */
+NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
+    const npu_product *p = l->p;
+    const int32_t channels = p->output.channels;
+    if (l->call->channels.end - l->call->channels.begin != channels) return 1;
+    if (p->output.pixel_stride != channels) return 1;
+    if (l->call->in[NPU_RESIDUAL] && p->residual.tensor.pixel_stride != channels) return 1;
+    if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || p->input.type == NPU_F32)
+        return 1;
+    int32_t fold = 1;
+    while (p->output.width % (2 * fold) == 0 &&
+           (l->depthwise ? fold * channels % NPU_LANES != 0 : 2 * fold * channels <= NPU_LANES))
+        fold *= 2;
+    return fold;
+}
+
+/* A ReLU hides how negative ties round. */
+NPU_INLINE int32_t npu_choose_rescale(const npu_product *p, const npu_call *call) {
+    const int rectified = call->in[NPU_RESIDUAL] ? p->residual.low >= p->residual.zero_point
+                                                 : p->bounds.low >= p->output.zero_point;
+    return rectified || p->input.type == NPU_I16 ? NPU_TIES_UP : NPU_TIES_AWAY;
+}
+
+/* The block that starts where this one ends. Blocks of a group come out about equal. */
+NPU_INLINE npu_block npu_block_after(const npu_layout *l, npu_block block) {
+    const int32_t channel = block.channel + block.count;
+    const int32_t group = l->packed.fold > 1 ? 0 : channel / l->outputs;
+    const int whole = l->depthwise || l->packed.fold > 1;
+    const int32_t left =
+        (whole ? l->channels.end : npu_min(l->channels.end, (group + 1) * l->outputs)) - channel;
+    const int32_t vectors = npu_max(npu_divide_up(left, NPU_LANES), 1);
+    const int32_t blocks = npu_divide_up(vectors, l->depthwise ? 1 : NPU_TILE_VECTORS);
+    const int32_t input = (l->depthwise ? channel : group * l->depth) - l->packed.inputs.begin;
+    npu_block next = {channel, npu_min(left, npu_divide_up(vectors, blocks) * NPU_LANES),
+                      input * l->staged_size, 0};
+    return next;
+}
+
+NPU_INLINE npu_block npu_first_block(const npu_layout *l) {
+    const npu_block empty = {l->channels.begin, 0, 0, 0};
+    return npu_block_after(l, empty);
+}
+
+NPU_INLINE int32_t npu_word_offset(const npu_layout *l, int32_t word) {
+    const npu_window *window = &l->p->window;
+    const int32_t run = word / l->run_words, per_row = l->joined ? 1 : window->columns.size;
+    const int woven = l->depthwise && l->packed.word != NPU_ONE_REAL;
+    const int32_t pixel = (l->packed.inputs.end - l->packed.inputs.begin) * l->staged_size;
+    return run / per_row * (woven ? 1 : window->rows.dilation) * l->packed.pitch +
+           run % per_row * window->columns.dilation * pixel + word % l->run_words * 4;
+}
+
+NPU_INLINE npu_weight_run npu_weights_of_run(const npu_layout *l, int32_t channel, int32_t run) {
+    const npu_window *window = &l->p->window;
+    const ptrdiff_t channels = l->p->output.channels, columns = window->columns.size;
+    if (l->depthwise) {
+        const int32_t elements = npu_word_elements(l->packed.word), row = run / columns * elements;
+        npu_weight_run taps = {(row * columns + run % columns) * channels + channel % channels,
+                               columns * channels, npu_min(elements, window->rows.size - row), 0};
+        return taps;
+    }
+    const int32_t length = (l->joined ? columns : 1) * l->depth;
+    npu_weight_run taps = {(channel % channels * l->runs + run) * length, 1, length,
+                           channel / channels * window->columns.stride * l->depth};
+    return taps;
+}
+
+NPU_INLINE void npu_lay_out_words(npu_layout *l) {
+    const npu_window *window = &l->p->window;
+    const int32_t elements = npu_word_elements(l->packed.word);
+    const int32_t joined_columns =
+        window->columns.size + (l->packed.fold - 1) * window->columns.stride;
+    const int32_t rows =
+        l->depthwise ? npu_divide_up(window->rows.size, elements) : window->rows.size;
+    const int woven = l->depthwise && elements > 1;
+    l->staged_size = l->depthwise ? 4 : 4 / elements;
+    l->runs = rows * (l->joined ? 1 : window->columns.size);
+    l->run_words = npu_divide_up((l->joined ? joined_columns : 1) * l->depth, elements);
+    l->packed.words = l->runs * l->run_words;
+    l->packed.rows = woven ? rows : npu_extent(&window->rows, 1);
+    l->packed.advance = woven ? rows : window->rows.stride;
+}
+
+NPU_INLINE int npu_lay_out_band(npu_layout *l) {
+    npu_packed *packed = &l->packed;
+    const npu_window_axis *columns = &l->p->window.columns;
+    const int64_t pixel = (int64_t)(packed->inputs.end - packed->inputs.begin) * l->staged_size;
+    packed->width = l->p->output.width / packed->fold;
+    packed->columns = npu_extent(columns, l->p->output.width);
+    if (pixel * (packed->columns + packed->fold * columns->stride) > NPU_MAX_SCRATCH) return 0;
+    packed->pitch = (int32_t)pixel * packed->columns;
+    packed->step = (int32_t)pixel * columns->stride * packed->fold;
+    packed->band = npu_max((int32_t)(NPU_BAND_BYTES / npu_scratch_per_row(packed)),
+                           l->depthwise ? 1 : npu_divide_up(NPU_BAND_PIXELS, packed->width));
+    packed->band = npu_min(packed->band, l->p->output.height);
+    return npu_scratch_for(packed, packed->band) <= NPU_MAX_SCRATCH;
+}
+
+NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *call,
+                           int depthwise) {
+    const int32_t groups = depthwise ? p->output.channels : p->groups;
+    if (groups < 1 || p->output.channels < groups || p->input.channels < groups) return 0;
+    if (p->output.width < 1 || p->output.height < 1 || call->channels.begin >= call->channels.end)
+        return 0;
+    if (p->input.type == NPU_I16 && p->input.zero_point) return 0;
+    *l = (npu_layout){.p = p, .call = call, .depthwise = depthwise, .channels = call->channels};
+    l->joined = !depthwise && groups == 1 && p->window.columns.dilation == 1;
+    l->depth = p->input.channels / groups;
+    l->outputs = p->output.channels / groups;
+    npu_packed *packed = &l->packed;
+    packed->word = npu_choose_word(p);
+    packed->fold = npu_choose_fold(l);
+    packed->rescale = npu_choose_rescale(p, call);
+    packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
+    packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
+    if (call->in[NPU_RESIDUAL] && p->output.type != NPU_F32)
+        packed->residual =
+            npu_estimate_of(&p->residual.alignment, npu_residual_reach(&p->residual));
+    l->channels.end *= packed->fold;
+    npu_lay_out_words(l);
+    for (npu_block block = npu_first_block(l); block.count > 0; block = npu_block_after(l, block))
+        packed->blocks++;
+    packed->offsets = (int32_t)(sizeof *packed + packed->blocks * sizeof(npu_block));
+    return npu_lay_out_band(l);
+}
+
+#endif

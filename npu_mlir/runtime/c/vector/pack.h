@@ -1,0 +1,110 @@
+/* Prepares a convolution for the vector kernels, or declines one that they would not get exact. */
+#ifndef NPU_VECTOR_PACK_H
+#define NPU_VECTOR_PACK_H
+
+#include "vector/elements.h"
+#include "vector/layout.h"
+
+NPU_INLINE int npu_finishable(const npu_product *p, const npu_call *call) {
+    const npu_residual *r = &p->residual;
+    const int floats = p->input.type == NPU_F32 || p->rounding == NPU_ROUND_FLOAT;
+    if (p->output.type == NPU_F32)
+        return floats && (!call->in[NPU_RESIDUAL] || r->tensor.type == NPU_F32);
+    if (!npu_is_quantized(p->output.type) || !npu_is_quantized(p->input.type)) return 0;
+    return !call->in[NPU_RESIDUAL] ||
+           (npu_is_quantized(r->tensor.type) && npu_can_sum(&r->alignment, npu_residual_reach(r)));
+}
+
+/* Integer weights come without their zero point, and floats as their bits. */
+NPU_INLINE int32_t npu_weight(const npu_product *p, const npu_call *call, ptrdiff_t at) {
+    if (p->input.type == NPU_F32) return ((const npu_i32 *)call->in[NPU_WEIGHTS])[at];
+    return ((const int8_t *)call->in[NPU_WEIGHTS])[at] - p->weight_zero_point;
+}
+
+typedef struct {
+    int64_t plain, absolute;
+} npu_weight_sums;
+
+/* Writes the words of one output channel, `stride` lanes apart. */
+NPU_INLINE npu_weight_sums npu_pack_filter(const npu_layout *l, int32_t channel, npu_i32 *to,
+                                           ptrdiff_t stride) {
+    const int32_t elements = npu_word_elements(l->packed.word), bits = 32 / elements;
+    npu_weight_sums sums = {0, 0};
+    for (int32_t run = 0; run < l->runs; run++) {
+        const npu_weight_run source = npu_weights_of_run(l, channel, run);
+        for (int32_t i = 0; i < source.count; i++) {
+            const int32_t weight = npu_weight(l->p, l->call, source.first + i * source.stride);
+            const int32_t bit = (source.place + i) * bits;
+            const uint32_t field = (uint32_t)weight & UINT32_MAX >> (32 - bits);
+            to[(run * l->run_words + bit / 32) * stride] |= (int32_t)(field << bit % 32);
+            sums.plain += weight;
+            sums.absolute += weight < 0 ? -(int64_t)weight : weight;
+        }
+    }
+    return sums;
+}
+
+/* The sum starts at the bias, less what the staged zero point will add to it. */
+NPU_INLINE int npu_pack_start(const npu_layout *l, int32_t c, npu_weight_sums sums, npu_i32 *to) {
+    const void *biases = l->call->in[NPU_BIAS];
+    if (l->p->input.type == NPU_I16) {
+        const int64_t bias = biases ? ((const npu_i64 *)biases)[c] : 0;
+        *to = (int32_t)bias;
+        return (bias < 0 ? -bias : bias) + 32768 * sums.absolute <= INT32_MAX;
+    }
+    const int64_t bias = biases ? ((const npu_i32 *)biases)[c] : 0;
+    const int32_t zero = l->p->input.zero_point + (l->packed.word == NPU_FOUR_BYTES ? 128 : 0);
+    *to = (int32_t)(l->p->input.type == NPU_F32 ? bias : bias - zero * sums.plain);
+    return 1;
+}
+
+NPU_INLINE int npu_pack_factor(npu_layout *l, int32_t c, npu_i32 *scale, npu_i32 *shift) {
+    if (l->p->input.type == NPU_F32) return 1;
+    *scale = ((const npu_i32 *)l->call->in[NPU_MULTIPLIERS])[c];
+    if (l->p->rounding == NPU_ROUND_FLOAT) return 1;
+    const npu_factor factor = {*scale, ((const int8_t *)l->call->in[NPU_SHIFTS])[c]};
+    *shift = factor.multiplier ? factor.shift : -1;
+    if (*shift >= 0) l->packed.rescale = NPU_ANY_FACTOR;
+    if (l->p->input.type != NPU_I16) return npu_can_scale(factor);
+    *scale = (npu_min(factor.multiplier, 0x7FFF0000) + (1 << 15)) & ~0xFFFF;
+    return npu_can_scale(factor) && factor.shift <= 14;
+}
+
+NPU_INLINE int npu_pack_block(npu_layout *l, npu_block block, npu_i32 *data) {
+    const int32_t lanes = npu_whole_vectors(4 * block.count) / 4;
+    for (int32_t i = 0; i < block.count; i++) {
+        const int32_t c = (block.channel + i) % l->p->output.channels;
+        npu_i32 *constants = data + i / NPU_LANES * NPU_CONSTANTS * NPU_LANES + i % NPU_LANES;
+        const npu_weight_sums sums =
+            npu_pack_filter(l, block.channel + i, data + NPU_CONSTANTS * lanes + i, lanes);
+        if (!npu_pack_start(l, c, sums, constants + NPU_START * NPU_LANES) ||
+            !npu_pack_factor(l, c, constants + NPU_SCALE * NPU_LANES,
+                             constants + NPU_SHIFT * NPU_LANES))
+            return 0;
+    }
+    return 1;
+}
+
+/* Returns the size of the packed form, and writes it if `to`, which is zeroed, is given.
+ * Returns 0 to decline, either time. */
+NPU_INLINE size_t npu_pack(const npu_product *p, const npu_call *call, int depthwise, uint8_t *to) {
+    npu_layout l;
+    if (!npu_finishable(p, call) || !npu_lay_out(&l, p, call, depthwise)) return 0;
+    int64_t size = npu_whole_vectors(l.packed.offsets + 4 * l.packed.words);
+    npu_block block = npu_first_block(&l);
+    for (int32_t i = 0; i < l.packed.blocks; i++, block = npu_block_after(&l, block)) {
+        block.data = (int32_t)size;
+        size += (int64_t)npu_whole_vectors(4 * block.count) * (NPU_CONSTANTS + l.packed.words);
+        if (size > INT32_MAX) return 0;
+        if (!to) continue;
+        ((npu_block *)(to + sizeof(npu_packed)))[i] = block;
+        if (!npu_pack_block(&l, block, (npu_i32 *)(to + block.data))) return 0;
+    }
+    if (!to) return (size_t)size;
+    for (int32_t k = 0; k < l.packed.words; k++)
+        ((npu_i32 *)(to + l.packed.offsets))[k] = npu_word_offset(&l, k);
+    *(npu_packed *)to = l.packed;
+    return (size_t)size;
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* A convolution prepared for one instruction set: plain data without pointers, so that emitted C
+ * can hold it as a constant.
+ *
+ * The input is staged in scratch memory as words of 32 bits. An output is a sum over some words,
+ * which lie at fixed offsets from its pixel whatever the window, the dilation or the groups. */
+#ifndef NPU_VECTOR_PACKED_H
+#define NPU_VECTOR_PACKED_H
+
+#include "kernels/product.h"
+#include "vector/sum.h"
+
+/* What a word holds. */
+enum { NPU_FOUR_BYTES, NPU_TWO_SHORTS, NPU_ONE_REAL };
+
+/* A block's data is these vectors for each of its vectors of channels, and then its weights. */
+enum { NPU_START, NPU_SCALE, NPU_SHIFT, NPU_CONSTANTS };
+
+/* Output channels that are computed together. */
+typedef struct {
+    int32_t channel, count;
+    int32_t input; /* bytes from a staged pixel to the block's first input */
+    int32_t data;  /* bytes from the start of the npu_packed */
+} npu_block;
+
+typedef struct {
+    int32_t word, words; /* the kind, and how many an output sums */
+    int32_t blocks;
+    int32_t offsets; /* bytes to the offset of each word; the blocks follow this struct */
+    int32_t rescale; /* its kind */
+    int32_t fold;    /* so many narrow pixels count as one, to fill the lanes */
+    int32_t width;   /* in folded pixels */
+    int32_t band;    /* the output rows to stage at once, if the scratch allows */
+    npu_span inputs; /* the channels that are staged */
+    int32_t columns; /* staged, with the padding */
+    int32_t pitch;   /* bytes of a staged row */
+    int32_t step;    /* bytes between the windows of neighbouring pixels */
+    int32_t rows;    /* staged for the first output row */
+    int32_t advance; /* staged for each further one */
+    npu_estimate residual;
+} npu_packed;
+
+/* Staging and tiles read and write whole vectors, so they reach beyond the end. */
+enum { NPU_SLACK = 4 * NPU_VECTOR_BYTES };
+
+NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {
+    return (bytes + NPU_VECTOR_BYTES - 1) & -NPU_VECTOR_BYTES;
+}
+
+NPU_INLINE int32_t npu_word_elements(int32_t word) {
+    return word == NPU_FOUR_BYTES ? 4 : word == NPU_TWO_SHORTS ? 2 : 1;
+}
+
+/* The scratch holds three offsets for each pixel of a band, a row of padding, and the band. */
+NPU_INLINE int64_t npu_scratch_per_row(const npu_packed *packed) {
+    return (int64_t)packed->advance * packed->pitch + 12 * packed->width;
+}
+
+NPU_INLINE int64_t npu_scratch_for(const npu_packed *packed, int32_t band) {
+    return (int64_t)(1 + npu_max(packed->rows - packed->advance, 0)) * packed->pitch +
+           band * npu_scratch_per_row(packed) + 4 * NPU_SLACK;
+}
+
+#endif

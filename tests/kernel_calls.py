@@ -1,0 +1,136 @@
+"""Single kernel calls on seeded data, to compare the variants of the runtime."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from npu_mlir.numerics.fixed_point import Alignment, split
+from npu_mlir.runtime import npum
+from npu_mlir.runtime.commands import Address, Call, Program
+from npu_mlir.runtime.native import NativeEngine
+from npu_mlir.runtime.parameters import TYPES, Bounds, Product, Residual, Tensor, Window, WindowAxis
+
+
+@dataclass
+class Bench:
+    """An arena and constants to place operands in. The whole arena is both input and output, so
+    a stray write shows."""
+
+    rng: np.random.Generator
+    arena: bytes = b""
+    constants: list = field(default_factory=list)
+
+    def pick(self, *choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def values(self, dtype, size):
+        if np.dtype(dtype).kind == "f":
+            return self.rng.standard_normal(size).astype(dtype)
+        limits = np.iinfo(dtype)
+        return self.rng.integers(limits.min, limits.max, size, dtype, endpoint=True)
+
+    def tensor(self, dtype, height, width, channels, *, gaps=False, ring=0):
+        pixel = channels + (self.pick(0, 0, 3) if gaps else 0)
+        row = width * pixel + (self.pick(0, 0, 5) if gaps else 0)
+        zero = self.pick(-128, 0, 127, -7) if dtype == "int8" else 0
+        kind = TYPES.index(np.dtype(dtype))
+        tensor = Tensor(kind, height, width, channels, row, pixel, 1, ring, zero)
+        return tensor, self.place(self.values(dtype, (ring or height) * row))
+
+    def place(self, values):
+        address = Address(len(self.arena), values.nbytes)
+        self.arena += values.tobytes() + bytes(-values.nbytes % 4)
+        return address
+
+    def constant(self, values):
+        self.constants.append(values)
+        return Address(0, values.nbytes, len(self.constants) - 1)
+
+    def bounds(self, tensor):
+        dtype = TYPES[tensor.type]
+        if dtype.kind == "f":
+            return self.pick(Bounds(), Bounds(0, 0, 0.0, 6.0))
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        return Bounds(
+            self.pick(low, tensor.zero_point), self.pick(high, max(99, tensor.zero_point))
+        )
+
+    def alignment(self, wide):
+        scales = self.pick(self.rng.uniform(0.3, 2, 3), (1, 1, 2), (1, 0.5, 1), (1, 0.01, 0.02))
+        return Alignment.of(15 if wide else 20, *scales)
+
+    def engine(self, *commands):
+        whole = Address(0, len(self.arena))
+        program = Program(whole.size, self.constants, [whole], [whole], [], commands)
+        content = npum.write(self.constants, b"", [npum.encode_plan(program)])
+        layout = {"arena": ((whole.size,), np.dtype("uint8"))}
+        return NativeEngine(content, layout, layout)
+
+    def run(self, engine, threads=1):
+        return engine.run({"arena": np.frombuffer(self.arena, np.uint8)}, threads)["arena"]
+
+
+def window_axis(bench, outputs):
+    """An axis, and the length of input that gives so many outputs."""
+    size, stride, dilation = (
+        bench.pick(1, 1, 2, 3, 3, 5),
+        bench.pick(1, 1, 2, 3),
+        bench.pick(1, 1, 2),
+    )
+    extent = (size - 1) * dilation
+    before, after = bench.pick((0, 0), (extent // 2, extent - extent // 2), (extent, 0))
+    length = (outputs - 1) * stride + extent + 1 - before - after + bench.pick(0, stride - 1)
+    return WindowAxis(size, stride, dilation, before), length
+
+
+def part(bench, length):
+    begin = int(bench.rng.integers(length))
+    return bench.pick(range(length), range(length), range(begin, length), range(begin + 1))
+
+
+def random_product(bench, kernel, scale=1):
+    """A convolution of any geometry, with any types and ending that the kernel has."""
+    pick, rng = bench.pick, bench.rng
+    real, depthwise = kernel.endswith("real"), kernel.startswith("depthwise")
+    depth, outputs = pick(1, 3, 8, 13, 32, 70), pick(1, 4, 8, 16, 24, 35, 64, 90, 150)
+    groups, depth, outputs = (outputs, 1, 1) if depthwise else (pick(1, 1, 1, 2, 3), depth, outputs)
+    channels, height, width = groups * outputs, pick(1, 2, 7) * scale, pick(1, 4, 6, 9, 20) * scale
+    (vertical, in_height), (horizontal, in_width) = (window_axis(bench, n) for n in (height, width))
+    rows, ring = part(bench, height), 0
+    if pick(False, False, True):
+        ring = (len(rows) - 1) * vertical.stride + (vertical.size - 1) * vertical.dilation + 1
+    in_type = "float32" if real else pick("int8", "int8", "int8", "int16")
+    out_type = "float32" if real else pick("int8", "int8", "int8", "int16", "float32")
+    x, x_at = bench.tensor(in_type, in_height, in_width, groups * depth, gaps=True, ring=ring)
+    y, y_at = bench.tensor(out_type, height, width, channels, gaps=True, ring=pick(0, len(rows)))
+    taps = vertical.size * horizontal.size * depth
+    weights = bench.values("float32" if real else "int8", channels * taps)
+    rounding = 1 if out_type == "float32" else pick(0, 0, 1)
+    constants = [weights, bench.values("float32", channels), None, None]
+    if not real:
+        constants[1:] = integer_constants(bench, in_type, out_type, channels, taps, rounding)
+    residual, residual_at = Residual(), None
+    if pick(False, False, True):
+        kind = out_type if out_type == "float32" else pick(out_type, out_type, "int16")
+        tensor, residual_at = bench.tensor(kind, height, width, channels, gaps=True)
+        residual = Residual(
+            tensor, y.zero_point, *bench.bounds(y)[:2], bench.alignment(kind != "int8")
+        )
+    weight_zero = 0 if real else pick(0, 0, 0, int(rng.integers(-128, 128)))
+    window = Window(vertical, horizontal)
+    parameters = Product(x, y, window, groups, weight_zero, rounding, bench.bounds(y), residual)
+    inputs = (x_at, *(c if c is None else bench.constant(c) for c in constants), residual_at)
+    return Call(kernel, parameters, y_at, inputs, rows, part(bench, channels))
+
+
+def integer_constants(bench, in_type, out_type, channels, taps, rounding):
+    """Biases and factors that spread the results over their type, with ties and dead channels."""
+    spread = np.iinfo(in_type).max * 64 * taps**0.5
+    bias = bench.rng.normal(0, spread, channels).astype("int32" if in_type == "int8" else "int64")
+    factors = (30000 if out_type == "int16" else 100) / spread * bench.rng.uniform(0.2, 1, channels)
+    if bench.pick(False, False, True):
+        factors = np.exp2(np.round(np.log2(factors)))
+    if bench.pick(False, False, True):
+        factors[0], bias[0] = bench.pick(1e-12, 2.0**-31, 1e-8, 300), bench.pick(1, -1) << 30
+    bias = bench.pick(bias, bias, None)
+    return (bias, factors.astype("float32"), None) if rounding else (bias, *split(factors))
