@@ -3,7 +3,8 @@
 
 /* The remainder with the divisor's sign. In doubles, taking off the whole multiples is exact. */
 NPU_INLINE float npu_floor_mod(float x, float y) {
-    double rest = x - (double)npu_floor(x / y) * y;
+    const double multiples = npu_floor(x / y); /* zero when y is infinite */
+    const double rest = multiples == 0 ? x : x - multiples * y;
     return (float)(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest);
 }
 
