@@ -14,6 +14,7 @@ from npu_mlir.ir.types import I8, shape_of, type_of
 from npu_mlir.numerics import integer_functions as integer
 from npu_mlir.numerics.fixed_point import Alignment, Factor
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
+from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.numerics.window import Window
 from npu_mlir.runtime import parameters as p
 
@@ -86,7 +87,7 @@ def _(op: npu.Convert, w: CommandWriter) -> None:
     }.get((op.on_integers, op.type.quant is not None), "requantize")
     quant = op.source.quant or op.type.quant
     bounds = p.Bounds(-1, 1) if op.on_integers and op.type.dtype == bool else _bounds(op)
-    fields = (0, quant.scale if quant else 1.0, factor_of(op.factor), bounds)
+    fields = (int(op.ties_away), quant.scale if quant else 1.0, factor_of(op.factor), bounds)
     w.elementwise(kernel, lambda x, y: p.Map(x, y, *fields), _views(op, w))
 
 
@@ -107,6 +108,12 @@ def _(op: npu.Lookup, w: CommandWriter) -> None:
 
     kernel = "lookup" if is_direct else "interpolate"
     w.elementwise(kernel, describe, _views(op, w), [w.constant(op.table)])
+
+
+@write_calls.register
+def _(op: npu.Sigmoid, w: CommandWriter) -> None:
+    fields, knots = (int(op.tanh), 0.0, factor_of(op.factor)), w.constant(sigmoid_knots())
+    w.elementwise("sigmoid_int", lambda x, y: p.Map(x, y, *fields), _views(op, w), [knots])
 
 
 @write_calls.register

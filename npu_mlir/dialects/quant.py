@@ -23,12 +23,13 @@ RANGES = "quant.ranges"
 
 
 class QCast(TensorOp):
-    """Rounds floats to the nearest quantized value, ties to even."""
+    """Rounds floats to the nearest quantized value. Ties go to even, or away from zero."""
 
     name = "quant.qcast"
     elementwise = True
     input: Value
     element: ResultElement
+    ties_away: bool = False
 
     @property
     def quant(self) -> Quant:
@@ -41,7 +42,7 @@ class QCast(TensorOp):
         return type_of(self.input).holding(self.quant)
 
     def evaluate(self, *operands: Array) -> Array:
-        return self.quant.quantize(operands[0])
+        return self.quant.quantize(operands[0], self.ties_away)
 
     def permuted(self, order: Sequence[int]) -> Mapping[str, Any]:
         return {"element": self.quant.along(order[self.quant.axis or 0])}

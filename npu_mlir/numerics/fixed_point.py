@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npu_mlir.numerics.quantization import Array
+from npu_mlir.numerics.quantization import Array, nearest
 
 INT32_MIN, INT32_MAX = -(1 << 31), (1 << 31) - 1
 
@@ -86,9 +86,9 @@ def rescale_wide(x: Array, multiplier: ArrayLike, shift: ArrayLike) -> Array:
     return saturate((x * short + (1 << (bits - 1))) >> bits)
 
 
-def round_real(x: Array) -> Array:
-    """Half to even, saturating far beyond any quantized type. NaN gives the least value."""
-    return np.asarray(np.rint(np.minimum(np.fmax(x, -(1 << 22)), 1 << 22)), np.int64)
+def round_real(x: Array, ties_away: bool = False) -> Array:
+    """The nearest, saturating far beyond any quantized type. NaN gives the least value."""
+    return np.asarray(nearest(np.minimum(np.fmax(x, -(1 << 22)), 1 << 22), ties_away), np.int64)
 
 
 def align(lhs: Array, rhs: Array, by: Alignment) -> tuple[Array, Array]:

@@ -88,11 +88,14 @@ def softmax_table(source: Quant, beta: float) -> Array:
 
 
 def softmax_type(bits: int) -> Quant:
-    """The only scales that the kernel writes."""
+    """The usual scale of the kernel's result."""
     return Quant.of("int8", 1 / 256, -128) if bits == 8 else Quant.of("int16", 1 / 32768)
 
 
-def softmax(x: Array, axis: int, table: Array, wide_output: bool) -> Array:
+SOFTMAX_TYPES = (softmax_type(8), softmax_type(16), Quant.of("int16", 1 / 65536, -32768))
+
+
+def softmax(x: Array, axis: int, table: Array, output: Quant) -> Array:
     below = x.max(axis, keepdims=True) - x
     fine, coarse = (
         table[below & 255].astype(np.int64),
@@ -102,7 +105,8 @@ def softmax(x: Array, axis: int, table: Array, wide_output: bool) -> Array:
     total = shift_right(powers, 12).sum(axis, keepdims=True)
     doublings = np.frexp(total)[1].astype(np.int64) - 20
     reciprocal = one_over_one_plus((total << 12 >> doublings) & INT32_MAX)
-    return shift_right(high_product(reciprocal, powers), doublings + (16 if wide_output else 23))
+    bits = 31 + round(math.log2(output.scale))
+    return shift_right(high_product(reciprocal, powers), doublings + bits)
 
 
 def deviation_bits(source: Quant) -> int:

@@ -5,12 +5,13 @@ For 8-bit inputs these only fill a table. The int16 sigmoid and tanh have a kern
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from npu_mlir.numerics import fixed_point as fixed
-from npu_mlir.numerics.fixed_point import INT32_MAX, Factor, shift_right
-from npu_mlir.numerics.integer_functions import exp_of_negative, one_over_one_plus
+from npu_mlir.numerics.fixed_point import INT32_MAX, Alignment, Factor, shift_right
+from npu_mlir.numerics.integer_functions import binary, exp_of_negative, one_over_one_plus
 from npu_mlir.numerics.quantization import Array, Quant
 
 Q15 = Quant.of("int16", 2**-15)
@@ -29,15 +30,14 @@ def _ratio(numerator: float, output: Quant) -> Factor:
     return Factor.of(float(np.float32(numerator) / np.float32(output.scale)))
 
 
-def _abs(x: Array, source: Quant, output: Quant, _: float) -> Array:
-    return fixed.rescale(np.abs(x), *_ratio(source.scale, output))
+def slopes(alpha: float, source: Quant, output: Quant) -> Alignment:
+    """A leaky ReLU, as a PReLU whose slope is the sign of `alpha`."""
+    ratio = source.scale / output.scale
+    return Alignment(lhs=Factor.of(ratio), output=Factor.of(ratio * abs(alpha)))
 
 
 def _leaky_relu(x: Array, source: Quant, output: Quant, alpha: float) -> Array:
-    slope = _ratio(source.scale * float(np.float32(alpha)), output)
-    return np.where(
-        x < 0, fixed.rescale(x, *slope), fixed.rescale(x, *_ratio(source.scale, output))
-    )
+    return binary("prelu", x, np.array(np.sign(alpha), np.int64), slopes(alpha, source, output))
 
 
 def _rsqrt(x: Array, source: Quant, output: Quant, _: float) -> Array:
@@ -90,7 +90,7 @@ def _tanh(x: Array, source: Quant, output: Quant, _: float) -> Array | None:
 
 
 _RULES: dict[str, Callable[[Array, Quant, Quant, float], Array | None]] = {
-    "abs": _abs,
+    "abs": lambda x, source, output, _: _leaky_relu(x, source, output, -1),
     "hard_swish": _hard_swish,
     "leaky_relu": _leaky_relu,
     "rsqrt": _rsqrt,
@@ -99,6 +99,7 @@ _RULES: dict[str, Callable[[Array, Quant, Quant, float], Array | None]] = {
 }
 
 
+@cache
 def sigmoid_knots() -> Array:
     """2^16 * (sigmoid - 1/2) at 256 points, each raised by half of what its chord falls short."""
 
@@ -115,13 +116,13 @@ def knot_factor(source: Quant) -> Factor | None:
     multiplier, shift = 512 * KNOTS_PER_UNIT * (2**-12 if is_q12 else source.scale), 0
     while multiplier <= 32767 / 2 and shift < 30:
         multiplier, shift = multiplier * 2, shift + 1
-    fits = source.dtype == np.int16 and source.zero_point == 0 and multiplier < 32768
+    fits = source.dtype == np.int16 and not source.zero_point and multiplier < 32768
     return Factor(int(multiplier), shift) if fits else None
 
 
-def sigmoid16(x: Array, knots: Array, factor: Factor, is_tanh: bool) -> Array:
+def sigmoid16(x: Array, factor: Factor, is_tanh: bool) -> Array:
     """Either function in Q15, from one table, since tanh(x) = 2 * sigmoid(2x) - 1."""
-    gap, table = 8 if is_tanh else 9, knots.astype(np.int64)
+    gap, table = 8 if is_tanh else 9, sigmoid_knots().astype(np.int64)
     position = (x.astype(np.int64) * factor.multiplier + (1 << factor.shift >> 1)) >> factor.shift
     index, part = np.minimum(np.abs(position) >> gap, 254), np.abs(position) & ((1 << gap) - 1)
     line = (table[index] << gap) + (table[index + 1] - table[index]) * part

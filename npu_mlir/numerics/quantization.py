@@ -62,12 +62,12 @@ class Quant:
         """The same map after its channel axis has moved."""
         return self if self.axis is None else replace(self, axis=axis)
 
-    def quantize(self, real: ArrayLike) -> Array:
-        """Round half to even and saturate. NaN becomes the lowest value."""
+    def quantize(self, real: ArrayLike, ties_away: bool = False) -> Array:
+        """Round to the nearest step and saturate. NaN becomes the lowest value."""
         values = np.asarray(real, np.float32)
         scales, zeros = self._spread(values.ndim)
         with np.errstate(over="ignore"):
-            steps = np.rint(values / scales).astype(np.float64) + zeros
+            steps = nearest(values / scales, ties_away).astype(np.float64) + zeros
         low, high = self.limits
         return np.asarray(np.minimum(np.fmax(steps, low), high), self.dtype)
 
@@ -79,6 +79,13 @@ class Quant:
         shape = () if self.axis is None else (-1, *[1] * (rank - self.axis - 1))
         scales = np.array(self.scales, np.float32).reshape(shape)
         return scales, np.array(self.zero_points, np.int64).reshape(shape)
+
+
+def nearest(x: Array, ties_away: bool = False) -> Array:
+    """The nearest whole numbers. Ties go to even, or away from zero as in TFLite."""
+    return np.asarray(
+        np.trunc(x + np.copysign(0.5, x, dtype=np.float64)) if ties_away else np.rint(x)
+    )
 
 
 # A tensor that was zero on every sample still needs a scale that float32 can multiply by others.

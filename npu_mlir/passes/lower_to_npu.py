@@ -85,9 +85,14 @@ def _(op: tf.GatherV2, b: npu.Builder) -> Value:
 @lower.register
 def _(op: quant.QCast, b: npu.Builder) -> Value:
     if (known := constant_value(op.input)) is not None:
-        return b.constant(op.quant.quantize(known), op.quant)
+        return b.constant(op.evaluate(known), op.quant)
     _require_per_tensor(op, op.quant)
-    return b(npu.Convert(b(npu.Convert(op.input, element=_signed(op.quant))), element=op.quant))
+    return b(
+        npu.Convert(
+            b(npu.Convert(op.input, ties_away=op.ties_away, element=_signed(op.quant))),
+            element=op.quant,
+        )
+    )
 
 
 @lower.register

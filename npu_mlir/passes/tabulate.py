@@ -1,12 +1,15 @@
 """Turns a chain of float elementwise ops between two casts into one table."""
 
+import numpy as np
+
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.compute import is_activation, quant_of
+from npu_mlir.dialects.npu.compute import alignment_field, is_activation, quant_of
 from npu_mlir.ir.locations import fused
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.ir.types import I8, Value, shape_of
+from npu_mlir.numerics import micro_activations as micro
 from npu_mlir.numerics.integer_functions import INTEGER_BINARY, tabulate
-from npu_mlir.numerics.quantization import Array
+from npu_mlir.numerics.quantization import Array, Quant
 
 LONGEST_CHAIN = 32
 
@@ -33,7 +36,28 @@ def tabulate_chain(op: npu.Convert, b: npu.Builder) -> Value | None:
         return values[op.input]
 
     b.location = fused(link.location for link in chain)
+    is_lone = len(chain) == 1 and not chain[0].clamp and not casts[0].clamp
+    if is_lone and (exact := _as_micro_has_it(chain[0], source, output, b)):
+        return exact
     return b(npu.Lookup(source, tabulate(function, quant_of(source), output), output))
+
+
+def _as_micro_has_it(op: npu.Compute, source: Value, output: Quant, b: npu.Builder) -> Value | None:
+    """An activation that TFLite Micro computes in fixed point gives its very bytes."""
+    if not isinstance(op, npu.Unary):
+        return None
+    steps = quant_of(source)
+    if (table := micro.micro_table(op.function, op.alpha, steps, output)) is not None:
+        return b(npu.Lookup(source, table, output))
+    if op.function in ("sigmoid", "tanh") and output == micro.Q15:
+        factor = micro.knot_factor(steps)
+        return b(npu.Sigmoid(source, factor, op.function == "tanh")) if factor else None
+    if op.function in ("abs", "leaky_relu") and steps.dtype == output.dtype:
+        alpha = -1 if op.function == "abs" else op.alpha
+        sign = b.constant(np.sign(alpha), Quant.of(I8, abs(alpha) or 1))
+        alignment = alignment_field(micro.slopes(alpha, steps, output))
+        return b(npu.Binary(source, sign, "prelu", alignment, element=output))
+    return None
 
 
 def _has_kernel(op: npu.Compute) -> bool:

@@ -4,7 +4,7 @@ An op is float or integer by its types. Integer ops state their multipliers and 
 """
 
 from npu_mlir.dialects.npu.compute import Compute
-from npu_mlir.dialects.npu.elementwise import Binary, Convert, Lookup, Select, Unary
+from npu_mlir.dialects.npu.elementwise import Binary, Convert, Lookup, Select, Sigmoid, Unary
 from npu_mlir.dialects.npu.products import Conv, Depthwise, Matmul
 from npu_mlir.dialects.npu.reductions import AlongAxes, Normalize, Pool, Reduce, Resize, Softmax
 from npu_mlir.dialects.npu.structure import (
@@ -50,6 +50,7 @@ __all__ = [
     "Reshape",
     "Resize",
     "Select",
+    "Sigmoid",
     "Slice",
     "Softmax",
     "Transpose",

@@ -10,6 +10,7 @@ from npu_mlir.dialects.npu.compute import (
     Compute,
     alignment_field,
     alignment_of,
+    centred,
     factor_of,
     is_activation,
     quant_of,
@@ -21,6 +22,7 @@ from npu_mlir.ir.op import TensorOp, require
 from npu_mlir.ir.types import BOOL, I8, I16, Element, Shape, Type, Value, shape_of, type_of
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics import integer_functions as integer
+from npu_mlir.numerics import micro_activations as micro
 from npu_mlir.numerics.functions import BINARY, UNARY
 from npu_mlir.numerics.quantization import Array, Quant
 
@@ -32,6 +34,7 @@ class Convert(Compute):
     elementwise = True
     input: Value
     factor: Ints = ()
+    ties_away: bool = False
 
     @property
     def source(self) -> Type:
@@ -71,7 +74,9 @@ class Convert(Compute):
     def compute(self, *operands: Array) -> Array:
         (values,) = operands
         if self.quantizes:
-            return fixed.round_real(values / np.float32(quant_of(self.result).scale))
+            return fixed.round_real(
+                values / np.float32(quant_of(self.result).scale), self.ties_away
+            )
         if self.dequantizes:
             return values.astype(np.float32) * np.float32(quant_of(self.input).scale)
         if self.type.quant:
@@ -159,6 +164,29 @@ class Lookup(TensorOp):
 
     def evaluate(self, *operands: Array) -> Array:
         return integer.look_up(operands[0], self.table, self.type.dtype.itemsize)
+
+
+class Sigmoid(TensorOp):
+    """TFLite Micro's int16 sigmoid or tanh, in Q15. `factor` finds the input among its knots."""
+
+    name = "npu.sigmoid"
+    elementwise = True
+    input: Value
+    factor: Ints
+    tanh: bool = False
+
+    def infer(self) -> Type:
+        source = type_of(self.input)
+        require(is_activation(source.element) and source.dtype == I16, "takes quantized int16")
+        multiplier, shift = factor_of(self.factor)
+        require(
+            multiplier < 1 << 15 and 0 <= shift <= 30, "needs a 15-bit multiplier and a right shift"
+        )
+        return source.holding(micro.Q15)
+
+    def evaluate(self, *operands: Array) -> Array:
+        steps = centred(operands[0], type_of(self.input))
+        return micro.sigmoid16(steps, factor_of(self.factor), self.tanh)
 
 
 class Select(TensorOp):

@@ -97,7 +97,8 @@ class Reduce(AlongAxes):
 
     def compute(self, *operands: Array) -> Array:
         if self.on_integers and self.function in ("sum", "mean"):
-            rescale = fixed.rescale_wide if type_of(self.input).dtype == I16 else fixed.rescale
+            is_wide = type_of(self.input).dtype == I16 and self.extents[1] > 65536
+            rescale = fixed.rescale_wide if is_wide else fixed.rescale
             return rescale(operands[0].sum(1), *factor_of(self.factor))
         return functions.REDUCTIONS[self.function](operands[0].astype(np.float64), 1)
 
@@ -139,10 +140,10 @@ class Softmax(AlongAxes):
     def compute(self, *operands: Array) -> Array:
         if self.table is None:
             return functions.softmax(operands[0] * self.beta, 1, self.log)
-        return integer.softmax(operands[0], 1, self.table, self.type.dtype == I16)
+        return integer.softmax(operands[0], 1, self.table, quant_of(self.result))
 
     def integer_fields(self, operands: Sequence[Value], output: Element) -> dict[str, Any] | None:
-        if self.log or not any(same_element(output, integer.softmax_type(n)) for n in (8, 16)):
+        if self.log or not isinstance(output, Quant) or output not in integer.SOFTMAX_TYPES:
             return None
         return {"table": integer.softmax_table(quant_of(operands[0]), self.beta)}
 

@@ -4,9 +4,9 @@ from functools import reduce
 
 import numpy as np
 
-from npu_mlir.dialects import tf
+from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.movement import positive
-from npu_mlir.frontends.tflite.call import CLAMPS, Call, Converter
+from npu_mlir.frontends.tflite.call import CLAMPS, Call, Converter, quant_of
 from npu_mlir.ir.types import BOOL, F32, U8, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Quant
 
@@ -124,6 +124,13 @@ def _cast(call: Call) -> Value:
     return b.with_constant(tf.Mul, b.with_constant(tf.Sub, steps, target.zero_point), target.scale)
 
 
+def _quantize(call: Call) -> Value:
+    """Ties matter here: pixels scaled to [-1, 1] all lie halfway between two steps."""
+    if call.result.quant is None or quant_of(call[0]):
+        return call[0]
+    return call.b.dequantize(call.b(quant.QCast(call[0], call.result.quant, ties_away=True)))
+
+
 def _same(call: Call) -> Value:
     """Operands are floats already, and every result is rounded as its tensor says."""
     return call[0]
@@ -136,10 +143,11 @@ ARITHMETIC: dict[str, Converter] = {
     **dict.fromkeys(CLAMPS.keys() - {"NONE"}, _clamp),
     **dict.fromkeys(("ARG_MAX", "ARG_MIN"), _arg_extreme),
     **dict.fromkeys(("SELECT", "SELECT_V2"), _select),
-    **dict.fromkeys(("QUANTIZE", "DEQUANTIZE", "DENSIFY"), _same),
+    **dict.fromkeys(("DEQUANTIZE", "DENSIFY"), _same),
     **dict.fromkeys(("READ_VARIABLE", "ASSIGN_VARIABLE"), _same),
     "ADD_N": lambda call: reduce(lambda sum, term: call.b(tf.AddV2(sum, term)), call.values),
     "CAST": _cast,
+    "QUANTIZE": _quantize,
     "CUMSUM": _cumulative_sum,
     "FAKE_QUANT": _fake_quant,
     "GELU": lambda call: call.b((tf.GeluTanh if call.options["approximate"] else tf.Gelu)(call[0])),

@@ -89,7 +89,8 @@ def _resize_bilinear(call: Call) -> Value:
     if element and element.dtype.kind == "i":
         # Signed kernels step in 1024ths of a pixel, and the nudge rounds half a step down.
         steps = [(1024 * old + new // 2) // new for old, new in _spans(call)]
-        scales = tuple(1024 / (max(step, 1) - 1e-6) for step in steps)
+        nudge = 0.25 / max(size)
+        scales = tuple(1024 / (max(step, 1) - nudge) for step in steps)
         return call.b(tf.Resize(image, size, "linear", coordinates, scales=scales))
     if call.options["align_corners"]:
         coordinates = "align_corners"

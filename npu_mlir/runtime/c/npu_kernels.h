@@ -28,6 +28,7 @@
     X(normalize_int, npu_line)                                                                     \
     X(normalize_real, npu_line)                                                                    \
     X(resize_int, npu_resize)                                                                      \
-    X(resize_real, npu_resize)
+    X(resize_real, npu_resize)                                                                     \
+    X(sigmoid_int, npu_map)
 
 #endif

@@ -22,6 +22,7 @@
 #include "kernels/resize_int.c"
 #include "kernels/resize_real.c"
 #include "kernels/select.c"
+#include "kernels/sigmoid_int.c"
 #include "kernels/softmax_int.c"
 #include "kernels/softmax_real.c"
 #include "kernels/unary_real.c"

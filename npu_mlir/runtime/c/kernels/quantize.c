@@ -1,3 +1,4 @@
+/* Ties go to even, or with `function` set, away from zero. */
 #include "kernels/map.h"
 
 NPU_KERNEL void npu_quantize(const npu_map *p, const npu_call *call) {
@@ -7,6 +8,10 @@ NPU_KERNEL void npu_quantize(const npu_map *p, const npu_call *call) {
         int32_t steps[NPU_RUN];
         npu_load_reals(reals, &p->input, call->in[0], run);
         for (int32_t i = 0; i < run.count; i++) steps[i] = npu_round(reals[i] / scale);
+        for (int32_t i = 0; p->function && i < run.count; i++) {
+            const float rest = reals[i] / scale - (float)steps[i];
+            steps[i] += reals[i] > 0 ? rest == 0.5f : -(rest == -0.5f);
+        }
         npu_finish_ints(call->out, &p->output, &p->bounds, steps, run);
     }
 }

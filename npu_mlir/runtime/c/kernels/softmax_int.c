@@ -33,7 +33,9 @@ NPU_KERNEL void npu_softmax_int(const npu_line *p, const npu_call *call) {
         while (total >> (20 + doublings)) doublings++;
         const int32_t reciprocal =
             npu_one_over_one_plus((int32_t)((total * 4096 >> doublings) & INT32_MAX));
-        const int32_t bits = doublings + (p->output.type == NPU_I16 ? 16 : 23);
+        /* A zero point at the least value gives the result one more bit. */
+        const int32_t bits =
+            doublings + (p->output.type == NPU_I16 ? 16 : 24) - (p->output.zero_point != 0);
         NPU_ALONG_LINE(run, p->input, y, x) {
             npu_load_ints(values, &p->input, call->in[0], run);
             for (int32_t i = 0; i < run.count; i++) {
