@@ -16,8 +16,8 @@ _INTRODUCTION = """\
 
 Keras models are read through TensorFlow's operators, and PyTorch modules through ONNX's. Shapes are
 static, so an operand that decides a shape must be constant once the inputs are pinned.
-`npuc check MODEL` names each node that cannot be compiled, whether for its operator or for the value
-of an attribute.
+`npuc check MODEL` names each node that cannot be compiled, whether for its operator or for the
+value of an attribute.
 """
 
 

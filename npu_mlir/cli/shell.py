@@ -1,6 +1,7 @@
 """What the three commands share: how they start, report a refusal and write their output."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -28,12 +29,17 @@ def new_parser(program: str, description: str | None) -> argparse.ArgumentParser
 
 def exit_status(command: Callable[[], int | None]) -> int:
     """Run a command. What is not a bug of ours ends in one message, never a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a layer's name may be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with logging_to(logging.StreamHandler(sys.stderr)):
             status = command()
         sys.stdout.flush()
     except CompileError as error:
         print(f"error: {error}", file=sys.stderr)
+        return FAILED
+    except MemoryError:
+        print("error: out of memory; check the input shapes, or cut the model", file=sys.stderr)
         return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -48,7 +48,7 @@ def _print_interface(model: Model) -> None:
 def _print_memory(model: Model) -> None:
     memory = model.memory
     rows = [
-        ("RAM", memory.ram, "inputs, outputs, states, activations and scratch"),
+        ("RAM", memory.ram, f"no placement takes less than {memory.ram_bound:,}"),
         ("weights", memory.weights, ""),
         ("ROM", memory.rom, "weights and commands"),
     ]
@@ -62,6 +62,6 @@ def _print_precisions(model: Model) -> None:
         macs[layer.precision].append(layer.macs)
     rows = [(precision, len(each), sum(each)) for precision, each in macs.items()]
     print_table("Work", [("precision", "layers", "MACs"), *rows])
-    floating = [layer for layer in model.layers if layer.precision.startswith("fp")]
-    if any(layer.macs and layer.precision.startswith("int") for layer in model.layers):
-        print_table("Stays in float", [(x.name, x.op, x.precision) for x in floating])
+    if macs.keys() & {"int8", "int16"}:
+        floating = [(x.name, x.op, x.precision) for x in model.layers if "fp" in x.precision]
+        print_table("Stays in float", floating or [("nothing",)])

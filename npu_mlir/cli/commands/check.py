@@ -1,4 +1,4 @@
-"""List every reason why a model cannot be compiled, and write no output.
+"""List every reason why a model cannot be compiled, and write no model.
 
 The status is 0 only if `npuc compile` would succeed with the same flags.
 """
