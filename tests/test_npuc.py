@@ -111,7 +111,7 @@ def test_flags_reach_the_compiler(shell):
     expected.save("expected.npum")
     assert Path("model.npum").read_bytes() == Path("expected.npum").read_bytes()
     assert re.search(rf"RAM +{expected.memory.ram:,} ", summary)
-    assert "1,024" in shell("npuc compile model.pb --ram-limit 1K", 1)
+    assert "limit of 1024" in shell("npuc compile model.pb --ram-limit 1K", 1)
 
 
 def test_a_folder_calibrates_as_its_arrays_do(shell):
