@@ -19,7 +19,8 @@ from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.ranges import Range
 from npu_mlir.numerics.weights import weight_type
 from npu_mlir.passes.calibration_table import read_table
-from npu_mlir.passes.quant_plan import QuantPlan
+from npu_mlir.passes.per_layer import BITS, PerLayer, layer_bits
+from npu_mlir.passes.quant_plan import FLOAT_BITS, QuantPlan
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,15 @@ class InsertQuant(Pass):
     Ranges come from the file `table`, or else from `calibrate`. Products get int8 weights with a
     scale for each channel, and activations of `precision`. With `wide`, tensors that no product
     reads keep sixteen bits. With `integer_io`, all have `precision`, the model's ends too. Scales
-    that the model has already are kept.
+    that the model has already are kept. `layer_precision` names layers that read other bits.
     """
 
     name = "insert-quant"
     table: str | None = None
-    precision: Literal["int8", "int16"] = "int8"
+    precision: Literal["int8", "int16", "fp32"] = "int8"
     integer_io: bool = False
     wide: bool = True
+    layer_precision: PerLayer = None
 
     def run(self, function: Function) -> None:
         recorded = function.op.attributes.pop(quant.RANGES, None)
@@ -50,10 +52,13 @@ class _Insertion:
     def __init__(self, options: InsertQuant, function: Function, ranges: Mapping[str, Range]):
         self._options, self._function, self._ranges = options, function, ranges
         self._names = function.value_names()
-        self._bits = 8 if options.precision == "int8" else 16
-        self._inner_bits = 16 if options.wide and not options.integer_io else self._bits
+        self._bits = BITS[options.precision]
+        self._inner_bits = 16 if options.wide and not options.integer_io else min(self._bits, 16)
+        pinned = layer_bits(function, options.layer_precision)
+        if options.integer_io and FLOAT_BITS in (self._bits, *pinned.values()):
+            raise CompileError("integer_io conflicts with layers in fp32; use int16 for them")
         self._plan = QuantPlan(
-            function, self._range_of, lambda _: self._bits, self._inner_bits, options.integer_io
+            function, self._range_of, self._bits, self._inner_bits, options.integer_io, pinned
         )
         self._origin: dict[Value, Value] = {}  # what the plan called a value that has been replaced
         self._held: dict[Value, Quant] = {}  # the type whose values a float tensor holds
@@ -101,12 +106,12 @@ class _Insertion:
                 self._visit_op(op)
 
     def _visit_op(self, op: TensorOp) -> None:
-        is_rounded = self._plan.is_integer(op.result)
-        if op.macs or (is_rounded and not op.moves_data):
+        is_rounded, bits = self._plan.is_integer(op.result), self._plan.bits_read_by(op)
+        if bits != FLOAT_BITS and (bits or (is_rounded and not op.moves_data)):
             for index, value in enumerate(op.operands):
                 if value in op.data_operands and type_of(value).is_float:
                     op.operands[index] = self._readable(op, value)
-        if isinstance(op, tf.Linear):
+        if isinstance(op, tf.Linear) and bits != FLOAT_BITS:
             self._quantize_weights(op)
         held = {self._held.get(value) for value in op.data_operands}
         kept = held.pop() if len(held) == 1 and (op.moves_data or op.selects) else None
@@ -118,12 +123,12 @@ class _Insertion:
     def _readable(self, op: TensorOp, value: Value) -> Value:
         """An operand in the bits that the op takes."""
         held, origin = self._held.get(value), self._origin.get(value, value)
-        if op.macs:
-            fits = held is not None and 8 * held.dtype.itemsize == self._bits
+        if (bits := self._plan.bits_read_by(op)) is not None:
+            fits = held is not None and 8 * held.dtype.itemsize == bits
             return (
                 value
                 if fits or isinstance(origin.owner, quant.DCast)
-                else self._rounded(value, self._element(value, self._bits))
+                else self._rounded(value, self._element(value, bits))
             )
         is_chained = self._plan.is_integer(origin) and not getattr(
             origin.owner, "moves_data", False

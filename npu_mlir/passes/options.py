@@ -1,5 +1,6 @@
 """The options of a whole compilation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -14,12 +15,16 @@ class Options:
     """A built-in target's name, or a target file."""
     precision: Literal["fp32", "fp16", "int16", "int8"] | None = None
     """By default a quantized file stays as it is, and a float one is int8 if it has calibration."""
+    layer_precision: str | Mapping[str, str] | None = None
+    """int8, int16 or fp32 for single layers: a dict, or text such as conv1=int16,head/*=fp32."""
     calibration: str | Any = None
     """Sample inputs: arrays, an iterable of dicts, a .npz or .npy file, or a folder of images."""
     calibration_table: str | None = None
     """With calibration data, the file that gets the ranges; without, the file that gives them."""
     integer_io: bool = False
     """Inputs and outputs stay quantized, and nothing is computed in floats."""
+    io_type: str | Mapping[str, str] | None = None
+    """fp16 or fp32 for every float input and output, or for some, as in x=fp16,y=fp32."""
     aipp: str | None = None
     """An AIPP config, which makes the input camera bytes."""
     sparsity: Literal["off", "keep", "prune"] = "off"

@@ -8,6 +8,8 @@ from npu_mlir.ir.passes import Pass, Pipeline
 from npu_mlir.passes.calibrate import Calibrate
 from npu_mlir.passes.canonicalize import Canonicalize
 from npu_mlir.passes.check_precision import CheckPrecision
+from npu_mlir.passes.compress.set_io_type import SetIoType
+from npu_mlir.passes.compress.to_fp16 import ToFp16
 from npu_mlir.passes.fold_batch_norm import FoldBatchNorm
 from npu_mlir.passes.fuse_activations import FuseActivations
 from npu_mlir.passes.fuse_quant import FuseQuant
@@ -50,38 +52,52 @@ class Compile(Options, Pipeline):
 
     def stages(self) -> Iterator[Pass]:
         self._refuse_unsupported()
-        if self.precision == "fp32":
+        if self._is_float:
             yield StripQuant()
         yield Simplify()
         yield from self._quantization()
         yield Lower()
         if self.integer_io or self.precision in ("int8", "int16"):
-            yield CheckPrecision(self.integer_io)
+            yield CheckPrecision(self.integer_io, self.layer_precision)
         if self.opt != "O0":
             yield FuseResiduals()
+        yield from self._storage()
         yield PlanMemory(self.target, self.reuse_memory, self.ram_limit)
+
+    @property
+    def _is_float(self) -> bool:
+        return self.precision in ("fp32", "fp16")
+
+    def _storage(self) -> Iterator[Pass]:
+        if self.io_type is not None:
+            yield SetIoType(self.io_type)
+        if self.precision == "fp16":
+            yield ToFp16()
 
     def _quantization(self) -> Iterator[Pass]:
         has_ranges = self.calibration is not None or self.calibration_table is not None
-        if self.precision == "fp32":
+        if self.layer_precision and not has_ranges:
+            raise CompileError("layer_precision needs ranges; give calibration data or a table")
+        if self._is_float and not self.layer_precision:
             if self.integer_io:
-                raise CompileError("integer_io conflicts with precision fp32; drop one of them")
+                raise CompileError(f"integer_io conflicts with precision {self.precision}; drop one")
             if has_ranges:
-                warn("calibration has no effect with precision fp32")
+                warn(f"calibration has no effect with precision {self.precision}")
             return
         if self.calibration is not None:
             yield Calibrate(self.calibration, self.calibration_table)
         if has_ranges or self.integer_io:
             table = self.calibration_table if self.calibration is None else None
+            precision = "fp32" if self.precision in ("fp32", "fp16") else self.precision or "int8"
             yield InsertQuant(
-                table, "int16" if self.precision == "int16" else "int8", self.integer_io
+                table, precision, self.integer_io, layer_precision=self.layer_precision
             )
 
     def _refuse_unsupported(self) -> None:
         if self.aipp is not None:
             raise CompileError("aipp is not supported; preprocess the input before the model")
-        if self.sparsity != "off" or self.precision == "fp16":
-            raise CompileError("sparsity and fp16 are not supported; leave them out")
+        if self.sparsity != "off":
+            raise CompileError("sparsity is not supported; leave it out")
         if self.effort != "normal":
             warn(f"effort '{self.effort}' has no effect: there is one quantization recipe")
         if self.opt not in ("O0", "O2"):

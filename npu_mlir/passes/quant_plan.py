@@ -1,7 +1,7 @@
 """Decides which tensors of a float model are rounded, to how many bits, and over what range."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from npu_mlir.numerics.ranges import Range
 
 # Sixteen bits can spare one for values that the calibration data did not reach.
 WIDE_HEADROOM = 2.0
+FLOAT_BITS = 32
 
 
 class QuantPlan:
@@ -24,25 +25,32 @@ class QuantPlan:
 
     Products read `product_bits`. Between them, tensors get `inner_bits`. Unless `everything` is
     set, exact arithmetic before the first product and all ops after the last stay in floats.
+    The ops in `pinned` read the bits given there.
     """
 
     def __init__(
         self,
         function: Function,
         range_of: Callable[[Value], Range],
-        product_bits: Callable[[TensorOp], int],
+        product_bits: int,
         inner_bits: int,
         everything: bool,
+        pinned: Mapping[Operation, int],
     ) -> None:
         self._function, self._range_of, self._everything = function, range_of, everything
-        self._product_bits, self._inner_bits = product_bits, inner_bits
+        self._product_bits, self._inner_bits, self._pinned = product_bits, inner_bits, pinned
         self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
         self._carried = {value: group for group in self._carried_groups() for value in group}
-        self._needed = self._feeding_products()
+        self._needed = self._feeding_products() - self._read_as_floats()
         self._head = set() if everything else self._exact_head()
         self._wanted: dict[Value, Quant] = {}
         # From the last to the first, so that `wanted` never has to recurse far.
         self.elements = {value: self.wanted(value) for value in reversed(list(self._rounded()))}
+
+    def bits_read_by(self, op: Operation) -> int | None:
+        """None for an op that takes whatever it gets."""
+        is_product = isinstance(op, TensorOp) and op.macs
+        return self._pinned.get(op, self._product_bits if is_product else None)
 
     def is_integer(self, value: Value) -> bool:
         """Whether the value will be held as integers."""
@@ -81,18 +89,19 @@ class QuantPlan:
         if (
             isinstance(user, TensorOp)
             and _commutes_with_rounding(user)
+            and user not in self._pinned
             and self.is_integer(user.result)
         ):
             return self.wanted(user.result)
-        return self.element(value, min(self._bits_read(value), default=self._inner_bits))
+        return self.element(value, max(self._bits_read(value), default=self._inner_bits))
 
     def _bits_read(self, value: Value) -> Iterator[int]:
         pending = [value]
         while pending:
             for use in pending.pop().uses:
                 reader = use.operation
-                if isinstance(reader, TensorOp) and reader.macs:
-                    yield self._product_bits(reader)
+                if (bits := self.bits_read_by(reader)) is not None:
+                    yield bits
                 elif isinstance(reader, TensorOp) and (reader.moves_data or reader.selects):
                     pending.append(reader.result)
 
@@ -147,9 +156,11 @@ class QuantPlan:
 
         sources: dict[Any, list[Any]] = defaultdict(list)
         for op in self._ops:
+            if (bits := self.bits_read_by(op)) == FLOAT_BITS:
+                continue
             sources[op.result] += op.operands
-            if op.macs or isinstance(op, quant.QCast):
-                sources["products"] += op.operands
+            if bits or isinstance(op, quant.QCast):
+                sources["products"] += op.operands if op.macs or not bits else [op.result]
         for value, group in self._carried.items():
             sources[value] += group
         for loop in self._loops():
@@ -160,12 +171,31 @@ class QuantPlan:
         sources["products"] += self._function.returned if self._everything else []
         return set(networkx.descendants(networkx.DiGraph(sources), "products"))
 
+    def _read_as_floats(self) -> set[Value]:
+        """What float layers read. Its other readers get a rounded copy."""
+        pending = [
+            v for op in self._ops if self.bits_read_by(op) == FLOAT_BITS for v in op.operands
+        ]
+        found: set[Value] = set()
+        while pending:
+            if (value := pending.pop()) not in found:
+                found.add(value)
+                pending += self._carried.get(value, ())
+                if isinstance(op := value.owner, TensorOp) and _commutes_with_rounding(op):
+                    pending += op.data_operands
+        return found
+
     def _exact_head(self) -> set[Value]:
         """The inputs, and what every engine computes from them with the very same bits."""
         head = set(self._function.inputs.values())
         for op in self._ops:
             from_inputs = all(v in head or constant_value(v) is not None for v in op.operands)
-            if op.operands and from_inputs and (op.exact or op.moves_data):
+            if (
+                op.operands
+                and from_inputs
+                and (op.exact or op.moves_data)
+                and op not in self._pinned
+            ):
                 head.add(op.result)
         return head - self._carried.keys()
 

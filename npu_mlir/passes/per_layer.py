@@ -1,0 +1,70 @@
+"""Settings that the user gives for single layers, by name or by a pattern such as `head/*`."""
+
+import re
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
+
+from xdsl.ir import Operation
+
+from npu_mlir.diagnostics import CompileError, suggest, warn
+from npu_mlir.dialects import tf
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import layer_name, names
+from npu_mlir.ir.op import TensorOp, sole_user
+
+PerLayer = str | Mapping[str, str] | None
+"""A dict, or its text `first=a,second=b`."""
+
+BITS = {"int8": 8, "int16": 16, "fp32": 32}
+
+_ENTRY = re.compile(r"(.+?)=([\w.:-]+)(?:,|$)")
+
+
+class LayerSettings:
+    """A layer's own name beats a pattern, and a later pattern beats an earlier one."""
+
+    def __init__(self, option: str, given: PerLayer, choices: Collection[str] = ()) -> None:
+        self._option = option
+        if isinstance(given, str) and not _ENTRY.sub("", given):
+            given = dict(_ENTRY.findall(given))
+        if given is not None and not isinstance(given, Mapping):
+            raise CompileError(f"{option} cannot be {given!r}; write it as name=value,name=value")
+        self.values = {str(name): str(value) for name, value in (given or {}).items()}
+        for name, value in self.values.items():
+            if choices and value not in choices:
+                message = f"{option} cannot be {value!r}; {suggest(value, choices)}"
+                raise CompileError(message, layer=name)
+
+    def find(self, own_names: Collection[str]) -> str | None:
+        keys = [key for key in self.values if any(_matches(name, key) for name in own_names)]
+        exact = [key for key in keys if key in own_names]
+        return self.values[(exact or keys)[-1]] if keys else None
+
+    def require_known(self, known: Collection[str]) -> None:
+        for key in self.values:
+            if not any(_matches(name, key) for name in known):
+                raise CompileError(f"{self._option}: no layer is '{key}'; {suggest(key, known)}")
+
+
+def layer_bits(function: Function, layer_precision: PerLayer) -> dict[Operation, int]:
+    """The bits that each named op is to read. An activation speaks for the op that it joins."""
+    settings = LayerSettings("layer_precision", layer_precision, BITS)
+    ops = [op for op in function.walk() if isinstance(op, TensorOp) and op.operands]
+    settings.require_known(dict.fromkeys(name for op in ops for name in names(op.location)))
+    bits: dict[Operation, int] = {}
+    for op in ops:
+        if (precision := settings.find(names(op.location))) is None or op.moves_data:
+            continue
+        producer = op.operands[0].owner
+        joins = isinstance(op, tf.Clamp) and sole_user(op.input) and producer in ops
+        bits.setdefault(producer if joins else op, BITS[precision])  # type: ignore[arg-type]
+    computing = {name for op in ops if not op.moves_data for name in names(op.location)}
+    for op in ops:
+        if (name := layer_name(op)) in settings.values.keys() - computing:
+            warn(f"layer_precision has no effect on '{name}', which only moves data")
+            computing.add(name)
+    return bits
+
+
+def _matches(name: str, key: str) -> bool:
+    return name == key or ("*" in key and fnmatchcase(name, key))
