@@ -3,6 +3,7 @@
 import numpy as np
 from support import need, sqnr
 
+import npu_mlir
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.function import Function
@@ -25,7 +26,20 @@ def op_names(function):
 
 
 def assert_matches(function, feed, expected, decibels=80):
-    actual = Interpreter(function).run(feed)
+    _assert_close(Interpreter(function).run(feed), expected, decibels)
+
+
+def check_file(path, feed, expected, decibels=80):
+    """Both the import and the compiled model give what is expected. Returns the import."""
+    inputs, outputs = {name: x.shape for name, x in feed.items()}, list(expected)
+    assert_matches(function := imported(path, inputs, outputs), feed, expected, decibels)
+    _assert_close(
+        npu_mlir.compile(path, inputs=inputs, outputs=outputs).run(feed), expected, decibels
+    )
+    return function
+
+
+def _assert_close(actual, expected, decibels):
     assert list(actual) == list(expected)
     for name, value in expected.items():
         assert actual[name].dtype == np.asarray(value).dtype
@@ -44,8 +58,11 @@ def write_graph(folder, build, shape):
     return path, graph, names
 
 
-def check_graph(folder, build, shape, decibels=80, judge=None):
-    """`judge` stands in for graphs that TensorFlow cannot run on a CPU."""
+def check_graph(folder, build, shape, decibels=80, judge=None, compiles=True):
+    """`judge` stands in for graphs that TensorFlow cannot run on a CPU.
+
+    Integer arithmetic and activations with a scale for each channel import, but do not compile.
+    """
     tf, x = need("tensorflow"), noise(*shape)
     path, graph, names = write_graph(folder, build, shape)
     if judge:
@@ -53,6 +70,7 @@ def check_graph(folder, build, shape, decibels=80, judge=None):
     else:
         with tf.compat.v1.Session(graph=graph) as session:
             expected = session.run({name: f"{name}:0" for name in names}, {"x:0": x})
-    function = imported(path, {"x": shape}, names)
-    assert_matches(function, {"x": x}, expected, decibels)
+    if compiles:
+        return check_file(path, {"x": x}, expected, decibels)
+    assert_matches(function := imported(path, {"x": shape}, names), {"x": x}, expected, decibels)
     return function

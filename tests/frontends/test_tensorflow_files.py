@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from support import need
-from tensorflow_support import assert_matches, imported, noise, write_graph
+from tensorflow_support import assert_matches, check_file, imported, noise, write_graph
 
 from npu_mlir.diagnostics import CompileError
 
@@ -149,7 +149,7 @@ def test_real_frozen_graphs_match_tensorflow(corpus):
             v1.import_graph_def(v1.GraphDef.FromString(path.read_bytes()), name="")
             fetches = {name: f"{name}:0" for name in names}
             expected = session.run(fetches, {f"{name}:0": x for name, x in feed.items()})
-        assert_matches(imported(path, {n: x.shape for n, x in feed.items()}, names), feed, expected)
+        check_file(path, feed, expected)
 
 
 def test_mtcnn_is_refused_in_one_line(corpus):

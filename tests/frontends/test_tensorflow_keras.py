@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from support import need
-from tensorflow_support import assert_matches, imported, noise, op_names
+from tensorflow_support import assert_matches, check_file, imported, noise, op_names
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.ir.locations import layer_name
@@ -54,9 +54,8 @@ def seeded(keras, build, shape):
 
 def check(model, path, shape):
     model.save(path)
-    function, x = imported(path, {"x": shape}), noise(*shape)
-    assert_matches(function, {"x": x}, {"y": np.asarray(model(x))})
-    return function
+    x = noise(*shape)
+    return check_file(path, {"x": x}, {"y": np.asarray(model(x))})
 
 
 @pytest.mark.parametrize(

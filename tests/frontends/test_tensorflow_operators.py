@@ -5,6 +5,7 @@ import pytest
 from support import need
 from tensorflow_support import check_graph, noise, op_names
 
+import npu_mlir
 from npu_mlir.dialects import quant
 from npu_mlir.ir.types import I8
 
@@ -172,7 +173,7 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_operators_match_tensorflow(name, tmp_path):
-    check_graph(tmp_path, CASES[name], IMAGE)
+    check_graph(tmp_path, CASES[name], IMAGE, compiles=name != "integers")
 
 
 def test_bicubic_is_as_close_as_tensorflows_table_of_weights_allows(tmp_path):
@@ -219,26 +220,45 @@ def test_a_strided_convolution_between_shuffles_is_no_dilation(tmp_path):
 
 def test_fake_quantization_rounds_as_tensorflow_does(tmp_path):
     ops, ends = tf.quantization, abs(VECTOR) + 0.5
+    per_channel = ops.fake_quant_with_min_max_vars_per_channel
+    check_graph(tmp_path, lambda x: per_channel(x, -ends / 3, ends, 5), IMAGE, compiles=False)
 
     def build(x):
         return [
             ops.fake_quant_with_min_max_args(x * 4),
             ops.fake_quant_with_min_max_vars(x, -0.7, 1.9, narrow_range=True),
             ops.fake_quant_with_min_max_vars(x, 0.2, 1.9, num_bits=4),
-            ops.fake_quant_with_min_max_vars_per_channel(x, -ends / 3, ends, num_bits=5),
             ops.quantize_and_dequantize_v2(x, -1.0, 2.0, range_given=True),
             ops.quantize_and_dequantize_v2(x, 0.0, 2.0, signed_input=False, range_given=True),
-            raw.QuantizeAndDequantizeV2(
-                input=x,
-                input_min=-ends,
-                input_max=ends,
-                range_given=True,
-                narrow_range=True,
-                axis=3,
-            ),
         ]
 
     check_graph(tmp_path, build, IMAGE)
+
+
+def test_rounding_by_channel_is_that_of_each_channel_alone(tmp_path):
+    ends, op = abs(VECTOR) + 0.5, tf.quantization.quantize_and_dequantize_v2
+
+    def rounded(x, end, axis=None):
+        return op(x, -end, end, range_given=True, narrow_range=True, axis=axis)
+
+    def judge(x):
+        return tf.stack([rounded(x[..., i], end) for i, end in enumerate(ends)], -1)
+
+    check_graph(tmp_path, lambda x: rounded(x, ends, axis=3), IMAGE, judge=judge, compiles=False)
+
+
+def test_a_quantization_aware_network_runs_in_int8(tmp_path):
+    def build(x):
+        ops, ends = tf.quantization, abs(FILTER).max((0, 1, 2))
+        filter = ops.fake_quant_with_min_max_vars_per_channel(
+            FILTER, -ends, ends, narrow_range=True
+        )
+        x = tf.nn.conv2d(ops.fake_quant_with_min_max_vars(x, -3, 3.5), filter, 1, "SAME")
+        return ops.fake_quant_with_min_max_vars(tf.nn.relu6(x + noise(6)), 0, 6)
+
+    check_graph(tmp_path, build, IMAGE, decibels=55)  # the bias is rounded too, so a few steps flip
+    layers = npu_mlir.compile(tmp_path / "model.pb").layers
+    assert [layer.precision for layer in layers if layer.macs] == ["int8"]
 
 
 def test_fake_quantized_weights_are_symmetric_int8_by_channel(tmp_path):

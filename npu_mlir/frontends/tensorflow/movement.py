@@ -10,7 +10,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends.tensorflow.call import Call, Operand, converts
 from npu_mlir.ir.op import constant_value, require
-from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.ir.types import F32, Value, shape_of, type_of
 
 
 @converts("Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient", "DeepCopy")
@@ -207,7 +207,8 @@ def gather_points(b: tf.Builder, call: Call) -> Value:
 
 @converts("OneHot")
 def one_hot(b: tf.Builder, call: Call) -> Value:
-    hot = b.with_constant(tf.Equal, b.expand_dims(call[0], [-1]), np.arange(call.integer(1)))
+    indices = b.expand_dims(b(tf.Cast(call[0], F32)), [-1])
+    hot = b.with_constant(tf.Equal, indices, np.arange(call.integer(1)))
     return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.attribute("axis", -1))
 
 
