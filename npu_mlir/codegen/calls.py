@@ -10,7 +10,7 @@ from npu_mlir.codegen.writer import CommandWriter
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
 from npu_mlir.ir.locations import error_at
-from npu_mlir.ir.types import I8, shape_of, type_of
+from npu_mlir.ir.types import F16, I8, shape_of, type_of
 from npu_mlir.numerics import integer_functions as integer
 from npu_mlir.numerics.fixed_point import Alignment, Factor
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
@@ -140,7 +140,8 @@ def _(op: npu.Conv, w: CommandWriter) -> None:
         *(None if table is None else w.constant(table) for table in (op.multiplier, op.shift)),
         None if op.residual is None else w.view(op.residual),
     ]
-    kernel = _kernel("depthwise" if isinstance(op, npu.Depthwise) else "conv", op)
+    family = "depthwise" if isinstance(op, npu.Depthwise) else "conv"
+    kernel = f"{family}_half" if type_of(op.weights).dtype == F16 else _kernel(family, op)
     w.call(kernel, describe, [w.view(op.input), w.view(op.result)], others)
 
 

@@ -104,8 +104,8 @@ def _tensor_info(value: Value) -> TensorInfo:
 
 
 def _layer(op: TensorOp) -> Layer:
-    quantizes = isinstance(op, npu.Convert) and op.quantizes
-    dtype = (op.type if quantizes else type_of(op.data_operands[0])).dtype
+    narrows = isinstance(op, npu.Convert) and (op.quantizes or op.type.dtype == np.float16)
+    dtype = (op.type if narrows else type_of(op.data_operands[0])).dtype
     steps, outer = [], op.parent_op()
     while isinstance(outer, npu.For):
         steps.append(outer.count)

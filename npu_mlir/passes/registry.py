@@ -19,9 +19,11 @@ PASSES = {
     "lower-to-npu": "npu_mlir.passes.lower_to_npu:LowerToNpu",
     "plan-memory": "npu_mlir.passes.plan_memory:PlanMemory",
     "recognize": "npu_mlir.passes.recognize:Recognize",
+    "set-io-type": "npu_mlir.passes.compress.set_io_type:SetIoType",
     "simplify": "npu_mlir.passes.pipelines:Simplify",
     "sink-transposes": "npu_mlir.passes.sink_transposes:SinkTransposes",
     "strip-quant": "npu_mlir.passes.strip_quant:StripQuant",
+    "to-fp16": "npu_mlir.passes.compress.to_fp16:ToFp16",
 }
 
 

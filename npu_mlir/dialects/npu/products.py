@@ -17,7 +17,20 @@ from npu_mlir.dialects.npu.compute import (
 from npu_mlir.dialects.rules import checked_window, product_shape, windowed_shape
 from npu_mlir.ir.fields import Ints
 from npu_mlir.ir.op import require
-from npu_mlir.ir.types import I8, I16, I32, I64, Element, Shape, Type, Value, shape_of, type_of
+from npu_mlir.ir.types import (
+    F16,
+    F32,
+    I8,
+    I16,
+    I32,
+    I64,
+    Element,
+    Shape,
+    Type,
+    Value,
+    shape_of,
+    type_of,
+)
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics.integer_functions import binary
 from npu_mlir.numerics.quantization import Array, Quant
@@ -94,6 +107,9 @@ class Conv(Compute):
             self._require_integer_form(channels)
         else:
             require_same_kind(*(type_of(value).element for value in self.operands), self.element)
+            require(type_of(self.bias).dtype == F32, "takes a float32 bias")
+            fits = type_of(self.weights).dtype == F16 or type_of(self.input).dtype == F32
+            require(fits, "takes float16 weights with a float16 input")
         return shape
 
     def _require_integer_form(self, channels: int) -> None:

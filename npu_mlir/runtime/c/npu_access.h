@@ -2,6 +2,7 @@
 #ifndef NPU_ACCESS_H
 #define NPU_ACCESS_H
 
+#include "npu_half.h"
 #include "npu_kernel.h"
 
 enum { NPU_RUN = 64 };
@@ -77,6 +78,7 @@ NPU_INLINE void npu_load_reals(float *restrict to, const npu_tensor *t, const vo
                                npu_run run) {
     switch (t->type) {
     case NPU_F32: NPU_EACH(const npu_f32 *, to[i] = *at)
+    case NPU_F16: NPU_EACH(const npu_f16 *, to[i] = npu_from_half(*at))
     default: NPU_EACH(const uint8_t *, to[i] = *at)
     }
 }
@@ -85,6 +87,7 @@ NPU_INLINE void npu_store_reals(void *data, const npu_tensor *t, const float *re
                                 npu_run run) {
     switch (t->type) {
     case NPU_F32: NPU_EACH(npu_f32 *, *at = from[i])
+    case NPU_F16: NPU_EACH(npu_f16 *, *at = npu_to_half(from[i]))
     default: NPU_EACH(uint8_t *, *at = from[i] != 0)
     }
 }

@@ -29,6 +29,8 @@
     X(normalize_real, npu_line)                                                                    \
     X(resize_int, npu_resize)                                                                      \
     X(resize_real, npu_resize)                                                                     \
-    X(sigmoid_int, npu_map)
+    X(sigmoid_int, npu_map)                                                                        \
+    X(conv_half, npu_product)                                                                      \
+    X(depthwise_half, npu_product)
 
 #endif

@@ -1,10 +1,12 @@
 /* The portable kernels, as one translation unit. */
 #include "kernels/binary_int.c"
 #include "kernels/binary_real.c"
+#include "kernels/conv_half.c"
 #include "kernels/conv_int.c"
 #include "kernels/conv_real.c"
 #include "kernels/convert_real.c"
 #include "kernels/copy.c"
+#include "kernels/depthwise_half.c"
 #include "kernels/depthwise_int.c"
 #include "kernels/depthwise_real.c"
 #include "kernels/dequantize.c"

@@ -1,0 +1,36 @@
+// RUN: npu-opt %s --to-fp16 | filecheck %s
+
+// CHECK-LABEL: @dense
+// CHECK-NEXT: %[[X:.*]] = npu.convert %{{.*}} : tensor<1x1x1x2xf16>
+// CHECK-NEXT: %[[W:.*]] = npu.constant {{.*}} : tensor<1x1x1x2xf16>
+// CHECK-NEXT: %[[B:.*]] = npu.constant {{.*}} : tensor<1xf32>
+// CHECK-NEXT: %[[Y:.*]] = npu.conv %[[X]], %[[W]], %[[B]] : tensor<1x1x1x1xf16>
+// CHECK-NEXT: npu.convert %[[Y]] : tensor<1x1x1x1xf32>
+func.func @dense(%x: tensor<1x1x1x2xf32>) -> tensor<1x1x1x1xf32> {
+  %w = npu.constant dense<[1.0, 2.0]> : tensor<1x1x1x2xf32>
+  %b = npu.constant dense<[0.5]> : tensor<1xf32>
+  %y = npu.conv %x, %w, %b : tensor<1x1x1x1xf32>
+  return %y : tensor<1x1x1x1xf32>
+}
+
+// CHECK-LABEL: @loop
+// CHECK: npu.for {{.*}} : tensor<2xf16>, tensor<3x2xf16>
+// CHECK-NEXT: ^{{.*}}tensor<2xf16>{{.*}}tensor<2xf16>
+// CHECK-NEXT: npu.binary {{.*}} : tensor<2xf16>
+// CHECK-NEXT: npu.yield
+func.func @loop(%h: tensor<2xf32>, %xs: tensor<3x2xf32>) -> tensor<3x2xf32> {
+  %last, %all = npu.for %h, %xs {count = 3, carried = 1} : tensor<2xf32>, tensor<3x2xf32> {
+  ^bb0(%total: tensor<2xf32>, %x: tensor<2xf32>):
+    %next = npu.binary %total, %x {function = "add"} : tensor<2xf32>
+    npu.yield %next, %next
+  }
+  return %all : tensor<3x2xf32>
+}
+
+// CHECK-LABEL: @indices
+// CHECK-NOT: f16
+func.func @indices(%x: tensor<2xf32>) -> tensor<2xi32> {
+  %twice = npu.binary %x, %x {function = "add"} : tensor<2xf32>
+  %y = npu.convert %twice : tensor<2xi32>
+  return %y : tensor<2xi32>
+}

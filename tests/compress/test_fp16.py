@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from compress_support import images, network, run_emitted
+from support import sqnr
+
+import npu_mlir
+from npu_mlir.frontends.graph import Graph
+
+ENGINES = ("native", "reference")
+
+
+def single(build, shape=(2, 4, 5, 6), dtype="float32"):
+    g = Graph()
+    g.output("y", build(g, g.input("x", shape, dtype)))
+    return g
+
+
+def test_a_network_halves_and_stays_close(tmp_path):
+    x, wide = images(1)[0], npu_mlir.compile(network(), "portable")
+    model = npu_mlir.compile(network(), "portable", precision="fp16")
+    assert model.memory.weights < 0.52 * wide.memory.weights
+    assert model.memory.ram < 0.55 * wide.memory.ram
+    assert {layer.precision for layer in model.layers} == {"fp16"}
+    assert model.inputs["x"].dtype == model.outputs["y"].dtype == np.float32
+    for engine in ENGINES:
+        assert sqnr(wide.run({"x": x})["y"], model.run({"x": x}, engine)["y"]) > 55
+    np.testing.assert_array_equal(run_emitted(model, x, tmp_path), model.run({"x": x})["y"])
+
+
+LAYERS = {
+    "tanh": lambda g, x: g.op("Tanh", x),
+    "softmax": lambda g, x: g.softmax(x, 2),
+    "norm": lambda g, x: g.op("LayerNorm", x, axes=(3,), epsilon=1e-5),
+    "max": lambda g, x: g.pool("max", x, 2),
+    "average": lambda g, x: g.pool("average", x, 3, strides=1, padding="same"),
+    "pad": lambda g, x: g.op("PadV2", x, before=(0, 1, 0, 0), after=(0, 0, 2, 0), value=0.3),
+    "concat": lambda g, x: g.concat([x, np.ones((2, 4, 5, 1))], 3),
+    "select": lambda g, x: g.op("SelectV2", g.op("Greater", x, 0.0), x, 0.7),
+    "matmul": lambda g, x: g.dense(x, g.reshape(x, (2, 4, 6, 5))),
+}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_each_kind_of_layer(layer):
+    feed = {"x": np.random.default_rng(0).normal(size=(2, 4, 5, 6))}
+    expected = npu_mlir.compile(single(LAYERS[layer])).run(feed)["y"]
+    model = npu_mlir.compile(single(LAYERS[layer]), precision="fp16")
+    for engine in ENGINES:
+        assert 55 < sqnr(expected, model.run(feed, engine)["y"]) < 100
+
+
+def test_the_conversions_in_c_are_those_of_numpy():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    graph = single(lambda g, x: g.reshape(x, (1, -1)), halves.shape)
+    widened = npu_mlir.compile(graph, "portable", io_type={"x": "fp16"}).run({"x": halves})["y"]
+    np.testing.assert_array_equal(widened[0], halves.astype(np.float32))
+    narrow = npu_mlir.compile(graph, "portable", io_type="y=fp16")
+    bits = widened[0].view(np.uint32)
+    with np.errstate(all="ignore"):
+        midpoints = widened[0] / 2 + np.roll(widened[0], 1) / 2
+        noise = np.random.default_rng(0).integers(1 << 32, size=bits.shape, dtype=np.uint32)
+        near = [bits + 0x1000, midpoints.view(np.uint32) + 1, midpoints.view(np.uint32) - 1]
+        for pattern in (bits, midpoints, noise, *near):
+            x = pattern.view(np.float32)
+            np.testing.assert_array_equal(narrow.run({"x": x})["y"][0], x.astype(np.float16))
+
+
+def test_states_are_stored_as_float16():
+    g = Graph()
+    state = g.state("total", (1, 4))
+    g.update(state, total := g.add(state, g.input("x", (1, 4))))
+    g.output("y", total)
+    model = npu_mlir.compile(g, precision="fp16", io_type="fp16")
+    assert model.states["total"].dtype == model.outputs["y"].dtype == np.float16
+    assert "npu.convert" not in {layer.op for layer in model.layers}
+    for engine in ENGINES:
+        totals = [model.run({"x": np.ones((1, 4))}, engine)["y"][0, 0] for _ in range(3)]
+        assert totals == [1, 2, 3]
+
+
+def test_indices_that_arrive_as_floats_stay_exact():
+    table = np.arange(5000, dtype=np.float32)[:, None] % 7
+
+    def look_up(g, x):
+        indices = g.op("Cast", g.add(x, 1.0), element=np.dtype("int32"))
+        return g.op("GatherV2", table, indices, axis=0)
+
+    model = npu_mlir.compile(single(look_up, (2,)), precision="fp16")
+    np.testing.assert_array_equal(model.run({"x": [4098, 2050]})["y"], table[[4099, 2051]])
+
+
+def test_overflow_is_reported(caplog):
+    huge = single(lambda g, x: g.dense(x, np.full((6, 2), 7e4), name="loud"))
+    with pytest.raises(npu_mlir.CompileError, match=r"'loud'.*70000.*65504"):
+        npu_mlir.compile(huge, precision="fp16")
+    masked = single(lambda g, x: g.multiply(x, -1e9, name="mask"), (2,))
+    assert list(npu_mlir.compile(masked, precision="fp16").run({"x": [0, 1]})["y"]) == [0, -65504]
+    assert "'mask': a constant is 1e+09" in caplog.text
+
+
+@pytest.mark.parametrize(("io_type", "message"), [("int8", "'int8'"), ({"z": "fp16"}, "'z'")])
+def test_a_wrong_io_type_is_refused(io_type, message):
+    with pytest.raises(npu_mlir.CompileError, match=message):
+        npu_mlir.compile(network(), io_type=io_type)
