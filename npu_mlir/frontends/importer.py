@@ -122,7 +122,7 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
             values[tensor] = graph.enter(b, tensor, argument)
         except (CompileError, VerifyException) as error:
             problems.append(CompileError(f"input '{name}': {error}"))
-    problems += convert_nodes(graph, b, hopeful, values)
+    problems += convert_nodes(graph, b, hopeful, values, lacks_inputs=bool(problems))
     if problems:
         raise Problems(problems)
 
@@ -175,7 +175,11 @@ def needed_nodes(
 
 
 def convert_nodes(
-    graph: SourceGraph, b: tf.Builder, nodes: Iterable[Node], values: dict[str, Value]
+    graph: SourceGraph,
+    b: tf.Builder,
+    nodes: Iterable[Node],
+    values: dict[str, Value],
+    lacks_inputs: bool = False,
 ) -> list[CompileError]:
     """Add each node's results to `values`, and go on past a problem as far as shapes are known."""
     problems: list[CompileError] = []
@@ -187,7 +191,7 @@ def convert_nodes(
                 if tensor and tensor not in values and (known := graph.constant(b, tensor)):
                     values[tensor] = known
             missing = [tensor for tensor in node.inputs if tensor and tensor not in values]
-            if missing and not problems and values:
+            if missing and not problems and not lacks_inputs:
                 raise CompileError(
                     f"reads '{missing[0]}', which nothing provides; list it in inputs"
                 )
