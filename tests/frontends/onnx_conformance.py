@@ -1,7 +1,8 @@
 """ONNX's own node tests, for every operator that the frontend lists.
 
-Run `python tests/frontends/onnx_conformance.py` for the counts, with `-v` for each refusal.
-Weights and shape operands are bound as constants, and only data arrives at run time.
+`PYTHONPATH=tests python tests/frontends/onnx_conformance.py` prints the counts; `-v` adds reasons.
+Weights and shape operands are bound as constants, and only data arrives at run time. A test
+passes if the compiled model gives the expected outputs on both engines.
 """
 
 import logging
@@ -14,12 +15,10 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
+from onnx_models import results
 
-from npu_mlir.diagnostics import CompileError
-from npu_mlir.frontends.importer import Signature, import_graph
-from npu_mlir.frontends.onnx import OPERATORS, from_model
-from npu_mlir.ir.function import Function
-from npu_mlir.ir.interpreter import Interpreter
+from npu_mlir import CompileError
+from npu_mlir.frontends.onnx import OPERATORS
 
 ALL = slice(None)
 DATA_INPUTS = {  # for the other operators, the first input alone
@@ -65,23 +64,17 @@ def bind(case):
     feed = {}
     for info, value in zip(model.graph.input, map(as_array, inputs), strict=True):
         if info.name in data or not info.type.HasField("tensor_type"):
-            feed[info.name] = value
+            feed[info.name] = widened(value) if info.type.HasField("tensor_type") else value
         else:
             model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), info.name))
     return model, feed
 
 
-def evaluate(model, feed):
-    shapes = {name: value.shape for name, value in feed.items() if hasattr(value, "shape")}
-    function = Function.main(import_graph(from_model(model), Signature(shapes)))
-    function.module.verify()
-    return Interpreter(function).run({name: widened(value) for name, value in feed.items()})
-
-
 def widened(array):
-    """Doubles and bfloat16 are float32 at a model's ends."""
+    """Floats of every width are float32 at a model's ends."""
     array = np.asarray(array)
-    return array.astype(np.float32) if array.dtype.name in ("float64", "bfloat16") else array
+    is_float = array.dtype.name in ("float16", "bfloat16", "float64")
+    return array.astype(np.float32) if is_float else array
 
 
 def agrees(expected, actual):
@@ -96,13 +89,14 @@ def agrees(expected, actual):
     return np.allclose(actual, expected, relative, peak * relative / 1000, equal_nan=True)
 
 
-def judge(case, run=evaluate):
+def judge(case):
     """The verdict, which is passed, refused or wrong, and a refusal's reason."""
     try:
-        actual = run(*bind(case))
+        runs = results(*bind(case))
     except CompileError as error:
         return "refused", str(error)
-    pairs = zip(map(as_array, case.data_sets[0][1]), actual.values(), strict=True)
+    expected = list(map(as_array, case.data_sets[0][1]))
+    pairs = (pair for run in runs for pair in zip(expected, run.values(), strict=True))
     return "passed" if all(agrees(*pair) for pair in pairs) else "wrong", ""
 
 

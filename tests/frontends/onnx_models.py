@@ -1,15 +1,18 @@
 """Small ONNX models from text, and their comparison with ONNX Runtime."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 from support import sqnr
 
+import npu_mlir
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.frontends.onnx import from_model
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.interpreter import Interpreter
 
 LEVELS = onnxruntime.GraphOptimizationLevel
 
@@ -57,8 +60,11 @@ def ops_of(model):
 
 
 def results(model, feed):
-    """The outputs of each way to run a model."""
-    return [Interpreter(imported(model)).run(feed)]
+    """The outputs of the compiled model, on each engine."""
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := Path(folder, "model.onnx"))
+        compiled = npu_mlir.compile(path)
+    return [compiled.run(feed, engine=engine) for engine in ("reference", "native")]
 
 
 def assert_matches_runtime(model, decibels=80):

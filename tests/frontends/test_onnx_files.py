@@ -82,6 +82,12 @@ def test_a_weight_listed_as_an_input_is_a_constant():
     assert list(imported(model).inputs) == ["x"]
 
 
+def test_an_unpinned_input_is_one_problem():
+    with pytest.raises(CompileError, match="pin it with inputs") as caught:
+        imported(model_of("y = MatMul (x, w)", {"x": [1, "steps", 4]}, w=[4, 3]))
+    assert len(caught.value.problems) == 1
+
+
 def test_every_problem_is_found_in_one_run():
     nodes = "[one] a = Det (x)  [two] b = Hardmax (a)  [three] y = Relu <slope=2> (b)"
     with pytest.raises(CompileError) as caught:

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import onnx
 import pytest
-from onnx_models import assert_matches_runtime, model_of, ops_of
+from onnx_models import assert_matches_runtime, model_of, noise_for, ops_of, results, session
+from support import sqnr
 
 IMAGE = {"x": [2, 4, 7, 6]}
 SIGNAL = {"x": [2, 4, 11]}
@@ -218,6 +219,12 @@ def test_a_branch_on_a_shape_folds_away():
     assert ops_of(model) == ["tf.Sigmoid", "func.return"]
 
 
+def test_an_integer_input_that_is_multiplied_by_zero_needs_no_arithmetic():
+    nodes = "none = Mul (rate, zero)  real = Cast <to=1> (none)  y = Add (x, real)"
+    inputs = {**IMAGE, "rate": (onnx.TensorProto.INT64, [])}
+    assert_matches_runtime(model_of(nodes, inputs, zero=np.int64(0)))
+
+
 def test_sequences_are_resolved():
     nodes = """
         parts = SplitToSequence <axis=1, keepdims=0> (x)
@@ -241,12 +248,15 @@ def test_local_functions_nest_and_pass_attributes():
     assert_matches_runtime(model_of(nodes, IMAGE, functions=functions, top=np.float32(1)))
 
 
-def test_a_float16_model_keeps_the_types_of_its_ends():
+def test_a_float16_model_becomes_float32_with_a_note(caplog):
     inputs = {"x": (onnx.TensorProto.FLOAT16, [2, 4])}
     weights = np.linspace(-1, 1, 12, dtype=np.float16).reshape(4, 3)
     model = model_of("y = MatMul (x, w)", inputs, w=weights)
     model.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
-    assert_matches_runtime(model, decibels=60)
+    feed = noise_for(model)
+    for actual in results(model, {"x": feed["x"].astype(np.float32)}):
+        assert sqnr(session(model).run(None, feed)[0], actual["y"]) > 60
+    assert "'x' is float16 in the file, and float32 in the compiled model" in caplog.text
 
 
 TOKENS = {"x": [2, 5, 8]}

@@ -48,8 +48,9 @@ class Samples(quantization.CalibrationDataReader):
 
 def quantized(folder, form, activations):
     weights = {"w1": [8, 3, 3, 3], "b1": [8], "w2": [8, 1, 3, 3], "w3": [12, 16], "b3": [12]}
+    weights["w4"] = np.float32(np.random.default_rng(0).normal(0, 0.05, (12, 10)))
     pads = np.array([0, 0, 1, 1, 0, 0, 1, 1])
-    model = model_of(NETWORK, {"x": [4, 3, 8, 8]}, pads=pads, w4=[12, 10], **weights)
+    model = model_of(NETWORK, {"x": [4, 3, 8, 8]}, pads=pads, **weights)
     model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("y", 1, [4, 10]))
     model.graph.output.append(onnx.helper.make_tensor_value_info("z", 1, [4, 10]))
     samples = Samples(model)

@@ -14,7 +14,7 @@ from npu_mlir.frontends.onnx.operators import OPERATORS
 from npu_mlir.frontends.onnx.operators.quantized import reads_scales
 from npu_mlir.frontends.onnx.scope import Context, Scope, opsets_of
 from npu_mlir.frontends.onnx.tensors import dtype_of, read_tensor, type_name
-from npu_mlir.ir.types import F16, F32, I8, I16, U8, Value, type_of
+from npu_mlir.ir.types import I8, I16, U8, Value
 from npu_mlir.numerics.quantization import Array, Quant
 
 
@@ -32,7 +32,7 @@ class OnnxGraph(Scope):
         if kind != "tensor_type":
             raise CompileError(f"is of {kind.replace('_', ' ')}; export the model with tensors")
         code = type.tensor_type.elem_type or TensorProto.FLOAT
-        dtype = F16 if code == TensorProto.FLOAT16 else dtype_of(code)
+        dtype = dtype_of(code)
         lengths = (axis.dim_value for axis in type.tensor_type.shape.dim)
         shape = tuple(length if length > 0 else None for length in lengths)
         grid = self._grid(tensor) if dtype in (I8, U8, I16) else None
@@ -43,19 +43,17 @@ class OnnxGraph(Scope):
 
     def enter(self, b: tf.Builder, tensor: str, argument: Value) -> Value:
         self._note_float32(tensor)
-        return b(tf.Cast(argument, F32)) if type_of(argument).dtype == F16 else argument
+        return argument
 
     def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:
         if value in self.sequences:
             raise CompileError(f"output '{tensor}' is a sequence; export the model with tensors")
         self._note_float32(tensor)
-        return b(tf.Cast(value, F16)) if self._code(tensor) == TensorProto.FLOAT16 else value
-
-    def _code(self, tensor: str) -> int:
-        return self._types[tensor].tensor_type.elem_type if tensor in self._types else 0
+        return value
 
     def _note_float32(self, tensor: str) -> None:
-        if (code := self._code(tensor)) in (TensorProto.DOUBLE, TensorProto.BFLOAT16):
+        code = self._types.get(tensor, onnx.TypeProto()).tensor_type.elem_type
+        if code in (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE):
             note(f"'{tensor}' is {type_name(code)} in the file, and float32 in the compiled model")
 
     @cached_property
