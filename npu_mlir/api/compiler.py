@@ -37,7 +37,7 @@ def compile(
     example_inputs: Any = None,
     **options: Any,
 ) -> Model:
-    """Compile a model file, a `Graph` or a torch module. `Options` lists the further options.
+    """Compile a model file, IR, a `Graph` or a torch module. `Options` lists further options.
 
     `inputs` pins shapes, and naming an inner tensor there cuts the graph. `outputs` chooses and
     orders the results. `states` maps an input to the output that feeds it on the next run. A torch
@@ -76,15 +76,15 @@ def import_model(
         raise CompileError("example_inputs is for torch modules; pin shapes with inputs")
     if isinstance(source, Graph):
         return import_graph(source.to_source(), signature)
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | ModuleOp):
         raise CompileError(
             f"cannot compile a {type(source).__name__}; give a path, a Graph or a torch module"
         )
-    if Path(source).suffix != ".mlir":
+    if not isinstance(source, ModuleOp) and Path(source).suffix != ".mlir":
         return import_graph(load_graph(Path(source)), signature)
     if signature.inputs or signature.outputs or signature.states:
-        raise CompileError(f"{source}: IR has its ends already; drop inputs, outputs and states")
-    return read_module(source)
+        raise CompileError("IR has its ends already; drop inputs, outputs and states")
+    return source.clone() if isinstance(source, ModuleOp) else read_module(source)
 
 
 def _shapes(inputs: Inputs | None) -> dict[str, Shape | None]:

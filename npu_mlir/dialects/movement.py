@@ -151,6 +151,10 @@ class Pad(Movement):
         return self.source.reshaped(tuple(map(sum, lengths)))
 
     @property
+    def keeps_values(self) -> bool:
+        return self.value == 0
+
+    @property
     def stored_value(self) -> Array:
         quant = self.source.quant
         return quant.quantize(self.value) if quant else np.array(self.value, self.source.dtype)

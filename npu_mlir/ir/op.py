@@ -289,6 +289,11 @@ class TensorOp(Op):
         return 0
 
     @property
+    def keeps_values(self) -> bool:
+        """Whether every result element is one of the data's, or zero, and so fits its scale."""
+        return self.moves_data or self.selects
+
+    @property
     def is_identity(self) -> bool:
         """Whether the result is simply the first operand."""
         return False

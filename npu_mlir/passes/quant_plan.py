@@ -40,7 +40,7 @@ class QuantPlan:
         self._function, self._range_of, self._everything = function, range_of, everything
         self._product_bits, self._inner_bits, self._pinned = product_bits, inner_bits, pinned
         self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
-        self._carried = {value: group for group in self._carried_groups() for value in group}
+        self._carried = _merged(self._carried_groups())
         self._needed = self._feeding_products() - self._read_as_floats()
         self._head = set() if everything else self._exact_head()
         self._wanted: dict[Value, Quant] = {}
@@ -112,7 +112,7 @@ class QuantPlan:
             value, user = op.result, sole_user(op.result)
             if not self.is_integer(value) or value in chained or isinstance(op, quant.DCast):
                 continue
-            if op.moves_data and len(op.data_operands) == 1:
+            if op.moves_data and op.keeps_values and len(op.data_operands) == 1:
                 continue
             if not isinstance(user, quant.QCast) and (
                 op.moves_data or not isinstance(user, tf.Clamp)
@@ -198,6 +198,15 @@ class QuantPlan:
             ):
                 head.add(op.result)
         return head - self._carried.keys()
+
+
+def _merged(groups: Iterable[list[Value]]) -> dict[Value, list[Value]]:
+    """Each value's group, where groups with a common member are one, as in a delay line."""
+    merged: dict[Value, list[Value]] = {}
+    for group in groups:
+        members = list(dict.fromkeys(v for value in group for v in merged.get(value, [value])))
+        merged |= dict.fromkeys(members, members)
+    return merged
 
 
 def _commutes_with_rounding(op: TensorOp) -> bool:
