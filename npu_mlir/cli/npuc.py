@@ -6,11 +6,18 @@ npuc compile model.onnx --calibration samples.npz -o model.npum -o model.c
 import sys
 from collections.abc import Sequence
 
-from npu_mlir.cli.commands import bench, check, compile, inspect, run
+from npu_mlir.cli.commands import bench, check, compile, inspect, run, targets
 from npu_mlir.cli.shell import exit_status, new_parser
 
 # A command is a module with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
-COMMANDS = {"compile": compile, "check": check, "inspect": inspect, "run": run, "bench": bench}
+COMMANDS = {
+    "compile": compile,
+    "check": check,
+    "inspect": inspect,
+    "run": run,
+    "bench": bench,
+    "targets": targets,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -37,6 +37,10 @@ class Options:
     """The most RAM, in bytes, that the model may need."""
     reuse_memory: bool = True
     """Off, every tensor has bytes of its own."""
+    cpu_fallback: bool = True
+    """Off, an op that the target's NPU cannot run is an error."""
+    small_channel: bool = False
+    """The NPU pads a convolution of up to 4 input channels to 4, not to its full depth."""
 
     def __post_init__(self) -> None:
         for name, hint in get_type_hints(Options).items():

@@ -19,8 +19,12 @@ from npu_mlir.passes.lower_to_npu import LowerToNpu
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.plan_memory import PlanMemory
 from npu_mlir.passes.recognize import Recognize
+from npu_mlir.passes.schedule.assign_engines import AssignEngines
+from npu_mlir.passes.schedule.round_by_floats import RoundByFloats
+from npu_mlir.passes.schedule.use_float_type import UseFloatType
 from npu_mlir.passes.sink_transposes import SinkTransposes
 from npu_mlir.passes.strip_quant import StripQuant
+from npu_mlir.targets import load_target
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,19 @@ class Compile(Options, Pipeline):
         yield Simplify()
         yield from self._quantization()
         yield Lower()
+        if load_target(self.target).rounding == "float32":
+            yield RoundByFloats()
         if self.integer_io or self.precision in ("int8", "int16"):
             yield CheckPrecision(self.integer_io, self.layer_precision)
         if self.opt != "O0":
             yield FuseResiduals()
         yield from self._storage()
         yield PlanMemory(self.target, self.reuse_memory, self.ram_limit)
+        yield from self._scheduling()
+
+    def _scheduling(self) -> Iterator[Pass]:
+        if load_target(self.target).npu:
+            yield AssignEngines(self.target, self.cpu_fallback, self.small_channel)
 
     @property
     def _is_float(self) -> bool:
@@ -73,6 +84,8 @@ class Compile(Options, Pipeline):
             yield SetIoType(self.io_type)
         if self.precision == "fp16":
             yield ToFp16()
+        elif self.precision is None and load_target(self.target).float_type != "fp32":
+            yield UseFloatType(self.target)
 
     def _quantization(self) -> Iterator[Pass]:
         has_ranges = self.calibration is not None or self.calibration_table is not None

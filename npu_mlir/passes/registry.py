@@ -6,6 +6,7 @@ from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.passes import Pass
 
 PASSES = {
+    "assign-engines": "npu_mlir.passes.schedule.assign_engines:AssignEngines",
     "calibrate": "npu_mlir.passes.calibrate:Calibrate",
     "canonicalize": "npu_mlir.passes.canonicalize:Canonicalize",
     "check-precision": "npu_mlir.passes.check_precision:CheckPrecision",
@@ -20,10 +21,12 @@ PASSES = {
     "plan-memory": "npu_mlir.passes.plan_memory:PlanMemory",
     "recognize": "npu_mlir.passes.recognize:Recognize",
     "set-io-type": "npu_mlir.passes.compress.set_io_type:SetIoType",
+    "round-by-floats": "npu_mlir.passes.schedule.round_by_floats:RoundByFloats",
     "simplify": "npu_mlir.passes.pipelines:Simplify",
     "sink-transposes": "npu_mlir.passes.sink_transposes:SinkTransposes",
     "strip-quant": "npu_mlir.passes.strip_quant:StripQuant",
     "to-fp16": "npu_mlir.passes.compress.to_fp16:ToFp16",
+    "use-float-type": "npu_mlir.passes.schedule.use_float_type:UseFloatType",
 }
 
 

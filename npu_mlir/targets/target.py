@@ -1,81 +1,64 @@
-"""What the compiler knows of a machine, and how that is read from a file or from the IR."""
+"""What the compiler knows of a machine."""
 
-import tomllib
-from dataclasses import dataclass, field, fields
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
 from xdsl.dialects.builtin import StringAttr
 
-from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.files import StrPath, read_text
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.op import TensorOp
+from npu_mlir.targets.limits import Limit, precisions_of
+from npu_mlir.targets.npu import Npu
 
 VERSION = 1
 TARGET_ATTRIBUTE = "npu.target"  # a built-in target's name, or the whole text of a user's file
 
+Precision = Literal["int8", "int16", "fp16", "fp32"]
+Feature = Literal["aipp", "small_channel", "first_layer_quantization", "sparsity"]
+PRECISIONS: tuple[Precision, ...] = ("int8", "int16", "fp16", "fp32")
+
 
 @dataclass(frozen=True)
 class Target:
+    """`npu` is None for a CPU. `origins` says of each figure: published, fitted or assumed."""
+
     name: str
     description: str = ""
-    kernels: str = "portable"
+    aliases: tuple[str, ...] = ()
+    kernels: Literal["portable", "vector"] = "portable"
     alignment: int = 8
+    float_type: Literal["fp32", "fp16"] = "fp32"
+    rounding: Literal["double", "float32"] = "double"
+    features: tuple[Feature, ...] = ()
+    input_sources: tuple[Literal["ddr", "pyramid", "resizer"], ...] = ("ddr",)
+    matrix_precisions: tuple[Precision, ...] = PRECISIONS
+    vector_precisions: tuple[Precision, ...] = PRECISIONS
+    limits: tuple[Limit, ...] = ()
     version: int = VERSION
+    npu: Npu | None = None
+    origins: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    variants: tuple[str, ...] = ()
     source: str = field(default="", repr=False)
 
     @property
     def is_vector(self) -> bool:
         return self.kernels == "vector"
 
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether any figure was fitted to published latencies."""
+        return "fitted" in self.origins.values()
+
+    def objection(self, op: TensorOp) -> str | None:
+        """Why the NPU cannot run an op, if it cannot."""
+        unit, known = (
+            ("matrix", self.matrix_precisions) if op.macs else ("vector", self.vector_precisions)
+        )
+        for precision in precisions_of(op):
+            if precision not in known:
+                return f"the {unit} engine takes {', '.join(known) or 'nothing'}, not {precision}"
+        return next(filter(None, (limit.violation(op) for limit in self.limits)), None)
+
     def record(self, function: Function) -> None:
         function.op.attributes[TARGET_ATTRIBUTE] = StringAttr(self.source)
-
-
-def builtin_targets() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
-
-
-def load_target(name: StrPath) -> Target:
-    """A built-in target by its name, or a user's own by its path."""
-    builtins = builtin_targets()
-    if path := builtins.get(str(name).lower()):
-        return _parse(read_text(path), path.stem, source=path.stem)
-    if not Path(name).is_file():
-        raise CompileError(f"unknown target '{name}'; {suggest(str(name), builtins)}")
-    return _parse(text := read_text(name), str(name), source=text)
-
-
-def target_of(function: Function) -> Target:
-    """The target that a function's memory was planned for."""
-    recorded = function.op.attributes.get(TARGET_ATTRIBUTE)
-    if not isinstance(recorded, StringAttr):
-        raise CompileError("the module has no memory plan; run it through npu-opt --compile first")
-    if recorded.data in builtin_targets():
-        return load_target(recorded.data)
-    return _parse(recorded.data, TARGET_ATTRIBUTE, source=recorded.data)
-
-
-def _parse(text: str, where: str, source: str) -> Target:
-    try:
-        given = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise CompileError(f"{where}: not a target file: {error}; see docs/formats.md") from None
-    kinds = {entry.name: entry.type for entry in fields(Target) if entry.name != "source"}
-    if isinstance(version := given.get("version"), int) and version > VERSION:
-        raise CompileError(f"{where}: format version {version} is too new; upgrade npu-mlir")
-    for key, value in given.items():
-        if key not in kinds:
-            raise CompileError(f"{where}: unknown key '{key}'; {suggest(key, kinds)}")
-        if type(value) is not kinds[key]:
-            expected = "a whole number" if kinds[key] is int else "quoted text"
-            raise CompileError(f"{where}: {key} is {value!r}; make it {expected}")
-    if "name" not in given:
-        raise CompileError(f'{where}: the key name is missing; add name = "..."')
-    target = Target(**given, source=source)
-    if target.kernels not in ("portable", "vector"):
-        raise CompileError(f"{where}: kernels is '{target.kernels}'; choose portable or vector")
-    if target.alignment < 8 or target.alignment.bit_count() != 1:
-        raise CompileError(
-            f"{where}: alignment is {target.alignment}; use a power of two from 8 up"
-        )
-    return target

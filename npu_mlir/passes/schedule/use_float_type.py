@@ -1,0 +1,22 @@
+"""The `use-float-type` pass."""
+
+from dataclasses import dataclass
+
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.types import type_of
+from npu_mlir.passes.compress.to_fp16 import ToFp16
+from npu_mlir.targets import load_target
+
+
+@dataclass(frozen=True)
+class UseFloatType(Pass):
+    """Gives a float model the target's own float type. A quantized model stays as it is."""
+
+    name = "use-float-type"
+    target: str = "host"
+
+    def run(self, function: Function) -> None:
+        is_quantized = any(type_of(value).quant for op in function.walk() for value in op.operands)
+        if load_target(self.target).float_type == "fp16" and not is_quantized:
+            ToFp16().run(function)

@@ -1,0 +1,190 @@
+"""Reads target files. docs/targets.md has the format."""
+
+import dataclasses
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from xdsl.dialects.builtin import StringAttr
+
+from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.files import StrPath, read_text
+from npu_mlir.ir.function import Function
+from npu_mlir.targets.limits import MEASURES, Limit, known_kinds
+from npu_mlir.targets.npu import ORIGINS, Npu
+from npu_mlir.targets.target import TARGET_ATTRIBUTE, VERSION, Target
+
+Table = dict[str, Any]
+
+_DERIVED = ("npu", "origins", "variants", "source")
+_EXPECTED = {int: "a whole number", float: "a number", str: "quoted text"}
+_MOST_CORES = 1024
+
+
+def builtin_targets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+def load_target(name: StrPath) -> Target:
+    """A built-in target by its name, an alias or a variant, or a user's own by its path."""
+    if found := _builtin(str(name)):
+        return _build(*found)
+    if not Path(name).is_file():
+        known = [spelling for spelling, _, _ in _spellings()]
+        raise CompileError(
+            f"unknown target '{name}'; {suggest(str(name), known)} (npuc targets lists them)"
+        )
+    return _parse(read_text(name), str(name))
+
+
+def target_of(function: Function) -> Target:
+    """The target that a function's memory was planned for."""
+    recorded = function.op.attributes.get(TARGET_ATTRIBUTE)
+    if not isinstance(recorded, StringAttr):
+        raise CompileError("the module has no memory plan; run it through npu-opt --compile first")
+    found = _builtin(recorded.data)
+    return _build(*found) if found else _parse(recorded.data, TARGET_ATTRIBUTE)
+
+
+def _spellings() -> Iterator[tuple[str, Table, str]]:
+    """Each name of a built-in target, with its table and the name that the IR records."""
+    tables = {stem: tomllib.loads(read_text(path)) for stem, path in builtin_targets().items()}
+    yield from ((stem, table, stem) for stem, table in tables.items())
+    for stem, table in tables.items():
+        yield from ((alias, table, stem) for alias in table.get("aliases", ()))
+        for variant, changes in table.get("variants", {}).items():
+            yield variant, _overlay(table, changes), variant
+
+
+def _builtin(name: str) -> tuple[Table, str, str] | None:
+    """Case matters only where it tells two chips apart, as in ascend910b and Ascend910B."""
+    similar = [entry for entry in _spellings() if entry[0].lower() == name.lower()]
+    matches = [entry for entry in similar if entry[0] == name] or similar
+    if len({source for _, _, source in matches}) > 1:
+        choices = " or ".join(f"{spelling} ({t['description']})" for spelling, t, _ in matches)
+        raise CompileError(f"target '{name}' could be two chips; write {choices}")
+    return (matches[0][1], matches[0][2], matches[0][2]) if matches else None
+
+
+def _parse(text: str, where: str) -> Target:
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise CompileError(f"{where}: not a target file: {error}; see docs/targets.md") from None
+    if isinstance(version := table.get("version"), int) and version > VERSION:
+        raise CompileError(f"{where}: format version {version} is too new; upgrade npu-mlir")
+    if "name" not in table:
+        raise CompileError(f'{where}: the key name is missing; add name = "..."')
+    for key in table.keys() & {"aliases", "variants"}:
+        raise CompileError(f"{where}: only a built-in target has {key}; write a file for each")
+    for origin in ORIGINS:
+        if not isinstance(table.get(origin, {}), dict):
+            raise CompileError(f"{where}: {origin} is a table of figures; write [{origin}]")
+    if "base" in table:
+        base = _checked(table.pop("base"), str, "base", where)
+        if (found := _builtin(base)) is None:
+            raise CompileError(
+                f"{where}: unknown base '{base}'; {suggest(base, builtin_targets())}"
+            )
+        inherited = {k: v for k, v in found[0].items() if k not in ("aliases", "variants")}
+        table = _overlay(inherited, table)
+    return _build(table, where, text)
+
+
+def _overlay(table: Table, changes: Table) -> Table:
+    """A changed figure leaves the table of its old origin."""
+    changed = {figure for origin in ORIGINS for figure in changes.get(origin, ())}
+    merged = table | changes
+    for origin in ORIGINS:
+        kept = {k: v for k, v in table.get(origin, {}).items() if k not in changed}
+        merged[origin] = kept | changes.get(origin, {})
+    return merged
+
+
+def _build(table: Table, where: str, source: str) -> Target:
+    figures, origins = {}, dict[str, str]()
+    for origin in ORIGINS:
+        for figure, value in table.get(origin, {}).items():
+            if figure in origins:
+                raise CompileError(f"{where}: {figure} is {origins[figure]} and {origin}; keep one")
+            figures[figure], origins[figure] = value, origin
+    plain = {key: value for key, value in table.items() if key not in (*ORIGINS, "variants")}
+    for key in plain.keys() & get_type_hints(Npu):
+        raise CompileError(f"{where}: {key} needs an origin; put it under [assumed] or [published]")
+    target = Target(
+        **_fields(plain, Target, where),
+        npu=_npu(figures, where) if figures else None,
+        origins=origins,
+        variants=tuple(table.get("variants", ())),
+        source=source,
+    )
+    if target.alignment < 8 or target.alignment.bit_count() != 1:
+        raise CompileError(
+            f"{where}: alignment is {target.alignment}; use a power of two from 8 up"
+        )
+    if target.npu and target.is_vector:
+        raise CompileError(f'{where}: an NPU is simulated with kernels = "portable"; use that')
+    if target.limits and not target.npu:
+        raise CompileError(f"{where}: limits need an NPU; add its figures, or a base that has one")
+    for limit in target.limits:
+        _check_limit(limit, where)
+    return target
+
+
+def _npu(figures: Table, where: str) -> Npu:
+    npu = Npu(**_fields(figures, Npu, where))
+    for figure in dataclasses.fields(Npu):
+        value, may_be_zero = getattr(npu, figure.name), figure.metadata["may_be_zero"]
+        if not math.isfinite(value) or value < 0 or not (value or may_be_zero):
+            least = "0 or more" if may_be_zero else "above 0"
+            raise CompileError(f"{where}: {figure.name} is {value}; make it {least}")
+    if npu.cores > _MOST_CORES:
+        raise CompileError(f"{where}: cores is {npu.cores}; make it at most {_MOST_CORES}")
+    if npu.shared_bytes and not npu.local_bytes:
+        raise CompileError(f"{where}: shared_bytes needs local buffers; set local_bytes too")
+    return npu
+
+
+def _check_limit(limit: Limit, where: str) -> None:
+    for kind in set(limit.ops) - set(known := known_kinds()):
+        raise CompileError(f"{where}: a limit names the op '{kind}'; {suggest(kind, known)}")
+    if limit.measure and limit.measure not in MEASURES:
+        choices = suggest(limit.measure, MEASURES)
+        raise CompileError(f"{where}: a limit has the measure '{limit.measure}'; {choices}")
+    if bool(limit.measure) != bool(limit.most or limit.one_of):
+        raise CompileError(
+            f"{where}: the limit on {', '.join(limit.ops)} is incomplete; give a measure with "
+            "most or one_of, or none of them"
+        )
+
+
+def _fields(table: Mapping[str, Any], kind: type, where: str) -> Table:
+    """The arguments for a dataclass, checked against its annotations."""
+    hints = {key: hint for key, hint in get_type_hints(kind).items() if key not in _DERIVED}
+    for key in table:
+        if key not in hints:
+            known = [*hints, *(("base", *ORIGINS) if kind is Target else ())]
+            raise CompileError(f"{where}: unknown key '{key}'; {suggest(key, known)}")
+    for entry in dataclasses.fields(kind):
+        if entry.name in hints.keys() - table.keys() and entry.default is dataclasses.MISSING:
+            raise CompileError(f"{where}: the key {entry.name} is missing; see docs/targets.md")
+    return {key: _checked(value, hints[key], key, where) for key, value in table.items()}
+
+
+def _checked(value: Any, hint: Any, key: str, where: str) -> Any:
+    if get_origin(hint) is tuple:
+        if not isinstance(value, list):
+            raise CompileError(f"{where}: {key} is {value!r}; make it a list in square brackets")
+        return tuple(_checked(item, get_args(hint)[0], key, where) for item in value)
+    if get_origin(hint) is Literal:
+        if value not in get_args(hint):
+            raise CompileError(
+                f"{where}: {key} is {value!r}; {suggest(str(value), get_args(hint))}"
+            )
+    elif hint is Limit and isinstance(value, dict):
+        return Limit(**_fields(value, Limit, where))
+    elif type(value) is not hint and (type(value), hint) != (int, float):
+        raise CompileError(f"{where}: {key} is {value!r}; make it {_EXPECTED.get(hint, 'a table')}")
+    return value
