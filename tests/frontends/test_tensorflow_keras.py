@@ -73,6 +73,13 @@ def test_recurrent_layers_stay_rolled(keras, tmp_path):
     assert "tf.BatchMatMulV2" not in op_names(function)
 
 
+def test_a_masked_embedding(keras, tmp_path):
+    x, tokens = keras.Input((5,), dtype="int32", name="x"), np.int32([[3, 9, 1, 0, 0]])
+    y = keras.layers.GRU(4, name="y")(keras.layers.Embedding(10, 4, mask_zero=True)(x))
+    (model := keras.Model(x, y)).save(tmp_path / "model.keras")
+    check_file(tmp_path / "model.keras", {"x": tokens}, {"y": np.asarray(model(tokens))})
+
+
 def test_an_exported_saved_model_keeps_its_signature(keras, tmp_path):
     model, x = seeded(keras, lambda layers, x: layers.LSTM(4)(x), (1, 5, 3)), noise(1, 5, 3)
     model.export(str(tmp_path))

@@ -30,6 +30,7 @@ _BINARY: dict[str, type[tf.Binary]] = {
 _REDUCTIONS: dict[str, type[tf.Reduction]] = {
     kind.name.removeprefix("tf."): kind for kind in (tf.Sum, tf.Mean, tf.Prod, tf.Max, tf.Min)
 }
+_EXACT_IN_FLOAT = 1 << 24
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
 
@@ -40,7 +41,18 @@ def unary(b: tf.Builder, call: Call) -> Value:
 
 @converts(*_BINARY)
 def binary(b: tf.Builder, call: Call) -> Value:
-    return b(_BINARY[call.node.kind](call[0], call[1]))
+    kind, operands = _BINARY[call.node.kind], call.tensors
+    if issubclass(kind, tf.Comparison) and any(map(_is_small_integer, operands)):
+        # Targets compare only floats, and rounding cannot carry an integer past a small one.
+        operands = [b(tf.Cast(value, F32)) for value in operands]
+    return b(kind(*operands))
+
+
+def _is_small_integer(value: Value) -> bool:
+    known = constant_value(value)
+    if known is None or known.dtype.kind not in "iu":
+        return False
+    return bool(np.all(abs(known.astype(F32)) < _EXACT_IN_FLOAT))
 
 
 @converts("AddN", "AccumulateNV2")

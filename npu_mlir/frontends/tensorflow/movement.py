@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from xdsl.ir import OpResult
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
@@ -194,7 +195,20 @@ def gather(b: tf.Builder, call: Call) -> Value:
         rows = zip(b.unstack(value, 0), b.unstack(indices, 0), strict=True)
         return b.stack([pick(row, chosen, done + 1) for row, chosen in rows], 0)
 
-    return pick(call[0], call[1], 0)
+    return pick(call[0], _unwrapped(call[1], shape_of(call[0])[axis]), 0)
+
+
+def _unwrapped(indices: Value, length: int) -> Value:
+    """Keras 3 gathers at `where(i < 0, i + length, i)`, which a gather does by itself."""
+    match indices.owner:
+        case tf.SelectV2(
+            condition=OpResult(op=tf.Less(lhs=OpResult(op=tf.Cast() as cast)) as less),
+            chosen=OpResult(op=tf.AddV2() as add),
+            otherwise=plain,
+        ) if cast.input is add.lhs is plain and plain.type == indices.type:
+            if np.all(constant_value(less.rhs) == 0) and np.all(constant_value(add.rhs) == length):
+                return plain
+    return indices
 
 
 @converts("GatherNd")
