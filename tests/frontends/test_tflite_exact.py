@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from tflite_models import Writer, random_feeds, run_micro, schema
+from support import need
+from tflite_models import Writer, convert, random_feeds, run_micro, schema
 
 import npu_mlir
 
@@ -241,3 +242,29 @@ def test_every_int16_input_of_a_sigmoid(tmp_path, kind, scale):
     w = Writer()
     w.op(kind, [w.input((65536,), "int16", scale, name="x")], [w.output((65536,), "int16", 2**-15)])
     assert_exact(w.save(tmp_path / "m.tflite"), [{"x": np.arange(-32768, 32768, dtype="int16")}])
+
+
+def mobile_block(layers, x):
+    x = layers.Conv2D(8, 3, 2, "same", activation="swish")(x)
+    y = layers.DepthwiseConv2D(3, padding="same", dilation_rate=2)(layers.LeakyReLU(0.1)(x))
+    gate = layers.Dense(8, "hard_sigmoid")(layers.GlobalAveragePooling2D(keepdims=True)(y))
+    wide = layers.UpSampling2D(interpolation="bilinear")(x + y * gate)
+    joined = layers.Concatenate()([wide, layers.Conv2DTranspose(4, 3, 2, "same")(x)])
+    pooled = layers.AveragePooling2D(3)(layers.ZeroPadding2D()(joined))
+    return layers.Dense(30)(layers.Flatten()(layers.MaxPooling2D()(pooled)))
+
+
+def sequence_block(layers, x):
+    x = layers.Conv1D(8, 3, padding="causal", activation="relu")(layers.Reshape((12, 36))(x))
+    x = layers.LayerNormalization()(layers.LSTM(8, return_sequences=True)(x))
+    return layers.Dense(30, "tanh")(layers.Attention()([x, x]))
+
+
+@pytest.mark.parametrize("block", [mobile_block, sequence_block])
+def test_a_converted_network(tmp_path, block):
+    keras = need("tf_keras")
+    keras.utils.set_random_seed(0)
+    x = keras.Input((12, 12, 3), 1)
+    model = keras.Model(x, block(keras.layers, x))
+    path = convert(tmp_path / "m.tflite", model, [x.shape], "int8", model)
+    assert_exact(path, random_feeds(path, 8))

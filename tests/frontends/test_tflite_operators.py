@@ -5,6 +5,7 @@ import pytest
 from support import need, sqnr
 from tflite_models import Writer, convert, imported, random_feeds, run_litert, run_ours, schema
 
+import npu_mlir
 from npu_mlir.dialects import tf as dialect
 from npu_mlir.frontends import load_graph
 
@@ -17,10 +18,12 @@ def weights(*shape):
 
 def assert_matches_litert(path, decibels=100):
     feeds, names = random_feeds(path), load_graph(path).outputs
-    for theirs, ours in zip(run_litert(path, feeds), run_ours(path, feeds), strict=True):
-        for name, expected, actual in zip(names, theirs, ours, strict=True):
-            assert actual.dtype == expected.dtype, name
-            assert sqnr(expected, actual) >= decibels, name
+    judged = run_litert(path, feeds)
+    for runs in run_ours(path, feeds):
+        for theirs, ours in zip(judged, runs, strict=True):
+            for name, expected, actual in zip(names, theirs, ours, strict=True):
+                assert actual.dtype == expected.dtype, name
+                assert sqnr(expected, actual) >= decibels, name
 
 
 def kinds(path):
@@ -254,3 +257,17 @@ def test_operators_that_the_converter_spells_out(tmp_path):
     patch = [w.constant(weights(1, 2, 3, 2)), w.constant([0, 1, 5, 0], "int32")]
     w.op("DYNAMIC_UPDATE_SLICE", [x, *patch], [w.output(shape)])
     assert_matches_litert(w.save(tmp_path / "m.tflite"))
+
+
+def test_legacy_uint8_runs_in_integers(tmp_path):
+    w, rng, strides = Writer(), np.random.default_rng(0), {"strideH": 1, "strideW": 1}
+    x, hidden = w.input((1, 6, 6, 4), "uint8", 0.02, 120), w.tensor((1, 6, 6, 4), "uint8", 0.03, 0)
+    filter = w.constant(rng.integers(0, 256, (4, 3, 3, 4)), "uint8", 0.003, 140)
+    bias = w.constant(rng.integers(-999, 999, 4), "int32", 0.02 * 0.003)
+    w.op("CONV_2D", [x, filter, bias], [hidden], "Conv2D", **strides)
+    w.op("ADD", [x, hidden], [total := w.tensor((1, 6, 6, 4), "uint8", 0.04, 70)], "Add")
+    both = w.output((2, 6, 6, 4), "uint8", 0.04, 70)
+    w.op("CONCATENATION", [total, x], [both], "Concatenation")
+    path = w.save(tmp_path / "m.tflite")
+    assert_matches_litert(path, 45)
+    assert [layer.precision for layer in npu_mlir.compile(path).layers if layer.macs] == ["int8"]

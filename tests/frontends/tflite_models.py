@@ -1,8 +1,9 @@
-"""Makes small TFLite files, and runs them in LiteRT, in TFLite Micro and in our interpreter."""
+"""Makes small TFLite files, and runs them in LiteRT, in TFLite Micro and here."""
 
 import numpy as np
 from support import need
 
+import npu_mlir
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.function import Function
@@ -100,8 +101,9 @@ def random_feeds(path, count=3):
 
 
 def run_ours(path, feeds):
-    interpreter = Interpreter(imported(path))
-    return [list(interpreter.run(feed).values()) for feed in feeds]
+    """The imported graph as it is, and then the compiled model."""
+    for model in (Interpreter(imported(path)), npu_mlir.compile(path)):
+        yield [list(model.run(feed).values()) for feed in feeds]
 
 
 def run_litert(path, feeds):

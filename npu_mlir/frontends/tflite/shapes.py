@@ -11,7 +11,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.rules import broadcast_shape
 from npu_mlir.frontends.tflite.call import Call, Converter
-from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.ir.types import F32, Value, shape_of, type_of
 
 
 def _constant(call: Call, values: ArrayLike) -> Value:
@@ -118,7 +118,8 @@ def _update_slice(call: Call) -> Value:
 
 def _one_hot(call: Call) -> Value:
     b = call.b
-    hot = b.with_constant(tf.Equal, b.expand_dims(call[0], [-1]), np.arange(call.integer(1)))
+    indices = b.expand_dims(b(tf.Cast(call[0], F32)), [-1])
+    hot = b.with_constant(tf.Equal, indices, np.arange(call.integer(1)))
     return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.options["axis"])
 
 
