@@ -132,17 +132,17 @@ def _(op: npu.Conv, w: CommandWriter) -> None:
             residual = p.Residual(added, *own, alignment_of(op.alignment))
         by_floats = op.multiplier is not None and op.shift is None
         fields = (op.groups, op.weight_zero_point, int(by_floats), _bounds(op), residual)
-        return p.Product(input, output, _window(op.window), *fields)
+        bits = op.weight_bits if isinstance(op, npu.CompressedConv) else 0
+        return p.Product(input, output, _window(op.window), *fields, bits)
 
     others = [
         w.address(op.weights),
         w.address(op.bias),
         *(None if table is None else w.constant(table) for table in (op.multiplier, op.shift)),
         None if op.residual is None else w.view(op.residual),
+        *([] if op.weight_table is None else [w.constant(op.weight_table)]),
     ]
-    family = "depthwise" if isinstance(op, npu.Depthwise) else "conv"
-    kernel = f"{family}_half" if type_of(op.weights).dtype == F16 else _kernel(family, op)
-    w.call(kernel, describe, [w.view(op.input), w.view(op.result)], others)
+    w.call(_product_kernel(op), describe, [w.view(op.input), w.view(op.result)], others)
 
 
 @write_calls.register
@@ -206,6 +206,13 @@ def _lines(op: npu.AlongAxes, w: CommandWriter) -> list[View]:
 
 def _kernel(family: str, op: npu.Compute) -> str:
     return f"{family}_{'int' if op.on_integers else 'real'}"
+
+
+def _product_kernel(op: npu.Conv) -> str:
+    family = op.name.removeprefix("npu.")
+    if isinstance(op, npu.CompressedConv):
+        return family
+    return f"{family}_half" if op.weight_type.dtype == F16 else _kernel(family, op)
 
 
 def _bounds(op: npu.Compute) -> p.Bounds:

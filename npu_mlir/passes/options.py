@@ -1,6 +1,6 @@
 """The options of a whole compilation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -29,6 +29,12 @@ class Options:
     """An AIPP config, which makes the input camera bytes."""
     sparsity: Literal["off", "keep", "prune"] = "off"
     """What to do about 2:4 sparsity."""
+    weight_bits: int | None = None
+    """Compress the weights of float layers to 4 to 8 bits each. It needs no calibration."""
+    weight_coding: Literal["linear", "gaussian"] = "linear"
+    """The levels of compressed weights: evenly spaced, or a codebook for normal weights."""
+    compress_layers: str | Sequence[str] = "all"
+    """The layers that weight_bits compresses: all, dense, conv, or names with commas between."""
     effort: Literal["quick", "normal", "high"] = "normal"
     """How hard the quantizer works."""
     opt: Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size"] = "O2"

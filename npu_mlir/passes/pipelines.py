@@ -8,6 +8,8 @@ from npu_mlir.ir.passes import Pass, Pipeline
 from npu_mlir.passes.calibrate import Calibrate
 from npu_mlir.passes.canonicalize import Canonicalize
 from npu_mlir.passes.check_precision import CheckPrecision
+from npu_mlir.passes.compress.compress_weights import CompressWeights
+from npu_mlir.passes.compress.pack_sparse import PackSparse
 from npu_mlir.passes.compress.set_io_type import SetIoType
 from npu_mlir.passes.compress.to_fp16 import ToFp16
 from npu_mlir.passes.fold_batch_norm import FoldBatchNorm
@@ -80,10 +82,22 @@ class Compile(Options, Pipeline):
         return self.precision in ("fp32", "fp16")
 
     def _storage(self) -> Iterator[Pass]:
+        if self.weight_bits is not None:
+            if self.sparsity != "off":
+                raise CompileError("sparsity conflicts with weight_bits; drop one of them")
+            if self.precision in ("int8", "int16"):
+                raise CompileError(
+                    f"weight_bits conflicts with precision {self.precision}; use fp32 or fp16"
+                )
+            yield CompressWeights(self.weight_bits, self.weight_coding, self.compress_layers)
+        elif (self.weight_coding, self.compress_layers) != ("linear", "all"):
+            warn("weight_coding and compress_layers have no effect without weight_bits")
         if self.io_type is not None:
             yield SetIoType(self.io_type)
         if self.precision == "fp16":
             yield ToFp16()
+        if self.sparsity != "off":
+            yield PackSparse()
         elif self.precision is None and load_target(self.target).float_type != "fp32":
             yield UseFloatType(self.target)
 
@@ -109,8 +123,8 @@ class Compile(Options, Pipeline):
     def _refuse_unsupported(self) -> None:
         if self.aipp is not None:
             raise CompileError("aipp is not supported; preprocess the input before the model")
-        if self.sparsity != "off":
-            raise CompileError("sparsity is not supported; leave it out")
+        if self.sparsity == "prune":
+            raise CompileError("sparsity prune is not supported; use keep")
         if self.effort != "normal":
             warn(f"effort '{self.effort}' has no effect: there is one quantization recipe")
         if self.opt not in ("O0", "O2"):

@@ -62,6 +62,7 @@ class Product(NamedTuple):
     rounding: int
     bounds: Bounds
     residual: Residual
+    weight_bits: int = 0
 
 
 class Matmul(NamedTuple):

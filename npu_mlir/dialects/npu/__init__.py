@@ -5,6 +5,7 @@ An op is float or integer by its types. Integer ops state their multipliers and 
 
 from npu_mlir.dialects.npu.compute import Compute
 from npu_mlir.dialects.npu.elementwise import Binary, Convert, Lookup, Select, Sigmoid, Unary
+from npu_mlir.dialects.npu.packed import CompressedConv, CompressedDepthwise, SparseConv
 from npu_mlir.dialects.npu.products import Conv, Depthwise, Matmul
 from npu_mlir.dialects.npu.reductions import AlongAxes, Normalize, Pool, Reduce, Resize, Softmax
 from npu_mlir.dialects.npu.structure import (
@@ -32,6 +33,8 @@ __all__ = [
     "Bitcast",
     "Broadcast",
     "Builder",
+    "CompressedConv",
+    "CompressedDepthwise",
     "Compute",
     "Concat",
     "Constant",
@@ -53,6 +56,7 @@ __all__ = [
     "Sigmoid",
     "Slice",
     "Softmax",
+    "SparseConv",
     "Transpose",
     "Unary",
     "View",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -46,6 +46,11 @@ class Conv(Compute):
     """
 
     name = "npu.conv"
+    is_packed: ClassVar[bool] = False
+    """Whether the stored weights differ from what `unpacked` gives."""
+    is_sparse: ClassVar[bool] = False
+    """Whether the weights are stored 2:4, so that half of `macs` can be skipped."""
+
     input: Value
     weights: Value
     bias: Value
@@ -60,13 +65,27 @@ class Conv(Compute):
     product_zero_point: int = 0
     alignment: Ints = ()
 
+    @property
+    def weight_type(self) -> Type:
+        """The weights as the arithmetic sees them, however they are stored."""
+        return type_of(self.weights)
+
+    @property
+    def weight_table(self) -> Array | None:
+        """What the kernel needs to read packed weights: their indices, or a codebook."""
+        return None
+
+    def unpacked(self, weights: Array) -> Array:
+        """Stored weights as a tensor of `weight_type`."""
+        return weights
+
     def as_filter(self, weights: Array) -> Array:
-        """The weights in the layout of the tf dialect."""
-        return weights.transpose(1, 2, 3, 0)
+        """Stored weights, unpacked, in the layout of the tf dialect."""
+        return self.unpacked(weights).transpose(1, 2, 3, 0)
 
     @property
     def filter_shape(self) -> Shape:
-        shape = shape_of(self.weights)
+        shape = self.weight_type.shape
         require(len(shape) == 4, f"takes weights of four axes, not {list(shape)}")
         return (*shape[1:], shape[0])
 
@@ -106,14 +125,17 @@ class Conv(Compute):
         if self.on_integers:
             self._require_integer_form(channels)
         else:
-            require_same_kind(*(type_of(value).element for value in self.operands), self.element)
+            require_same_kind(type_of(self.input).element, self.weight_type.element, self.element)
             require(type_of(self.bias).dtype == F32, "takes a float32 bias")
-            fits = type_of(self.weights).dtype == F16 or type_of(self.input).dtype == F32
-            require(fits, "takes float16 weights with a float16 input")
+            self.require_float_form()
         return shape
 
+    def require_float_form(self) -> None:
+        fits = self.weight_type.dtype == F16 or type_of(self.input).dtype == F32
+        require(fits, "takes float16 weights with a float16 input")
+
     def _require_integer_form(self, channels: int) -> None:
-        source, weights = type_of(self.input), type_of(self.weights)
+        source, weights = type_of(self.input), self.weight_type
         require(is_activation(source.element), f"cannot convolve {source}")
         require(_are_integer_weights(weights), "takes int8 weights with one zero point")
         require(
@@ -164,11 +186,11 @@ class Depthwise(Conv):
     name = "npu.depthwise"
 
     def as_filter(self, weights: Array) -> Array:
-        return weights[:, :, None]
+        return self.unpacked(weights)[:, :, None]
 
     @property
     def filter_shape(self) -> Shape:
-        shape = shape_of(self.weights)
+        shape = self.weight_type.shape
         fits = len(shape) == 3 and shape[2:] == shape_of(self.input)[3:]
         require(fits, f"weights of shape {list(shape)} do not fit {type_of(self.input)}")
         return (*shape[:2], 1, shape[2])

@@ -31,6 +31,11 @@
     X(resize_real, npu_resize)                                                                     \
     X(sigmoid_int, npu_map)                                                                        \
     X(conv_half, npu_product)                                                                      \
-    X(depthwise_half, npu_product)
+    X(depthwise_half, npu_product)                                                                 \
+    X(compressed_conv, npu_product)                                                                \
+    X(compressed_depthwise, npu_product)                                                           \
+    X(sparse_conv_int, npu_product)                                                                \
+    X(sparse_conv_real, npu_product)                                                               \
+    X(sparse_conv_half, npu_product)
 
 #endif

@@ -1,6 +1,8 @@
 /* The portable kernels, as one translation unit. */
 #include "kernels/binary_int.c"
 #include "kernels/binary_real.c"
+#include "kernels/compressed_conv.c"
+#include "kernels/compressed_depthwise.c"
 #include "kernels/conv_half.c"
 #include "kernels/conv_int.c"
 #include "kernels/conv_real.c"
@@ -27,4 +29,7 @@
 #include "kernels/sigmoid_int.c"
 #include "kernels/softmax_int.c"
 #include "kernels/softmax_real.c"
+#include "kernels/sparse_conv_half.c"
+#include "kernels/sparse_conv_int.c"
+#include "kernels/sparse_conv_real.c"
 #include "kernels/unary_real.c"

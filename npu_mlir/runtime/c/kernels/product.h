@@ -10,6 +10,7 @@
  * outputs). The bias is int32, or int64 for int16 inputs. Multipliers and int8 shifts come one for
  * each output channel; with NPU_ROUND_FLOAT the multipliers are floats and there are no shifts. */
 enum { NPU_INPUT, NPU_WEIGHTS, NPU_BIAS, NPU_MULTIPLIERS, NPU_SHIFTS, NPU_RESIDUAL };
+enum { NPU_WEIGHT_TABLE = NPU_RESIDUAL + 1 }; /* what packed weights need: indices, or a codebook */
 enum { NPU_ROUND_DOUBLE, NPU_ROUND_FLOAT };
 
 /* A fused add: the product is rounded to its own zero point and bounds, then meets `tensor`. */
@@ -26,6 +27,7 @@ typedef struct {
     int32_t groups, weight_zero_point, rounding;
     npu_bounds bounds;
     npu_residual residual;
+    int32_t weight_bits; /* of compressed weights */
 } npu_product;
 
 NPU_INLINE void npu_finish_real_sums(const npu_product *p, const npu_call *call, float *sums,

@@ -1,0 +1,98 @@
+"""The `compress-weights` pass."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from npu_mlir.diagnostics import CompileError, suggest, warn
+from npu_mlir.dialects import npu
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import error_at, names, remark
+from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.rewrite import rewrite
+from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.numerics import compression
+
+
+def _is_dense(op: npu.Conv) -> bool:
+    return op.filter_shape[:2] == (1, 1) and shape_of(op.input)[2] == op.groups == 1
+
+
+_KINDS: dict[str, Callable[[npu.Conv], bool]] = {
+    "all": lambda op: True,
+    "dense": _is_dense,
+    "conv": lambda op: not _is_dense(op),
+}
+
+
+@dataclass(frozen=True)
+class CompressWeights(Pass):
+    """Stores the weights of float npu convolutions in 4 to 8 `bits`, with a scale for each channel.
+
+    The levels lie evenly or, by the `gaussian` coding, closer where normal weights are common.
+    `layers` is all, dense, conv, or a list of names. It needs no data.
+    """
+
+    name = "compress-weights"
+    bits: int = 8
+    coding: Literal["linear", "gaussian"] = "linear"
+    layers: str | Sequence[str] = "all"
+
+    def __post_init__(self) -> None:
+        if type(self.bits) is not int or self.bits not in compression.BITS:
+            raise CompileError(f"weight_bits cannot be {self.bits!r}; choose from 4 to 8")
+        if not isinstance(self.layers, Sequence):
+            raise CompileError(
+                f"compress_layers cannot be {self.layers!r}; give all, dense, conv or a list"
+            )
+
+    def run(self, function: Function) -> None:
+        chosen = set(self._chosen([op for op in function.walk() if isinstance(op, npu.Conv)]))
+
+        def compress(op: npu.Conv, b: npu.Builder) -> Value | None:
+            if op not in chosen:
+                return None
+            chosen.remove(op)
+            return self._compressed(op, b)
+
+        if not rewrite(function, compress):
+            warn(
+                "weight_bits has no effect: no chosen layer has float weights that it would shrink"
+            )
+
+    def _chosen(self, products: list[npu.Conv]) -> list[npu.Conv]:
+        if isinstance(self.layers, str) and self.layers in _KINDS:
+            return list(filter(_KINDS[self.layers], products))
+        wanted = self.layers.split(",") if isinstance(self.layers, str) else self.layers
+        known = [name for op in products for name in names(op.location)]
+        for name in map(str, wanted):
+            if name not in known:
+                warn(f"compress_layers: '{name}' is no layer with weights; {suggest(name, known)}")
+        return [op for op in products if any(name in wanted for name in names(op.location))]
+
+    def _compressed(self, op: npu.Conv, b: npu.Builder) -> Value | None:
+        weights = constant_value(op.weights)
+        if weights is None or op.on_integers or op.is_packed:
+            remark(op, "is not compressed: its weights are no plain float constant")
+            return None
+        if not np.isfinite(weights).all():
+            raise error_at(op, "has weights that are not finite; leave it out of compress_layers")
+        is_linear, is_depthwise = self.coding == "linear", isinstance(op, npu.Depthwise)
+        levels = (compression.linear_levels if is_linear else compression.gaussian_levels)(
+            self.bits
+        )
+        filters = op.as_filter(weights).reshape(-1, op.filter_shape[3]).T
+        codes, scales = compression.encode(filters, levels)
+        packed = compression.pack_bits(codes.T if is_depthwise else codes, self.bits)
+        if packed.nbytes + scales.nbytes >= weights.nbytes:
+            remark(op, "is not compressed: the scales would outweigh the saving")
+            return None
+        kind = npu.CompressedDepthwise if is_depthwise else npu.CompressedConv
+        fields = op.field_values() | {"weights": b.constant(packed), "multiplier": scales}
+        codebook = None if is_linear else levels
+        return b(
+            kind(**fields, weight_shape=weights.shape, weight_bits=self.bits, codebook=codebook)
+        )

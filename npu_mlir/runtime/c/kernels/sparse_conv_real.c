@@ -1,0 +1,33 @@
+/* As conv_real, with 2:4 weights. Its sums are taken in the same order, and so round alike. */
+#include "kernels/sparse.h"
+
+NPU_INLINE float npu_sparse_dot_real(const npu_f32 *pixel, const npu_call *call,
+                                     npu_sparse_tap tap) {
+    const npu_f32 *values = (const npu_f32 *)call->in[NPU_WEIGHTS] + tap.values;
+    float lanes[4] = {0, 0, 0, 0};
+    for (int32_t group = 0; group < tap.groups; group++, values += 2) {
+        const npu_positions k = npu_positions_of(&tap, group);
+        const int32_t lane_mask = group < tap.depth / 4 ? 3 : 0;
+        lanes[k.first & lane_mask] += pixel[k.first] * values[0];
+        lanes[k.second & lane_mask] += pixel[k.second] * values[1];
+    }
+    return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+}
+
+NPU_KERNEL void npu_sparse_conv_real(const npu_product *p, const npu_call *call) {
+    const int32_t depth = p->input.channels / p->groups, outputs = p->output.channels / p->groups;
+    for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
+        float sums[NPU_RUN];
+        npu_start_real_sums(call, sums, run);
+        for (npu_patch tap = npu_patch_of(&p->window, &p->input, run);
+             npu_next_tap(&tap, &p->window, run);) {
+            const npu_f32 *pixel =
+                (const npu_f32 *)call->in[NPU_INPUT] + npu_index(&p->input, tap.y, tap.x, 0);
+            const int32_t position = tap.row * p->window.columns.size + tap.column;
+            for (int32_t i = 0, c = run.channel; i < run.count; i++, c++)
+                sums[i] += npu_sparse_dot_real(pixel + c / outputs * depth, call,
+                                               npu_sparse_tap_of(p, call, c, position));
+        }
+        npu_finish_real_sums(p, call, sums, run);
+    }
+}
