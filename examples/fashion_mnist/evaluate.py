@@ -28,7 +28,7 @@ def main():
         "int8": npu_mlir.compile(HERE / "model.pb", calibration=HERE / "calibration.npz"),
     }
     test = np.load(HERE / "test.npz")
-    print(f"Fashion-MNIST, {len(test['label'])} test images, one thread\n")
+    print(f"Fashion-MNIST, {len(test['label'])} test images, one thread, timed from Python\n")
     print(f"{'':4} {'top-1':>7} {'as Keras':>9} {'RAM':>10} {'weights':>10} {'per image':>10}")
     for precision, model in models.items():
         classes, seconds = classify(model, test["image"])
