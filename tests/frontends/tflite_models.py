@@ -39,8 +39,12 @@ class Writer:
     """Writes a file operator by operator, for what the converter cannot be made to produce."""
 
     def __init__(self):
+        self.model = schema.ModelT(3, [], [], buffers=[schema.BufferT()])
+        self.start_subgraph()
+
+    def start_subgraph(self):
         self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
-        self.model = schema.ModelT(3, [], [self.graph], buffers=[schema.BufferT()])
+        self.model.subgraphs.append(self.graph)
 
     def tensor(self, shape, dtype="float32", scale=None, zero=0, axis=0, **fields):
         kind = getattr(schema.TensorType, np.dtype(dtype).name.upper())
