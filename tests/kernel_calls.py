@@ -4,11 +4,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from npu_mlir.numerics.fixed_point import Alignment, split
+from npu_mlir.numerics.fixed_point import Alignment, Factor, split
 from npu_mlir.runtime import npum
 from npu_mlir.runtime.commands import Address, Call, Program
 from npu_mlir.runtime.native import NativeEngine
-from npu_mlir.runtime.parameters import TYPES, Bounds, Product, Residual, Tensor, Window, WindowAxis
+from npu_mlir.runtime.parameters import (
+    TYPES,
+    Binary,
+    Bounds,
+    Map,
+    Product,
+    Reduce,
+    Residual,
+    Tensor,
+    Window,
+    WindowAxis,
+)
 
 
 @dataclass
@@ -134,3 +145,51 @@ def integer_constants(bench, in_type, out_type, channels, taps, rounding):
         factors[0], bias[0] = bench.pick(1e-12, 2.0**-31, 1e-8, 300), bench.pick(1, -1) << 30
     bias = bench.pick(bias, bias, None)
     return (bias, factors.astype("float32"), None) if rounding else (bias, *split(factors))
+
+
+def random_elementwise(bench, kernel, scale=1):
+    pick = bench.pick
+    shape = (pick(1, 3) * scale, pick(1, 5) * scale, pick(1, 7, 16, 70, 333))
+    narrow = pick("int8", "int8", "int16", "uint8"), pick("int8", "int8", "int16", "uint8")
+    in_type, out_type = {
+        "quantize": ("float32", narrow[1]),
+        "dequantize": (narrow[0], "float32"),
+        "requantize": narrow,
+        "lookup": ("int8", "int8"),
+        "binary_int": (pick("int8", "int16"), pick("int8", "int16")),
+        "binary_real": ("float32", "float32"),
+    }[kernel]
+
+    def operand():
+        tensor, at = bench.tensor(in_type, *shape, gaps=True)
+        broadcast = pick(None, None, None, None, "pixel_stride", "channel_stride")
+        return tensor._replace(**{broadcast: 0}) if broadcast else tensor, at
+
+    (x, x_at), (other, other_at) = operand(), operand()
+    y, y_at = bench.tensor(out_type, *shape, gaps=True)
+    factor = Factor.of(pick(1.0, 0.5, 0.0, *np.exp(bench.rng.uniform(-9, 5, 3))))
+    parameters = Map(x, y, 0, pick(0.5, 0.013), factor, bench.bounds(y))
+    if kernel == "lookup":
+        parameters = Map(x._replace(zero_point=-128), y)
+        other_at = bench.constant(bench.values("int8", 256))
+    if kernel.startswith("binary"):
+        function, alignment = pick(0, 0, 1, 2, 3, 7), bench.alignment(in_type == "int16")
+        if function > 1:
+            alignment = alignment._replace(left_shift=0, output=factor)
+        parameters = Binary(x, other, y, function, alignment, bench.bounds(y))
+    spans = part(bench, shape[0]), part(bench, shape[2])
+    return Call(kernel, parameters, y_at, (x_at, other_at), *spans)
+
+
+def random_pool(bench, kernel, scale=1):
+    pick = bench.pick
+    height, width, channels = pick(1, 4) * scale, pick(1, 5) * scale, pick(4, 16, 70, 150)
+    (vertical, in_height), (horizontal, in_width) = (window_axis(bench, n) for n in (height, width))
+    dtype = "float32" if kernel == "reduce_real" else pick("int8", "int8", "int16")
+    x, x_at = bench.tensor(dtype, in_height, in_width, channels, gaps=True)
+    y, y_at = bench.tensor(dtype, height, width, channels, gaps=True)
+    function = pick(0, 1, 1, 2, 2)
+    factor = Factor.of(pick(0.11, 0.25) if function == 0 else pick(0, 1.3 / 256))
+    y = pick(y, y._replace(zero_point=x.zero_point))
+    parameters = Reduce(x, y, Window(vertical, horizontal), function, factor, bench.bounds(y))
+    return Call(kernel, parameters, y_at, (x_at,), part(bench, height), part(bench, channels))

@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 from npu_mlir.codegen.summary import Summary, TensorInfo
 from npu_mlir.emitters import c_syntax
 from npu_mlir.runtime.commands import Address, Program
+from npu_mlir.runtime.native import PORTABLE
+
+_NEEDS = """
+ * It needs GCC or Clang, and a processor with {variant}; for any other, choose the target portable."""
 
 _HEADER = """\
-/* A model compiled by npu-mlir for the target {target}.
+/* A model compiled by npu-mlir for the target {target}.{needs}
  *
  *     static {prefix}_model model;
  *     {prefix}_reset(&model);
@@ -44,13 +48,14 @@ void {prefix}_run({prefix}_model *model);
 """
 
 
-def header(prefix: str, summary: Summary, program: Program) -> str:
+def header(prefix: str, summary: Summary, program: Program, variant: str) -> str:
     ports = [
         *_ports(prefix, "input", summary.inputs, program.inputs),
         *_ports(prefix, "output", summary.outputs, program.outputs),
     ]
     return _HEADER.format(
         target=c_syntax.quoted(summary.target),
+        needs="" if variant == PORTABLE else _NEEDS.format(variant=variant),
         prefix=prefix,
         macro=prefix.upper(),
         ram=max(program.arena, 1),

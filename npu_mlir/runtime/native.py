@@ -19,12 +19,11 @@ Layout = Mapping[str, tuple[tuple[int, ...], np.dtype[Any]]]
 PORTABLE = "portable"
 
 
-class Packed(NamedTuple):
-    """A call's constants as a vector kernel takes them, and the bytes of scratch that it needs."""
+class VectorCall(NamedTuple):
+    """What a vector kernel takes in place of the weights, and the least scratch that it needs."""
 
-    content: bytes
-    least_scratch: int
-    best_scratch: int
+    packed: bytes
+    scratch: int
 
 
 @cache
@@ -39,8 +38,10 @@ def library() -> ctypes.CDLL:
         ("model_input", pointer, pointer, word, pointer),
         ("model_output", pointer, pointer, word, pointer),
         ("model_run", None, pointer),
+        ("model_commands", word, pointer),
+        ("model_profile", None, pointer, pointer),
         ("model_reset", None, pointer),
-        ("model_packed", pointer, pointer, word, pointer),
+        ("model_vector_call", ctypes.c_int, pointer, word, pointer),
     ):
         function = getattr(runtime, f"npu_{name}")
         function.restype, function.argtypes = result, arguments
@@ -97,11 +98,23 @@ class NativeEngine:
     def reset(self) -> None:
         self._runtime.npu_model_reset(self._handle)
 
-    def packed(self, command: int) -> Packed | None:
-        """For a command of the run, numbered in the order of `walk`."""
-        sizes = (ctypes.c_size_t * 3)()
-        address = self._runtime.npu_model_packed(self._handle, command, sizes)
-        return Packed(ctypes.string_at(address, sizes[0]), sizes[1], sizes[2]) if address else None
+    def profile(self, feed: Mapping[str, Array], threads: int = 1, runs: int = 20) -> Array:
+        """The least seconds that each command of the run took, in the order of `walk`."""
+        self._set_threads(threads)
+        seconds = np.zeros((runs, self._runtime.npu_model_commands(self._handle)))
+        for row in seconds:
+            for name, view in self.inputs.items():
+                view[...] = feed[name]
+            self._runtime.npu_model_profile(self._handle, row.ctypes.data)
+        return np.asarray(seconds.min(axis=0))
+
+    def vector_call(self, command: int) -> VectorCall | None:
+        """For a command of the run, numbered in the order of `walk`, if it has a vector kernel."""
+        found = (ctypes.c_size_t * 3)()
+        if not self._runtime.npu_model_vector_call(self._handle, command, found):
+            return None
+        address, size, scratch = found
+        return VectorCall(ctypes.string_at(address, size), scratch)
 
     def _set_threads(self, threads: int) -> None:
         if problem := self._runtime.npu_model_set_threads(self._handle, min(threads, 1 << 16)):

@@ -2,17 +2,19 @@
 
 import numpy as np
 import pytest
-from kernel_calls import Bench, random_product
+from kernel_calls import Bench, random_elementwise, random_pool, random_product
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.runtime import native
+from npu_mlir.runtime.commands import Call
+from npu_mlir.runtime.parameters import Binary, Bounds, Tensor
 
 CASES = 300
 
 
 @pytest.fixture(params=["avx2", "avx512_vnni"])
 def compare(request, monkeypatch):
-    """Runs a call on a variant and portably. Returns whether the variant packed it."""
+    """Runs a call on a variant and portably. Returns whether the variant took it."""
     if request.param not in native.variants():
         pytest.skip(f"this processor has no {request.param}")
 
@@ -28,7 +30,7 @@ def compare(request, monkeypatch):
             np.testing.assert_allclose(
                 actual.view("f4"), expected.view("f4"), 0, 1e-3, True, str(call)
             )
-        return engine.packed(0) is not None
+        return engine.vector_call(0) is not None
 
     return run
 
@@ -40,6 +42,31 @@ def test_convolutions(compare, kernel):
         bench = Bench(np.random.default_rng(seed))
         packed += compare(bench, random_product(bench, kernel), exact=kernel.endswith("int"))
     assert packed > 0.9 * CASES
+
+
+@pytest.mark.parametrize(
+    "kernel", ["quantize", "dequantize", "requantize", "lookup", "binary_int", "binary_real"]
+)
+def test_elementwise(compare, kernel):
+    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES)]
+    assert sum(compare(b, random_elementwise(b, kernel)) for b in benches) > 0.7 * CASES
+
+
+@pytest.mark.parametrize("kernel", ["reduce_int", "reduce_real"])
+def test_pools(compare, kernel):
+    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES)]
+    assert sum(compare(b, random_pool(b, kernel)) for b in benches) > 0.7 * CASES
+
+
+def test_sums_of_every_pair_of_bytes(compare):
+    """The estimate in floats must notice each pair that it could round wrongly."""
+    for seed in range(100):
+        bench = Bench(np.random.default_rng(seed))
+        lhs, rhs = (Tensor(0, 1, 1, 1 << 16, 0, 0, 1, 0, int(z)) for z in bench.values("int8", 2))
+        inputs = tuple(bench.place(side) for side in np.indices((256, 256)).astype("int8"))
+        output, at = bench.tensor("int8", 1, 1, 1 << 16)
+        add = Binary(lhs, rhs, output, seed % 2, bench.alignment(False), Bounds(-128, 127))
+        assert compare(bench, Call("binary_int", add, at, inputs, range(1), range(1 << 16)))
 
 
 def test_unknown_variant(monkeypatch):

@@ -64,6 +64,7 @@ struct npu_model {
     buffer scratch;
     int32_t threads;
     npu_pool *pool;
+    double *seconds; /* for each command, during a profile */
 };
 
 int npu_allocate(buffer *b, size_t size);

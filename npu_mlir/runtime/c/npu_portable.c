@@ -13,4 +13,4 @@ static int supported(void) {
 }
 
 #define AS_ENTRY(name, parameters) run_##name,
-const npu_variant npu_portable = {"portable", supported, {NPU_KERNELS(AS_ENTRY)}, {{0}}};
+const npu_variant npu_portable = {"portable", supported, {NPU_KERNELS(AS_ENTRY)}, {{0}}, {{0}}};

@@ -63,11 +63,14 @@ static const char *pack(const npu_packing_kernel *kernel, const command *first, 
 
 static void adopt_kernel(npu_model *model, command *c) {
     const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
+    const npu_special_kernel *special = &model->variant->special[c->kernel];
     if (c->packed.start) {
         const int32_t scratch = (kernel->scratch(c->packed.start, 0) + ALIGNMENT - 1) & -ALIGNMENT;
         c->function = kernel->run;
         c->call.in[NPU_WEIGHTS] = c->packed.start;
         model->scratch_bytes = npu_max(model->scratch_bytes, scratch);
+    } else if (special->run && special->accepts(&c->parameters)) {
+        c->function = special->run;
     } else if (model->variant->plain[c->kernel]) {
         c->function = model->variant->plain[c->kernel];
     }
@@ -90,11 +93,11 @@ const char *npu_prepare(npu_model *model, const char *variant) {
     return NULL;
 }
 
-const void *npu_model_packed(const npu_model *model, uint32_t index, size_t sizes[3]) {
-    if (index >= model->run.length || !model->run.commands[index].packed.start) return NULL;
+int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_call *found) {
+    if (index >= model->run.length || !model->run.commands[index].function) return 0;
     const command *c = &model->run.commands[index];
-    sizes[0] = c->packed.size;
-    sizes[1] = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 1);
-    sizes[2] = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 0);
-    return c->packed.start;
+    *found = (npu_vector_call){c->packed.start, c->packed.size, 0};
+    if (!c->packed.start) return c->function == model->variant->special[c->kernel].run;
+    found->scratch_bytes = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 1);
+    return 1;
 }

@@ -1,7 +1,9 @@
 /* Opens a model and runs its commands. */
+#define _POSIX_C_SOURCE 200809L
 #include "npu_model.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 /* The call as it stands at one iteration of the loops around it. */
 static npu_call stepped(const command *c, const uint32_t *indices, uint32_t depth) {
@@ -18,6 +20,12 @@ static npu_call stepped(const command *c, const uint32_t *indices, uint32_t dept
     return call;
 }
 
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
 static void execute(npu_model *model, const command *c, uint32_t length, uint32_t *indices,
                     uint32_t depth) {
     for (const command *end = c + length; c < end; c += 1 + c->length) {
@@ -31,10 +39,12 @@ static void execute(npu_model *model, const command *c, uint32_t length, uint32_
             call.scratch = model->scratch.start;
             call.scratch_bytes = model->scratch_bytes;
         }
+        const double start = model->seconds ? now() : 0;
         if (model->threads > 1 && c->sharing.parts > 1)
             npu_run_shared(model, c, &call);
         else
             c->function(&c->parameters, &call);
+        if (model->seconds) model->seconds[c - model->run.commands] += now() - start;
     }
 }
 
@@ -114,6 +124,16 @@ void npu_model_run(npu_model *model) {
     uint32_t indices[MAX_DEPTH];
     if (model->threads > 1) npu_pool_revive(model->pool);
     execute(model, model->run.commands, model->run.length, indices, 0);
+}
+
+uint32_t npu_model_commands(const npu_model *model) {
+    return model->run.length;
+}
+
+void npu_model_profile(npu_model *model, double *seconds) {
+    model->seconds = seconds;
+    npu_model_run(model);
+    model->seconds = NULL;
 }
 
 void npu_model_reset(npu_model *model) {

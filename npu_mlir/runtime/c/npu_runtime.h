@@ -30,11 +30,21 @@ void *npu_model_output(npu_model *model, uint32_t index, size_t *bytes);
 
 void npu_model_run(npu_model *model);
 
+/* The commands of a run, loops counted, and a run that adds the time of each to `seconds`. */
+uint32_t npu_model_commands(const npu_model *model);
+void npu_model_profile(npu_model *model, double *seconds);
+
 /* Zeroes the states, as opening does. */
 void npu_model_reset(npu_model *model);
 
-/* For code generators: the packed constants of a command of the run, loops counted, or NULL if it
- * has none. `sizes` takes their bytes, then the least and the best scratch. */
-const void *npu_model_packed(const npu_model *model, uint32_t command, size_t sizes[3]);
+/* What a vector kernel takes in place of the weights, if anything, and the scratch that it needs.
+ */
+typedef struct {
+    const void *packed;
+    size_t packed_bytes, scratch_bytes;
+} npu_vector_call;
+
+/* For code generators: whether a command of the run, loops counted, calls a vector kernel. */
+int npu_model_vector_call(const npu_model *model, uint32_t command, npu_vector_call *found);
 
 #endif

@@ -14,6 +14,12 @@ enum { NPU_KERNELS(NPU_AS_NUMBER) NPU_KERNEL_COUNT };
 
 typedef void npu_kernel_function(const void *parameters, const npu_call *call);
 
+/* A kernel that is called just as the portable one is, if it `accepts` the parameters. */
+typedef struct {
+    npu_kernel_function *run;
+    int (*accepts)(const void *parameters);
+} npu_special_kernel;
+
 /* A kernel that takes its constants in a packed form, in place of the weights. */
 typedef struct {
     npu_kernel_function *run;
@@ -24,11 +30,12 @@ typedef struct {
     int32_t (*scratch)(const void *packed, int least);
 } npu_packing_kernel;
 
-/* Where a variant has no kernel, the portable one serves. */
+/* The `plain` kernels are the portable sources, compiled for the instruction set. */
 typedef struct {
     const char *name;
     int (*supported)(void);
     npu_kernel_function *plain[NPU_KERNEL_COUNT];
+    npu_special_kernel special[NPU_KERNEL_COUNT];
     npu_packing_kernel packing[NPU_KERNEL_COUNT];
 } npu_variant;
 

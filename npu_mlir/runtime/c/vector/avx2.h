@@ -9,6 +9,7 @@
 #define NPU_HAS_BYTE_DOT 0
 #define NPU_TILE_VECTORS 2
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 2 ? 6 : 8)
+#define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
 
 #include "vector/lanes.h"
 
@@ -50,6 +51,16 @@ NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
     return (npu_ints)_mm256_max_epi8((__m256i)a, (__m256i)b);
 }
 
+/* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
+NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
+    return (npu_ints)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(sixteen)),
+                                         (__m256i)indices);
+}
+
+NPU_VECTOR npu_ints npu_add_bytes_saturating(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm256_adds_epu8((__m256i)a, (__m256i)b);
+}
+
 /* a < b ? a : b, and a > b ? a : b, also for NaN. */
 NPU_VECTOR npu_reals npu_least_reals(npu_reals a, npu_reals b) {
     return _mm256_min_ps(a, b);
@@ -86,7 +97,8 @@ NPU_VECTOR void npu_store_bytes(void *to, npu_ints x, int32_t count) {
     uint8_t bytes[NPU_VECTOR_BYTES];
     int32_t done = 0;
     npu_store(bytes, x);
-    NPU_UNROLLED for (int32_t size = 16; size; size /= 2) {
+    NPU_UNROLLED(halvings, 5) {
+        const int32_t size = 16 >> halvings;
         if (count & size) __builtin_memcpy((uint8_t *)to + done, bytes + done, size);
         done += count & size;
     }

@@ -9,6 +9,7 @@
 #define NPU_HAS_BYTE_DOT 1
 #define NPU_TILE_VECTORS 4
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 4 ? 6 : 8)
+#define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
 
 #include "vector/lanes.h"
 
@@ -50,6 +51,16 @@ NPU_VECTOR npu_ints npu_largest(npu_ints a, npu_ints b) {
 
 NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
     return (npu_ints)_mm512_max_epi8((__m512i)a, (__m512i)b);
+}
+
+/* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
+NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
+    return (npu_ints)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(sixteen)),
+                                         (__m512i)indices);
+}
+
+NPU_VECTOR npu_ints npu_add_bytes_saturating(npu_ints a, npu_ints b) {
+    return (npu_ints)_mm512_adds_epu8((__m512i)a, (__m512i)b);
 }
 
 /* a < b ? a : b, and a > b ? a : b, also for NaN. */
@@ -112,8 +123,7 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
 NPU_VECTOR void npu_interleave_bytes(npu_ints rows[4]) {
     const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     __m512i r[4];
-    NPU_UNROLLED for (int i = 0; i < 4; i++) r[i] =
-        _mm512_permutexvar_epi32(order, (__m512i)rows[i]);
+    NPU_UNROLLED(i, 4) r[i] = _mm512_permutexvar_epi32(order, (__m512i)rows[i]);
     const __m512i low01 = _mm512_unpacklo_epi8(r[0], r[1]),
                   high01 = _mm512_unpackhi_epi8(r[0], r[1]);
     const __m512i low23 = _mm512_unpacklo_epi8(r[2], r[3]),

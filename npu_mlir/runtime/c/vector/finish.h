@@ -58,6 +58,7 @@ NPU_VECTOR void npu_finish_real_vector(const npu_chunk *chunk, int32_t v, int32_
     for (ptrdiff_t i = chunk->pixels.begin, end = chunk->pixels.end; i < end;
          i++, sums += vectors) {
         npu_reals x = scaled ? npu_to_reals(*sums) * scales : (npu_reals)*sums;
+        NPU_OPAQUE(x); /* the product is rounded before the sum, whatever the flags */
         if (residual) x += (npu_reals)npu_load_as(NPU_F32, residual, channel + residuals[i], count);
         npu_store_as(NPU_F32, out, channel + outputs[i], npu_bounded_reals(x, &bounds), count);
     }

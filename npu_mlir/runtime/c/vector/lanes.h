@@ -6,8 +6,9 @@
 #include "npu_access.h"
 
 #define NPU_VECTOR static inline __attribute__((always_inline, unused)) NPU_TARGET
+#define NPU_STEP static inline NPU_TARGET /* for functions that are passed to a loop */
 #define NPU_OUTLINED static __attribute__((noinline, unused)) NPU_TARGET
-#define NPU_UNROLLED _Pragma("GCC unroll 16")
+#define NPU_UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
 enum { NPU_VECTOR_BYTES = 4 * NPU_LANES };
 
@@ -15,6 +16,7 @@ typedef int32_t npu_ints __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef uint32_t npu_words __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef uint64_t npu_longs __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef float npu_reals __attribute__((vector_size(NPU_VECTOR_BYTES)));
+typedef double npu_doubles __attribute__((vector_size(2 * NPU_VECTOR_BYTES)));
 typedef int32_t npu_stored __attribute__((vector_size(NPU_VECTOR_BYTES), aligned(1), may_alias));
 typedef int32_t npu_stored_word __attribute__((aligned(1), may_alias));
 

@@ -165,7 +165,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
     if (call->in[NPU_RESIDUAL] && p->output.type != NPU_F32)
         packed->residual =
-            npu_estimate_of(&p->residual.alignment, npu_residual_reach(&p->residual));
+            npu_estimate_of(&p->residual.alignment, npu_residual_reach(&p->residual), 0);
     l->channels.end *= packed->fold;
     npu_lay_out_words(l);
     for (npu_block block = npu_first_block(l); block.count > 0; block = npu_block_after(l, block))

@@ -30,7 +30,7 @@ NPU_VECTOR npu_scaler npu_scaler_of(npu_ints multipliers, npu_ints shifts, int o
     s.left = npu_largest(shifts + 1, npu_splat(0));
     s.right = npu_largest(~shifts, npu_splat(0));
     s.limit = INT32_MAX >> s.left;
-    NPU_UNROLLED for (int odd = 0; odd < 2; odd++) {
+    NPU_UNROLLED(odd, 2) {
         const npu_longs right = (npu_longs)(odd ? npu_odd_lanes(s.right) : s.right) & 0xFF;
         s.multipliers[odd] = odd ? npu_odd_lanes(multipliers) : multipliers;
         s.signs[odd] = (npu_longs)(odd ? npu_odd_lanes(twice) : twice) & 0x80000000u;
@@ -48,12 +48,16 @@ NPU_VECTOR npu_ints npu_scale(npu_ints x, const npu_scaler *s, int kind) {
     npu_longs products[2];
     if (kind == NPU_ANY_FACTOR)
         x = (npu_ints)((npu_words)npu_between(x, ~s->limit, s->limit) << (npu_words)s->left);
-    NPU_UNROLLED for (int odd = 0; odd < 2; odd++) {
+    NPU_UNROLLED(odd, 2) {
         const npu_ints lanes = odd ? npu_odd_lanes(x) : x;
         products[odd] = npu_even_products(lanes, s->multipliers[odd]) + s->addends[odd];
         if (kind != NPU_TIES_UP) products[odd] -= (npu_longs)lanes & s->signs[odd];
     }
     return npu_high_halves(products[0], products[1]) >> s->right;
+}
+
+NPU_INLINE double npu_factor_value(npu_factor factor) {
+    return factor.multiplier / (double)((int64_t)1 << (31 - factor.shift));
 }
 
 NPU_INLINE int npu_can_scale(npu_factor factor) {

@@ -24,26 +24,24 @@ NPU_VECTOR void npu_sum_tile(const npu_chunk *chunk, npu_tiling t, int32_t first
     const uint8_t *filters = chunk->data + t.vectors * NPU_CONSTANTS * NPU_VECTOR_BYTES;
     const uint8_t *windows[NPU_TILE_PIXELS(1)];
     npu_ints sums[NPU_TILE_PIXELS(1)][NPU_TILE_VECTORS], weights[NPU_TILE_VECTORS];
-    NPU_UNROLLED for (int i = 0; i < pixels; i++) {
+    NPU_UNROLLED(i, pixels) {
         windows[i] = chunk->input + chunk->band->windows[first + i];
         __asm__("" : "+r"(windows[i])); /* or GCC splits the sum up again, inside the loop */
-        NPU_UNROLLED for (int v = 0; v < t.vectors; v++) sums[i][v] =
-            npu_constant(chunk, v, NPU_START);
+        NPU_UNROLLED(v, t.vectors) sums[i][v] = npu_constant(chunk, v, NPU_START);
     }
     do {
-        NPU_UNROLLED for (int v = 0; v < t.vectors; v++, filters += NPU_VECTOR_BYTES) weights[v] =
-            npu_load(filters);
-        NPU_UNROLLED for (int i = 0; i < pixels; i++) {
+        NPU_UNROLLED(v, t.vectors) weights[v] = npu_load(filters + v * NPU_VECTOR_BYTES);
+        filters += t.vectors * NPU_VECTOR_BYTES;
+        NPU_UNROLLED(i, pixels) {
             const uint8_t *at = windows[i] + *offset;
             const npu_ints inputs =
                 t.depthwise ? npu_load(at) : npu_splat(*(const npu_stored_word *)at);
-            NPU_UNROLLED for (int v = 0; v < t.vectors; v++) sums[i][v] =
-                npu_dot(t.word, sums[i][v], inputs, weights[v]);
+            NPU_UNROLLED(v, t.vectors) sums[i][v] = npu_dot(t.word, sums[i][v], inputs, weights[v]);
         }
     } while (++offset < end);
     npu_ints *to = chunk->sums + (first - chunk->pixels.begin) * t.vectors;
-    NPU_UNROLLED for (int i = 0; i < pixels; i++) {
-        NPU_UNROLLED for (int v = 0; v < t.vectors; v++) *to++ = sums[i][v];
+    NPU_UNROLLED(i, pixels) {
+        NPU_UNROLLED(v, t.vectors) *to++ = sums[i][v];
     }
 }
 

@@ -1,29 +1,52 @@
 /* The vector kernels as the tables of an npu_variant, after an instruction set's header. */
+#define NPU_KERNEL static NPU_TARGET __attribute__((flatten))
+#include "kernels/matmul_int.c"
+#include "kernels/matmul_real.c"
+#include "kernels/softmax_real.c"
+#include "kernels/unary_real.c"
 #include "npu_variant.h"
+#include "vector/binary_int.c"
+#include "vector/binary_real.c"
 #include "vector/conv_int.c"
 #include "vector/conv_real.c"
 #include "vector/depthwise_int.c"
 #include "vector/depthwise_real.c"
+#include "vector/dequantize.c"
+#include "vector/lookup.c"
 #include "vector/pack.h"
+#include "vector/quantize.c"
+#include "vector/reduce_int.c"
+#include "vector/reduce_real.c"
+#include "vector/requantize.c"
 
-#define NPU_PACKING_KERNELS(X)                                                                     \
-    X(conv_int, 0) X(conv_real, 0) X(depthwise_int, 1) X(depthwise_real, 1)
+/* clang-format off */
+#define PLAIN_KERNELS(X) X(matmul_int) X(matmul_real) X(softmax_real) X(unary_real)
+#define SPECIAL_KERNELS(X)                                                                         \
+    X(binary_int) X(binary_real) X(dequantize) X(lookup) X(quantize) X(reduce_int) X(reduce_real)  \
+    X(requantize)
+#define PACKING_KERNELS(X) X(conv_int, 0) X(conv_real, 0) X(depthwise_int, 1) X(depthwise_real, 1)
 
-#define AS_PACKING_FUNCTIONS(name, depthwise)                                                      \
-    static void run_##name(const void *p, const npu_call *call) {                                  \
-        npu_vector_##name(p, call);                                                                \
-    }                                                                                              \
+#define PLAIN_FUNCTION(name)                                                                       \
+    static void plain_##name(const void *p, const npu_call *call) { npu_##name(p, call); }
+#define SPECIAL_FUNCTIONS(name)                                                                    \
+    static void run_##name(const void *p, const npu_call *call) { npu_vector_##name(p, call); }    \
+    static int accepts_##name(const void *p) { return npu_accepts_##name(p); }
+#define PACKING_FUNCTIONS(name, depthwise)                                                         \
+    static void run_##name(const void *p, const npu_call *call) { npu_vector_##name(p, call); }    \
     static size_t pack_##name(const void *p, const npu_call *call, void *to) {                     \
         return npu_pack(p, call, depthwise, to);                                                   \
     }
-NPU_PACKING_KERNELS(AS_PACKING_FUNCTIONS)
+PLAIN_KERNELS(PLAIN_FUNCTION)
+SPECIAL_KERNELS(SPECIAL_FUNCTIONS)
+PACKING_KERNELS(PACKING_FUNCTIONS)
+
+#define PLAIN_ENTRY(name) [NPU_KERNEL_##name] = plain_##name,
+#define SPECIAL_ENTRY(name) [NPU_KERNEL_##name] = {run_##name, accepts_##name},
+#define PACKING_ENTRY(name, depthwise) [NPU_KERNEL_##name] = {run_##name, pack_##name, scratch},
+#define NPU_VECTOR_KERNELS                                                                         \
+    {PLAIN_KERNELS(PLAIN_ENTRY)}, {SPECIAL_KERNELS(SPECIAL_ENTRY)}, {PACKING_KERNELS(PACKING_ENTRY)}
+/* clang-format on */
 
 static int32_t scratch(const void *packed, int least) {
     return (int32_t)npu_scratch_for(packed, least ? 1 : ((const npu_packed *)packed)->band);
 }
-
-#define AS_PACKING_ENTRY(name, depthwise) [NPU_KERNEL_##name] = {run_##name, pack_##name, scratch},
-#define NPU_VECTOR_KERNELS                                                                         \
-    {0}, {                                                                                         \
-        NPU_PACKING_KERNELS(AS_PACKING_ENTRY)                                                      \
-    }

@@ -10,10 +10,9 @@
 NPU_VECTOR void npu_weave_vector(uint8_t *to, const uint8_t *const from[4], int32_t at,
                                  int32_t count) {
     npu_ints rows[4];
-    NPU_UNROLLED for (int i = 0; i < 4; i++) rows[i] =
-        npu_load_bytes(from[i] + at, count) ^ NPU_SIGN_BITS;
+    NPU_UNROLLED(i, 4) rows[i] = npu_load_bytes(from[i] + at, count) ^ NPU_SIGN_BITS;
     npu_interleave_bytes(rows);
-    NPU_UNROLLED for (int i = 0; i < 4; i++) npu_store(to + 4 * at + i * NPU_VECTOR_BYTES, rows[i]);
+    NPU_UNROLLED(i, 4) npu_store(to + 4 * at + i * NPU_VECTOR_BYTES, rows[i]);
 }
 #endif
 
@@ -55,7 +54,7 @@ NPU_OUTLINED const uint8_t *npu_weave_rows(const npu_band *band) {
     for (int32_t y = band->rows.begin; y < band->rows.end; y++)
         for (int32_t tap = 0; tap < axis.size; tap += elements, to += packed.pitch) {
             const uint8_t *from[4];
-            NPU_UNROLLED for (int32_t i = 0; i < 4; i++) {
+            NPU_UNROLLED(i, 4) {
                 const int32_t row =
                     npu_tap(&axis, y, npu_min(tap + npu_min(i, elements - 1), axis.size - 1));
                 if ((from[i] = npu_input_row(band, row, inside))) continue;
@@ -67,8 +66,8 @@ NPU_OUTLINED const uint8_t *npu_weave_rows(const npu_band *band) {
             npu_fill(to, inside.begin * pixel, zero);
             for (int32_t x = inside.begin; x < inside.end; x += together) {
                 npu_weave(to + x * pixel, from, together * channels, input.type, packed.word);
-                NPU_UNROLLED for (int32_t i = 0; i < 4; i++) from[i] +=
-                    from[i] == band->padding ? 0 : input.pixel_stride * size;
+                NPU_UNROLLED(i, 4)
+                    from[i] += from[i] == band->padding ? 0 : input.pixel_stride * size;
             }
             npu_fill(to + inside.end * pixel, (packed.columns - inside.end) * pixel, zero);
         }

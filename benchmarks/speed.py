@@ -1,0 +1,151 @@
+"""Time npu-mlir beside XNNPACK (.tflite files) and ONNX Runtime (.onnx files), as Markdown.
+
+An ONNX file is timed in fp32 and in int8. Inputs and calibration data are seeded noise.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from speed_peers import Feed, Run, onnx_runtime, quantize_onnx, xnnpack
+
+import npu_mlir
+from npu_mlir.codegen.program import generate
+from npu_mlir.emitters.npum import StoredModel
+from npu_mlir.ir.function import Function
+from npu_mlir.runtime import npum
+from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat
+from npu_mlir.runtime.native import NativeEngine, chosen_variant
+from npu_mlir.runtime.parameters import TYPES, Bounds, Product, Residual, Tensor, Window, WindowAxis
+
+ROUNDS, ROUND_SECONDS, PARKING_SECONDS = 7, 0.1, 0.05
+
+
+@dataclass(frozen=True)
+class Contest:
+    name: str
+    model: npu_mlir.Model
+    peer: str
+    open_peer: Callable[[int], Run]
+
+
+def noise(model: npu_mlir.Model, seed: int = 0) -> Feed:
+    rng = np.random.default_rng(seed)
+    return {
+        name: (rng.random(port.shape) * (1 if port.dtype.kind == "f" else 127)).astype(port.dtype)
+        for name, port in model.inputs.items()
+    }
+
+
+def contests(path: Path, folder: Path) -> Iterator[Contest]:
+    model = npu_mlir.compile(path)
+    if path.suffix == ".tflite":
+        yield Contest(path.name, model, "XNNPACK", partial(xnnpack, path))
+        return
+    yield Contest(f"{path.name}, fp32", model, "ONNX Runtime", partial(onnx_runtime, path))
+    feeds = [noise(model, seed) for seed in range(4)]
+    theirs = partial(onnx_runtime, quantize_onnx(path, feeds, folder))
+    ours = npu_mlir.compile(path, precision="int8", calibration=feeds)
+    yield Contest(f"{path.name}, int8", ours, "ONNX Runtime", theirs)
+
+
+def median_seconds(run: Run, feed: Feed) -> float:
+    time.sleep(PARKING_SECONDS)  # for the other side's spinning threads
+    times, end = list[float](), time.perf_counter() + ROUND_SECONDS
+    while (start := time.perf_counter()) < end or len(times) < 3:
+        run(feed)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def race(contest: Contest, threads: int) -> str:
+    """The two take turns, so that a drift in the machine's speed cancels in the ratio."""
+    runs = partial(contest.model.run, threads=threads), contest.open_peer(threads)
+    feed = noise(contest.model)
+    ours, theirs = np.transpose([[median_seconds(r, feed) for r in runs] for _ in range(ROUNDS)])
+    return f"{np.median(ours) * 1e3:.3g} | {np.median(theirs / ours):.2f}x"
+
+
+def macs_of(commands: list[Command], repeats: int = 1) -> Iterator[tuple[Command, int]]:
+    for command in commands:
+        if isinstance(command, Repeat):
+            yield command, 0
+            yield from macs_of(list(command.body), repeats * command.count)
+        elif isinstance(p := command.parameters, Product):
+            depth = p.input.channels // p.groups if command.kernel.startswith("conv") else 1
+            outputs = len(command.rows) * p.output.width * len(command.channels)
+            yield command, repeats * outputs * p.window.rows.size * p.window.columns.size * depth
+        else:
+            yield command, 0
+
+
+def layer_table(contest: Contest, peaks: dict[str, float], folder: Path) -> Iterator[str]:
+    model, file = contest.model, folder / "model.npum"
+    model.save(file)
+    stored = StoredModel.read(file.read_bytes(), contest.name)
+    inputs = {name: (port.shape, port.dtype) for name, port in model.inputs.items()}
+    seconds = NativeEngine(stored.content, inputs, {}).profile(noise(model))
+    commands = macs_of(list(generate(Function.main(stored.parse())).run))
+    yield f"\n{contest.name}\n\n| Layer | Kernel | Output | µs | GMAC/s | Of peak |"
+    yield "|---|---|---|--:|--:|--:|"
+    for (call, macs), taken in zip(commands, seconds, strict=True):
+        if isinstance(call, Call):
+            shape = "x".join(map(str, call.parameters.output[1:4]))
+            rate, peak = macs / taken / 1e9, peaks["fp32" if "real" in call.kernel else "int8"]
+            rates = f"{rate:.0f} | {rate / peak:.0%}" if macs else " | "
+            yield f"| {call.layer[-40:]} | {call.kernel} | {shape} | {taken * 1e6:.1f} | {rates} |"
+
+
+def measure_peak(precision: str) -> float:
+    """The GMAC/s of a deep layer that stays in the cache, and so is all inner loop."""
+    real, pixels, outputs = precision == "fp32", 192, 256
+    kind, size = (TYPES.index(np.dtype("float32")), 4) if real else (0, 1)
+    side = 8  # of the window: the weights are many, but the input is small
+    depth = 32 // size
+    x = Tensor(kind, side, pixels + side - 1, depth, (pixels + side - 1) * depth, depth, 1)
+    y = Tensor(kind, 1, pixels, outputs, 0, outputs, 1)
+    window = Window(WindowAxis(side), WindowAxis(side))
+    constants = [np.zeros(outputs * side * side * depth * size, np.int8)]
+    zeros, half = Address(0, constants[0].nbytes, 0), pixels * outputs * size
+    product = Product(x, y, window, 1, 0, 0, Bounds(), Residual())
+    inputs = (Address(half, half), zeros, None, zeros, zeros)
+    kernel = "conv_real" if real else "conv_int"
+    call = Call(kernel, product, Address(0, half), inputs, range(1), range(outputs))
+    plan = npum.encode_plan(Program(2 * half, constants, [], [], [], [call]))
+    (seconds,) = NativeEngine(npum.write(constants, b"", [plan]), {}, {}).profile({}, runs=200)
+    return float(next(macs_of([call]))[1] / seconds / 1e9)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path)
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--layers", action="store_true", help="also time each layer, on one thread")
+    arguments = parser.parse_args()
+    print(f"Kernels: {chosen_variant()}. Load before the run: {os.getloadavg()[0]:.1f}.\n")
+    print("| Model | Peer |", *(f"ms on {n} | Speed-up |" for n in arguments.threads))
+    print("|---|---|" + "--:|--:|" * len(arguments.threads))
+    details = list[str]()
+    peaks = {precision: measure_peak(precision) for precision in ("int8", "fp32")}
+    with tempfile.TemporaryDirectory() as folder:
+        for path in arguments.models:
+            for contest in contests(path, Path(folder)):
+                results = " | ".join(race(contest, threads) for threads in arguments.threads)
+                print(f"| {contest.name} | {contest.peer} | {results} |", flush=True)
+                details += layer_table(contest, peaks, Path(folder)) if arguments.layers else ()
+    print(
+        f"\nPeak: {peaks['int8']:.0f} GMAC/s in int8, {peaks['fp32']:.0f} in fp32.",
+        *details,
+        sep="\n",
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""Turns a program's calls into those of this machine's vector kernels, with packed weights."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from npu_mlir.diagnostics import note
+from npu_mlir.runtime import npum
+from npu_mlir.runtime.build import NoCompiler
+from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat
+from npu_mlir.runtime.native import PORTABLE, NativeEngine, VectorCall
+
+PREFIX = "vector_"
+PACKED = np.dtype("uint32")  # no other constant has this type
+
+
+def vectorize(program: Program) -> tuple[Program, str]:
+    """The program as the native engine runs it, and the name of its instruction set."""
+    content = npum.write(program.constants, b"", [npum.encode_plan(program)])
+    try:
+        engine = NativeEngine(content, {}, {})
+    except NoCompiler as missing:
+        note(f"the C source gets the portable kernels, since {missing}")
+        return program, PORTABLE
+    constants, numbers, position = list(program.constants), dict[bytes, int](), -1
+
+    def packed(call: Call, found: VectorCall) -> Call:
+        if not found.packed:
+            return replace(call, kernel=PREFIX + call.kernel)
+        if found.scratch > (call.scratch.size if call.scratch else 0):
+            note(f"layer '{call.layer}' gets a portable kernel, since it has too little scratch")
+            return call
+        if numbers.setdefault(found.packed, len(constants)) == len(constants):
+            constants.append(np.frombuffer(found.packed, PACKED))
+        weights = Address(0, len(found.packed), numbers[found.packed])
+        inputs = (call.inputs[0], weights, None, None, None, *call.inputs[5:])
+        return replace(call, kernel=PREFIX + call.kernel, inputs=inputs)
+
+    def rewritten(commands: Sequence[Command]) -> Iterator[Command]:
+        nonlocal position
+        for command in commands:
+            position += 1
+            if isinstance(command, Repeat):
+                yield Repeat(command.count, list(rewritten(command.body)))
+            else:
+                found = engine.vector_call(position)
+                yield command if found is None else packed(command, found)
+
+    run = list(rewritten(program.run))
+    return replace(program, constants=constants, run=run), engine.variant

@@ -1,0 +1,36 @@
+#include "vector/pool.h"
+
+NPU_INLINE int npu_accepts_reduce_real(const npu_reduce *p) {
+    return npu_can_pool(p) && p->input.type == NPU_F32 && p->output.type == NPU_F32 &&
+           p->function <= NPU_LARGEST;
+}
+
+NPU_STEP void npu_pool_largest(const npu_reduce *p, const npu_call *call, npu_area area,
+                               int32_t channel, int32_t count) {
+    const void *input = call->in[0];
+    npu_reals largest = (npu_reals)npu_load_as(NPU_F32, input, area.first + channel, count);
+    NPU_EACH_TAP(at, area, channel)
+        largest = npu_largest_reals((npu_reals)npu_load_as(NPU_F32, input, at, count), largest);
+    npu_store_as(NPU_F32, call->out, area.output + channel, npu_bounded_reals(largest, &p->bounds),
+                 count);
+}
+
+NPU_STEP void npu_pool_totals(const npu_reduce *p, const npu_call *call, npu_area area,
+                              int32_t channel, int32_t count) {
+    npu_doubles totals = {0};
+    NPU_EACH_TAP(at, area, channel)
+        totals += __builtin_convertvector((npu_reals)npu_load_as(NPU_F32, call->in[0], at, count),
+                                          npu_doubles);
+    if (p->function == NPU_MEAN) totals /= (double)area.rows * area.columns;
+    const npu_ints result =
+        npu_bounded_reals(__builtin_convertvector(totals, npu_reals), &p->bounds);
+    npu_store_as(NPU_F32, call->out, area.output + channel, result, count);
+}
+
+NPU_OUTLINED void npu_vector_reduce_real(const npu_reduce *given, const npu_call *call) {
+    const npu_reduce p = *given;
+    if (p.function == NPU_LARGEST)
+        npu_pool_by(&p, call, npu_pool_largest, NPU_LANES);
+    else
+        npu_pool_by(&p, call, npu_pool_totals, NPU_LANES);
+}
