@@ -2,6 +2,6 @@
 
 from npu_mlir.data.images import ImageFolder
 from npu_mlir.data.progress_bar import progress
-from npu_mlir.data.samples import Samples, open_samples
+from npu_mlir.data.samples import Replay, Samples, open_samples
 
-__all__ = ["ImageFolder", "Samples", "open_samples", "progress"]
+__all__ = ["ImageFolder", "Replay", "Samples", "open_samples", "progress"]

@@ -32,6 +32,17 @@ class Samples:
         return self._count
 
 
+class Replay:
+    """A source that is opened only once, however many passes read it."""
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+
+    def open(self, inputs: Inputs) -> Samples:
+        samples = self._source = open_samples(self._source, inputs)
+        return samples
+
+
 def open_samples(source: Any, inputs: Inputs) -> Samples:
     """Open `source` for inputs of the given shapes and dtypes, holding one sample at a time.
 
@@ -40,6 +51,8 @@ def open_samples(source: Any, inputs: Inputs) -> Samples:
     for a model with one input, it may stand alone. The first sample is checked at once, and the
     others as they are read.
     """
+    if isinstance(source, Replay):
+        return source.open(inputs)
     inputs = {name: (tuple(shape), dtype) for name, (shape, dtype) in inputs.items()}
     origin = str(source) if _is_path(source) else "the data"
     if _is_path(source) and Path(source).suffix.lower() == ".npz":

@@ -17,7 +17,7 @@ from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.ranges import Range
-from npu_mlir.numerics.weights import weight_type
+from npu_mlir.numerics.weights import holding_bias, weight_type
 from npu_mlir.passes.calibration_table import read_table
 from npu_mlir.passes.per_layer import BITS, PerLayer, layer_bits
 from npu_mlir.passes.quant_plan import FLOAT_BITS, QuantPlan
@@ -141,9 +141,13 @@ class _Insertion:
         return self._rounded(value, self._element(value, self._inner_bits))
 
     def _quantize_weights(self, op: tf.Linear) -> None:
-        if (weights := constant_value(op.filter)) is None:
+        if (weights := quant.real_constant(op.filter)) is None:
             return
-        element = weight_type(weights, quant.real_constant(op.bias), self._held[op.input])
+        bias, input = constant_value(op.bias), self._held[op.input]
+        if not isinstance(cast := op.filter.owner, quant.DCast):
+            element = weight_type(weights, quant.real_constant(op.bias), input)
+        elif bias is None or cast.quant.axis not in (None, weights.ndim - 1) or (element := holding_bias(cast.quant, bias, input)) == cast.quant:
+            return
         b = tf.Builder.before(op)
         op.operands[1] = b.dequantize(b.constant(element.quantize(weights), element))
 

@@ -1,0 +1,90 @@
+"""The `round-weights` pass."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from npu_mlir.dialects import quant, tf
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.rewrite import erase_dead
+from npu_mlir.ir.types import Value
+from npu_mlir.numerics.moments import Moments
+from npu_mlir.numerics.quantization import Quant
+from npu_mlir.numerics.rounding import round_compensating
+from npu_mlir.numerics.weights import weight_type
+from npu_mlir.passes.accuracy.gather import Jobs, samples_for
+from npu_mlir.passes.accuracy.moments import float_layers, input_moments
+from npu_mlir.passes.accuracy.probe import has_casts
+from npu_mlir.passes.per_layer import BITS, PerLayer, layer_bits
+
+WEIGHTS_TRIED = 1 << 18  # small layers can afford to try more scales
+
+
+@dataclass(frozen=True)
+class RoundWeights(Pass):
+    """Rounds float weights to int8 for the least error in each layer's output on `data`.
+
+    With `compensate`, each rounding makes up for those before it, within blocks of `widest` inputs
+    and from `rows` windows, and up to `tries` scales compete. With `correct_bias`, the mean of the
+    error that is left comes off the bias. Zeros stay zeros, so a sparse layer stays sparse.
+    Transposed convolutions, layers in fp32 and models with quantized tensors are left alone.
+    """
+
+    name = "round-weights"
+    data: str | Any
+    compensate: bool = True
+    correct_bias: bool = True
+    rows: int = 8192
+    widest: int = 600
+    tries: int = 16
+    precision: Literal["int8", "int16", "fp32"] = "int8"
+    layer_precision: PerLayer = None
+    budget: float | None = None
+    jobs: Jobs = 1
+
+    def run(self, function: Function) -> None:
+        if has_casts(function):
+            return
+        pinned, default = layer_bits(function, self.layer_precision), BITS[self.precision]
+        layers = [
+            op
+            for op in float_layers(function)
+            if pinned.get(op, default) < BITS["fp32"]
+            and (op.bias is None or constant_value(op.bias) is not None)
+        ]
+        samples = samples_for(function, self.data, self.budget)
+        widest = self.widest if self.compensate else 1
+        moments = input_moments(function, samples, layers, self.rows, widest, self.jobs)
+        sharing: dict[tuple[Value, int], list[tf.Linear]] = {}
+        for op in layers:
+            sharing.setdefault((op.filter, op.groups), []).append(op)
+        for ops in sharing.values():
+            total = moments.pop(ops[0])
+            for op in ops[1:]:
+                total.merge(moments.pop(op))
+            if np.isfinite(total.second).all():
+                self._round(ops, total)
+        erase_dead(function.walk())
+
+    def _round(self, ops: list[tf.Linear], moments: Moments) -> None:
+        source = ops[0].filter.owner
+        assert isinstance(source, tf.Const)
+        weights, element = source.value, weight_type(source.value)
+        if self.compensate:
+            tries = max(min(WEIGHTS_TRIED * self.tries // 16 // weights.size, self.tries), 1)
+            steps, scales = round_compensating(weights, np.array(element.scales), moments, tries)
+            element = Quant.of(element.dtype, scales, 0, weights.ndim - 1)
+        else:
+            steps = element.quantize(weights)
+        b = tf.Builder(source, ops[0].location)
+        filter = b.dequantize(b.constant(steps, element))
+        drift = moments.mean_output(element.dequantize(steps) - weights)
+        for op in ops:
+            op.operands[1] = filter
+            if self.correct_bias:
+                bias = quant.real_constant(op.bias)
+                corrected = tf.Builder(op).constant(-drift if bias is None else bias - drift)
+                op.operands = [op.input, filter, corrected]
