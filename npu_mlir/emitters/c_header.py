@@ -8,7 +8,7 @@ from npu_mlir.runtime.commands import Address, Program
 from npu_mlir.runtime.native import PORTABLE
 
 _NEEDS = """
- * It needs GCC or Clang, and a processor with {variant}; for any other, choose the target portable."""
+ * It needs GCC or Clang, and a processor  with {variant}. The target portable needs neither."""
 
 _HEADER = """\
 /* A model compiled by npu-mlir for the target {target}.{needs}

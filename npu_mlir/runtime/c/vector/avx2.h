@@ -7,6 +7,7 @@
 #define NPU_TARGET __attribute__((target("avx2,fma")))
 #define NPU_LANES 8
 #define NPU_HAS_BYTE_DOT 0
+#define NPU_HAS_FLOORED_FMA 0
 #define NPU_TILE_VECTORS 2
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 2 ? 6 : 8)
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
@@ -72,6 +73,10 @@ NPU_VECTOR npu_reals npu_largest_reals(npu_reals a, npu_reals b) {
 
 NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
     return (npu_ints)_mm256_cvtps_epi32(x);
+}
+
+NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
+    return _mm256_fmadd_ps(a, b, c);
 }
 
 NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {

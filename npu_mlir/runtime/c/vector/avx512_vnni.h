@@ -7,6 +7,7 @@
 #define NPU_TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi2")))
 #define NPU_LANES 16
 #define NPU_HAS_BYTE_DOT 1
+#define NPU_HAS_FLOORED_FMA 1
 #define NPU_TILE_VECTORS 4
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 4 ? 6 : 8)
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
@@ -76,6 +77,23 @@ NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
     return (npu_ints)_mm512_cvtps_epi32(x);
 }
 
+NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+/* floor(a * b + c), with no rounding before the floor. */
+NPU_VECTOR npu_ints npu_floor_of_fma(npu_reals a, npu_reals b, npu_reals c) {
+    __asm__("vfmadd231ps %{rd-sae%}, %2, %1, %0\n\tvcvtps2dq %{rd-sae%}, %0, %0"
+            : "+v"(c)
+            : "v"(a), "v"(b));
+    return (npu_ints)c;
+}
+
+NPU_VECTOR npu_ints npu_if_less(npu_ints a, npu_ints b, npu_ints then, npu_ints otherwise) {
+    return (npu_ints)_mm512_mask_blend_epi32(_mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b),
+                                             (__m512i)otherwise, (__m512i)then);
+}
+
 NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
 }
@@ -109,7 +127,7 @@ NPU_VECTOR npu_ints npu_load_i8_as_pairs(const void *from, int32_t count) {
 /* These two saturate. */
 NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
     const __m128i narrow = _mm512_cvtsepi32_epi8((__m512i)x);
-    if (count == NPU_LANES)
+    if (__builtin_constant_p(count) && count == NPU_LANES)
         _mm_storeu_si128(to, narrow);
     else
         _mm_mask_storeu_epi8(to, _bzhi_u32(~0u, count), narrow);

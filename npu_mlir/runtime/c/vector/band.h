@@ -8,8 +8,8 @@ typedef struct {
     const npu_product *p;
     const npu_call *call;
     const npu_packed *packed;
-    npu_span rows;
-    uint8_t *padding; /* room for one row of zero points */
+    npu_span rows, inputs; /* the output rows, and the input channels that are staged */
+    uint8_t *padding;      /* room for one row of zero points */
     uint8_t *staging;
     /* For each pixel: bytes to its window, and elements to its output and its residual. */
     npu_i32 *windows, *outputs, *residuals;
@@ -20,14 +20,17 @@ typedef struct {
 typedef struct {
     const npu_band *band;
     const npu_block *block;
-    const uint8_t *input, *data;
-    int32_t vectors;
+    const uint8_t *input;
+    const npu_ints *data;
+    const npu_i32 *offsets, *offsets_end, *windows, *outputs;
+    int32_t vectors, ties_away;
     npu_span pixels;
     npu_ints *sums;
+    int8_t *bytes; /* the block's output, if the tiles can finish their sums in registers */
 } npu_chunk;
 
 NPU_VECTOR npu_ints npu_constant(const npu_chunk *chunk, int32_t vector, int32_t which) {
-    return npu_load(chunk->data + (vector * NPU_CONSTANTS + which) * NPU_VECTOR_BYTES);
+    return npu_load(chunk->data + vector * NPU_CONSTANTS + which);
 }
 
 #endif

@@ -5,9 +5,9 @@
 
 NPU_OUTLINED void npu_sum_int_filters(const npu_chunk *chunk) {
     if (NPU_HAS_BYTE_DOT && chunk->band->packed->word == NPU_FOUR_BYTES)
-        npu_sum_filters(chunk, NPU_FOUR_BYTES);
+        npu_sum_chunk(chunk, NPU_FOUR_BYTES, 0);
     else
-        npu_sum_filters(chunk, NPU_TWO_SHORTS);
+        npu_sum_chunk(chunk, NPU_TWO_SHORTS, 0);
 }
 
 NPU_OUTLINED void npu_vector_conv_int(const npu_product *p, const npu_call *call) {

@@ -9,7 +9,7 @@
 enum { NPU_CHUNK_VECTORS = 96 };
 
 typedef struct {
-    const uint8_t *(*stage)(const npu_band *);
+    void (*stage)(const npu_band *);
     void (*sum)(const npu_chunk *);
     void (*finish)(const npu_chunk *);
 } npu_phases;
@@ -35,26 +35,60 @@ NPU_VECTOR void npu_locate_pixels(const npu_band *band) {
     }
 }
 
-NPU_VECTOR void npu_convolve_band(const npu_band *band, npu_phases phases) {
+/* The saturating store is all that such a block needs after its rescale. */
+NPU_INLINE int npu_finishes_in_tiles(const npu_band *band, const npu_block *block) {
+    const npu_product *p = band->p;
+    return block->floored && band->packed->word == NPU_FOUR_BYTES &&
+           !band->call->in[NPU_RESIDUAL] && p->output.type == NPU_I8 && p->bounds.low == INT8_MIN &&
+           p->bounds.high == INT8_MAX;
+}
+
+NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
+                                   npu_phases phases) {
     const npu_packed *packed = band->packed;
-    const npu_span wanted = band->call->channels;
+    const npu_i32 *offsets = (const npu_i32 *)((const uint8_t *)packed + packed->offsets);
     const int32_t pixels = (band->rows.end - band->rows.begin) * packed->width;
-    const uint8_t *staged = phases.stage(band);
     npu_ints sums[NPU_CHUNK_VECTORS];
+    npu_chunk chunk = {
+        .band = band,
+        .block = block,
+        .input = band->staging + block->input,
+        .data = (const npu_ints *)((const uint8_t *)packed + block->data),
+        .offsets = offsets,
+        .offsets_end = offsets + packed->words,
+        .windows = band->windows,
+        .outputs = band->outputs,
+        .vectors = (block->count + NPU_LANES - 1) / NPU_LANES,
+        .ties_away = packed->rescale != NPU_TIES_UP,
+        .pixels = {0, pixels},
+        .sums = sums,
+        .bytes =
+            npu_finishes_in_tiles(band, block) ? (int8_t *)band->call->out + block->channel : NULL,
+    };
+    if (chunk.bytes) {
+        phases.sum(&chunk);
+        return;
+    }
+    for (; chunk.pixels.begin < pixels; chunk.pixels.begin = chunk.pixels.end) {
+        chunk.pixels.end = npu_min(pixels, chunk.pixels.begin + NPU_CHUNK_VECTORS / chunk.vectors);
+        phases.sum(&chunk);
+        phases.finish(&chunk);
+    }
+}
+
+NPU_VECTOR void npu_convolve_band(npu_band *band, npu_phases phases) {
+    const npu_packed *packed = band->packed;
+    const npu_block *block = (const npu_block *)(packed + 1), *const end = block + packed->blocks;
     npu_locate_pixels(band);
-    for (const npu_block *block = (const npu_block *)(packed + 1), *end = block + packed->blocks;
-         block < end; block++) {
+    if (!packed->sliced) phases.stage(band);
+    for (; block < end; block++) {
         const int32_t channel = packed->fold > 1 ? 0 : block->channel;
-        if (channel < wanted.begin || channel >= wanted.end) continue;
-        const int32_t vectors = (block->count + NPU_LANES - 1) / NPU_LANES;
-        npu_chunk chunk = {
-            band,   block, staged + block->input, (const uint8_t *)packed + block->data, vectors,
-            {0, 0}, sums};
-        for (; chunk.pixels.begin < pixels; chunk.pixels.begin = chunk.pixels.end) {
-            chunk.pixels.end = npu_min(pixels, chunk.pixels.begin + NPU_CHUNK_VECTORS / vectors);
-            phases.sum(&chunk);
-            phases.finish(&chunk);
+        if (channel < band->call->channels.begin || channel >= band->call->channels.end) continue;
+        if (packed->sliced) {
+            band->inputs = (npu_span){channel, channel + block->count};
+            phases.stage(band);
         }
+        npu_convolve_block(band, block, phases);
     }
 }
 
@@ -65,7 +99,8 @@ NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_p
         rows = (int32_t)((call->scratch_bytes - npu_scratch_for(packed, 0)) /
                          npu_scratch_per_row(packed));
     const int32_t table = rows * packed->width + NPU_LANES;
-    npu_band band = {p, call, packed, call->rows, NULL, NULL, NULL, NULL, NULL};
+    npu_band band = {
+        .p = p, .call = call, .packed = packed, .rows = call->rows, .inputs = packed->inputs};
     band.windows =
         (npu_i32 *)((uint8_t *)call->scratch + -(uintptr_t)call->scratch % NPU_VECTOR_BYTES);
     band.outputs = band.windows + table;

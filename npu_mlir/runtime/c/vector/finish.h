@@ -4,23 +4,53 @@
 
 #include "vector/band.h"
 #include "vector/elements.h"
+#include "vector/floored.h"
 
-enum { NPU_NO_RESIDUAL = -1, NPU_BY_FLOAT = -1 };
+enum { NPU_NO_RESIDUAL = -1 };
+enum { NPU_BY_FLOAT = NPU_ANY_FACTOR + 1, NPU_FLOORED };
 
 /* Constant in the common cases, which so get loops without tests. */
 typedef struct {
-    int32_t rescale;          /* its kind, or NPU_BY_FLOAT */
+    int32_t rescale;          /* one of the kinds above, or of npu_scale */
     int32_t output, residual; /* types */
 } npu_ending;
+
+typedef struct {
+    npu_reals scales;
+    npu_scaler scaler;
+#if NPU_HAS_FLOORED_FMA
+    npu_floorer floorer;
+#endif
+    npu_ints included; /* the zero point, if the floored rescale adds it */
+} npu_rescaler;
+
+NPU_VECTOR npu_rescaler npu_rescaler_of(const npu_chunk *chunk, int32_t v, npu_ending e) {
+    const npu_product *p = chunk->band->p;
+    const npu_ints factors = npu_constant(chunk, v, NPU_SCALE);
+    npu_rescaler r;
+    r.scales = (npu_reals)factors;
+    r.scaler = npu_scaler_of(factors, npu_constant(chunk, v, NPU_SHIFT), p->input.type == NPU_I16);
+    r.included = npu_splat(e.residual == NPU_NO_RESIDUAL ? p->output.zero_point : 0);
+#if NPU_HAS_FLOORED_FMA
+    r.floorer = npu_floorer_at(chunk->data + v * NPU_CONSTANTS);
+#endif
+    return r;
+}
+
+NPU_VECTOR npu_ints npu_rescaled(npu_ints sums, const npu_rescaler *r, int32_t kind) {
+#if NPU_HAS_FLOORED_FMA
+    if (kind == NPU_FLOORED) return npu_floored(sums, &r->floorer, 1) - r->included;
+#endif
+    if (kind == NPU_BY_FLOAT) return npu_round_reals(npu_to_reals(sums) * r->scales);
+    return npu_scale(sums, &r->scaler, kind);
+}
 
 NPU_VECTOR void npu_finish_int_vector(const npu_chunk *chunk, int32_t v, int32_t count,
                                       npu_ending e) {
     const npu_band *band = chunk->band;
     const npu_product *p = band->p;
     const npu_residual *r = &p->residual;
-    const npu_ints factors = npu_constant(chunk, v, NPU_SCALE);
-    const npu_scaler scaler =
-        npu_scaler_of(factors, npu_constant(chunk, v, NPU_SHIFT), p->input.type == NPU_I16);
+    const npu_rescaler rescaler = npu_rescaler_of(chunk, v, e);
     const npu_ints zero = npu_splat(p->output.zero_point),
                    their_zero = npu_splat(r->tensor.zero_point);
     const npu_ints low = p->bounds.low - zero, high = p->bounds.high - zero;
@@ -34,9 +64,7 @@ NPU_VECTOR void npu_finish_int_vector(const npu_chunk *chunk, int32_t v, int32_t
     void *out = band->call->out;
     for (ptrdiff_t i = chunk->pixels.begin, end = chunk->pixels.end; i < end;
          i++, sums += vectors) {
-        npu_ints x = e.rescale == NPU_BY_FLOAT
-                         ? npu_round_reals(npu_to_reals(*sums) * (npu_reals)factors)
-                         : npu_scale(*sums, &scaler, e.rescale);
+        npu_ints x = npu_rescaled(*sums, &rescaler, e.rescale);
         if (e.residual != NPU_NO_RESIDUAL) {
             const npu_ints y = npu_load_as(e.residual, residual, channel + residuals[i], count);
             x = npu_sum(npu_between(x, own_low, own_high), y - their_zero, &r->alignment, estimate);
@@ -84,19 +112,21 @@ NPU_OUTLINED void npu_finish_real_chunk(const npu_chunk *chunk) {
 
 NPU_OUTLINED void npu_finish_int_chunk(const npu_chunk *chunk) {
     const npu_product *p = chunk->band->p;
-    const int32_t rescale =
-        p->rounding == NPU_ROUND_FLOAT ? NPU_BY_FLOAT : chunk->band->packed->rescale;
+    const int32_t rescale = p->rounding == NPU_ROUND_FLOAT ? NPU_BY_FLOAT
+                            : chunk->block->floored        ? NPU_FLOORED
+                                                           : chunk->band->packed->rescale;
     const int32_t residual =
         chunk->band->call->in[NPU_RESIDUAL] ? p->residual.tensor.type : NPU_NO_RESIDUAL;
     const int32_t output = p->output.type;
+    const int32_t usual = NPU_HAS_FLOORED_FMA ? NPU_FLOORED : (int)NPU_TIES_AWAY;
     if (output == NPU_F32)
         npu_finish_reals_as(chunk, 1);
     else if (output == NPU_I8 && residual == NPU_NO_RESIDUAL && rescale == NPU_TIES_UP)
         npu_finish_ints_as(chunk, NPU_TIES_UP, NPU_I8, NPU_NO_RESIDUAL);
-    else if (output == NPU_I8 && residual == NPU_NO_RESIDUAL && rescale == NPU_TIES_AWAY)
-        npu_finish_ints_as(chunk, NPU_TIES_AWAY, NPU_I8, NPU_NO_RESIDUAL);
-    else if (output == NPU_I8 && residual == NPU_I8 && rescale == NPU_TIES_AWAY)
-        npu_finish_ints_as(chunk, NPU_TIES_AWAY, NPU_I8, NPU_I8);
+    else if (output == NPU_I8 && residual == NPU_NO_RESIDUAL && rescale == usual)
+        npu_finish_ints_as(chunk, usual, NPU_I8, NPU_NO_RESIDUAL);
+    else if (output == NPU_I8 && residual == NPU_I8 && rescale == usual)
+        npu_finish_ints_as(chunk, usual, NPU_I8, NPU_I8);
     else
         npu_finish_ints_as(chunk, rescale, output, residual);
 }

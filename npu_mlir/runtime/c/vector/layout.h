@@ -7,6 +7,7 @@
 enum {
     NPU_BAND_BYTES = 12 << 10, /* stays in the first cache */
     NPU_BAND_PIXELS = 192,     /* but is worth a pass over the weights */
+    NPU_SLICE = NPU_TILE_VECTORS * NPU_LANES,
     NPU_MAX_SCRATCH = 1 << 28
 };
 
@@ -79,15 +80,15 @@ NPU_INLINE npu_block npu_block_after(const npu_layout *l, npu_block block) {
     const int32_t left =
         (whole ? l->channels.end : npu_min(l->channels.end, (group + 1) * l->outputs)) - channel;
     const int32_t vectors = npu_max(npu_divide_up(left, NPU_LANES), 1);
-    const int32_t blocks = npu_divide_up(vectors, l->depthwise ? 1 : NPU_TILE_VECTORS);
+    const int32_t even = npu_divide_up(vectors, npu_divide_up(vectors, NPU_TILE_VECTORS));
     const int32_t input = (l->depthwise ? channel : group * l->depth) - l->packed.inputs.begin;
-    npu_block next = {channel, npu_min(left, npu_divide_up(vectors, blocks) * NPU_LANES),
-                      input * l->staged_size, 0};
+    npu_block next = {channel, npu_min(left, (l->depthwise ? NPU_TILE_VECTORS : even) * NPU_LANES),
+                      l->packed.sliced ? 0 : input * l->staged_size, 0, 0};
     return next;
 }
 
 NPU_INLINE npu_block npu_first_block(const npu_layout *l) {
-    const npu_block empty = {l->channels.begin, 0, 0, 0};
+    const npu_block empty = {.channel = l->channels.begin};
     return npu_block_after(l, empty);
 }
 
@@ -95,9 +96,9 @@ NPU_INLINE int32_t npu_word_offset(const npu_layout *l, int32_t word) {
     const npu_window *window = &l->p->window;
     const int32_t run = word / l->run_words, per_row = l->joined ? 1 : window->columns.size;
     const int woven = l->depthwise && l->packed.word != NPU_ONE_REAL;
-    const int32_t pixel = (l->packed.inputs.end - l->packed.inputs.begin) * l->staged_size;
+
     return run / per_row * (woven ? 1 : window->rows.dilation) * l->packed.pitch +
-           run % per_row * window->columns.dilation * pixel + word % l->run_words * 4;
+           run % per_row * window->columns.dilation * l->packed.pixel + word % l->run_words * 4;
 }
 
 NPU_INLINE npu_weight_run npu_weights_of_run(const npu_layout *l, int32_t channel, int32_t run) {
@@ -134,12 +135,14 @@ NPU_INLINE void npu_lay_out_words(npu_layout *l) {
 NPU_INLINE int npu_lay_out_band(npu_layout *l) {
     npu_packed *packed = &l->packed;
     const npu_window_axis *columns = &l->p->window.columns;
-    const int64_t pixel = (int64_t)(packed->inputs.end - packed->inputs.begin) * l->staged_size;
+    const int64_t channels = packed->sliced ? NPU_SLICE : packed->inputs.end - packed->inputs.begin;
+    const int64_t pixel = channels * l->staged_size;
     packed->width = l->p->output.width / packed->fold;
     packed->columns = npu_extent(columns, l->p->output.width);
     if (pixel * (packed->columns + packed->fold * columns->stride) > NPU_MAX_SCRATCH) return 0;
-    packed->pitch = (int32_t)pixel * packed->columns;
-    packed->step = (int32_t)pixel * columns->stride * packed->fold;
+    packed->pixel = (int32_t)pixel;
+    packed->pitch = packed->pixel * packed->columns;
+    packed->step = packed->pixel * columns->stride * packed->fold;
     packed->band = npu_max((int32_t)(NPU_BAND_BYTES / npu_scratch_per_row(packed)),
                            l->depthwise ? 1 : npu_divide_up(NPU_BAND_PIXELS, packed->width));
     packed->band = npu_min(packed->band, l->p->output.height);
@@ -159,7 +162,8 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     l->outputs = p->output.channels / groups;
     npu_packed *packed = &l->packed;
     packed->word = npu_choose_word(p);
-    packed->fold = npu_choose_fold(l);
+    packed->sliced = depthwise && call->channels.end - call->channels.begin > NPU_SLICE;
+    packed->fold = packed->sliced ? 1 : npu_choose_fold(l);
     packed->rescale = npu_choose_rescale(p, call);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;

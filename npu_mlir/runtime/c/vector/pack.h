@@ -4,6 +4,7 @@
 
 #include "vector/elements.h"
 #include "vector/layout.h"
+#include "vector/pack_floored.h"
 
 NPU_INLINE int npu_finishable(const npu_product *p, const npu_call *call) {
     const npu_residual *r = &p->residual;
@@ -44,18 +45,24 @@ NPU_INLINE npu_weight_sums npu_pack_filter(const npu_layout *l, int32_t channel,
     return sums;
 }
 
-/* The sum starts at the bias, less what the staged zero point will add to it. */
-NPU_INLINE int npu_pack_start(const npu_layout *l, int32_t c, npu_weight_sums sums, npu_i32 *to) {
+NPU_INLINE int64_t npu_bias(const npu_layout *l, int32_t c) {
     const void *biases = l->call->in[NPU_BIAS];
-    if (l->p->input.type == NPU_I16) {
-        const int64_t bias = biases ? ((const npu_i64 *)biases)[c] : 0;
-        *to = (int32_t)bias;
-        return (bias < 0 ? -bias : bias) + 32768 * sums.absolute <= INT32_MAX;
-    }
-    const int64_t bias = biases ? ((const npu_i32 *)biases)[c] : 0;
+    if (!biases) return 0;
+    return l->p->input.type == NPU_I16 ? ((const npu_i64 *)biases)[c]
+                                       : ((const npu_i32 *)biases)[c];
+}
+
+/* The sum starts at the bias, less what the staged zero point will add to it. */
+NPU_INLINE int32_t npu_start(const npu_layout *l, int64_t bias, npu_weight_sums sums) {
     const int32_t zero = l->p->input.zero_point + (l->packed.word == NPU_FOUR_BYTES ? 128 : 0);
-    *to = (int32_t)(l->p->input.type == NPU_F32 ? bias : bias - zero * sums.plain);
-    return 1;
+    return (int32_t)(l->p->input.type == NPU_F32 ? bias : bias - zero * sums.plain);
+}
+
+NPU_INLINE npu_sum_range npu_range_of(const npu_layout *l, int64_t bias, npu_weight_sums sums) {
+    const int64_t middle = bias - l->p->input.zero_point * sums.plain;
+    const int64_t reach = (l->p->input.type == NPU_I16 ? 32768 : 128) * sums.absolute;
+    const npu_sum_range range = {middle - reach, middle + reach};
+    return range;
 }
 
 NPU_INLINE int npu_pack_factor(npu_layout *l, int32_t c, npu_i32 *scale, npu_i32 *shift) {
@@ -70,18 +77,30 @@ NPU_INLINE int npu_pack_factor(npu_layout *l, int32_t c, npu_i32 *scale, npu_i32
     return npu_can_scale(factor) && factor.shift <= 14;
 }
 
-NPU_INLINE int npu_pack_block(npu_layout *l, npu_block block, npu_i32 *data) {
-    const int32_t lanes = npu_whole_vectors(4 * block.count) / 4;
-    for (int32_t i = 0; i < block.count; i++) {
-        const int32_t c = (block.channel + i) % l->p->output.channels;
+NPU_INLINE int npu_pack_block(npu_layout *l, npu_block *block, npu_i32 *data) {
+    const npu_product *p = l->p;
+    const int32_t lanes = npu_whole_vectors(4 * block->count) / 4;
+    npu_sum_range ranges[NPU_SLICE];
+    for (int32_t i = 0; i < block->count; i++) {
+        const int32_t c = (block->channel + i) % p->output.channels;
         npu_i32 *constants = data + i / NPU_LANES * NPU_CONSTANTS * NPU_LANES + i % NPU_LANES;
         const npu_weight_sums sums =
-            npu_pack_filter(l, block.channel + i, data + NPU_CONSTANTS * lanes + i, lanes);
-        if (!npu_pack_start(l, c, sums, constants + NPU_START * NPU_LANES) ||
-            !npu_pack_factor(l, c, constants + NPU_SCALE * NPU_LANES,
+            npu_pack_filter(l, block->channel + i, data + NPU_CONSTANTS * lanes + i, lanes);
+        constants[NPU_START * NPU_LANES] = npu_start(l, npu_bias(l, c), sums);
+        ranges[i] = npu_range_of(l, npu_bias(l, c), sums);
+        if (p->input.type == NPU_I16 &&
+            (ranges[i].least < INT32_MIN || ranges[i].largest > INT32_MAX))
+            return 0;
+        if (!npu_pack_factor(l, c, constants + NPU_SCALE * NPU_LANES,
                              constants + NPU_SHIFT * NPU_LANES))
             return 0;
     }
+#if NPU_HAS_FLOORED_FMA
+    if (p->input.type == NPU_F32 || p->rounding == NPU_ROUND_FLOAT) return 1;
+    const npu_goal goal =
+        npu_goal_of(p, l->call->in[NPU_RESIDUAL] != NULL, npu_choose_rescale(p, l->call));
+    block->floored = npu_pack_floored((npu_ints *)data, ranges, block->count, goal);
+#endif
     return 1;
 }
 
@@ -97,8 +116,8 @@ NPU_INLINE size_t npu_pack(const npu_product *p, const npu_call *call, int depth
         size += (int64_t)npu_whole_vectors(4 * block.count) * (NPU_CONSTANTS + l.packed.words);
         if (size > INT32_MAX) return 0;
         if (!to) continue;
+        if (!npu_pack_block(&l, &block, (npu_i32 *)(to + block.data))) return 0;
         ((npu_block *)(to + sizeof(npu_packed)))[i] = block;
-        if (!npu_pack_block(&l, block, (npu_i32 *)(to + block.data))) return 0;
     }
     if (!to) return (size_t)size;
     for (int32_t k = 0; k < l.packed.words; k++)

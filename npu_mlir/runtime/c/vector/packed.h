@@ -13,29 +13,33 @@
 enum { NPU_FOUR_BYTES, NPU_TWO_SHORTS, NPU_ONE_REAL };
 
 /* A block's data is these vectors for each of its vectors of channels, and then its weights. */
-enum { NPU_START, NPU_SCALE, NPU_SHIFT, NPU_CONSTANTS };
+enum { NPU_START, NPU_SCALE, NPU_SHIFT };
+enum { NPU_HIGH = NPU_SCALE, NPU_LOW, NPU_OFFSET, NPU_PIVOT, NPU_NEGATIVE_OFFSET }; /* if floored */
+enum { NPU_CONSTANTS = 1 + (NPU_HAS_FLOORED_FMA ? NPU_NEGATIVE_OFFSET : (int)NPU_SHIFT) };
 
 /* Output channels that are computed together. */
 typedef struct {
     int32_t channel, count;
-    int32_t input; /* bytes from a staged pixel to the block's first input */
-    int32_t data;  /* bytes from the start of the npu_packed */
+    int32_t input;   /* bytes from a staged pixel to the block's first input */
+    int32_t data;    /* bytes from the start of the npu_packed */
+    int32_t floored; /* whether floored.h rescales it */
 } npu_block;
 
 typedef struct {
     int32_t word, words; /* the kind, and how many an output sums */
     int32_t blocks;
-    int32_t offsets; /* bytes to the offset of each word; the blocks follow this struct */
-    int32_t rescale; /* its kind */
-    int32_t fold;    /* so many narrow pixels count as one, to fill the lanes */
-    int32_t width;   /* in folded pixels */
-    int32_t band;    /* the output rows to stage at once, if the scratch allows */
-    npu_span inputs; /* the channels that are staged */
-    int32_t columns; /* staged, with the padding */
-    int32_t pitch;   /* bytes of a staged row */
-    int32_t step;    /* bytes between the windows of neighbouring pixels */
-    int32_t rows;    /* staged for the first output row */
-    int32_t advance; /* staged for each further one */
+    int32_t offsets;      /* bytes to the offset of each word; the blocks follow this struct */
+    int32_t rescale;      /* its kind */
+    int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
+    int32_t width;        /* in folded pixels */
+    int32_t band;         /* the output rows to stage at once, if the scratch allows */
+    npu_span inputs;      /* the channels that are staged */
+    int32_t sliced;       /* whether each block stages only its own channels, to stay in cache */
+    int32_t columns;      /* staged, with the padding */
+    int32_t pixel, pitch; /* bytes of a staged pixel and row */
+    int32_t step;         /* bytes between the windows of neighbouring pixels */
+    int32_t rows;         /* staged for the first output row */
+    int32_t advance;      /* staged for each further one */
     npu_estimate residual;
 } npu_packed;
 

@@ -19,21 +19,44 @@ NPU_VECTOR void npu_fill(uint8_t *to, int32_t bytes, int32_t word) {
     for (int32_t i = 0; i < bytes; i += NPU_VECTOR_BYTES) npu_store(to + i, npu_splat(word));
 }
 
-/* The staged columns that are not padding. */
-NPU_INLINE npu_span npu_columns_inside(const npu_band *band) {
-    const int32_t padding = band->p->window.columns.padding, columns = band->packed->columns;
-    npu_span inside = {npu_clamp(padding, 0, columns),
-                       npu_clamp(padding + band->p->input.width, 0, columns)};
-    return inside;
+/* How an input row is staged: padding, pieces of `length` elements, and padding. A piece is one
+ * pixel, or all of them if they are contiguous. */
+typedef struct {
+    const uint8_t *first;         /* in row 0 */
+    ptrdiff_t stride, row;        /* bytes between the input's pixels, and between its rows */
+    int32_t before, pixel, after; /* staged bytes */
+    int32_t pieces, length, zero;
+} npu_row_plan;
+
+NPU_INLINE npu_row_plan npu_plan_rows(const npu_band *band) {
+    const npu_packed *packed = band->packed;
+    const npu_tensor *input = &band->p->input;
+    const ptrdiff_t size = npu_type_size(input->type);
+    const int32_t padding = band->p->window.columns.padding;
+    const int32_t begin = npu_clamp(padding, 0, packed->columns);
+    const int32_t end = npu_clamp(padding + input->width, 0, packed->columns);
+    const int32_t channels = band->inputs.end - band->inputs.begin;
+    const int contiguous = input->pixel_stride == channels;
+    const npu_row_plan plan = {
+        .first = (const uint8_t *)band->call->in[NPU_INPUT] +
+                 size * ((begin - padding) * input->pixel_stride + band->inputs.begin),
+        .stride = size * input->pixel_stride,
+        .row = size * input->row_stride,
+        .before = begin * packed->pixel,
+        .pixel = packed->pixel,
+        .after = (packed->columns - end) * packed->pixel,
+        .pieces = contiguous ? 1 : end - begin,
+        .length = contiguous ? (end - begin) * channels : channels,
+        .zero = npu_zero_word(band->p, packed->word),
+    };
+    return plan;
 }
 
-/* The first staged element of an input row, or NULL for a row of padding. */
-NPU_INLINE const uint8_t *npu_input_row(const npu_band *band, int32_t y, npu_span inside) {
+/* NULL for a row of padding. */
+NPU_INLINE const uint8_t *npu_input_row(const npu_band *band, const npu_row_plan *plan, int32_t y) {
     const npu_tensor *input = &band->p->input;
     if (y < 0 || y >= input->height) return NULL;
-    const int32_t x = inside.begin - band->p->window.columns.padding;
-    return (const uint8_t *)band->call->in[NPU_INPUT] +
-           npu_type_size(input->type) * (npu_index(input, y, x, 0) + band->packed->inputs.begin);
+    return plan->first + (input->ring ? y % input->ring : y) * plan->row;
 }
 
 NPU_VECTOR void npu_stage_elements(uint8_t *to, const uint8_t *from, int32_t count, int32_t type,
@@ -52,32 +75,23 @@ NPU_VECTOR void npu_stage_elements(uint8_t *to, const uint8_t *from, int32_t cou
     if (i < bytes) npu_store(to + i, npu_load_bytes(from + i, bytes - i) ^ flip);
 }
 
-NPU_OUTLINED const uint8_t *npu_stage_rows(const npu_band *band) {
+NPU_OUTLINED void npu_stage_rows(const npu_band *band) {
     const npu_packed packed = *band->packed;
-    const npu_tensor input = band->p->input;
-    const npu_span inside = npu_columns_inside(band);
-    const int32_t channels = packed.inputs.end - packed.inputs.begin;
-    const int32_t pixel = channels * 4 / npu_word_elements(packed.word);
-    const int32_t zero = npu_zero_word(band->p, packed.word);
-    const int32_t together = input.pixel_stride == channels ? inside.end - inside.begin : 1;
-    const int32_t top = npu_tap(&band->p->window.rows, band->rows.begin, 0);
+    const npu_row_plan plan = npu_plan_rows(band);
+    const int32_t type = band->p->input.type,
+                  top = npu_tap(&band->p->window.rows, band->rows.begin, 0);
     const int32_t rows = (band->rows.end - band->rows.begin - 1) * packed.advance + packed.rows;
     for (int32_t row = 0; row < rows; row++) {
         if (packed.advance > packed.rows && row % packed.advance >= packed.rows) continue;
-        const uint8_t *from = npu_input_row(band, top + row, inside);
+        const uint8_t *from = npu_input_row(band, &plan, top + row);
         uint8_t *to = band->staging + (ptrdiff_t)row * packed.pitch;
-        if (!from) {
-            npu_fill(to, packed.pitch, zero);
-            continue;
-        }
-        npu_fill(to, inside.begin * pixel, zero);
-        for (int32_t x = inside.begin; x < inside.end; x += together) {
-            npu_stage_elements(to + x * pixel, from, together * channels, input.type, packed.word);
-            from += input.pixel_stride * npu_type_size(input.type);
-        }
-        npu_fill(to + inside.end * pixel, (packed.columns - inside.end) * pixel, zero);
+        npu_fill(to, from ? plan.before : packed.pitch, plan.zero);
+        if (!from) continue;
+        for (int32_t piece = 0; piece < plan.pieces; piece++, from += plan.stride)
+            npu_stage_elements(to + plan.before + piece * plan.pixel, from, plan.length, type,
+                               packed.word);
+        npu_fill(to + packed.pitch - plan.after, plan.after, plan.zero);
     }
-    return band->staging;
 }
 
 #endif

@@ -48,7 +48,8 @@ NPU_OUTLINED npu_ints npu_exact_sum(npu_ints x, npu_ints y, const npu_alignment 
 
 /* The operands and the result are without their zero points. */
 NPU_VECTOR npu_ints npu_sum(npu_ints x, npu_ints y, const npu_alignment *a, npu_estimate estimate) {
-    const npu_reals real = npu_to_reals(x) * estimate.lhs + npu_to_reals(y) * estimate.rhs;
+    const npu_reals real =
+        npu_fma(npu_to_reals(x), npu_splat_real(estimate.lhs), npu_to_reals(y) * estimate.rhs);
     const npu_ints nearest = npu_nearest(real);
     const npu_reals distance = (npu_reals)((npu_ints)(real - npu_to_reals(nearest)) & INT32_MAX);
     if (__builtin_expect(npu_any_above(distance, npu_splat_real(estimate.trusted)), 0))

@@ -3,11 +3,14 @@
 #define NPU_VECTOR_TILE_H
 
 #include "vector/band.h"
+#include "vector/floored.h"
 
 /* Every field is a constant where it is used, so that the loops over a tile unroll. */
 typedef struct {
-    int word, depthwise, vectors;
+    int word, depthwise, vectors, pixels;
 } npu_tiling;
+
+typedef npu_ints npu_tile[NPU_TILE_PIXELS(1)][NPU_TILE_VECTORS];
 
 NPU_VECTOR npu_ints npu_dot(int word, npu_ints sums, npu_ints inputs, npu_ints weights) {
 #if NPU_HAS_BYTE_DOT
@@ -17,51 +20,83 @@ NPU_VECTOR npu_ints npu_dot(int word, npu_ints sums, npu_ints inputs, npu_ints w
                                 : npu_dot_pairs(sums, inputs, weights);
 }
 
-NPU_VECTOR void npu_sum_tile(const npu_chunk *chunk, npu_tiling t, int32_t first, int pixels) {
-    const npu_packed *packed = chunk->band->packed;
-    const npu_i32 *offset = (const npu_i32 *)((const uint8_t *)packed + packed->offsets);
-    const npu_i32 *const end = offset + packed->words;
-    const uint8_t *filters = chunk->data + t.vectors * NPU_CONSTANTS * NPU_VECTOR_BYTES;
+NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first) {
+    const npu_ints *filters = chunk->data + t.vectors * NPU_CONSTANTS;
+    const npu_i32 *offset = chunk->offsets;
     const uint8_t *windows[NPU_TILE_PIXELS(1)];
-    npu_ints sums[NPU_TILE_PIXELS(1)][NPU_TILE_VECTORS], weights[NPU_TILE_VECTORS];
-    NPU_UNROLLED(i, pixels) {
-        windows[i] = chunk->input + chunk->band->windows[first + i];
+    npu_ints weights[NPU_TILE_VECTORS];
+    NPU_UNROLLED(i, t.pixels) {
+        windows[i] = chunk->input + chunk->windows[first + i];
         __asm__("" : "+r"(windows[i])); /* or GCC splits the sum up again, inside the loop */
         NPU_UNROLLED(v, t.vectors) sums[i][v] = npu_constant(chunk, v, NPU_START);
     }
     do {
-        NPU_UNROLLED(v, t.vectors) weights[v] = npu_load(filters + v * NPU_VECTOR_BYTES);
-        filters += t.vectors * NPU_VECTOR_BYTES;
-        NPU_UNROLLED(i, pixels) {
+        NPU_UNROLLED(v, t.vectors) weights[v] = npu_load(filters++);
+        NPU_UNROLLED(i, t.pixels) {
             const uint8_t *at = windows[i] + *offset;
-            const npu_ints inputs =
-                t.depthwise ? npu_load(at) : npu_splat(*(const npu_stored_word *)at);
-            NPU_UNROLLED(v, t.vectors) sums[i][v] = npu_dot(t.word, sums[i][v], inputs, weights[v]);
+            NPU_UNROLLED(v, t.vectors) {
+                const npu_ints inputs = t.depthwise ? npu_load(at + v * NPU_VECTOR_BYTES)
+                                                    : npu_splat(*(const npu_stored_word *)at);
+                sums[i][v] = npu_dot(t.word, sums[i][v], inputs, weights[v]);
+            }
         }
-    } while (++offset < end);
-    npu_ints *to = chunk->sums + (first - chunk->pixels.begin) * t.vectors;
-    NPU_UNROLLED(i, pixels) {
-        NPU_UNROLLED(v, t.vectors) *to++ = sums[i][v];
+    } while (++offset < chunk->offsets_end);
+}
+
+#if NPU_HAS_FLOORED_FMA
+NPU_VECTOR void npu_floor_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int ties_away) {
+    NPU_UNROLLED(v, t.vectors) {
+        const npu_floorer floorer = npu_floorer_at(chunk->data + v * NPU_CONSTANTS);
+        NPU_UNROLLED(i, t.pixels) sums[i][v] = npu_floored(sums[i][v], &floorer, ties_away);
     }
 }
 
-NPU_VECTOR void npu_sum_tiles(const npu_chunk *given, int word, int depthwise, int vectors) {
-    const npu_chunk chunk = *given;
-    const npu_tiling t = {word, depthwise, vectors};
-    const int full = NPU_TILE_PIXELS(vectors);
-    int32_t at = chunk.pixels.begin;
-    for (; at + full <= chunk.pixels.end; at += full) npu_sum_tile(&chunk, t, at, full);
-    for (; at + 3 <= chunk.pixels.end; at += 3) npu_sum_tile(&chunk, t, at, 3);
-    for (; at < chunk.pixels.end; at++) npu_sum_tile(&chunk, t, at, 1);
+NPU_VECTOR void npu_store_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first) {
+    int8_t *const out = chunk->bytes;
+    const int32_t last = chunk->block->count - (t.vectors - 1) * NPU_LANES;
+    NPU_UNROLLED(i, t.pixels) {
+        int8_t *to = out + chunk->outputs[first + i];
+        NPU_UNROLLED(v, t.vectors - 1) npu_store_i8(to + v * NPU_LANES, sums[i][v], NPU_LANES);
+        npu_store_i8(to + (t.vectors - 1) * NPU_LANES, sums[i][t.vectors - 1], last);
+    }
+}
+#endif
+
+NPU_VECTOR void npu_run_tile(const npu_chunk *chunk, npu_tiling t, int pixels, int32_t first) {
+    npu_tile sums;
+    t.pixels = pixels;
+    npu_sum_tile(sums, chunk, t, first);
+#if NPU_HAS_FLOORED_FMA
+    if (t.word == NPU_FOUR_BYTES && chunk->bytes) {
+        if (chunk->ties_away)
+            npu_floor_tile(sums, chunk, t, 1);
+        else
+            npu_floor_tile(sums, chunk, t, 0);
+        npu_store_tile(sums, chunk, t, first);
+        return;
+    }
+#endif
+    npu_ints *to = chunk->sums + (first - chunk->pixels.begin) * t.vectors;
+    NPU_UNROLLED(i, pixels)
+        NPU_UNROLLED(v, t.vectors) *to++ = sums[i][v];
 }
 
-NPU_VECTOR void npu_sum_filters(const npu_chunk *chunk, int word) {
+NPU_VECTOR void npu_run_tiles(const npu_chunk *chunk, int word, int depthwise, int vectors) {
+    const npu_tiling t = {word, depthwise, vectors, 0};
+    const int32_t full = NPU_TILE_PIXELS(vectors), end = chunk->pixels.end;
+    int32_t at = chunk->pixels.begin;
+    for (; at + full <= end; at += full) npu_run_tile(chunk, t, full, at);
+    for (; at + 3 <= end; at += 3) npu_run_tile(chunk, t, 3, at);
+    for (; at < end; at++) npu_run_tile(chunk, t, 1, at);
+}
+
+NPU_VECTOR void npu_sum_chunk(const npu_chunk *chunk, int word, int depthwise) {
     switch (chunk->vectors) {
-    case 1: npu_sum_tiles(chunk, word, 0, 1); break;
-    case 2: npu_sum_tiles(chunk, word, 0, 2); break;
+    case 1: npu_run_tiles(chunk, word, depthwise, 1); break;
+    case 2: npu_run_tiles(chunk, word, depthwise, 2); break;
 #if NPU_TILE_VECTORS == 4
-    case 3: npu_sum_tiles(chunk, word, 0, 3); break;
-    case 4: npu_sum_tiles(chunk, word, 0, 4); break;
+    case 3: npu_run_tiles(chunk, word, depthwise, 3); break;
+    case 4: npu_run_tiles(chunk, word, depthwise, 4); break;
 #endif
     }
 }

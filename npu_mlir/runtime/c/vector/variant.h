@@ -1,4 +1,5 @@
 /* The vector kernels as the tables of an npu_variant, after an instruction set's header. */
+#undef NPU_KERNEL
 #define NPU_KERNEL static NPU_TARGET __attribute__((flatten))
 #include "kernels/matmul_int.c"
 #include "kernels/matmul_real.c"

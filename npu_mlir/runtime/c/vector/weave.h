@@ -6,72 +6,70 @@
 #include "vector/elements.h"
 #include "vector/stage.h"
 
-#if NPU_HAS_BYTE_DOT
-NPU_VECTOR void npu_weave_vector(uint8_t *to, const uint8_t *const from[4], int32_t at,
-                                 int32_t count) {
-    npu_ints rows[4];
-    NPU_UNROLLED(i, 4) rows[i] = npu_load_bytes(from[i] + at, count) ^ NPU_SIGN_BITS;
-    npu_interleave_bytes(rows);
-    NPU_UNROLLED(i, 4) npu_store(to + 4 * at + i * NPU_VECTOR_BYTES, rows[i]);
-}
-#endif
+/* The input rows that make one staged row. A row of padding has no stride. */
+typedef struct {
+    const uint8_t *rows[4];
+    ptrdiff_t strides[4];
+} npu_strands;
 
-NPU_VECTOR void npu_weave_pairs(uint8_t *to, const uint8_t *const from[2], int32_t at,
-                                int32_t count, int32_t type) {
-    const npu_words low = (npu_words)npu_load_as(type, from[0], at, count);
-    const npu_words high = (npu_words)npu_load_as(type, from[1], at, count);
-    npu_store(to + 4 * at, (npu_ints)((low & 0xFFFF) | high << 16));
-}
-
-NPU_VECTOR void npu_weave(uint8_t *to, const uint8_t *const from[4], int32_t count, int32_t type,
-                          int32_t word) {
-    int32_t at = 0;
+NPU_VECTOR void npu_weave_vector(uint8_t *to, const npu_strands *from, int32_t at, int32_t count,
+                                 int32_t type, int32_t word) {
 #if NPU_HAS_BYTE_DOT
     if (word == NPU_FOUR_BYTES) {
-        for (; at + NPU_VECTOR_BYTES <= count; at += NPU_VECTOR_BYTES)
-            npu_weave_vector(to, from, at, NPU_VECTOR_BYTES);
-        if (at < count) npu_weave_vector(to, from, at, count - at);
+        npu_ints rows[4];
+        NPU_UNROLLED(i, 4) rows[i] = npu_load_bytes(from->rows[i] + at, count) ^ NPU_SIGN_BITS;
+        npu_interleave_bytes(rows);
+        NPU_UNROLLED(i, 4)
+            if (i * NPU_LANES < count) npu_store(to + 4 * at + i * NPU_VECTOR_BYTES, rows[i]);
         return;
     }
 #endif
+    const npu_words low = (npu_words)npu_load_as(type, from->rows[0], at, count);
+    const npu_words high = (npu_words)npu_load_as(type, from->rows[1], at, count);
+    npu_store(to + 4 * at, (npu_ints)((low & 0xFFFF) | high << 16));
     (void)word;
-    for (; at + NPU_LANES <= count; at += NPU_LANES) npu_weave_pairs(to, from, at, NPU_LANES, type);
-    if (at < count) npu_weave_pairs(to, from, at, count - at, type);
 }
 
-NPU_OUTLINED const uint8_t *npu_weave_rows(const npu_band *band) {
-    const npu_packed packed = *band->packed;
-    const npu_tensor input = band->p->input;
+NPU_VECTOR void npu_weave_row(uint8_t *to, npu_strands from, npu_row_plan plan, int32_t type,
+                              int32_t word) {
+    const int32_t width = word == NPU_FOUR_BYTES ? NPU_VECTOR_BYTES : NPU_LANES;
+    for (int32_t piece = 0; piece < plan.pieces; piece++, to += plan.pixel) {
+        int32_t at = 0;
+        for (; at + width <= plan.length; at += width)
+            npu_weave_vector(to, &from, at, width, type, word);
+        if (at < plan.length) npu_weave_vector(to, &from, at, plan.length - at, type, word);
+        NPU_UNROLLED(i, 4) from.rows[i] += from.strides[i];
+    }
+}
+
+NPU_OUTLINED void npu_weave_rows(const npu_band *band) {
     const npu_window_axis axis = band->p->window.rows;
-    const npu_span inside = npu_columns_inside(band);
-    const int32_t channels = packed.inputs.end - packed.inputs.begin, pixel = 4 * channels;
-    const int32_t elements = npu_word_elements(packed.word),
-                  zero = npu_zero_word(band->p, packed.word);
-    const int32_t together = input.pixel_stride == channels ? inside.end - inside.begin : 1;
-    const int32_t size = npu_type_size(input.type);
+    const npu_row_plan plan = npu_plan_rows(band);
+    const int32_t type = band->p->input.type, word = band->packed->word,
+                  elements = npu_word_elements(word);
     uint8_t *to = band->staging;
-    int padded = 0;
+    if (npu_tap(&axis, band->rows.begin, 0) < 0 ||
+        npu_tap(&axis, band->rows.end - 1, axis.size - 1) >= band->p->input.height)
+        npu_fill(band->padding, plan.length * npu_type_size(type),
+                 npu_zero_word(band->p, NPU_FOUR_BYTES) ^ NPU_SIGN_BITS);
     for (int32_t y = band->rows.begin; y < band->rows.end; y++)
-        for (int32_t tap = 0; tap < axis.size; tap += elements, to += packed.pitch) {
-            const uint8_t *from[4];
+        for (int32_t tap = 0; tap < axis.size; tap += elements, to += band->packed->pitch) {
+            npu_strands from;
             NPU_UNROLLED(i, 4) {
-                const int32_t row =
-                    npu_tap(&axis, y, npu_min(tap + npu_min(i, elements - 1), axis.size - 1));
-                if ((from[i] = npu_input_row(band, row, inside))) continue;
-                from[i] = band->padding;
-                if (!padded++)
-                    npu_fill(band->padding, together * channels * size,
-                             npu_zero_word(band->p, NPU_FOUR_BYTES) ^ NPU_SIGN_BITS);
+                const uint8_t *row =
+                    npu_input_row(band, &plan, npu_tap(&axis, y, npu_min(tap + i, axis.size - 1)));
+                from.rows[i] = row ? row : band->padding;
+                from.strides[i] = row ? plan.stride : 0;
             }
-            npu_fill(to, inside.begin * pixel, zero);
-            for (int32_t x = inside.begin; x < inside.end; x += together) {
-                npu_weave(to + x * pixel, from, together * channels, input.type, packed.word);
-                NPU_UNROLLED(i, 4)
-                    from[i] += from[i] == band->padding ? 0 : input.pixel_stride * size;
-            }
-            npu_fill(to + inside.end * pixel, (packed.columns - inside.end) * pixel, zero);
+            npu_fill(to, plan.before, plan.zero);
+            if (NPU_HAS_BYTE_DOT && word == NPU_FOUR_BYTES)
+                npu_weave_row(to + plan.before, from, plan, NPU_I8, NPU_FOUR_BYTES);
+            else if (type == NPU_I8)
+                npu_weave_row(to + plan.before, from, plan, NPU_I8, NPU_TWO_SHORTS);
+            else
+                npu_weave_row(to + plan.before, from, plan, NPU_I16, NPU_TWO_SHORTS);
+            npu_fill(to + band->packed->pitch - plan.after, plan.after, plan.zero);
         }
-    return band->staging;
 }
 
 #endif
