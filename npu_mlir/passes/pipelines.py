@@ -96,10 +96,10 @@ class Compile(Options, Pipeline):
             yield SetIoType(self.io_type)
         if self.precision == "fp16":
             yield ToFp16()
-        if self.sparsity != "off":
-            yield PackSparse()
         elif self.precision is None and load_target(self.target).float_type != "fp32":
             yield UseFloatType(self.target)
+        if self.sparsity != "off":
+            yield PackSparse()
 
     def _quantization(self) -> Iterator[Pass]:
         has_ranges = self.calibration is not None or self.calibration_table is not None
