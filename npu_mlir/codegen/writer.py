@@ -2,19 +2,27 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
-from npu_mlir.codegen.views import View, coalesce
+from npu_mlir.codegen.views import View, coalesce, coalesce_rows
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement
 from npu_mlir.ir.arrays import FrozenArray
 from npu_mlir.ir.locations import error_at, layer_name
-from npu_mlir.ir.types import Type, Value, type_of
+from npu_mlir.ir.types import Shape, Type, Value, type_of
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.runtime import parameters
-from npu_mlir.runtime.commands import MAX_LOOP_DEPTH, Address, Call, Command, Repeat
+from npu_mlir.runtime.commands import MAX_LOOP_DEPTH, Address, Call, Command, Memories, Repeat
+
+
+class Turn(NamedTuple):
+    """The one row that a call computes within a chain: `first`, moved by the loops' `steps`."""
+
+    first: int
+    steps: tuple[int, ...]
+    limit: int
 
 
 class CommandWriter:
@@ -23,8 +31,11 @@ class CommandWriter:
     def __init__(self, op: Operation) -> None:
         self.op = op
         self.places: dict[Value, Address] = {}
+        self.layouts: dict[Value, tuple[Shape, int]] = {}  # strides and ring, unless dense and whole
+        self.turn: Turn | None = None
         self.commands: list[Command] = []
         self.depth = 0
+        self.memories, self.alignment = Memories(), 1  # of an NPU's on-chip buffers
         self._constants: dict[FrozenArray, int] = {}
 
     @property
@@ -43,6 +54,8 @@ class CommandWriter:
         return self.places[source]
 
     def view(self, value: Value) -> View:
+        if value in self.layouts:
+            return View(self.address(value), type_of(value), *self.layouts[value])
         return View.dense(self.address(value), type_of(value))
 
     @contextmanager
@@ -83,17 +96,20 @@ class CommandWriter:
             addresses = [v.address if isinstance(v, View) else v for v in operands]
             output, written = addresses.pop(len(views) - 1), tensors[len(views) - 1]
             assert output is not None
-            scratch = placement.read(self.op, placement.SCRATCH)
+            scratch, turn = placement.read(self.op, placement.SCRATCH), self.turn
             self.commands.append(
                 Call(
                     kernel,
                     describe(*tensors),
                     output,
                     tuple(addresses),
-                    range(written.height),
+                    range(turn.first, turn.first + 1) if turn else range(written.height),
                     range(written.channels),
+                    row_steps=turn.steps if turn else (),
+                    row_limit=turn.limit if turn else 0,
                     scratch=Address(scratch[0], scratch[1]) if scratch else None,
                     layer=layer_name(self.op),
+                    op=self.op,
                 )
             )
 
@@ -106,12 +122,12 @@ class CommandWriter:
     ) -> None:
         """As `call`, with the inputs broadcast to the output."""
         if views[-1].type.size:
-            self.call(
-                kernel, describe, coalesce([v.broadcast(views[-1].shape) for v in views]), others
-            )
+            alike = [view.broadcast(views[-1].shape) for view in views]
+            self.call(kernel, describe, (coalesce_rows if self.turn else coalesce)(alike), others)
 
     def copy(self, source: View, destination: View) -> None:
-        self.elementwise("copy", parameters.Map, [source, destination])
+        if not source.broadcast(destination.shape).is_same_memory(destination):
+            self.elementwise("copy", parameters.Map, [source, destination])
 
     def fill(self, scalar: Array, destination: View) -> None:
         self.copy(View.dense(self.constant(scalar), Type((), scalar.dtype)), destination)

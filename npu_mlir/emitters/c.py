@@ -13,7 +13,7 @@ from npu_mlir.emitters import c_syntax, c_vector
 from npu_mlir.emitters.c_header import header
 from npu_mlir.ir.function import Function
 from npu_mlir.runtime import sources
-from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat, calls
+from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat, Signal, Wait, calls
 from npu_mlir.runtime.native import PORTABLE
 from npu_mlir.targets import target_of
 
@@ -84,10 +84,22 @@ class _SourceWriter:
                 yield from self._statements(command.body, depth + 1)
                 yield f"{indent}}}"
                 continue
+            if not isinstance(command, Call):  # one processor runs the engines' commands in order
+                yield f"{indent}/* {_synchronization(command)} */"
+                continue
             if command.layer:
                 yield f"{indent}/* {c_syntax.quoted(command.layer)} */"
             yield f"{indent}call = (npu_call){_call(command)};"
-            yield f"{indent}npu_{command.kernel}(&step_{self._numbers[id(command)]}, &call);"
+            if command.row_limit:
+                yield f"{indent}if (call.rows.begin >= 0 && call.rows.end <= {command.row_limit})"
+            inner = indent + "    " * bool(command.row_limit)
+            yield f"{inner}npu_{command.kernel}(&step_{self._numbers[id(command)]}, &call);"
+
+
+def _synchronization(command: Signal | Wait) -> str:
+    if isinstance(command, Signal):
+        return f"{command.engine} signals {command.to}"
+    return f"{command.engine} waits for {command.source}"
 
 
 def _call(call: Call) -> str:

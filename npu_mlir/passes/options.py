@@ -43,6 +43,24 @@ class Options:
     """The most RAM, in bytes, that the model may need."""
     reuse_memory: bool = True
     """Off, every tensor has bytes of its own."""
+    keep_input: bool = False
+    """The model leaves its inputs intact, which takes more RAM."""
+    order_ops: bool = True
+    """Branches run in the order that needs the least RAM."""
+    views: bool = True
+    """Slices and concats copy nothing."""
+    in_place: bool = True
+    """Elementwise ops overwrite a dead operand."""
+    overlap: bool = True
+    """For opt size and ram_limit: a result overwrites the dead rows of its input."""
+    roll_rows: bool = True
+    """For opt size and ram_limit: chains of layers run depth first, through rolling rows."""
+    balance_factor: int = 50
+    """With opt balance: from 0 for the least memory traffic to 100 for the least latency."""
+    cores: int | None = None
+    """How many of an NPU's cores the model may use. By default, all."""
+    jobs: int = 1
+    """Processes that search for an NPU's schedule. The result is the same for any number."""
     cpu_fallback: bool = True
     """Off, an op that the target's NPU cannot run is an error."""
     small_channel: bool = False

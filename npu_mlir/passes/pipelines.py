@@ -20,9 +20,14 @@ from npu_mlir.passes.insert_quant import InsertQuant
 from npu_mlir.passes.lower_to_npu import LowerToNpu
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.plan_memory import PlanMemory
+from npu_mlir.passes.ram.in_place import InPlace
+from npu_mlir.passes.ram.make_views import MakeViews
+from npu_mlir.passes.ram.order_ops import OrderOps
+from npu_mlir.passes.ram.roll_rows import RollRows
 from npu_mlir.passes.recognize import Recognize
 from npu_mlir.passes.schedule.assign_engines import AssignEngines
 from npu_mlir.passes.schedule.round_by_floats import RoundByFloats
+from npu_mlir.passes.schedule.schedule import Schedule
 from npu_mlir.passes.schedule.use_float_type import UseFloatType
 from npu_mlir.passes.sink_transposes import SinkTransposes
 from npu_mlir.passes.strip_quant import StripQuant
@@ -70,12 +75,47 @@ class Compile(Options, Pipeline):
         if self.opt != "O0":
             yield FuseResiduals()
         yield from self._storage()
-        yield PlanMemory(self.target, self.reuse_memory, self.ram_limit)
+        yield from self._memory()
         yield from self._scheduling()
 
+    def _memory(self) -> Iterator[Pass]:
+        """An NPU moves tiles of whole tensors, so only a CPU gets views and rolling rows."""
+        saves = self.reuse_memory and self.opt != "O0"
+        shares = saves and not load_target(self.target).npu
+        squeezes = self.opt == "size" or self.ram_limit is not None
+        if saves and self.order_ops:
+            yield OrderOps()
+        if shares and squeezes and (self.roll_rows or self.overlap):
+            yield RollRows(
+                self.target,
+                None if self.opt == "size" else self.ram_limit,
+                RollRows.longest if self.roll_rows else 1,
+                self.overlap,
+                self.views,
+                self.in_place,
+                self.keep_input,
+            )
+        if shares and self.views:
+            yield MakeViews()
+        if shares and self.in_place:
+            yield InPlace(self.keep_input)
+        yield PlanMemory(
+            self.target, self.reuse_memory, self.ram_limit, self.keep_input, self.overlap, squeezes
+        )
+
     def _scheduling(self) -> Iterator[Pass]:
-        if load_target(self.target).npu:
-            yield AssignEngines(self.target, self.cpu_fallback, self.small_channel)
+        if self.balance_factor != Options.balance_factor and self.opt != "balance":
+            warn(f"balance_factor has no effect with opt '{self.opt}'; use opt 'balance'")
+        if load_target(self.target).npu is None:
+            for name in ("balance_factor", "cores", "jobs", "cpu_fallback"):
+                if getattr(self, name) != getattr(Options, name):
+                    warn(f"{name} has no effect on a target without an NPU")
+            return
+        yield AssignEngines(self.target, self.cpu_fallback, self.small_channel)
+        level = "O2" if self.opt == "size" else self.opt
+        yield Schedule(
+            level, self.balance_factor, self.cores, self.jobs, self.cpu_fallback, self.ram_limit
+        )
 
     @property
     def _is_float(self) -> bool:
@@ -127,5 +167,5 @@ class Compile(Options, Pipeline):
             raise CompileError("sparsity prune is not supported; use keep")
         if self.effort != "normal":
             warn(f"effort '{self.effort}' has no effect: there is one quantization recipe")
-        if self.opt not in ("O0", "O2"):
+        if self.opt not in ("O0", "O2") and not load_target(self.target).npu:
             warn(f"opt '{self.opt}' is the same as O2 on this target")

@@ -9,13 +9,13 @@ from itertools import accumulate
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.runtime import parameters, sources
-from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat, walk
+from npu_mlir.runtime.commands import ENGINES, Address, Call, Command, Engine, Program, Repeat, Signal, walk
 
 MAGIC = b"NPUM"
 VERSION = 1
 ALIGNMENT = 8
 
-_CALL, _LOOP = range(2)
+_CALL, _LOOP, _SIGNAL, _WAIT = range(4)
 _ABSENT, _ARENA, _WEIGHTS = range(3)
 _PREFIX = struct.Struct("<4sIII")  # magic, version, size, and the checksum of all that follows
 
@@ -85,13 +85,21 @@ def _length(commands: Sequence[Command]) -> int:
 
 
 def _encode(commands: Sequence[Command], offsets: Sequence[int], depth: int) -> bytes:
-    return b"".join(
-        _words(_LOOP, command.count, _length(command.body))
-        + _encode(command.body, offsets, depth + 1)
-        if isinstance(command, Repeat)
-        else _encode_call(command, offsets, depth)
-        for command in commands
-    )
+    def encoded(command: Command) -> bytes:
+        if isinstance(command, Call):
+            return _encode_call(command, offsets, depth)
+        if isinstance(command, Repeat):
+            body = _encode(command.body, offsets, depth + 1)
+            return _words(_LOOP, command.count, _length(command.body)) + body
+        if isinstance(command, Signal):
+            return _words(_SIGNAL, _engine_word(command.engine), _engine_word(command.to))
+        return _words(_WAIT, _engine_word(command.engine), _engine_word(command.source))
+
+    return b"".join(map(encoded, commands))
+
+
+def _engine_word(engine: Engine) -> int:
+    return ENGINES.index(engine.kind) | engine.core << 8
 
 
 def _encode_call(call: Call, offsets: Sequence[int], depth: int) -> bytes:
@@ -106,8 +114,8 @@ def _encode_call(call: Call, offsets: Sequence[int], depth: int) -> bytes:
         )
         return _words(space, base + address.offset, address.size, *steps(address.steps))
 
-    kernel, engine = list(sources.kernels()).index(call.kernel), 0
-    spans = (call.rows.start, call.rows.stop, call.channels.start, call.channels.stop)
+    kernel, engine = list(sources.kernels()).index(call.kernel), _engine_word(call.engine)
+    spans = (call.rows.start, call.rows.stop, call.row_limit, call.channels.start, call.channels.stop)
     operands = (call.output, call.scratch, *call.inputs)
     packed = parameters.pack(call.parameters).rstrip(b"\0")
     packed += bytes(-len(packed) % 4)

@@ -1,7 +1,7 @@
 """Operator limits. One entry of a target file gives the decision, the message and the manual."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from npu_mlir.dialects import npu
@@ -11,7 +11,7 @@ from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
 
 
 def _window(op: TensorOp, field: str) -> Sequence[int]:
-    return getattr(op.window, field) if isinstance(op, npu.Conv | npu.Pool) else ()
+    return getattr(op.window, field) if isinstance(op, npu.Conv | npu.AippConv | npu.Pool) else ()
 
 
 def _filter(op: TensorOp) -> Sequence[int]:
@@ -60,13 +60,18 @@ MEASURES: dict[str, Callable[[TensorOp], Sequence[int]]] = {
 def kinds_of(op: TensorOp) -> list[str]:
     """The names by which a limit can mean an op: `any`, `pool` or `pool.max`."""
     kind, function = op.name.removeprefix("npu."), getattr(op, "function", None)
-    if isinstance(op, npu.Conv):  # however its weights are stored
+    if isinstance(op, npu.Conv | npu.AippConv):  # however its operands are stored
         kind = "depthwise" if isinstance(op, npu.Depthwise) else "conv"
     return ["any", kind, *([f"{kind}.{function}"] if function else [])]
 
 
 def known_kinds() -> list[str]:
-    functions = {"unary": UNARY, "binary": BINARY, "reduce": REDUCTIONS, "pool": ("max", "mean")}
+    functions: dict[str, Iterable[str]] = {
+        "unary": UNARY,
+        "binary": BINARY,
+        "reduce": REDUCTIONS,
+        "pool": ("max", "mean"),
+    }
     return [
         "any",
         *(op.name.removeprefix("npu.") for op in npu.DIALECT.operations),

@@ -7,25 +7,52 @@ from pathlib import Path
 from npu_mlir import api
 from npu_mlir.cli import tables
 from npu_mlir.cli.models import is_compiled
+from npu_mlir.codegen.program import generate
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.emitters.npum import StoredModel
+from npu_mlir.files import read_bytes
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.importer import Node, SourceGraph
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Type
+from npu_mlir.reports.disassembly import disassemble
+from npu_mlir.runtime import npum
+from npu_mlir.targets import target_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a source model, which need not be one that compiles, or a .npum file")
     add("--nodes", action="store_true", help="list a source's nodes too, to find where to cut it")
+    add("--commands", action="store_true", help="disassemble a .npum file, and check an NPU's")
 
 
 def main(args: argparse.Namespace) -> None:
-    if is_compiled(args.model):
+    if args.commands:
+        _print_commands(args.model)
+    elif is_compiled(args.model):
         model = api.load(args.model)
         tables.print_summary(model)
         tables.print_layers(model)
     else:
         _print_source(load_graph(Path(args.model)), args.nodes)
+
+
+def _print_commands(path: str) -> None:
+    """The file's IR gives the commands their layers, and must encode to the file's own bytes."""
+    from npu_mlir.codegen.checker import check_program
+
+    if not is_compiled(path):
+        raise CompileError(f"{path}: only a .npum file has commands; make one with npuc compile")
+    stored = StoredModel.read(read_bytes(path), path)
+    function = Function.main(stored.parse())
+    program = generate(function)
+    if npum.encode_plan(program) != npum.read(stored.content, path).plans[0]:
+        raise CompileError(f"{path}: another release wrote its commands; compile it again")
+    print(*disassemble(program), sep="\n")
+    if npu := target_of(function).npu:
+        check_program(program, npu)
+        print("checked: no race, no deadlock, and every command inside its buffers")
 
 
 def _print_source(graph: SourceGraph, with_nodes: bool) -> None:

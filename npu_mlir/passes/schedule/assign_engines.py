@@ -75,8 +75,10 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _has_few_channels(op: TensorOp) -> bool:
+    if isinstance(op, npu.AippConv):
+        return True
     is_dense = isinstance(op, npu.Conv) and not isinstance(op, npu.Depthwise) and op.groups == 1
-    return is_dense and shape_of(op.operands[1])[-1] <= schedule.SMALL_CHANNELS
+    return is_dense and shape_of(op.operands[0])[-1] <= schedule.SMALL_CHANNELS
 
 
 def _casts_an_end(op: TensorOp, function: Function) -> bool:

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { VERSION = 1 };
-enum { CALL, LOOP };
+enum { CALL, LOOP, SIGNAL, WAIT };
 enum { ABSENT, ARENA, WEIGHTS };
 
 /* Reads little-endian words. Past its end it gives zeros, and remembers that it has failed. */
@@ -57,7 +57,9 @@ static void read_call(reader *r, const npu_model *model, command *c, uint32_t de
     c->kernel = read_below(r, NPU_KERNEL_COUNT);
     c->function = npu_portable.plain[c->kernel];
     read_word(r); /* the engine and core, which matter only to timing */
-    c->call.rows = read_span(r);
+    c->call.rows.begin = (int32_t)read_word(r); /* a chain starts before its first row */
+    c->call.rows.end = (int32_t)read_word(r);
+    c->row_limit = (int32_t)read_below(r, INT32_MAX);
     c->call.channels = read_span(r);
     read_steps(r, c->row_steps, depth);
     for (uint32_t i = 0, count = read_below(r, MAX_OPERANDS + 1); i < count; i++) {
@@ -81,10 +83,16 @@ static void read_call(reader *r, const npu_model *model, command *c, uint32_t de
 static void read_commands(reader *r, const npu_model *model, command *c, uint32_t length,
                           uint32_t depth) {
     for (const command *end = c + length; c < end && !r->failed; c += 1 + c->length) {
-        if (read_below(r, depth < MAX_DEPTH ? LOOP + 1 : LOOP) == CALL) {
+        const uint32_t kind = read_below(r, WAIT + 1);
+        if (kind == CALL) {
             read_call(r, model, c, depth);
             continue;
         }
+        if (kind != LOOP) { /* Running in order honours every wait, so this stays an empty loop. */
+            read_word(r), read_word(r);
+            continue;
+        }
+        if (depth == MAX_DEPTH) r->failed = 1;
         c->count = read_below(r, INT32_MAX);
         c->length = read_below(r, (size_t)(end - c));
         read_commands(r, model, c + 1, c->length, depth + 1);

@@ -30,11 +30,13 @@ static void execute(npu_model *model, const command *c, uint32_t length, uint32_
                     uint32_t depth) {
     for (const command *end = c + length; c < end; c += 1 + c->length) {
         if (!c->function) {
+            if (!c->length) continue;
             for (indices[depth] = 0; indices[depth] < c->count; indices[depth]++)
                 execute(model, c + 1, c->length, indices, depth + 1);
             continue;
         }
         npu_call call = stepped(c, indices, depth);
+        if (c->row_limit && (call.rows.begin < 0 || call.rows.end > c->row_limit)) continue;
         if (c->packed.start) {
             call.scratch = model->scratch.start;
             call.scratch_bytes = model->scratch_bytes;

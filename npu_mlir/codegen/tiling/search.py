@@ -1,0 +1,177 @@
+"""Finds the best tiling of one op.
+
+A rough formula ranks every tiling that fits the local buffer. The timing model then plays the
+commands of the most promising ones, and has the last word.
+"""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from npu_mlir.codegen.tiling.job import Demand, Job, lay_out, tiles_a_core
+from npu_mlir.codegen.tiling.tiles import tile_commands
+from npu_mlir.dialects.npu.schedule import Tiling
+from npu_mlir.runtime import operands
+from npu_mlir.runtime.commands import Memories, unroll
+from npu_mlir.runtime.operands import OUTPUT
+from npu_mlir.targets import Npu, Target
+from npu_mlir.targets.costs import work
+from npu_mlir.targets.timing import play
+
+# A search needs to know only which memory an operand is in, so its jobs use this imaginary layout.
+MEMORIES = Memories(main=1 << 48, shared=1 << 48, local=1 << 40)
+
+# More tiles than this many times the fewest only make the commands longer.
+SPARE_TILES = 8
+
+
+class Space(NamedTuple):
+    """What a search may try. It plays the best `finalists` for each of its weights."""
+
+    double_buffers: bool
+    many_cores: bool
+    fine_tiles: bool
+    finalists: int
+    weights: tuple[float, ...]
+
+
+class Cost(NamedTuple):
+    cycles: float
+    main_bytes: float
+
+    def score(self, weight: float, npu: Npu) -> tuple[float, ...]:
+        """A `weight` of 1 counts only latency, and 0 only the time that main memory is busy."""
+        return weight * self.cycles + (1 - weight) * self.main_bytes / npu.main_rate, *self
+
+
+class Outcome(NamedTuple):
+    tiling: Tiling
+    cost: Cost
+    local_bytes: int
+
+
+def least_bytes(job: Job, alignment: int) -> int:
+    """The local buffer that the smallest tile needs."""
+    tile = (1, 1, job.channel_step)
+    return lay_out(job.demands(tile), job.tile_counts(tile), Tiling(tile), alignment)[1]
+
+
+def search(job: Job, target: Target, cores: int, spaces: Sequence[Space]) -> list[Outcome]:
+    """The finalists of all the spaces, with their costs by the timing model."""
+    npu = target.npu
+    assert npu is not None
+    finalists: dict[Tiling, int] = {}
+    for space in spaces:
+        most = cores if space.many_cores else 1
+        if not npu.local_bytes or not job.can_be_cut:
+            finalists |= {Tiling(cores=(count, 1)): 0 for count in _core_counts(most)}
+            continue
+        rough = list(_candidates(job, target, most, space))
+        for weight in space.weights:
+            scores = ((each.cost.score(weight, npu), each) for each in rough)
+            best = heapq.nsmallest(space.finalists, scores)
+            finalists |= {each.tiling: each.local_bytes for _, each in best}
+    return [Outcome(t, _played(job, t, target), size) for t, size in finalists.items()]
+
+
+def _played(job: Job, tiling: Tiling, target: Target) -> Cost:
+    timed = play(unroll(tile_commands(job, tiling, MEMORIES, target.alignment)), target, MEMORIES)
+    return Cost(max(each.end for each in timed), sum(each.traffic.main for each in timed))
+
+
+def _candidates(job: Job, target: Target, cores: int, space: Space) -> Iterator[Outcome]:
+    npu = target.npu
+    assert npu is not None
+    fitting = {}
+    for tile in _tiles(job, npu, cores, space.fine_tiles):
+        demands, counts = job.demands(tile), job.tile_counts(tile)
+        if lay_out(demands, counts, Tiling(tile), target.alignment)[1] <= npu.local_bytes:
+            fitting[tile] = demands, counts
+    most = SPARE_TILES * max(cores, min(math.prod(counts) for _, counts in fitting.values()))
+    in_main = {x.position: MEMORIES.name_of(x.address) != "shared" for y in job.operands for x in y}
+    for tile, (demands, counts) in fitting.items():
+        if math.prod(counts) > most:
+            continue
+        cycles = _cycles_a_tile(job, tile, target)
+        for grid in _grids(counts, cores):
+            own = tiles_a_core(counts, grid)
+            orders = ("channels", "pixels") if min(own) > 1 else ("channels",)
+            depths = (1, 2) if space.double_buffers and max(own) > 1 else (1,)
+            for tiling in (Tiling(tile, grid, *choice) for choice in product(depths, orders)):
+                if (
+                    size := lay_out(demands, counts, tiling, target.alignment)[1]
+                ) <= npu.local_bytes:
+                    yield Outcome(tiling, _rough(tiling, own, demands, in_main, cycles, npu), size)
+
+
+def _tiles(job: Job, npu: Npu, cores: int, fine: bool) -> Iterator[tuple[int, ...]]:
+    """Columns are cut only where a tile is a single row."""
+    height, width, channels = job.shape
+    step = math.lcm(job.channel_step, npu.matrix_channels)
+    pixels = [(rows, width) for rows in _lengths(height, 1, cores, fine)]
+    pixels += [(1, columns) for columns in _lengths(width, 1, cores, fine)[1:]]
+    depths = _lengths(channels, step, cores, fine)
+    depths += _lengths(depths[-1], job.channel_step, 1, False)[1:]
+    return ((*part, depth) for part, depth in product(pixels, depths))
+
+
+def _lengths(length: int, step: int, cores: int, fine: bool) -> list[int]:
+    """Multiples of `step` that cut a length into nearly equal parts, the longest first."""
+    factors = {1, cores, *((3, 5, 7) if fine else ())}
+    counts = {factor << power for factor in factors for power in range(length.bit_length() + 1)}
+    return sorted({min(length, -(-length // (count * step)) * step) for count in counts})[::-1]
+
+
+def _core_counts(cores: int) -> list[int]:
+    return sorted({cores, *(1 << power for power in range(cores.bit_length()))})
+
+
+def _grids(counts: tuple[int, int], cores: int) -> list[tuple[int, int]]:
+    """Ways to share the pixel tiles and the channel tiles out among the cores."""
+    grids = {(1, 1)}
+    for ways in _core_counts(cores):
+        grids.add((min(counts[0], ways), min(counts[1], cores // ways)))
+        grids.add((min(counts[0], cores // ways), min(counts[1], ways)))
+    return sorted(grids)
+
+
+def _cycles_a_tile(job: Job, tile: Sequence[int], target: Target) -> float:
+    call = job.calls[job.shapes.index(max(job.shapes, key=math.prod))]
+    rows, width, channels = map(min, tile, operands.shape(call.parameters.output))
+    narrowed = call.parameters._replace(output=call.parameters.output._replace(width=width))
+    part = replace(call, parameters=narrowed, rows=range(rows), channels=range(channels))
+    return work(part, target).cycles
+
+
+def _rough(
+    tiling: Tiling,
+    own: tuple[int, int],
+    demands: dict[int, Demand],
+    in_main: dict[int, bool],
+    cycles_a_tile: float,
+    npu: Npu,
+) -> Cost:
+    """As if every tile were a full one. `own` counts a core's pixel tiles and channel tiles."""
+    cores, tiles, outer = math.prod(tiling.cores), math.prod(own), int(tiling.outer == "channels")
+    main_bytes, loading, storing, filling = 0, 0.0, 0.0, 0.0
+    for position, demand in demands.items():
+        changes = demand.changes(*own)
+        copies = tiles if changes[1 - outer] else own[outer] if changes[outer] else 1
+        rate = min(npu.copy_rate, npu.main_rate / cores) if in_main[position] else npu.copy_rate
+        each = npu.copy_latency + demand.size / rate
+        main_bytes += copies * demand.size * cores if in_main[position] else 0
+        filling += each
+        if position == OUTPUT:
+            storing += (copies - 1) * each
+        else:
+            loading += (copies - 1) * each
+    computing = (tiles - 1) * cycles_a_tile
+    steady = (
+        max(loading, storing, computing)
+        if tiling.buffers > 1
+        else max(loading, storing) + computing
+    )
+    return Cost(max(filling + cycles_a_tile + steady, main_bytes / npu.main_rate), main_bytes)
