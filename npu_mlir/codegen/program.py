@@ -1,14 +1,14 @@
 """A whole placed function as a program."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from dataclasses import replace
+from itertools import groupby
 
 from xdsl.ir import Block, Operation
 
 from npu_mlir.codegen.calls import write_calls
-from npu_mlir.codegen.scheduled import memories_of, write_scheduled
 from npu_mlir.codegen.chains import write_chain
+from npu_mlir.codegen.scheduled import memories_of, write_scheduled
 from npu_mlir.codegen.writer import CommandWriter
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement, schedule
@@ -64,14 +64,20 @@ def _write_block(w: CommandWriter, block: Block, arena: int) -> None:
     ops = [op for op in list(block.ops)[:-1] if not isinstance(op, npu.Constant | npu.View)]
     for op in ops:
         _place(w, op, op.results, arena)
-    for number, run in groupby(ops, lambda op: rolling.chain if (rolling := rolling_of(op)) else None):
+    for number, run in groupby(
+        ops, lambda op: rolling.chain if (rolling := rolling_of(op)) else None
+    ):
         if number is not None:
-            write_chain(w, {op: r for op in run if isinstance(op, TensorOp) and (r := rolling_of(op))})
+            write_chain(
+                w, {op: r for op in run if isinstance(op, TensorOp) and (r := rolling_of(op))}
+            )
             continue
         for op in run:
             w.op = op
             if isinstance(op, npu.For):
                 _write_loop(w, op, arena)
+            elif schedule.engine_of(op) != "host":
+                write_scheduled(op, w)
             else:
                 write_calls(op, w)
 

@@ -18,7 +18,7 @@ from npu_mlir.targets import target_of
 
 
 def job_of(op: Operation, w: CommandWriter) -> Job:
-    """The op's calls as a CPU would make them, but on its engine and with its own loops unrolled."""
+    """The op's calls as a CPU would make them, but on its engine and with no loops."""
     outside, w.commands = w.commands, []
     write_calls(op, w)
     plain, w.commands = w.commands, outside

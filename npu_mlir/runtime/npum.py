@@ -9,7 +9,17 @@ from itertools import accumulate
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.runtime import parameters, sources
-from npu_mlir.runtime.commands import ENGINES, Address, Call, Command, Engine, Program, Repeat, Signal, walk
+from npu_mlir.runtime.commands import (
+    ENGINES,
+    Address,
+    Call,
+    Command,
+    Engine,
+    Program,
+    Repeat,
+    Signal,
+    walk,
+)
 
 MAGIC = b"NPUM"
 VERSION = 1
@@ -115,7 +125,13 @@ def _encode_call(call: Call, offsets: Sequence[int], depth: int) -> bytes:
         return _words(space, base + address.offset, address.size, *steps(address.steps))
 
     kernel, engine = list(sources.kernels()).index(call.kernel), _engine_word(call.engine)
-    spans = (call.rows.start, call.rows.stop, call.row_limit, call.channels.start, call.channels.stop)
+    spans = (
+        call.rows.start,
+        call.rows.stop,
+        call.row_limit,
+        call.channels.start,
+        call.channels.stop,
+    )
     operands = (call.output, call.scratch, *call.inputs)
     packed = parameters.pack(call.parameters).rstrip(b"\0")
     packed += bytes(-len(packed) % 4)

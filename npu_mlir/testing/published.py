@@ -30,7 +30,7 @@ def compile_network(
 
 
 class Published(NamedTuple):
-    """`ms` is for one batch of 224x224 images. The target's constants were fitted if `is_fitted`."""
+    """`ms` is for one batch of 224x224 images. If `is_fitted`, the target was fitted to it."""
 
     target: str
     network: str
@@ -50,7 +50,7 @@ def _ms(batch: int, images_a_second: int) -> tuple[int, float]:
     return batch, 1000 * batch / images_a_second
 
 
-# From the model zoos D-Robotics/rdk_model_zoo and Ascend/ModelZoo-PyTorch, and Ascend's model cards.
+# From D-Robotics/rdk_model_zoo and Ascend/ModelZoo-PyTorch, and Ascend's model cards.
 PUBLISHED = (
     Published("bernoulli2", "ResNet-18", "int8", 1, 8.87, is_fitted=True, cores=1),
     Published("bernoulli2", "MobileNetV2", "int8", 1, 2.41, is_fitted=True, cores=1),

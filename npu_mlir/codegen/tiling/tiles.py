@@ -126,7 +126,7 @@ class _Pipeline:
         ]
 
     def _step(self, tile: _Tile, reuses: bool, is_reused: bool) -> list[Command]:
-        """`reuses` says that an earlier tile had these slots; `is_reused`, that a later one will."""
+        """`reuses` says that an earlier tile had these slots; `is_reused`, that a later will."""
         load, compute, store = self._engines
         call = self._job.calls[tile.call]
         brought = [self._bring(call, x, tile.box) for x in self._job.operands[tile.call]]

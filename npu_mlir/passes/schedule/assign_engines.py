@@ -48,7 +48,7 @@ class AssignEngines(Pass):
             schedule.set_text(op, schedule.FALLBACK, objection)
             is_small = narrow and engine == "matrix" and _has_few_channels(op)
             schedule.set_text(op, schedule.MODE, schedule.SMALL_CHANNEL if is_small else "")
-            if objection and not _casts_an_end(op, function):
+            if objection and not casts_an_end(op, function):
                 refused.append(op)
         report_fallbacks(refused, target, self.cpu_fallback)
 
@@ -78,10 +78,11 @@ def _has_few_channels(op: TensorOp) -> bool:
     if isinstance(op, npu.AippConv):
         return True
     is_dense = isinstance(op, npu.Conv) and not isinstance(op, npu.Depthwise) and op.groups == 1
+    is_dense = is_dense or isinstance(op, npu.AippConv)
     return is_dense and shape_of(op.operands[0])[-1] <= schedule.SMALL_CHANNELS
 
 
-def _casts_an_end(op: TensorOp, function: Function) -> bool:
+def casts_an_end(op: TensorOp, function: Function) -> bool:
     if not isinstance(op, npu.Convert):
         return False
     source = viewed(op.input).owner
