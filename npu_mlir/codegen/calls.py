@@ -5,6 +5,7 @@ from functools import singledispatch
 
 from xdsl.ir import Operation
 
+from npu_mlir.codegen.camera import camera_parameters
 from npu_mlir.codegen.views import View, coalesce
 from npu_mlir.codegen.writer import CommandWriter
 from npu_mlir.dialects import npu
@@ -165,11 +166,23 @@ def _(op: npu.Reduce, w: CommandWriter) -> None:
     _reduce(op, w, function, Window((1, along)), views)
 
 
+def write_running_totals(op: npu.Pool | npu.Reduce, w: CommandWriter) -> None:
+    """A global pool as a link of a chain."""
+    is_scaled_sum = isinstance(op, npu.Reduce) and op.on_integers and op.function == "mean"
+    function = "sum" if is_scaled_sum else op.function
+    _reduce(op, w, function, Window(shape_of(op.input)[1:3]), _views(op, w), "running")
+
+
 def _reduce(
-    op: npu.Pool | npu.Reduce, w: CommandWriter, function: str, window: Window, views: list[View]
+    op: npu.Pool | npu.Reduce,
+    w: CommandWriter,
+    function: str,
+    window: Window,
+    views: list[View],
+    family: str = "reduce",
 ) -> None:
     fields = (_window(window), list(REDUCTIONS).index(function), factor_of(op.factor), _bounds(op))
-    w.call(_kernel("reduce", op), lambda x, y: p.Reduce(x, y, *fields), views)
+    w.call(_kernel(family, op), lambda x, y: p.Reduce(x, y, *fields), views)
 
 
 @write_calls.register
@@ -193,6 +206,28 @@ def _(op: npu.Resize, w: CommandWriter) -> None:
     fields = (op.rows.shape[1], op.columns.shape[1], _bounds(op))
     tables = [w.constant(table) for pair in op.tables for table in pair]
     w.call(_kernel("resize", op), lambda x, y: p.Resize(x, y, *fields), _views(op, w), tables)
+
+
+@write_calls.register
+def _(op: npu.Aipp, w: CommandWriter) -> None:
+    channels = map(p.Normalization, op.mean, op.scale, op.fills)
+    fields = (camera_parameters(op), op.step, int(op.ties_away), _bounds(op), *channels)
+    region = None if op.region is None else w.view(op.region).reshaped((op.type.shape[0], 1, 1, 4))
+    views = [w.view(op.input), w.view(op.result)]
+    w.call("aipp", lambda x, y, *_: p.Image(x, y, *fields), views, [region])
+
+
+@write_calls.register
+def _(op: npu.AippConv, w: CommandWriter) -> None:
+    def describe(input: p.Tensor, output: p.Tensor) -> p.ImageProduct:
+        fields = (1, op.weight_zero_point, int(op.shift is None), _bounds(op), p.Residual())
+        product = p.Product(input, output, _window(op.window), *fields)
+        borders = p.Channels(*op.margin_pixel), p.Channels(*op.padding_pixel)
+        return p.ImageProduct(product, camera_parameters(op), op.depth, *borders)
+
+    tables = [None if table is None else w.constant(table) for table in (op.multiplier, op.shift)]
+    others = [w.address(op.weights), w.address(op.bias), *tables]
+    w.call("aipp_conv", describe, [w.view(op.input), w.view(op.result)], others)
 
 
 def _views(op: Operation, w: CommandWriter) -> list[View]:

@@ -1,10 +1,10 @@
 """Strided views of memory, and their reduction to the three axes that a kernel walks."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from npu_mlir.dialects.npu.placement import dense_strides
 from npu_mlir.ir.types import Shape, Type
 from npu_mlir.runtime import parameters
 from npu_mlir.runtime.commands import Address
@@ -15,15 +15,16 @@ SHORT_RUN = 8
 
 @dataclass(frozen=True)
 class View:
-    """A tensor at an address. Strides count elements."""
+    """A tensor at an address. Strides count elements. With a `ring`, only so many rows exist."""
 
     address: Address
     type: Type
     strides: Shape
+    ring: int = 0
 
     @classmethod
     def dense(cls, address: Address, type: Type) -> Self:
-        return cls(address, type, tuple(math.prod(type.shape[i + 1 :]) for i in range(type.rank)))
+        return cls(address, type, dense_strides(type.shape))
 
     @property
     def shape(self) -> Shape:
@@ -59,6 +60,12 @@ class View:
         moving = replace(self, address=replace(self.address, steps=steps))
         return moving.with_axes(self.shape[1:], self.strides[1:])
 
+    def is_same_memory(self, other: "View") -> bool:
+        """For views of one shape."""
+        axes = zip(self.shape, self.strides, other.strides, strict=True)
+        starts = (replace(view.address, size=0) for view in (self, other))
+        return len(set(starts)) == 1 and all(n == 1 or ours == theirs for n, ours, theirs in axes)
+
     @property
     def tensor(self) -> parameters.Tensor:
         """How a kernel is told of a view with three axes."""
@@ -68,7 +75,9 @@ class View:
             parameters.TYPES.index(self.type.dtype),
             self.type.quant.zero_point if self.type.quant else 0,
         )
-        return parameters.Tensor(kind, height, width, channels, row, pixel, channel, 0, zero)
+        return parameters.Tensor(
+            kind, height, width, channels, row, pixel, channel, self.ring, zero
+        )
 
 
 def coalesce(views: Sequence[View], whole_axes: int = 0) -> list[View]:
@@ -96,3 +105,12 @@ def coalesce(views: Sequence[View], whole_axes: int = 0) -> list[View]:
         )
         for index, view in enumerate(views)
     ]
+
+
+def coalesce_rows(views: Sequence[View]) -> list[View]:
+    """Images of one shape, with each row as one pixel if that is contiguous in all of them."""
+    batch, height, width, channels = views[0].shape
+    if any(view.strides[2] != view.strides[3] * channels for view in views):
+        return list(views)
+    shape = (batch, height, 1, width * channels)
+    return [view.with_axes(shape, (*view.strides[:2], 0, view.strides[3])) for view in views]

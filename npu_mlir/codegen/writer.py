@@ -31,7 +31,9 @@ class CommandWriter:
     def __init__(self, op: Operation) -> None:
         self.op = op
         self.places: dict[Value, Address] = {}
-        self.layouts: dict[Value, tuple[Shape, int]] = {}  # strides and ring, unless dense and whole
+        self.layouts: dict[
+            Value, tuple[Shape, int]
+        ] = {}  # strides and ring, unless dense and whole
         self.turn: Turn | None = None
         self.commands: list[Command] = []
         self.depth = 0

@@ -1,6 +1,6 @@
-"""An allocation problem, and a checker for solutions that shares no code with the allocators."""
+"""An allocation problem, and a checker for solutions that shares no code with the allocator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,20 +13,39 @@ class Buffer(NamedTuple):
     size: int
 
 
-def lower_bound(buffers: Sequence[Buffer]) -> int:
+Leads = Mapping[tuple[int, int], int]
+"""For a buffer that is written as another is used up: how far before that one it must start.
+
+The two then share bytes although both are live. At any step there is at most one such pair.
+"""
+
+
+def lower_bound(buffers: Sequence[Buffer], leads: Leads | None = None) -> int:
     """The most bytes that are live at once."""
-    changes = sorted([(b.start, b.size) for b in buffers] + [(b.end, -b.size) for b in buffers])
-    return max(accumulate(change for _, change in changes), default=0)
+    changes = [(b.start, b.size) for b in buffers] + [(b.end, -b.size) for b in buffers]
+    for (written, read), lead in (leads or {}).items():
+        first, second = buffers[written], buffers[read]
+        shared = max(min(first.size - lead, second.size), 0)
+        changes += [(max(first.start, second.start), -shared), (min(first.end, second.end), shared)]
+    return max(accumulate(change for _, change in sorted(changes)), default=0)
 
 
-def find_overlap(buffers: Sequence[Buffer], offsets: Sequence[int]) -> tuple[int, int] | None:
-    """The indices of two buffers that share a byte while both are live, if there are any."""
+def find_overlap(
+    buffers: Sequence[Buffer], offsets: Sequence[int], leads: Leads | None = None
+) -> tuple[int, int] | None:
+    """The indices of two buffers that share a byte while both need it, if there are any."""
+
+    def keeps_ahead(written: int, read: int) -> bool:
+        lead = (leads or {}).get((written, read))
+        return lead is not None and offsets[written] + lead <= offsets[read]
+
     live: list[int] = []
     for new in sorted(range(len(buffers)), key=lambda index: buffers[index].start):
         live = [old for old in live if buffers[old].end > buffers[new].start]
         for old in live:
             ends = (offsets[index] + buffers[index].size for index in (old, new))
-            if max(offsets[old], offsets[new]) < min(ends):
+            meet = max(offsets[old], offsets[new]) < min(ends)
+            if meet and not keeps_ahead(old, new) and not keeps_ahead(new, old):
                 return old, new
         live.append(new)
     return None

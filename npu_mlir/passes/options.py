@@ -1,6 +1,7 @@
 """The options of a whole compilation."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -27,6 +28,10 @@ class Options:
     """fp16 or fp32 for every float input and output, or for some, as in x=fp16,y=fp32."""
     aipp: str | None = None
     """An AIPP config, which makes the input camera bytes."""
+    input_source: str | Sequence[str] | Mapping[str, str] | None = None
+    """ddr, pyramid, resizer or resizer:640x480, for all inputs, or for each as in pyramid,ddr."""
+    enable_first_layer_quantization: bool | None = None
+    """The first convolution reads the camera's bytes itself. The default depends on the target."""
     sparsity: Literal["off", "keep", "prune"] = "off"
     """What to do about 2:4 sparsity."""
     weight_bits: int | None = None
@@ -36,7 +41,15 @@ class Options:
     compress_layers: str | Sequence[str] = "all"
     """The layers that weight_bits compresses: all, dense, conv, or names with commas between."""
     effort: Literal["quick", "normal", "high"] = "normal"
-    """How hard the quantizer works."""
+    """How hard the quantizer works. It sets the defaults of the next four options."""
+    estimator: str | None = None
+    """minmax, percentile, mse, kl, ifmr or hfmg, with settings as in percentile:99.9:symmetric."""
+    layer_estimator: str | Mapping[str, str] | None = None
+    """Estimators for single layers or inputs: a dict, or text such as conv1=kl,head/*=minmax."""
+    equalize: bool | None = None
+    """Rescale channels, and split a coarse input in two, so that they lose less to rounding."""
+    weight_rounding: Literal["nearest", "bias", "compensate"] | None = None
+    """bias corrects the mean error of nearest; compensate also lets the errors cancel."""
     opt: Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size"] = "O2"
     """What to optimize for. It never changes integer results."""
     ram_limit: int | None = None
@@ -59,8 +72,8 @@ class Options:
     """With opt balance: from 0 for the least memory traffic to 100 for the least latency."""
     cores: int | None = None
     """How many of an NPU's cores the model may use. By default, all."""
-    jobs: int = 1
-    """Processes that search for an NPU's schedule. The result is the same for any number."""
+    jobs: int | Executor = 1
+    """Workers for calibration (or an Executor) and for an NPU's schedule; any give one result."""
     cpu_fallback: bool = True
     """Off, an op that the target's NPU cannot run is an error."""
     small_channel: bool = False

@@ -1,11 +1,19 @@
 """The named pipelines. The one-step compile is `compile`, and nothing more."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 
 from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
+from npu_mlir.passes.accuracy.recipe import Quantize
 from npu_mlir.passes.calibrate import Calibrate
+from npu_mlir.passes.camera.fold_normalization import FoldNormalization
+from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
+from npu_mlir.passes.camera.inputs import camera_inputs
+from npu_mlir.passes.camera.insert_aipp import InsertAipp
+from npu_mlir.passes.camera.samples import model_samples
 from npu_mlir.passes.canonicalize import Canonicalize
 from npu_mlir.passes.check_precision import CheckPrecision
 from npu_mlir.passes.compress.compress_weights import CompressWeights
@@ -66,10 +74,12 @@ class Compile(Options, Pipeline):
         if self._is_float:
             yield StripQuant()
         yield Simplify()
-        yield from self._quantization()
+        yield from self._camera_input(self._quantization())
         yield Lower()
         if load_target(self.target).rounding == "float32":
             yield RoundByFloats()
+        if self._reads_camera:
+            yield self._first_layer
         if self.integer_io or self.precision in ("int8", "int16"):
             yield CheckPrecision(self.integer_io, self.layer_precision)
         if self.opt != "O0":
@@ -103,23 +113,59 @@ class Compile(Options, Pipeline):
             self.target, self.reuse_memory, self.ram_limit, self.keep_input, self.overlap, squeezes
         )
 
+    def for_model(self, function: Function) -> "Compile":
+        """The same pipeline, with calibration data that is camera bytes made the model's inputs."""
+        if self.calibration is None or not self._reads_camera:
+            return self
+        cameras = camera_inputs(function, self.aipp, self.input_source)
+        return replace(self, calibration=model_samples(self.calibration, function, cameras))
+
     def _scheduling(self) -> Iterator[Pass]:
         if self.balance_factor != Options.balance_factor and self.opt != "balance":
             warn(f"balance_factor has no effect with opt '{self.opt}'; use opt 'balance'")
         if load_target(self.target).npu is None:
-            for name in ("balance_factor", "cores", "jobs", "cpu_fallback"):
+            for name in ("balance_factor", "cores", "cpu_fallback"):
                 if getattr(self, name) != getattr(Options, name):
                     warn(f"{name} has no effect on a target without an NPU")
+            if self.jobs != 1 and self.calibration is None:
+                warn("jobs has no effect without calibration data or an NPU")
             return
         yield AssignEngines(self.target, self.cpu_fallback, self.small_channel)
         level = "O2" if self.opt == "size" else self.opt
+        jobs = 1 if isinstance(self.jobs, Executor) else self.jobs
         yield Schedule(
-            level, self.balance_factor, self.cores, self.jobs, self.cpu_fallback, self.ram_limit
+            level, self.balance_factor, self.cores, jobs, self.cpu_fallback, self.ram_limit
         )
 
     @property
     def _is_float(self) -> bool:
         return self.precision in ("fp32", "fp16")
+
+    @property
+    def _reads_camera(self) -> bool:
+        return self.aipp is not None or self.input_source not in (None, "ddr")
+
+    @property
+    def _first_layer(self) -> FuseFirstLayer:
+        enable = self.enable_first_layer_quantization
+        return FuseFirstLayer(self.target, enable, self.small_channel, self.integer_io)
+
+    def _camera_input(self, quantization: Iterator[Pass]) -> Iterator[Pass]:
+        """The inputs change only after the passes that run calibration data through them."""
+        if not self._reads_camera:
+            if self.enable_first_layer_quantization:
+                warn("enable_first_layer_quantization has no effect without aipp or input_source")
+            yield from quantization
+            return
+        has_ranges = self.calibration is not None or self.calibration_table is not None
+        fuses = self.precision in (None, "int8") and not self._first_layer.missing_conditions()
+        stages = list(quantization)
+        if has_ranges and fuses:  # as late as can be, so that a table of the plain model fits
+            first = next(i for i, s in enumerate(stages) if isinstance(s, Calibrate | InsertQuant))
+            options = (self.layer_precision, self.calibration is None)
+            stages.insert(first, FoldNormalization(self.aipp, self.input_source, *options))
+        yield from stages
+        yield InsertAipp(self.aipp, self.input_source, self.target, own_scales=not has_ranges)
 
     def _storage(self) -> Iterator[Pass]:
         if self.weight_bits is not None:
@@ -147,25 +193,37 @@ class Compile(Options, Pipeline):
             raise CompileError("layer_precision needs ranges; give calibration data or a table")
         if self._is_float and not self.layer_precision:
             if self.integer_io:
-                raise CompileError(f"integer_io conflicts with precision {self.precision}; drop one")
+                raise CompileError(
+                    f"integer_io conflicts with precision {self.precision}; drop one"
+                )
             if has_ranges:
                 warn(f"calibration has no effect with precision {self.precision}")
             return
-        if self.calibration is not None:
-            yield Calibrate(self.calibration, self.calibration_table)
         if has_ranges or self.integer_io:
-            table = self.calibration_table if self.calibration is None else None
             precision = "fp32" if self.precision in ("fp32", "fp16") else self.precision or "int8"
-            yield InsertQuant(
-                table, precision, self.integer_io, layer_precision=self.layer_precision
-            )
+            yield from Quantize(
+                self.calibration,
+                self.calibration_table,
+                precision,
+                self.layer_precision,
+                self.integer_io,
+                self.effort,
+                self.estimator,
+                self.layer_estimator,
+                self.equalize,
+                self.weight_rounding,
+                self._reads_camera,
+                self.jobs,
+            ).stages()
 
     def _refuse_unsupported(self) -> None:
-        if self.aipp is not None:
-            raise CompileError("aipp is not supported; preprocess the input before the model")
         if self.sparsity == "prune":
             raise CompileError("sparsity prune is not supported; use keep")
-        if self.effort != "normal":
-            warn(f"effort '{self.effort}' has no effect: there is one quantization recipe")
-        if self.opt not in ("O0", "O2") and not load_target(self.target).npu:
+        if self.calibration is None or (self._is_float and not self.layer_precision):
+            for name in ("estimator", "layer_estimator", "equalize", "weight_rounding"):
+                if getattr(self, name) not in (None, False, "nearest"):
+                    warn(f"{name} has no effect unless calibration data quantizes the model")
+            if self.effort == "high":
+                warn("effort has no effect unless calibration data quantizes the model")
+        if self.opt not in ("O0", "O2", "size") and not load_target(self.target).npu:
             warn(f"opt '{self.opt}' is the same as O2 on this target")

@@ -1,5 +1,6 @@
 """Where tensors lie in the arena, as attributes that `plan-memory` writes and emitters read."""
 
+import math
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import DenseArrayBase, i64
@@ -11,6 +12,8 @@ from npu_mlir.ir.types import Value
 ARENA = "npu.arena"  # on a function: its size in bytes, and the least that any plan could have
 OFFSETS = "npu.offsets"  # on an op, for its results; on a function, for its arguments
 SCRATCH = "npu.scratch"  # on an op: the offset and size of its kernel's working memory
+SHARES = "npu.shares"  # on an op: the indices of the operands whose memory its result shares
+STRIDES = "npu.strides"  # on an op whose result lies, with gaps, within another tensor
 
 
 def read(op: Operation, key: str) -> tuple[int, ...] | None:
@@ -27,3 +30,12 @@ def viewed(value: Value) -> Value:
     while isinstance(value.owner, View):
         value = value.owner.input
     return value
+
+
+def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def is_dense(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    triples = zip(shape, strides, dense_strides(shape), strict=True)
+    return all(length == 1 or stride == dense for length, stride, dense in triples)

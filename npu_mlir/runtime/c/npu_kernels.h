@@ -36,6 +36,10 @@
     X(compressed_depthwise, npu_product)                                                           \
     X(sparse_conv_int, npu_product)                                                                \
     X(sparse_conv_real, npu_product)                                                               \
-    X(sparse_conv_half, npu_product)
+    X(sparse_conv_half, npu_product)                                                               \
+    X(aipp, npu_image)                                                                             \
+    X(aipp_conv, npu_image_product)                                                                \
+    X(running_int, npu_reduce)                                                                     \
+    X(running_real, npu_reduce)
 
 #endif

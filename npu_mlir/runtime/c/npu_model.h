@@ -43,7 +43,7 @@ typedef struct {
     buffer packed; /* without an allocation if an earlier command owns it */
     npu_call call;
     any_parameters parameters;
-    int32_t row_steps[MAX_DEPTH];
+    int32_t row_limit, row_steps[MAX_DEPTH];
     int32_t steps[MAX_OPERANDS][MAX_DEPTH];
     uint32_t sizes[MAX_OPERANDS];
 } command;

@@ -1,4 +1,6 @@
 /* The portable kernels, as one translation unit. */
+#include "kernels/aipp.c"
+#include "kernels/aipp_conv.c"
 #include "kernels/binary_int.c"
 #include "kernels/binary_real.c"
 #include "kernels/compressed_conv.c"
@@ -25,6 +27,8 @@
 #include "kernels/requantize.c"
 #include "kernels/resize_int.c"
 #include "kernels/resize_real.c"
+#include "kernels/running_int.c"
+#include "kernels/running_real.c"
 #include "kernels/select.c"
 #include "kernels/sigmoid_int.c"
 #include "kernels/softmax_int.c"

@@ -16,6 +16,17 @@ typedef struct {
     npu_bounds bounds;
 } npu_reduce;
 
+NPU_INLINE int32_t npu_reduced(const npu_reduce *p, int64_t total, int32_t count) {
+    const int32_t zero = p->input.zero_point;
+    if (p->function == NPU_SUM && p->input.type == NPU_I16 && count > 65536)
+        return npu_clamp(npu_rescale_wide(total, p->factor), INT32_MIN, INT32_MAX);
+    if (p->function == NPU_SUM) return npu_rescale((int32_t)total, p->factor);
+    if (p->function != NPU_MEAN) return (int32_t)total;
+    if (p->factor.multiplier)
+        return npu_rescale((int32_t)npu_divide(total * 256, count), p->factor);
+    return (int32_t)npu_divide(total + (int64_t)zero * count, count) - zero;
+}
+
 /* Folds one more pixel into `totals`, and for an argmax or argmin, its position into `winners`. */
 #define NPU_FOLD(function, totals, winners, pixel, position, count)                                \
     switch (function) {                                                                            \

@@ -1,0 +1,24 @@
+// RUN: npu-opt %s -p 'roll-rows{target=portable}' | filecheck %s
+// RUN: npu-opt %s -p 'roll-rows{target=portable ram-limit=100000}' | filecheck %s --check-prefix FITS
+
+!wide = tensor<1x32x32x8xf32>
+
+// The marks are the chain, the period, the lead and the ring.
+// CHECK-LABEL: @widen_then_pool
+// CHECK: npu.conv {{.*}}npu.rolling = array<i64: 0, 1, 1, 3>
+// CHECK-NEXT: npu.pool {{.*}} npu.rolling = array<i64: 0, 2, 0, 0>
+// FITS-NOT: npu.rolling
+func.func @widen_then_pool(%x: tensor<1x32x32x1xf32>) -> tensor<1x15x3x8xf32> {
+  %w = npu.constant dense<1.0> : tensor<8x1x1x1xf32>
+  %b = npu.constant dense<0.0> : tensor<8xf32>
+  %c = npu.conv %x, %w, %b : !wide
+  %y = npu.pool %c {function = "max", ksize = [3, 3], strides = [2, 10]} : tensor<1x15x3x8xf32>
+  return %y : tensor<1x15x3x8xf32>
+}
+
+// CHECK-LABEL: @needs_every_row
+// CHECK-NOT: npu.rolling
+func.func @needs_every_row(%x: !wide) -> !wide {
+  %y = npu.softmax %x {axes = [1]} : !wide
+  return %y : !wide
+}

@@ -1,0 +1,73 @@
+"""Running npu ops a row at a time, so that a tensor between two of them need never be whole."""
+
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from npu_mlir.dialects.npu import placement, structure
+from npu_mlir.dialects.npu.products import Conv
+from npu_mlir.dialects.npu.reductions import Pool, Reduce, Resize
+from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.numerics.reach import Reach
+from npu_mlir.numerics.window import Window
+
+ROLLING = "npu.rolling"
+
+
+class Rolling(NamedTuple):
+    """The ops of one `chain` take turns. This one computes a row on every `period`th turn.
+
+    It runs `lead` rows ahead, and keeps the last `ring` rows of its result, or all if that is 0.
+    """
+
+    chain: int
+    period: int
+    lead: int
+    ring: int
+
+
+def rolling_of(op: Operation) -> Rolling | None:
+    numbers = placement.read(op, ROLLING)
+    return Rolling(*numbers) if numbers and len(numbers) == len(Rolling._fields) else None
+
+
+def is_global_pool(op: Operation) -> bool:
+    """Such an op takes its input's rows one by one, and keeps running totals."""
+    if isinstance(op, Pool):
+        return op.window == Window(shape_of(op.input)[1:3], op.strides)
+    is_total = isinstance(op, Reduce) and not op.function.startswith("arg")
+    return is_total and isinstance(op, Reduce) and op.axes == (1, 2) and op.type.rank == 4
+
+
+def row_count(op: TensorOp) -> int:
+    """The turns in which an op does something."""
+    return shape_of(op.operands[0])[1] if is_global_pool(op) else op.type.shape[1]
+
+
+def reaches(op: Operation) -> list[tuple[Value, Reach | None]] | None:
+    """The rows of each operand that a row of the result reads, where None stands for all.
+
+    The answer is None for an op that cannot work by rows.
+    """
+    if not isinstance(op, TensorOp) or op.type.rank != 4 or op.type.shape[0] != 1:
+        return None
+    if not op.type.size or isinstance(op, structure.Constant | structure.View | structure.Copy):
+        return None
+    if is_global_pool(op):
+        return [(op.operands[0], Reach())]
+    if isinstance(op, Conv | Pool):
+        reach = Reach(op.window.kernel[0], op.strides[0], op.dilations[0], op.padding[0])
+        rest = [(v, Reach() if v in op.data_operands else None) for v in op.operands[1:]]
+        return [(op.input, reach), *rest]
+    if op.elementwise or _keeps_rows(op):
+        rows = op.type.shape[:2]
+        return [(v, Reach() if shape_of(v)[:-2] == rows else None) for v in op.operands]
+    return [(op.input, None)] if isinstance(op, structure.Transpose | Resize) else None
+
+
+def _keeps_rows(op: TensorOp) -> bool:
+    if isinstance(op, structure.Slice):
+        return op.ranges[:2] == [range(length) for length in op.source.shape[:2]]
+    joins = isinstance(op, structure.Concat | structure.Pad)
+    return joins and all(shape_of(value)[:2] == op.type.shape[:2] for value in op.operands)

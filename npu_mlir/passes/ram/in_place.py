@@ -1,0 +1,42 @@
+"""The `in-place` pass."""
+
+from dataclasses import dataclass
+
+from npu_mlir.dialects.npu import placement
+from npu_mlir.dialects.npu.rolling import rolling_of
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.types import Value, type_of
+from npu_mlir.passes.ram.lifetimes import Lifetimes, shared_by
+
+
+@dataclass(frozen=True)
+class InPlace(Pass):
+    """Lets an elementwise op overwrite an operand of its own size that nothing reads later."""
+
+    name = "in-place"
+    keep_input: bool = False
+
+    def run(self, function: Function) -> None:
+        lifetimes = Lifetimes(function, self.keep_input)
+        for op in function.walk():
+            if not isinstance(op, TensorOp) or not op.elementwise or rolling_of(op):
+                continue
+            dying = [i for i, value in enumerate(op.operands) if _dies_at(op, value, lifetimes)]
+            if dying and lifetimes.home(op.result) is op.result:
+                placement.write(op, placement.SHARES, dying[:1])
+                lifetimes.parts |= shared_by(op)
+                home, end = lifetimes.home(op.result), lifetimes.buffers.pop(op.result).end
+                lifetimes.buffers[home] = lifetimes.buffers[home]._replace(end=end)
+
+
+def _dies_at(op: TensorOp, value: Value, lifetimes: Lifetimes) -> bool:
+    """Also, the value fills its buffer, and no other operand reads that buffer in another order."""
+    type, home = type_of(value), lifetimes.home(value)
+    buffer = lifetimes.buffers.get(home)
+    if buffer is None or buffer.end != lifetimes.steps[op] + 1 or buffer.size != type.nbytes:
+        return False
+    others = (other for other in op.operands if other is not value)
+    is_alone = all(lifetimes.home(other) is not home for other in others)
+    return is_alone and (type.shape, type.nbytes) == (op.type.shape, op.type.nbytes)
