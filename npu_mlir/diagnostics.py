@@ -2,9 +2,13 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 log = logging.getLogger("npu_mlir")
+_is_heard = ContextVar("is_heard", default=True)
+log.addFilter(lambda _: _is_heard.get())
 
 
 class CompileError(Exception):
@@ -25,6 +29,16 @@ def note(message: str) -> None:
 def warn(message: str) -> None:
     """Tell the user that something they asked for has no effect, or a doubtful one."""
     log.warning("warning: %s", message)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For trial runs, whose notes would repeat or mislead. Other threads are still heard."""
+    token = _is_heard.set(False)
+    try:
+        yield
+    finally:
+        _is_heard.reset(token)
 
 
 def suggest(word: str, choices: Iterable[str], limit: int = 8) -> str:

@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
+from npu_mlir.api.mixed_precision import Goal, compile_to_goal
 from npu_mlir.api.model import Model
-from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.api.trials import build
+from npu_mlir.diagnostics import CompileError, silenced, suggest
 from npu_mlir.dialects.registry import read_module
-from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.graph import Graph
 from npu_mlir.frontends.importer import Signature, import_graph
-from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Shape
-from npu_mlir.ir.verifier import verify
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.pipelines import Compile
 from npu_mlir.targets import load_target
@@ -42,17 +41,36 @@ def compile(
     `inputs` pins shapes, and naming an inner tensor there cuts the graph. `outputs` chooses and
     orders the results. `states` maps an input to the output that feeds it on the next run. A torch
     module is traced on `example_inputs`, or else on the shapes in `inputs`.
+
+    With `target_sqnr`, in dB, or `metric`, a function of the model, and `target_metric`, as few
+    layers as reach that goal are raised in precision. `Model.raised` names them.
     """
+    module, pipeline, goal = prepare(
+        source, target, inputs, outputs, states, example_inputs, **options
+    )
+    return compile_to_goal(module, pipeline, goal) if goal else build(module, pipeline.expand())
+
+
+def prepare(
+    source: Any,
+    target: str | os.PathLike[str],
+    inputs: Inputs | None = None,
+    outputs: Sequence[str] | None = None,
+    states: Mapping[str, str] | None = None,
+    example_inputs: Any = None,
+    **options: Any,
+) -> tuple[ModuleOp, Compile, Goal]:
+    """The arguments of `compile`, checked: the imported source and what to do with it."""
+    aims = [field.name for field in dataclasses.fields(Goal)]
+    goal = Goal(**{name: options.pop(name) for name in aims if name in options})
     known = [field.name for field in dataclasses.fields(Options)]
     for name in options.keys() - known:
-        raise CompileError(f"there is no option '{name}'; {suggest(name, known)}")
+        raise CompileError(f"there is no option '{name}'; {suggest(name, known + aims)}")
     load_target(target)  # a wrong name should not wait for the calibration
-    stages = Compile(target=os.fspath(target), **options).expand()
-    module = import_model(source, inputs, outputs, states, example_inputs)
-    for stage in stages:
-        stage.run(Function.main(module))
-    verify(module)
-    return Model(StoredModel.read(serialize(module), "the model"), module)
+    pipeline = Compile(target=os.fspath(target), **options)
+    with silenced():
+        pipeline.expand()  # nor options that conflict for the import
+    return import_model(source, inputs, outputs, states, example_inputs), pipeline, goal
 
 
 def import_model(

@@ -30,6 +30,7 @@ class Model:
         self.target = summary.target
         self.inputs, self.outputs, self.states = summary.inputs, summary.outputs, summary.states
         self.layers, self.memory = summary.layers, summary.memory
+        self.raised: dict[str, str] = {}  # by a goal for accuracy, as a `layer_precision`
         self._stored, self._known_module = stored, module
         self._lock = threading.Lock()
 

@@ -54,12 +54,18 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
             help=(docs.get(field.name, "") + default).replace("%", "%%"),
             **_flag_settings(hints[field.name]),
         )
+    group.add_argument(
+        "--target-sqnr",
+        type=_number,
+        metavar="DB",
+        help="Raise the precision of as few layers as give every output this SQNR.",
+    )
     _add_image_flags(parser)
 
 
 def compile_arguments(args: argparse.Namespace) -> dict[str, Any]:
     """Only what the user gave, so that the defaults stay those of the API."""
-    names = [field.name for field in dataclasses.fields(Options)]
+    names = [*(field.name for field in dataclasses.fields(Options)), "target_sqnr"]
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     if args.calibration is not None:
         options["calibration"] = data_source(args.calibration, args)

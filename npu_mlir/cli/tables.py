@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 from npu_mlir.api import Model
 
 
+class Figure(str):
+    """A number that is formatted already."""
+
+
 def print_table(title: str, rows: Iterable[Sequence[str | int]]) -> None:
     """Text goes to the left of its column and numbers to the right. An empty table is left out."""
     rows = list(rows)
@@ -13,7 +17,7 @@ def print_table(title: str, rows: Iterable[Sequence[str | int]]) -> None:
         return
     cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    is_number = [isinstance(cell, int) for cell in rows[-1]]
+    is_number = [isinstance(cell, int | Figure) for cell in rows[-1]]
     print(title)
     for row in cells:
         columns = zip(row, widths, is_number, strict=True)

@@ -1,0 +1,126 @@
+"""Sets a compiled model beside its float source."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from npu_mlir.api.compiler import prepare
+from npu_mlir.api.mixed_precision import raise_layers
+from npu_mlir.api.trials import Outputs, Trials, first, output_noise, outputs_of
+from npu_mlir.data import Samples
+from npu_mlir.diagnostics import CompileError, note
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.types import Value
+from npu_mlir.numerics.quantization import Array
+from npu_mlir.reports.comparison import Comparison, Mend, Top1, precisions_to_mend
+from npu_mlir.reports.layer_errors import LayerError, layer_errors
+
+WORST_SHOWN = 5
+HARMLESS_DB = 100.0
+
+
+def compare(
+    source: Any,
+    data: Any = None,
+    target: str | os.PathLike[str] = "host",
+    *,
+    labels: ArrayLike | None = None,
+    layer_samples: int = 32,
+    **options: Any,
+) -> Comparison:
+    """Compile `source` with the options of `compile`, and measure it against its float self.
+
+    `data` is any source of samples, and by default the calibration data. `labels` has the right
+    class of each. Layers are measured in numpy, so only on the first `layer_samples`.
+    """
+    if type(layer_samples) is not int or layer_samples < 1:
+        raise CompileError(f"layer_samples cannot be {layer_samples!r}; give a number from 1 up")
+    module, pipeline, goal = prepare(source, target, **options)
+    if data is None and pipeline.calibration is None:
+        raise CompileError("there is nothing to run the models on; give data or calibration")
+    trials = Trials(module, pipeline)
+    if data is None:
+        note("the models run on the calibration data, which hides clipping; give other data")
+    samples = trials.open(trials.options.calibration if data is None else data)
+    classes = None if labels is None else _classes(labels, len(samples))
+    if goal:
+        precisions = trials.pinned | raise_layers(trials, goal)
+        trials.options = replace(trials.options, layer_precision=precisions)
+
+    expected = list(outputs_of(trials.reference, samples))
+    actual = list(outputs_of(trials.compile(), samples))
+    few = first(samples, layer_samples)
+    errors = layer_errors(trials.floats, Function.main(trials.draft()._module), few)
+    return Comparison(
+        len(samples),
+        len(few),
+        {name: noise.sqnr for name, noise in output_noise(expected, actual).items()},
+        _top1(expected, actual, classes),
+        tuple(errors.values()),
+        tuple(_mends(trials, errors, samples, expected)),
+    )
+
+
+def _mends(
+    trials: Trials, errors: Mapping[Value, LayerError], samples: Samples, expected: list[Outputs]
+) -> Iterator[Mend]:
+    """Each proposal is compiled and run, since a layer's own error may never reach an output."""
+    harmful = [value for value, error in errors.items() if error.own_sqnr < HARMLESS_DB]
+    tried: list[dict[str, Any]] = []
+    for value in sorted(harmful, key=lambda value: errors[value].own_sqnr):
+        changes = _remedy(trials, value, errors[value])
+        if not changes or changes in tried:
+            continue
+        model = trials.reference if "precision" in changes else trials.draft(**changes)
+        sqnr = min(n.sqnr for n in output_noise(expected, outputs_of(model, samples)).values())
+        yield Mend(errors[value].name, errors[value].cause, changes, sqnr)
+        tried.append(changes)
+        if len(tried) == WORST_SHOWN:
+            return
+
+
+def _remedy(trials: Trials, value: Value, error: LayerError) -> dict[str, Any]:
+    options = trials.options
+    if options.weight_bits is not None and options.weight_bits < 8:
+        return {"weight_bits": options.weight_bits + 1}
+    if options.calibration is None and options.calibration_table is None:
+        return {"precision": "fp32"} | ({"weight_bits": None} if options.weight_bits else {})
+    precisions = trials.pinned | precisions_to_mend(value, error, not options.integer_io)
+    return {} if precisions == trials.pinned else {"layer_precision": precisions}
+
+
+def _classes(labels: ArrayLike, count: int) -> Array:
+    classes = np.asarray(labels)
+    if classes.dtype.kind not in "iu" or classes.size != count:
+        raise CompileError(
+            f"the labels are {classes.dtype}{list(classes.shape)}; "
+            f"give one whole number for each of the {count} samples"
+        )
+    return classes.ravel()
+
+
+def _top1(
+    expected: Sequence[Outputs], actual: Sequence[Outputs], classes: Array | None
+) -> Top1 | None:
+    """None unless the first output is one row of scores."""
+    name, scores = next(iter(expected[0].items()))
+    if not 1 < scores.size == max(scores.shape, default=1):
+        if classes is None:
+            return None
+        raise CompileError(
+            f"output '{name}' has shape {list(scores.shape)}, so labels cannot judge it; "
+            "put a row of class scores first in outputs"
+        )
+    floats, compiled = (np.array([o[name].argmax() for o in runs]) for runs in (expected, actual))
+    agreement = float(np.mean(floats == compiled))
+    if classes is None:
+        return Top1(agreement)
+    if (wrong := classes[(classes < 0) | (classes >= scores.size)]).size:
+        raise CompileError(
+            f"label {wrong[0]} is no class of output '{name}'; use 0 to {scores.size - 1}"
+        )
+    return Top1(agreement, float(np.mean(floats == classes)), float(np.mean(compiled == classes)))

@@ -1,0 +1,180 @@
+"""Automatic mixed precision: raises as few layers as it can until the model meets a goal."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.api.model import Model
+from npu_mlir.api.trials import Trials, first, output_noise, outputs_of
+from npu_mlir.data import progress
+from npu_mlir.diagnostics import CompileError, note, silenced
+from npu_mlir.dialects import tf
+from npu_mlir.ir.locations import layer_name
+from npu_mlir.ir.op import TensorOp
+from npu_mlir.passes.per_layer import layer_bits
+from npu_mlir.passes.pipelines import Compile
+
+Metric = Callable[[Model], float]
+Raised = dict[str, str]
+
+SAMPLES_TO_RANK = 32
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A least SQNR for every output, a least value of the user's metric, or both."""
+
+    target_sqnr: float | None = None
+    metric: Metric | None = None
+    target_metric: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("target_sqnr", "target_metric"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
+                raise CompileError(f"{name} cannot be {value!r}; give a finite number")
+        if (self.metric is None) != (self.target_metric is None):
+            raise CompileError("metric and target_metric go together; give both")
+        if self.metric is not None and not callable(self.metric):
+            raise CompileError("metric must be a function from a compiled model to a number")
+
+    def __bool__(self) -> bool:
+        return self.target_sqnr is not None or self.metric is not None
+
+
+def compile_to_goal(module: ModuleOp, options: Compile, goal: Goal) -> Model:
+    _require_calibration(options)
+    trials = Trials(module, options)
+    raised = raise_layers(trials, goal)
+    model = trials.compile(layer_precision=trials.pinned | raised)
+    model.raised = raised
+    return model
+
+
+def raise_layers(trials: Trials, goal: Goal) -> Raised:
+    """The layers to raise. They stay in integers unless int16 everywhere falls short."""
+    _require_calibration(trials.options)
+    search = _Search(trials, goal)
+    raised = search.run()
+    listed = ",".join(f"{name}={precision}" for name, precision in raised.items())
+    changes = f"{len(raised)} of {len(search.layers)} layers raised: {listed}"
+    note(f"{search.describe(raised)} with {changes if raised else 'no layer raised'}")
+    return raised
+
+
+class _Search:
+    def __init__(self, trials: Trials, goal: Goal) -> None:
+        self._trials, self._goal = trials, goal
+        self._samples = trials.open(trials.options.calibration)
+        self._expected = list(outputs_of(trials.reference, self._samples))
+        self._scores: dict[frozenset[tuple[str, str]], dict[str, float]] = {}
+        self.layers = _free_layers(trials)
+
+    def run(self) -> Raised:
+        if self._suffices({}):
+            return {}
+        options = self._trials.options
+        ladder = ["int16"] * (options.precision != "int16") + ["fp32"] * (not options.integer_io)
+        best: Raised = {}
+        for step, precision in enumerate(ladder):
+            if self._suffices(best := dict.fromkeys(self.layers, precision)):
+                return self._trim(self._shortest_prefix(precision), ladder[:step])
+        way_out = "lower it" + ", or drop integer_io" * options.integer_io
+        raise CompileError(
+            f"the goal of {_describe(self._targets)} is out of reach: with every free layer in "
+            f"{(ladder or ['int16'])[-1]} the model has {self.describe(best)}; {way_out}"
+        )
+
+    def describe(self, raised: Raised) -> str:
+        return _describe(self._score(raised))
+
+    def _shortest_prefix(self, precision: str) -> Raised:
+        harm = {name: self._harm(name, precision) for name in progress(self.layers, "ranking")}
+        ranked = sorted(self.layers, key=harm.__getitem__, reverse=True)
+
+        def prefix(count: int) -> Raised:
+            return dict.fromkeys(ranked[:count], precision)
+
+        return prefix(
+            bisect_left(range(len(ranked)), True, key=lambda n: self._suffices(prefix(n)))
+        )
+
+    def _harm(self, layer: str, precision: str) -> float:
+        """The outputs' relative noise when this layer alone is left low."""
+        model = self._draft({name: precision for name in self.layers if name != layer})
+        actual = outputs_of(model, first(self._samples, SAMPLES_TO_RANK))
+        noise = output_noise(self._expected[:SAMPLES_TO_RANK], actual)
+        return sum(10 ** (-each.sqnr / 10) for each in noise.values())
+
+    def _trim(self, raised: Raised, lower: Sequence[str]) -> Raised:
+        """Drop layers until none can be spared, then lower those that can do with less."""
+        count = None
+        while count != (count := len(raised)):
+            for layer in reversed(list(raised)):
+                if self._suffices(rest := {k: v for k, v in raised.items() if k != layer}):
+                    raised = rest
+        for precision in lower:
+            for layer in reversed(list(raised)):
+                if self._suffices(lowered := raised | {layer: precision}):
+                    raised = lowered
+        return {name: raised[name] for name in self.layers if name in raised}
+
+    @property
+    def _targets(self) -> dict[str, float]:
+        targets = {"sqnr": self._goal.target_sqnr, "metric": self._goal.target_metric}
+        return {name: value for name, value in targets.items() if value is not None}
+
+    def _suffices(self, raised: Raised) -> bool:
+        return all(self._score(raised)[name] >= least for name, least in self._targets.items())
+
+    def _score(self, raised: Raised) -> dict[str, float]:
+        if (key := frozenset(raised.items())) not in self._scores:
+            model, scores = self._draft(raised), {}
+            if self._goal.target_sqnr is not None:
+                noise = output_noise(self._expected, outputs_of(model, self._samples))
+                scores["sqnr"] = min(each.sqnr for each in noise.values())
+            if self._goal.metric is not None:
+                scores["metric"] = _number(self._goal.metric(model))
+            self._scores[key] = scores
+        return self._scores[key]
+
+    def _draft(self, raised: Raised) -> Model:
+        return self._trials.draft(layer_precision=self._trials.pinned | raised)
+
+
+def _require_calibration(options: Compile) -> None:
+    if options.calibration is None:
+        raise CompileError("a goal for accuracy needs samples; give calibration data")
+    if options.precision in ("fp32", "fp16"):
+        raise CompileError(
+            f"a goal for accuracy conflicts with precision {options.precision}; use int8 or int16"
+        )
+
+
+def _free_layers(trials: Trials) -> list[str]:
+    """The layers that read the model's own precision, less those that the user has set."""
+    with silenced():
+        pinned = layer_bits(trials.floats, trials.options.layer_precision)
+    found = [
+        layer_name(op)
+        for op in trials.floats.walk()
+        if isinstance(op, TensorOp) and op.operands and op not in pinned
+        if op.macs or (trials.options.integer_io and not (op.keeps_values or type(op) is tf.Clamp))
+    ]
+    return [name for name in dict.fromkeys(found) if name and name not in trials.pinned]
+
+
+def _number(value: object) -> float:
+    try:
+        return float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise CompileError(f"metric gave {value!r}; it must give one number") from None
+
+
+def _describe(scores: Mapping[str, float]) -> str:
+    formats = {"sqnr": "an SQNR of {:.1f} dB", "metric": "a metric of {:g}"}
+    return " and ".join(formats[name].format(value) for name, value in scores.items())

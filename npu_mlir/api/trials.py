@@ -1,0 +1,154 @@
+"""Compiles one model many ways from one calibration, and measures each against floats."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.api.model import Model
+from npu_mlir.codegen.summary import TensorInfo
+from npu_mlir.data import Replay, Samples, open_samples
+from npu_mlir.diagnostics import CompileError, silenced
+from npu_mlir.dialects import tf
+from npu_mlir.emitters.npum import StoredModel, serialize
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.op import Constant
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.verifier import verify
+from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.passes.per_layer import BITS, LayerSettings, layer_bits
+from npu_mlir.passes.pipelines import Compile, Simplify
+from npu_mlir.passes.strip_quant import StripQuant
+from npu_mlir.reports.layer_errors import Noise
+
+Outputs = dict[str, Array]
+
+_REARRANGING = ("equalize", "permute-channels")
+_AFTER_THE_DATA = ("insert-quant", "lower-to-npu")
+# `opt` never changes integer results, and at O0 every layer keeps a tensor of its own.
+_DRAFT: dict[str, Any] = {"opt": "O0", "ram_limit": None, "cpu_fallback": True}
+
+
+def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
+    """Run the stages on the module itself, and open the result."""
+    for stage in stages:
+        stage.run(Function.main(module))
+    verify(module)
+    return Model(StoredModel.read(serialize(module), "the model"), module)
+
+
+class Trials:
+    """Runs the passes that read data once, and the others anew for each set of options."""
+
+    def __init__(self, module: ModuleOp, options: Compile) -> None:
+        if any(stage.name == "insert-aipp" for stage in _stages(options)):
+            raise CompileError(
+                "the float model takes no camera bytes to compare on; leave out aipp and "
+                "input_source here, and compile with them and the layer_precision found"
+            )
+        if options.calibration is not None:
+            options = replace(options, calibration=Replay(options.calibration))
+        self.options, self._source = options, module.clone()
+        self._calibrated, self._rearranged, self._unrounded = module, None, None
+        for stage in _split(options.expand())[0]:
+            if stage.name == "round-weights":
+                self._unrounded = module.clone()
+            stage.run(Function.main(module))
+            if stage.name in _REARRANGING:
+                self._rearranged = module.clone()
+
+    @cached_property
+    def floats(self) -> Function:
+        """The float model, with its inner channels scaled and ordered as the compiled one's."""
+        if self._rearranged is not None:
+            return Function.main(self._rearranged)
+        function = Function.main(self._source.clone())
+        with silenced():
+            StripQuant().run(function)
+            Simplify().run(function)
+        return function
+
+    @cached_property
+    def reference(self) -> Model:
+        """The source in fp32, which no pass for accuracy has touched."""
+        with silenced():
+            return build(self._source.clone(), Compile(precision="fp32").expand())
+
+    @property
+    def pinned(self) -> dict[str, str]:
+        return LayerSettings("layer_precision", self.options.layer_precision).values
+
+    def compile(self, **changes: Any) -> Model:
+        options, module = replace(self.options, **changes), self._calibrated.clone()
+        with silenced():
+            if self._unrounded is not None:
+                _restore_float_layers(
+                    Function.main(module), Function.main(self._unrounded), options
+                )
+        return build(module, _split(_stages(options))[1])
+
+    def draft(self, **changes: Any) -> Model:
+        """A model with the results of `compile`, but no effort spent on its speed or memory."""
+        with silenced():
+            return self.compile(**_DRAFT | changes)
+
+    def open(self, data: Any) -> Samples:
+        inputs = self.reference.inputs
+        return open_samples(data, {name: (t.shape, t.dtype) for name, t in inputs.items()})
+
+
+def first(samples: Samples, count: int) -> Samples:
+    return Samples(lambda: islice(samples, count), min(count, len(samples)))
+
+
+def outputs_of(model: Model, samples: Iterable[Mapping[str, Array]]) -> Iterator[Outputs]:
+    """Real numbers for real numbers, whatever the model's ends hold. States start at zero."""
+    model.reset()
+    for sample in samples:
+        feed = {name: _stored(sample[name], tensor) for name, tensor in model.inputs.items()}
+        yield {name: _real(array, model.outputs[name]) for name, array in model.run(feed).items()}
+    model.reset()
+
+
+def output_noise(expected: Iterable[Outputs], actual: Iterable[Outputs]) -> dict[str, Noise]:
+    noise: dict[str, Noise] = {}
+    for wanted, got in zip(expected, actual, strict=True):
+        for name, array in wanted.items():
+            noise.setdefault(name, Noise()).add(array, got[name])
+    return noise
+
+
+def _stages(options: Compile) -> Sequence[Pass]:
+    with silenced():
+        return options.expand()
+
+
+def _split(stages: Sequence[Pass]) -> tuple[Sequence[Pass], Sequence[Pass]]:
+    cut = next(i for i, stage in enumerate(stages) if stage.name in _AFTER_THE_DATA)
+    return stages[:cut], stages[cut:]
+
+
+def _restore_float_layers(function: Function, unrounded: Function, options: Compile) -> None:
+    """A layer that has been raised to fp32 since its weights were rounded gets them back."""
+    bits = layer_bits(function, options.layer_precision)
+    layers = ([op for op in f.walk() if isinstance(op, tf.Linear)] for f in (function, unrounded))
+    for op, original in zip(*layers, strict=True):
+        weights = [v.owner for v in original.operands[1:] if isinstance(v.owner, Constant)]
+        if bits.get(op) == BITS["fp32"] and len(weights) == len(original.operands) - 1:
+            b = tf.Builder(op)
+            op.operands = [op.input, *(b.constant(w.value, w.element) for w in weights)]
+
+
+def _stored(array: Array, tensor: TensorInfo) -> Array:
+    return _quant(tensor).quantize(array) if tensor.scale and array.dtype.kind == "f" else array
+
+
+def _real(array: Array, tensor: TensorInfo) -> Array:
+    return _quant(tensor).dequantize(array) if tensor.scale else array
+
+
+def _quant(tensor: TensorInfo) -> Quant:
+    return Quant.of(tensor.dtype, tensor.scale or 1, tensor.zero_point or 0)
