@@ -60,3 +60,12 @@ def test_a_dense_model_gets_a_warning(caplog):
     model = npu_mlir.compile(network(), sparsity="keep")
     assert "no layer is 2:4" in caplog.text
     assert model.memory == npu_mlir.compile(network()).memory
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_the_host_gives_the_dense_bytes_on_any_number_of_threads(precision):
+    options = {"calibration": images(8)} if precision == "int8" else {}
+    dense = npu_mlir.compile(network(0, thinned), **options)
+    sparse = npu_mlir.compile(network(0, thinned), sparsity="keep", **options)
+    for threads in (1, 3):
+        np.testing.assert_array_equal(sparse.run(FEED, threads=threads)["y"], dense.run(FEED)["y"])

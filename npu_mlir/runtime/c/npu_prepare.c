@@ -23,10 +23,18 @@ const char *npu_variant_name(uint32_t index) {
     return variant ? variant->name : NULL;
 }
 
+/* Vector units gain nothing from 2:4 weights, so they take them packed like dense ones. */
+static uint32_t dense_kernel(const command *c) {
+    return c->kernel == NPU_KERNEL_sparse_conv_int    ? NPU_KERNEL_conv_int
+           : c->kernel == NPU_KERNEL_sparse_conv_real ? NPU_KERNEL_conv_real
+                                                      : c->kernel;
+}
+
 /* Weights that are computed, that are copied into the arena or that move with a loop can't be
  * packed. */
 static int has_fixed_constants(const npu_model *model, const command *c) {
-    for (int i = NPU_WEIGHTS; i <= NPU_SHIFTS; i++) {
+    for (int i = NPU_WEIGHTS; i <= NPU_WEIGHT_TABLE; i++) {
+        if (i == NPU_RESIDUAL) continue;
         if (c->call.in[i] &&
             (uintptr_t)c->call.in[i] - (uintptr_t)model->weights.start >= model->weights.size)
             return 0;
@@ -39,6 +47,7 @@ static int has_fixed_constants(const npu_model *model, const command *c) {
 static int pack_alike(const command *a, const command *b) {
     return !memcmp(a->call.in + NPU_WEIGHTS, b->call.in + NPU_WEIGHTS,
                    (NPU_SHIFTS + 1 - NPU_WEIGHTS) * sizeof(void *)) &&
+           a->call.in[NPU_WEIGHT_TABLE] == b->call.in[NPU_WEIGHT_TABLE] &&
            a->kernel == b->kernel && !a->call.in[NPU_RESIDUAL] == !b->call.in[NPU_RESIDUAL] &&
            !memcmp(&a->call.channels, &b->call.channels, sizeof(npu_span)) &&
            !memcmp(&a->parameters, &b->parameters, sizeof a->parameters);
@@ -62,7 +71,7 @@ static const char *pack(const npu_packing_kernel *kernel, const command *first, 
 }
 
 static void adopt_kernel(npu_model *model, command *c) {
-    const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
+    const npu_packing_kernel *kernel = &model->variant->packing[dense_kernel(c)];
     const npu_special_kernel *special = &model->variant->special[c->kernel];
     if (c->packed.start) {
         const int32_t scratch = (kernel->scratch(c->packed.start, 0) + ALIGNMENT - 1) & -ALIGNMENT;
@@ -83,7 +92,7 @@ const char *npu_prepare(npu_model *model, const char *variant) {
     if (!model->variant) return "this processor cannot run that variant of the kernels";
     command *const first = model->run.commands, *const end = first + model->run.length;
     for (command *c = first; c < end; c++) {
-        const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
+        const npu_packing_kernel *kernel = &model->variant->packing[dense_kernel(c)];
         if (!c->function || !kernel->pack || !has_fixed_constants(model, c)) continue;
         const char *problem = pack(kernel, first, c);
         if (problem) return problem;
@@ -96,8 +105,9 @@ const char *npu_prepare(npu_model *model, const char *variant) {
 int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_call *found) {
     if (index >= model->run.length || !model->run.commands[index].function) return 0;
     const command *c = &model->run.commands[index];
+    if (dense_kernel(c) != c->kernel) return 0; /* emitted C keeps the smaller form */
     *found = (npu_vector_call){c->packed.start, c->packed.size, 0};
     if (!c->packed.start) return c->function == model->variant->special[c->kernel].run;
-    found->scratch_bytes = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 1);
+    found->scratch_bytes = (size_t)model->variant->packing[dense_kernel(c)].scratch(c->packed.start, 1);
     return 1;
 }

@@ -18,6 +18,8 @@ static double taps(const npu_window *window) {
 
 static int is_product(const command *c) {
     return c->kernel == NPU_KERNEL_conv_int || c->kernel == NPU_KERNEL_conv_real ||
+           c->kernel == NPU_KERNEL_sparse_conv_int || c->kernel == NPU_KERNEL_sparse_conv_real ||
+           c->kernel == NPU_KERNEL_conv_half || c->kernel == NPU_KERNEL_compressed_conv ||
            c->kernel == NPU_KERNEL_depthwise_int || c->kernel == NPU_KERNEL_depthwise_real;
 }
 

@@ -35,4 +35,15 @@ NPU_INLINE npu_positions npu_positions_of(const npu_sparse_tap *tap, int32_t gro
     return found;
 }
 
+/* Where the weight with that index in the dense form is stored, or -1 if it is left out. */
+NPU_INLINE ptrdiff_t npu_sparse_place(const npu_product *p, const npu_call *call, ptrdiff_t dense) {
+    const int32_t depth = p->input.channels / p->groups;
+    const int32_t taps = p->window.rows.size * p->window.columns.size;
+    const int32_t row = (int32_t)(dense / depth), input = (int32_t)(dense % depth);
+    const npu_sparse_tap tap = npu_sparse_tap_of(p, call, row / taps, row % taps);
+    const npu_positions k = npu_positions_of(&tap, input / 4);
+    const ptrdiff_t first = tap.values + input / 4 * 2;
+    return input == k.first ? first : input == k.second ? first + 1 : -1;
+}
+
 #endif
