@@ -18,6 +18,7 @@ from npu_mlir.dialects.registry import read_module
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.graph import Graph
 from npu_mlir.frontends.importer import Signature, import_graph
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Shape
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.pipelines import Compile
@@ -70,7 +71,8 @@ def prepare(
     pipeline = Compile(target=os.fspath(target), **options)
     with silenced():
         pipeline.expand()  # nor options that conflict for the import
-    return import_model(source, inputs, outputs, states, example_inputs), pipeline, goal
+    module = import_model(source, inputs, outputs, states, example_inputs)
+    return module, pipeline.for_model(Function.main(module)), goal
 
 
 def import_model(

@@ -210,11 +210,11 @@ def _(op: npu.Resize, w: CommandWriter) -> None:
 
 @write_calls.register
 def _(op: npu.Aipp, w: CommandWriter) -> None:
-    channels = map(p.Normalization, op.mean, op.scale, op.fills)
-    fields = (camera_parameters(op), op.step, int(op.ties_away), _bounds(op), *channels)
+    channels = list(map(p.Normalization, op.mean, op.scale, op.fills))
+    fields = (camera_parameters(op), op.step, int(op.ties_away), _bounds(op))
     region = None if op.region is None else w.view(op.region).reshaped((op.type.shape[0], 1, 1, 4))
     views = [w.view(op.input), w.view(op.result)]
-    w.call("aipp", lambda x, y, *_: p.Image(x, y, *fields), views, [region])
+    w.call("aipp", lambda x, y, *_: p.Image(x, y, *fields, *channels), views, [region])
 
 
 @write_calls.register

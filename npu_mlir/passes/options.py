@@ -34,6 +34,8 @@ class Options:
     """The first convolution reads the camera's bytes itself. The default depends on the target."""
     sparsity: Literal["off", "keep", "prune"] = "off"
     """What to do about 2:4 sparsity."""
+    dense_share: float = 0.2
+    """The share of the weights that pruning may leave dense, in the smallest layers."""
     weight_bits: int | None = None
     """Compress the weights of float layers to 4 to 8 bits each. It needs no calibration."""
     weight_coding: Literal["linear", "gaussian"] = "linear"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
+from npu_mlir.data import Replay
 from npu_mlir.diagnostics import CompileError, warn
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
@@ -18,6 +19,8 @@ from npu_mlir.passes.canonicalize import Canonicalize
 from npu_mlir.passes.check_precision import CheckPrecision
 from npu_mlir.passes.compress.compress_weights import CompressWeights
 from npu_mlir.passes.compress.pack_sparse import PackSparse
+from npu_mlir.passes.compress.permute_channels import PermuteChannels
+from npu_mlir.passes.compress.prune_2of4 import Prune2of4
 from npu_mlir.passes.compress.set_io_type import SetIoType
 from npu_mlir.passes.compress.to_fp16 import ToFp16
 from npu_mlir.passes.fold_batch_norm import FoldBatchNorm
@@ -70,10 +73,14 @@ class Compile(Options, Pipeline):
     name = "compile"
 
     def stages(self) -> Iterator[Pass]:
+        if self.calibration is not None and not isinstance(self.calibration, Replay):
+            yield from replace(self, calibration=Replay(self.calibration)).stages()
+            return
         self._refuse_unsupported()
         if self._is_float:
             yield StripQuant()
         yield Simplify()
+        yield from self._pruning()
         yield from self._camera_input(self._quantization())
         yield Lower()
         if load_target(self.target).rounding == "float32":
@@ -167,6 +174,17 @@ class Compile(Options, Pipeline):
         yield from stages
         yield InsertAipp(self.aipp, self.input_source, self.target, own_scales=not has_ranges)
 
+    def _pruning(self) -> Iterator[Pass]:
+        if self.sparsity != "prune":
+            if self.dense_share != Options.dense_share:
+                warn("dense_share has no effect without sparsity 'prune'")
+            return
+        if self.calibration is None:
+            raise CompileError("sparsity 'prune' needs samples; give calibration data")
+        views = {"quick": 1, "normal": 4, "high": 8}[self.effort]
+        yield PermuteChannels(self.calibration, self.dense_share)
+        yield Prune2of4(self.calibration, self.dense_share, views)
+
     def _storage(self) -> Iterator[Pass]:
         if self.weight_bits is not None:
             if self.sparsity != "off":
@@ -196,7 +214,7 @@ class Compile(Options, Pipeline):
                 raise CompileError(
                     f"integer_io conflicts with precision {self.precision}; drop one"
                 )
-            if has_ranges:
+            if has_ranges and self.sparsity != "prune":
                 warn(f"calibration has no effect with precision {self.precision}")
             return
         if has_ranges or self.integer_io:
@@ -217,8 +235,6 @@ class Compile(Options, Pipeline):
             ).stages()
 
     def _refuse_unsupported(self) -> None:
-        if self.sparsity == "prune":
-            raise CompileError("sparsity prune is not supported; use keep")
         if self.calibration is None or (self._is_float and not self.layer_precision):
             for name in ("estimator", "layer_estimator", "equalize", "weight_rounding"):
                 if getattr(self, name) not in (None, False, "nearest"):

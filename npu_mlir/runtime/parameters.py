@@ -126,6 +126,69 @@ class Resize(NamedTuple):
     bounds: Bounds
 
 
+class Channels(NamedTuple):
+    c0: int = 0
+    c1: int = 0
+    c2: int = 0
+    c3: int = 0
+
+
+class Crop(NamedTuple):
+    start: int
+    length: int
+    margin: int
+    total: int
+
+
+class Mix(NamedTuple):
+    c0: int = 0
+    c1: int = 0
+    c2: int = 0
+    offset: int = 0
+
+
+class Camera(NamedTuple):
+    chroma_row: int
+    converts: int
+    order: Channels
+    rows: Crop
+    columns: Crop
+    first: Mix = Mix()
+    second: Mix = Mix()
+    third: Mix = Mix()
+
+
+class Normalization(NamedTuple):
+    mean: float = 0.0
+    scale: float = 0.0
+    fill: float = 0.0
+
+
+class Image(NamedTuple):
+    input: Tensor
+    output: Tensor
+    camera: Camera
+    step: float
+    ties_away: int
+    bounds: Bounds
+    c0: Normalization
+    c1: Normalization = Normalization()
+    c2: Normalization = Normalization()
+    c3: Normalization = Normalization()
+
+
+class ImageProduct(NamedTuple):
+    product: Product
+    camera: Camera
+    depth: int
+    margin_pixel: Channels
+    padding_pixel: Channels
+
+    @property
+    def output(self) -> Tensor:
+        return self.product.output
+
+
 def fields(parameters: Any) -> Iterator[tuple[str, Any]]:
     """Each field's name and value, which is a float exactly where C declares one."""
     for name, kind in type(parameters).__annotations__.items():

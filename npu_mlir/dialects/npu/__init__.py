@@ -3,6 +3,7 @@
 An op is float or integer by its types. Integer ops state their multipliers and shifts.
 """
 
+from npu_mlir.dialects.npu.camera import Aipp, AippConv, ReadsCamera
 from npu_mlir.dialects.npu.compute import Compute
 from npu_mlir.dialects.npu.elementwise import Binary, Convert, Lookup, Select, Sigmoid, Unary
 from npu_mlir.dialects.npu.packed import CompressedConv, CompressedDepthwise, SparseConv
@@ -28,6 +29,8 @@ from npu_mlir.dialects.rules import dialect_of
 
 __all__ = [
     "DIALECT",
+    "Aipp",
+    "AippConv",
     "AlongAxes",
     "Binary",
     "Bitcast",
@@ -49,6 +52,7 @@ __all__ = [
     "Normalize",
     "Pad",
     "Pool",
+    "ReadsCamera",
     "Reduce",
     "Reshape",
     "Resize",

@@ -1,0 +1,32 @@
+"""The arithmetic with which a model normalizes its own input."""
+
+import numpy as np
+from xdsl.ir import Operation
+
+from npu_mlir.dialects import quant, tf
+from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.numerics.quantization import Array
+
+
+def channel_affine(op: Operation, image: Value, axis: int) -> tuple[Array, Array] | None:
+    """The factor and the offset that an op applies to each channel, if that is all it does."""
+    if not isinstance(op, tf.AddV2 | tf.Sub | tf.Mul | tf.RealDiv) or not op.type.is_float:
+        return None
+    is_first, shape = op.lhs is image, shape_of(image)
+    known = quant.real_constant(op.rhs if is_first else op.lhs)
+    if known is None or op.type.shape != shape or not np.isfinite(known).all():
+        return None
+    lengths = (1,) * (len(shape) - known.ndim) + known.shape
+    if known.size != lengths[axis]:
+        return None
+    values = np.broadcast_to(known.reshape(-1).astype(np.float64), shape[axis])
+    ones, zeros = np.ones_like(values), np.zeros_like(values)
+    if isinstance(op, tf.AddV2):
+        return ones, values
+    if isinstance(op, tf.Sub):
+        return (ones, -values) if is_first else (-ones, values)
+    if not values.all():
+        return None
+    if isinstance(op, tf.Mul):
+        return values, zeros
+    return (1 / values, zeros) if is_first else None

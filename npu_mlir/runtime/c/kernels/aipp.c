@@ -1,0 +1,95 @@
+/* Makes a normalized image of a camera's frame, or of a region of it that is given at run time. */
+#include "kernels/camera.h"
+#include "npu_fixed.h"
+
+enum { NPU_FRAME, NPU_REGION };
+
+typedef struct {
+    float mean, scale, fill;
+} npu_normalization;
+
+/* Integer results count in units of `step`. */
+typedef struct {
+    npu_tensor input, output;
+    npu_camera camera;
+    float step;
+    int32_t ties_away;
+    npu_bounds bounds;
+    npu_normalization c0, c1, c2, c3;
+} npu_image;
+
+/* Two neighbours in the frame, and the second one's weight in 256ths. */
+typedef struct {
+    int32_t before, after, weight;
+} npu_neighbours;
+
+/* Spreads `count` positions from `first` to `last`, which are first brought inside the frame. */
+NPU_INLINE npu_neighbours npu_neighbours_of(int32_t at, int32_t count, int32_t first, int32_t last,
+                                            int32_t length) {
+    first = npu_clamp(first, 0, length - 1);
+    last = npu_clamp(last, first, length - 1);
+    const int32_t span = (last - first) << 16, gaps = npu_max(count - 1, 1);
+    const int32_t position = npu_min(at * ((span + gaps / 2) / gaps), span);
+    const int32_t before = first + (position >> 16);
+    npu_neighbours found = {before, npu_min(before + 1, last), position >> 8 & 255};
+    return found;
+}
+
+NPU_INLINE void npu_read_region(int32_t *pixel, const npu_image *p, const npu_call *call,
+                                npu_run run) {
+    const npu_i32 *region = call->in[NPU_REGION];
+    const npu_neighbours y =
+        npu_neighbours_of(run.y, p->output.height, region[1], region[3], p->camera.rows.length);
+    const npu_neighbours x =
+        npu_neighbours_of(run.x, p->output.width, region[0], region[2], p->camera.columns.length);
+    for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] = 1 << 15;
+    for (int below = 0; below < 2; below++)
+        for (int right = 0; right < 2; right++) {
+            const int32_t weight =
+                (below ? y.weight : 256 - y.weight) * (right ? x.weight : 256 - x.weight);
+            int32_t corner[NPU_PIXEL];
+            npu_read_pixel(corner, &p->camera, &p->input, call->in[NPU_FRAME],
+                           below ? y.after : y.before, right ? x.after : x.before);
+            for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] += weight * corner[c];
+        }
+    for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] >>= 16;
+}
+
+/* Returns 0 for a position in the margins. */
+NPU_INLINE int npu_find_pixel(int32_t *pixel, const npu_image *p, const npu_call *call,
+                              npu_run run) {
+    if (call->in[NPU_REGION])
+        npu_read_region(pixel, p, call, run);
+    else if (npu_is_cropped_in(&p->camera.rows, run.y) &&
+             npu_is_cropped_in(&p->camera.columns, run.x))
+        npu_read_pixel(pixel, &p->camera, &p->input, call->in[NPU_FRAME], run.y, run.x);
+    else
+        return 0;
+    npu_convert_colours(pixel, &p->camera);
+    return 1;
+}
+
+NPU_INLINE int32_t npu_steps_of(float real, const npu_image *p) {
+    const int32_t steps = npu_round(real / p->step);
+    if (!p->ties_away) return steps;
+    const float rest = real / p->step - (float)steps;
+    return steps + (real > 0 ? rest == 0.5f : -(rest == -0.5f));
+}
+
+NPU_KERNEL void npu_aipp(const npu_image *p, const npu_call *call) {
+    const npu_normalization channels[NPU_PIXEL] = {p->c0, p->c1, p->c2, p->c3};
+    for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
+        int32_t pixel[NPU_PIXEL], steps[NPU_RUN];
+        float reals[NPU_RUN];
+        const int is_inside = npu_find_pixel(pixel, p, call, run);
+        for (int32_t i = 0, c = run.channel; i < run.count; i++, c++)
+            reals[i] = is_inside ? ((float)pixel[c] - channels[c].mean) * channels[c].scale
+                                 : channels[c].fill;
+        if (p->output.type == NPU_F32 || p->output.type == NPU_F16) {
+            npu_finish_reals(call->out, &p->output, &p->bounds, reals, run);
+            continue;
+        }
+        for (int32_t i = 0; i < run.count; i++) steps[i] = npu_steps_of(reals[i], p);
+        npu_finish_ints(call->out, &p->output, &p->bounds, steps, run);
+    }
+}
