@@ -10,6 +10,7 @@ from npu_mlir.runtime import npum
 from npu_mlir.runtime.build import NoCompiler
 from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat
 from npu_mlir.runtime.native import PORTABLE, NativeEngine, VectorCall
+from npu_mlir.runtime.parameters import TYPES
 
 PREFIX = "vector_"
 PACKED = np.dtype("uint32")  # no other constant has this type
@@ -34,7 +35,9 @@ def vectorize(program: Program) -> tuple[Program, str]:
         if numbers.setdefault(found.packed, len(constants)) == len(constants):
             constants.append(np.frombuffer(found.packed, PACKED))
         weights = Address(0, len(found.packed), numbers[found.packed])
-        inputs = (call.inputs[0], weights, None, None, None, *call.inputs[5:])
+        is_wide = TYPES[call.parameters.input.type] == np.int16  # long sums finish portably
+        factors = call.inputs[2:5] if is_wide else (None,) * 3
+        inputs = (call.inputs[0], weights, *factors, *call.inputs[5:])
         return replace(call, kernel=PREFIX + call.kernel, inputs=inputs)
 
     def rewritten(commands: Sequence[Command]) -> Iterator[Command]:

@@ -8,6 +8,7 @@
 #define NPU_LANES 8
 #define NPU_HAS_BYTE_DOT 0
 #define NPU_HAS_FLOORED_FMA 0
+#define NPU_HAS_MASKS 0
 #define NPU_TILE_VECTORS 2
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 2 ? 6 : 8)
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
@@ -77,6 +78,12 @@ NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
 
 NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
     return _mm256_fmadd_ps(a, b, c);
+}
+
+/* The larger of `distance` and that from x to the nearest integer. */
+NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
+    const npu_reals rest = x - _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    return _mm256_max_ps((npu_reals)((npu_ints)rest & INT32_MAX), distance);
 }
 
 NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {

@@ -8,6 +8,7 @@
 #define NPU_LANES 16
 #define NPU_HAS_BYTE_DOT 1
 #define NPU_HAS_FLOORED_FMA 1
+#define NPU_HAS_MASKS 1
 #define NPU_TILE_VECTORS 4
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 4 ? 6 : 8)
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
@@ -92,6 +93,12 @@ NPU_VECTOR npu_ints npu_floor_of_fma(npu_reals a, npu_reals b, npu_reals c) {
 NPU_VECTOR npu_ints npu_if_less(npu_ints a, npu_ints b, npu_ints then, npu_ints otherwise) {
     return (npu_ints)_mm512_mask_blend_epi32(_mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b),
                                              (__m512i)otherwise, (__m512i)then);
+}
+
+/* The larger of `distance` and that from x to the nearest integer. */
+NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
+    enum { LARGER_MAGNITUDE = 0xB };
+    return _mm512_range_ps(_mm512_reduce_ps(x, _MM_FROUND_NO_EXC), distance, LARGER_MAGNITUDE);
 }
 
 NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {

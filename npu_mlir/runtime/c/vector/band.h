@@ -4,6 +4,8 @@
 
 #include "vector/packed.h"
 
+enum { NPU_CHUNK_VECTORS = 96 };
+
 typedef struct {
     const npu_product *p;
     const npu_call *call;
@@ -21,7 +23,7 @@ typedef struct {
     const npu_band *band;
     const npu_block *block;
     const uint8_t *input;
-    const npu_ints *data;
+    const npu_ints *data, *filters;
     const npu_i32 *offsets, *offsets_end, *windows, *outputs;
     int32_t vectors, ties_away;
     npu_span pixels;

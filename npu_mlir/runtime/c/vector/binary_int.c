@@ -4,14 +4,9 @@
 
 typedef struct {
     npu_binary p;
-    const npu_alignment *alignment;
-    npu_estimate estimate;
+    npu_estimator estimator;
     npu_scaler output, lhs;
 } npu_combiner;
-
-NPU_INLINE int32_t npu_binary_reach(const npu_binary *p) {
-    return npu_max(npu_tensor_reach(&p->lhs), npu_tensor_reach(&p->rhs));
-}
 
 NPU_INLINE int npu_accepts_binary_int(const npu_binary *p) {
     const npu_alignment *a = &p->alignment;
@@ -20,15 +15,15 @@ NPU_INLINE int npu_accepts_binary_int(const npu_binary *p) {
         return 0;
     if (!npu_are_strips(&p->lhs, &p->output) || !npu_is_strip(&p->rhs)) return 0;
     if (p->function == NPU_ADD || p->function == NPU_SUB)
-        return npu_can_sum(a, npu_binary_reach(p));
+        return npu_can_sum(a, npu_domain_of(&p->lhs), npu_domain_of(&p->rhs));
     return (p->function == NPU_MUL || p->function == NPU_PRELU) && npu_can_scale(a->output) &&
            npu_can_scale(a->lhs);
 }
 
 NPU_STEP npu_ints npu_add_step(const void *state, npu_ints x, npu_ints y) {
     const npu_combiner *c = state;
-    x = npu_sum(x - c->p.lhs.zero_point, y - c->p.rhs.zero_point, c->alignment, c->estimate);
-    return npu_bounded_ints(x, c->p.output.zero_point, &c->p.bounds);
+    npu_sum(&x, &y, 1, &c->estimator);
+    return npu_bounded_ints(x, 0, &c->p.bounds);
 }
 
 NPU_STEP npu_ints npu_multiply_step(const void *state, npu_ints x, npu_ints y) {
@@ -42,9 +37,12 @@ NPU_STEP npu_ints npu_multiply_step(const void *state, npu_ints x, npu_ints y) {
 
 NPU_OUTLINED void npu_vector_binary_int(const npu_binary *p, const npu_call *call) {
     const npu_operands operands = {&p->lhs, &p->rhs, &p->output};
-    npu_combiner c = {.p = *p, .alignment = &p->alignment};
+    npu_combiner c = {.p = *p};
     if (p->function == NPU_ADD || p->function == NPU_SUB) {
-        c.estimate = npu_estimate_of(c.alignment, npu_binary_reach(p), p->function == NPU_SUB);
+        const npu_adder adder =
+            npu_adder_of(&p->alignment, npu_domain_of(&p->lhs), npu_domain_of(&p->rhs),
+                         p->output.zero_point, p->function == NPU_SUB);
+        c.estimator = npu_estimator_of(&adder);
         npu_step_through(call, operands, npu_add_step, &c);
         return;
     }

@@ -4,9 +4,9 @@
 #ifndef NPU_VECTOR_CONVOLVE_H
 #define NPU_VECTOR_CONVOLVE_H
 
-#include "vector/band.h"
+#include "vector/wide.h"
 
-enum { NPU_CHUNK_VECTORS = 96 };
+enum { NPU_CACHE_LINE = 64 };
 
 typedef struct {
     void (*stage)(const npu_band *);
@@ -38,9 +38,20 @@ NPU_VECTOR void npu_locate_pixels(const npu_band *band) {
 /* The saturating store is all that such a block needs after its rescale. */
 NPU_INLINE int npu_finishes_in_tiles(const npu_band *band, const npu_block *block) {
     const npu_product *p = band->p;
-    return block->floored && band->packed->word == NPU_FOUR_BYTES &&
+    return block->rescale == NPU_FLOORED && band->packed->word == NPU_FOUR_BYTES &&
            !band->call->in[NPU_RESIDUAL] && p->output.type == NPU_I8 && p->bounds.low == INT8_MIN &&
            p->bounds.high == INT8_MAX;
+}
+
+/* These lines are too far apart for the processor to foresee. They arrive during the sums. */
+NPU_VECTOR void npu_fetch_ahead(const npu_chunk *chunk, const npu_tensor *t, const void *data,
+                                const npu_i32 *places) {
+    const ptrdiff_t size = npu_type_size(t->type);
+    if (!data || size * t->pixel_stride <= NPU_CACHE_LINE) return;
+    for (ptrdiff_t at = 0; at < chunk->block->count * size; at += NPU_CACHE_LINE)
+        for (int32_t i = chunk->pixels.begin; i < chunk->pixels.end; i++)
+            __builtin_prefetch((const uint8_t *)data + at +
+                               size * (chunk->block->channel + places[i]));
 }
 
 NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
@@ -59,18 +70,26 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
         .windows = band->windows,
         .outputs = band->outputs,
         .vectors = (block->count + NPU_LANES - 1) / NPU_LANES,
-        .ties_away = packed->rescale != NPU_TIES_UP,
+        .ties_away = packed->ties_away,
         .pixels = {0, pixels},
         .sums = sums,
         .bytes =
             npu_finishes_in_tiles(band, block) ? (int8_t *)band->call->out + block->channel : NULL,
     };
+    chunk.filters = chunk.data + chunk.vectors * NPU_CONSTANTS;
     if (chunk.bytes) {
         phases.sum(&chunk);
         return;
     }
     for (; chunk.pixels.begin < pixels; chunk.pixels.begin = chunk.pixels.end) {
         chunk.pixels.end = npu_min(pixels, chunk.pixels.begin + NPU_CHUNK_VECTORS / chunk.vectors);
+        if (block->rescale == NPU_WIDE) {
+            npu_convolve_wide_chunk(&chunk, phases.sum);
+            continue;
+        }
+        npu_fetch_ahead(&chunk, &band->p->residual.tensor, band->call->in[NPU_RESIDUAL],
+                        band->residuals);
+        npu_fetch_ahead(&chunk, &band->p->output, band->call->out, band->outputs);
         phases.sum(&chunk);
         phases.finish(&chunk);
     }

@@ -39,8 +39,10 @@ NPU_INLINE int32_t npu_extent(const npu_window_axis *axis, int32_t outputs) {
     return (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
 }
 
-NPU_INLINE int32_t npu_residual_reach(const npu_residual *r) {
-    return npu_max(npu_reach(r->low, r->high, r->zero_point), npu_tensor_reach(&r->tensor));
+/* Of the product, as it meets the residual. */
+NPU_INLINE npu_domain npu_own_domain(const npu_residual *r) {
+    const npu_domain domain = {r->low - r->zero_point, r->high - r->zero_point, 0};
+    return domain;
 }
 
 NPU_INLINE int32_t npu_choose_word(const npu_product *p) {
@@ -65,11 +67,10 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     return fold;
 }
 
-/* A ReLU hides how negative ties round. */
-NPU_INLINE int32_t npu_choose_rescale(const npu_product *p, const npu_call *call) {
+NPU_INLINE int npu_needs_ties_away(const npu_product *p, const npu_call *call) {
     const int rectified = call->in[NPU_RESIDUAL] ? p->residual.low >= p->residual.zero_point
                                                  : p->bounds.low >= p->output.zero_point;
-    return rectified || p->input.type == NPU_I16 ? NPU_TIES_UP : NPU_TIES_AWAY;
+    return !rectified && p->input.type != NPU_I16;
 }
 
 /* The block that starts where this one ends. Blocks of a group come out about equal. */
@@ -164,12 +165,12 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     packed->word = npu_choose_word(p);
     packed->sliced = depthwise && call->channels.end - call->channels.begin > NPU_SLICE;
     packed->fold = packed->sliced ? 1 : npu_choose_fold(l);
-    packed->rescale = npu_choose_rescale(p, call);
+    packed->ties_away = npu_needs_ties_away(p, call);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
     if (call->in[NPU_RESIDUAL] && p->output.type != NPU_F32)
-        packed->residual =
-            npu_estimate_of(&p->residual.alignment, npu_residual_reach(&p->residual), 0);
+        packed->adder = npu_adder_of(&p->residual.alignment, npu_own_domain(&p->residual),
+                                     npu_domain_of(&p->residual.tensor), p->output.zero_point, 0);
     l->channels.end *= packed->fold;
     npu_lay_out_words(l);
     for (npu_block block = npu_first_block(l); block.count > 0; block = npu_block_after(l, block))

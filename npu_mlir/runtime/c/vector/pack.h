@@ -14,7 +14,8 @@ NPU_INLINE int npu_finishable(const npu_product *p, const npu_call *call) {
         return floats && (!call->in[NPU_RESIDUAL] || r->tensor.type == NPU_F32);
     if (!npu_is_quantized(p->output.type) || !npu_is_quantized(p->input.type)) return 0;
     return !call->in[NPU_RESIDUAL] ||
-           (npu_is_quantized(r->tensor.type) && npu_can_sum(&r->alignment, npu_residual_reach(r)));
+           (npu_is_quantized(r->tensor.type) &&
+            npu_can_sum(&r->alignment, npu_own_domain(r), npu_domain_of(&r->tensor)));
 }
 
 /* Integer weights come without their zero point, and floats as their bits. */
@@ -67,22 +68,27 @@ NPU_INLINE npu_sum_range npu_range_of(const npu_layout *l, int64_t bias, npu_wei
     return range;
 }
 
-NPU_INLINE int npu_pack_factor(npu_layout *l, int32_t c, npu_i32 *scale, npu_i32 *shift) {
+NPU_INLINE int npu_pack_factor(const npu_layout *l, npu_block *block, int32_t c, npu_i32 *scale,
+                               npu_i32 *shift) {
     if (l->p->input.type == NPU_F32) return 1;
     *scale = ((const npu_i32 *)l->call->in[NPU_MULTIPLIERS])[c];
     if (l->p->rounding == NPU_ROUND_FLOAT) return 1;
     const npu_factor factor = {*scale, ((const int8_t *)l->call->in[NPU_SHIFTS])[c]};
     *shift = factor.multiplier ? factor.shift : -1;
-    if (*shift >= 0) l->packed.rescale = NPU_ANY_FACTOR;
+    if (*shift >= 0) block->rescale = NPU_ANY_FACTOR;
     if (l->p->input.type != NPU_I16) return npu_can_scale(factor);
     *scale = (npu_min(factor.multiplier, 0x7FFF0000) + (1 << 15)) & ~0xFFFF;
     return npu_can_scale(factor) && factor.shift <= 14;
 }
 
-NPU_INLINE int npu_pack_block(npu_layout *l, npu_block *block, npu_i32 *data) {
+NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *data) {
     const npu_product *p = l->p;
     const int32_t lanes = npu_whole_vectors(4 * block->count) / 4;
     npu_sum_range ranges[NPU_SLICE];
+    int scalable = 1, fits = 1;
+    block->rescale = p->rounding == NPU_ROUND_FLOAT ? NPU_BY_FLOAT
+                     : l->packed.ties_away          ? NPU_TIES_AWAY
+                                                    : (int)NPU_TIES_UP;
     for (int32_t i = 0; i < block->count; i++) {
         const int32_t c = (block->channel + i) % p->output.channels;
         npu_i32 *constants = data + i / NPU_LANES * NPU_CONSTANTS * NPU_LANES + i % NPU_LANES;
@@ -90,20 +96,22 @@ NPU_INLINE int npu_pack_block(npu_layout *l, npu_block *block, npu_i32 *data) {
             npu_pack_filter(l, block->channel + i, data + NPU_CONSTANTS * lanes + i, lanes);
         constants[NPU_START * NPU_LANES] = npu_start(l, npu_bias(l, c), sums);
         ranges[i] = npu_range_of(l, npu_bias(l, c), sums);
-        if (p->input.type == NPU_I16 &&
-            (ranges[i].least < INT32_MIN || ranges[i].largest > INT32_MAX))
-            return 0;
-        if (!npu_pack_factor(l, c, constants + NPU_SCALE * NPU_LANES,
-                             constants + NPU_SHIFT * NPU_LANES))
-            return 0;
+        fits &= ranges[i].least >= INT32_MIN && ranges[i].largest <= INT32_MAX;
+        scalable &= npu_pack_factor(l, block, c, constants + NPU_SCALE * NPU_LANES,
+                                    constants + NPU_SHIFT * NPU_LANES);
+    }
+    if (p->input.type == NPU_I16 && !(fits && scalable)) {
+        for (int32_t i = 0; i < NPU_CONSTANTS * lanes; i++) data[i] = 0;
+        block->rescale = NPU_WIDE;
+        return l->packed.fold == 1;
     }
 #if NPU_HAS_FLOORED_FMA
-    if (p->input.type == NPU_F32 || p->rounding == NPU_ROUND_FLOAT) return 1;
-    const npu_goal goal =
-        npu_goal_of(p, l->call->in[NPU_RESIDUAL] != NULL, npu_choose_rescale(p, l->call));
-    block->floored = npu_pack_floored((npu_ints *)data, ranges, block->count, goal);
+    const npu_goal goal = npu_goal_of(p, l->call->in[NPU_RESIDUAL] != NULL, l->packed.ties_away);
+    if (scalable && fits && p->input.type != NPU_F32 && block->rescale != NPU_BY_FLOAT &&
+        npu_pack_floored((npu_ints *)data, ranges, block->count, goal))
+        block->rescale = NPU_FLOORED;
 #endif
-    return 1;
+    return scalable;
 }
 
 /* Returns the size of the packed form, and writes it if `to`, which is zeroed, is given.

@@ -16,9 +16,9 @@ typedef struct {
     int once, ties_away;
 } npu_goal;
 
-NPU_INLINE npu_goal npu_goal_of(const npu_product *p, int has_residual, int32_t rescale) {
+NPU_INLINE npu_goal npu_goal_of(const npu_product *p, int has_residual, int away) {
     const npu_residual *r = &p->residual;
-    const int once = p->input.type == NPU_I16, away = rescale != NPU_TIES_UP;
+    const int once = p->input.type == NPU_I16;
     const npu_goal own = {0, r->low - r->zero_point, r->high - r->zero_point, once, away};
     const npu_goal final = {p->output.zero_point, p->bounds.low, p->bounds.high, once, away};
     return has_residual ? own : final;
@@ -73,7 +73,7 @@ NPU_VECTOR int npu_fit_vector(npu_floorer *f, const npu_ints *constants,
     const npu_scaler scaler = npu_scaler_of(multipliers, shifts, goal.once);
     npu_ints least = {0}, largest = {0};
     for (int lane = 0; lane < count; lane++) {
-        if (ranges[lane].least < INT32_MIN || ranges[lane].largest > INT32_MAX) return 0;
+
         least[lane] = (int32_t)ranges[lane].least;
         largest[lane] = (int32_t)ranges[lane].largest;
     }

@@ -17,19 +17,22 @@ enum { NPU_START, NPU_SCALE, NPU_SHIFT };
 enum { NPU_HIGH = NPU_SCALE, NPU_LOW, NPU_OFFSET, NPU_PIVOT, NPU_NEGATIVE_OFFSET }; /* if floored */
 enum { NPU_CONSTANTS = 1 + (NPU_HAS_FLOORED_FMA ? NPU_NEGATIVE_OFFSET : (int)NPU_SHIFT) };
 
+/* How a block is rescaled: by a kind of npu_scale, by a float, by floored.h or by wide.h. */
+enum { NPU_BY_FLOAT = NPU_ANY_FACTOR + 1, NPU_FLOORED, NPU_WIDE };
+
 /* Output channels that are computed together. */
 typedef struct {
     int32_t channel, count;
-    int32_t input;   /* bytes from a staged pixel to the block's first input */
-    int32_t data;    /* bytes from the start of the npu_packed */
-    int32_t floored; /* whether floored.h rescales it */
+    int32_t input; /* bytes from a staged pixel to the block's first input */
+    int32_t data;  /* bytes from the start of the npu_packed */
+    int32_t rescale;
 } npu_block;
 
 typedef struct {
     int32_t word, words; /* the kind, and how many an output sums */
     int32_t blocks;
     int32_t offsets;      /* bytes to the offset of each word; the blocks follow this struct */
-    int32_t rescale;      /* its kind */
+    int32_t ties_away;    /* unless a ReLU hides how negative ties round */
     int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
     int32_t width;        /* in folded pixels */
     int32_t band;         /* the output rows to stage at once, if the scratch allows */
@@ -40,7 +43,7 @@ typedef struct {
     int32_t step;         /* bytes between the windows of neighbouring pixels */
     int32_t rows;         /* staged for the first output row */
     int32_t advance;      /* staged for each further one */
-    npu_estimate residual;
+    npu_adder adder;      /* of the residual */
 } npu_packed;
 
 /* Staging and tiles read and write whole vectors, so they reach beyond the end. */

@@ -5,56 +5,94 @@
 
 #include "vector/rescale.h"
 
+/* The values that an operand can store. */
 typedef struct {
-    float lhs, rhs; /* what one step of each operand adds to the result */
-    float trusted;  /* how far from an integer an estimate may lie */
-} npu_estimate;
+    int32_t low, high, zero_point;
+} npu_domain;
 
-/* `reach` is the most that an operand differs from its zero point. */
-NPU_INLINE int npu_can_sum(const npu_alignment *a, int32_t reach) {
-    return npu_can_scale(a->lhs) && npu_can_scale(a->rhs) && npu_can_scale(a->output) &&
-           a->lhs.shift <= 0 && a->rhs.shift <= 0 && a->left_shift >= 0 && a->left_shift <= 30 &&
-           reach <= 1 << (30 - a->left_shift);
-}
+/* Operands and result are stored values, with their zero points. */
+typedef struct {
+    float lhs, rhs, offset; /* the estimate is x * lhs + y * rhs + offset */
+    float trusted;          /* how far from an integer it may lie */
+    int32_t lhs_zero, rhs_zero, output_zero, subtracts;
+    npu_alignment alignment;
+} npu_adder;
 
-NPU_INLINE int32_t npu_reach(int32_t low, int32_t high, int32_t zero_point) {
-    return npu_max(zero_point - low, high - zero_point + 1);
-}
-
-NPU_INLINE int32_t npu_tensor_reach(const npu_tensor *t) {
+NPU_INLINE npu_domain npu_domain_of(const npu_tensor *t) {
     const int32_t half = t->type == NPU_I8 ? 128 : 32768;
-    return npu_reach(-half, half - 1, t->zero_point);
+    const npu_domain domain = {-half, half - 1, t->zero_point};
+    return domain;
 }
 
-NPU_INLINE npu_estimate npu_estimate_of(const npu_alignment *a, int32_t reach, int subtracts) {
+NPU_INLINE int npu_can_align(npu_domain d, int32_t left_shift, npu_factor factor) {
+    if (!npu_can_scale(factor) || factor.shift > 0 || left_shift < 0 || left_shift > 30) return 0;
+    return npu_max(d.zero_point - d.low, d.high - d.zero_point + 1) <= 1 << (30 - left_shift);
+}
+
+NPU_INLINE int npu_can_sum(const npu_alignment *a, npu_domain lhs, npu_domain rhs) {
+    return npu_can_align(lhs, a->left_shift, a->lhs) && npu_can_align(rhs, a->left_shift, a->rhs) &&
+           npu_can_scale(a->output);
+}
+
+NPU_INLINE double npu_magnitude(npu_domain d) {
+    return (double)npu_max(-d.low, d.high) + npu_max(-d.zero_point, d.zero_point);
+}
+
+NPU_INLINE npu_adder npu_adder_of(const npu_alignment *a, npu_domain x, npu_domain y, int32_t zero,
+                                  int subtracts) {
     const double output = npu_factor_value(a->output), whole = output * (1 << a->left_shift);
     const double lhs = whole * npu_factor_value(a->lhs), rhs = whole * npu_factor_value(a->rhs);
+    const double signed_rhs = subtracts ? -rhs : rhs;
     /* Each aligned operand is off by less than 1, and the last rescale's first rounding by half a
-     * step before its shift. A float product and sum err by 3 parts in 2^24. */
+     * step before its shift. The estimate has four roundings, each of one part in 2^24. */
     const double first_rounding = 0.5 / (double)((int64_t)1 << npu_max(-a->output.shift, 0));
-    const double doubt = 2 * output + first_rounding + (lhs + rhs) * reach / (1 << 22) + 1e-6;
-    npu_estimate estimate = {(float)lhs, (float)(subtracts ? -rhs : rhs), (float)(0.5 - doubt)};
-    return estimate;
+    const double largest = lhs * npu_magnitude(x) + rhs * npu_magnitude(y) + npu_max(-zero, zero);
+    const double doubt = 2 * output + first_rounding + largest / (1 << 22) + 1e-6;
+    const npu_adder adder = {(float)lhs,
+                             (float)signed_rhs,
+                             (float)(zero - lhs * x.zero_point - signed_rhs * y.zero_point),
+                             (float)(0.5 - doubt),
+                             x.zero_point,
+                             y.zero_point,
+                             zero,
+                             subtracts,
+                             *a};
+    return adder;
 }
 
-NPU_OUTLINED npu_ints npu_exact_sum(npu_ints x, npu_ints y, const npu_alignment *a, int subtracts) {
+NPU_OUTLINED npu_ints npu_exact_sum(npu_ints x, npu_ints y, const npu_adder *adder) {
+    const npu_alignment *a = &adder->alignment;
     const npu_scaler lhs = npu_scaler_for(a->lhs), rhs = npu_scaler_for(a->rhs);
     const npu_scaler output = npu_scaler_for(a->output);
     const int32_t unit = 1 << a->left_shift;
-    x = npu_scale(x * unit, &lhs, NPU_ANY_FACTOR);
-    y = npu_scale(y * unit, &rhs, NPU_ANY_FACTOR);
-    return npu_scale(subtracts ? x - y : x + y, &output, NPU_ANY_FACTOR);
+    x = npu_scale((x - adder->lhs_zero) * unit, &lhs, NPU_ANY_FACTOR);
+    y = npu_scale((y - adder->rhs_zero) * unit, &rhs, NPU_ANY_FACTOR);
+    x = npu_scale(adder->subtracts ? x - y : x + y, &output, NPU_ANY_FACTOR);
+    return npu_between(x, npu_splat(-(1 << 30)), npu_splat(1 << 30)) + adder->output_zero;
 }
 
-/* The operands and the result are without their zero points. */
-NPU_VECTOR npu_ints npu_sum(npu_ints x, npu_ints y, const npu_alignment *a, npu_estimate estimate) {
-    const npu_reals real =
-        npu_fma(npu_to_reals(x), npu_splat_real(estimate.lhs), npu_to_reals(y) * estimate.rhs);
-    const npu_ints nearest = npu_nearest(real);
-    const npu_reals distance = (npu_reals)((npu_ints)(real - npu_to_reals(nearest)) & INT32_MAX);
-    if (__builtin_expect(npu_any_above(distance, npu_splat_real(estimate.trusted)), 0))
-        return npu_exact_sum(x, y, a, estimate.rhs < 0);
-    return nearest;
+typedef struct {
+    npu_reals lhs, rhs, offset, trusted;
+    const npu_adder *adder;
+} npu_estimator;
+
+NPU_VECTOR npu_estimator npu_estimator_of(const npu_adder *a) {
+    const npu_estimator e = {npu_splat_real(a->lhs), npu_splat_real(a->rhs),
+                             npu_splat_real(a->offset), npu_splat_real(a->trusted), a};
+    return e;
+}
+
+/* Adds y to x. Several vectors at once keep the processor busy, and share one test. */
+NPU_VECTOR void npu_sum(npu_ints x[], const npu_ints y[], int vectors, const npu_estimator *e) {
+    npu_reals estimates[4], distance = {0};
+    NPU_UNROLLED(i, vectors) estimates[i] = npu_fma(npu_to_reals(y[i]), e->rhs, e->offset);
+    NPU_UNROLLED(i, vectors) estimates[i] = npu_fma(npu_to_reals(x[i]), e->lhs, estimates[i]);
+    NPU_UNROLLED(i, vectors) distance = npu_farthest_from_whole(estimates[i], distance);
+    if (__builtin_expect(npu_any_above(distance, e->trusted), 0)) {
+        NPU_UNROLLED(i, vectors) x[i] = npu_exact_sum(x[i], y[i], e->adder);
+        return;
+    }
+    NPU_UNROLLED(i, vectors) x[i] = npu_nearest(estimates[i]);
 }
 
 #endif

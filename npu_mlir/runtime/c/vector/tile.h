@@ -21,7 +21,7 @@ NPU_VECTOR npu_ints npu_dot(int word, npu_ints sums, npu_ints inputs, npu_ints w
 }
 
 NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first) {
-    const npu_ints *filters = chunk->data + t.vectors * NPU_CONSTANTS;
+    const npu_ints *filters = chunk->filters;
     const npu_i32 *offset = chunk->offsets;
     const uint8_t *windows[NPU_TILE_PIXELS(1)];
     npu_ints weights[NPU_TILE_VECTORS];
