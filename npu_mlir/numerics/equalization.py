@@ -13,7 +13,7 @@ from npu_mlir.numerics.quantization import Array
 
 FIXED = 0
 LARGEST_GAIN = 64.0
-MARGIN = 1.3  # a channel's own extremes are less certain than the tensor's
+MARGIN, SCARCITY = 1.3, 8.0  # a channel's extremes are uncertain, the more so from few values
 WEIGHT_NOISE = 0.4  # the share that compensated rounding leaves
 TINY = 1e-30
 
@@ -48,6 +48,7 @@ class Tensor:
     least: Array
     most: Array
     power: Array
+    count: int
     readers: list[Reader] = field(default_factory=list)
     bounded: bool = False
 
@@ -58,7 +59,8 @@ class Tensor:
         """The gain at which each channel would reach the ends of the whole tensor."""
         shortest = 0 if self.bounded else widening * self.span(np.ones(1))
         high, low = max(self.most.max(), shortest, TINY), min(self.least.min(), -shortest, -TINY)
-        filled = np.maximum(self.most / high, self.least / low) * MARGIN
+        margin = MARGIN + SCARCITY / self.count**0.5
+        filled = np.maximum(self.most / high, self.least / low) * margin
         return np.asarray(1 / np.maximum(filled, 1 / LARGEST_GAIN))
 
     def noise(self, gains: Array, bits: int) -> float:

@@ -73,11 +73,11 @@ class ChannelStatistics:
 
     def __init__(self, channels: int) -> None:
         self.least, self.most = np.zeros(channels, np.float32), np.zeros(channels, np.float32)
-        self._squares, self._count = np.zeros(channels), 0
+        self._squares, self.count = np.zeros(channels), 0
 
     @property
     def mean_square(self) -> Array:
-        return self._squares / self._count
+        return self._squares / self.count
 
     def add(self, array: Array, sample: int) -> None:
         channels = array.shape[-1]
@@ -86,7 +86,7 @@ class ChannelStatistics:
         self.least = np.minimum(self.least, rows.min(0).reshape(-1, channels).min(0))
         self.most = np.maximum(self.most, rows.max(0).reshape(-1, channels).max(0))
         self._squares += np.einsum("rc,rc->c", rows, rows).reshape(-1, channels).sum(0)
-        self._count += array.size // channels
+        self.count += array.size // channels
 
     def settle(self) -> None:
         pass
@@ -95,4 +95,4 @@ class ChannelStatistics:
         self.least = np.minimum(self.least, other.least)
         self.most = np.maximum(self.most, other.most)
         self._squares += other._squares
-        self._count += other._count
+        self.count += other.count

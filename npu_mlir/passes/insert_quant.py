@@ -146,7 +146,10 @@ class _Insertion:
         bias, input = constant_value(op.bias), self._held[op.input]
         if not isinstance(cast := op.filter.owner, quant.DCast):
             element = weight_type(weights, quant.real_constant(op.bias), input)
-        elif bias is None or cast.quant.axis not in (None, weights.ndim - 1) or (element := holding_bias(cast.quant, bias, input)) == cast.quant:
+        elif bias is not None and cast.quant.axis in (None, weights.ndim - 1):
+            if (element := holding_bias(cast.quant, bias, input)) == cast.quant:
+                return
+        else:
             return
         b = tf.Builder.before(op)
         op.operands[1] = b.dequantize(b.constant(element.quantize(weights), element))

@@ -1,7 +1,7 @@
 """Decides which tensors of a float model are rounded, to how many bits, and over what range."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class QuantPlan:
         self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
         self._carried = _merged(self._carried_groups())
         self._needed = self._feeding_products() - self._read_as_floats()
-        self._head = set() if everything else self._exact_head()
+        self._head = set() if everything else exact_head(function, pinned) - self._carried.keys()
         self._wanted: dict[Value, Quant] = {}
         # From the last to the first, so that `wanted` never has to recurse far.
         self.elements = {value: self.wanted(value) for value in reversed(list(self._rounded()))}
@@ -185,19 +185,16 @@ class QuantPlan:
                     pending += op.data_operands
         return found
 
-    def _exact_head(self) -> set[Value]:
-        """The inputs, and what every engine computes from them with the very same bits."""
-        head = set(self._function.inputs.values())
-        for op in self._ops:
-            from_inputs = all(v in head or constant_value(v) is not None for v in op.operands)
-            if (
-                op.operands
-                and from_inputs
-                and (op.exact or op.moves_data)
-                and op not in self._pinned
-            ):
+
+def exact_head(function: Function, pinned: Container[Operation]) -> set[Value]:
+    """The inputs, and what every engine computes from them with the very same bits."""
+    head = set(function.inputs.values())
+    for op in function.walk():
+        if isinstance(op, TensorOp) and (op.exact or op.moves_data) and op not in pinned:
+            signals = [value for value in op.operands if constant_value(value) is None]
+            if op.operands and head.issuperset(signals):
                 head.add(op.result)
-        return head - self._carried.keys()
+    return head
 
 
 def _merged(groups: Iterable[list[Value]]) -> dict[Value, list[Value]]:

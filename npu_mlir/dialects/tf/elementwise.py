@@ -206,6 +206,7 @@ class Ceil(Unary):
 
 class Round(Unary):
     name, function = "tf.Round", "round"
+    exact = True
 
 
 class Square(Unary):

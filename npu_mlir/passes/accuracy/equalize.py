@@ -22,6 +22,7 @@ from npu_mlir.passes.accuracy.channel_classes import ChannelClasses
 from npu_mlir.passes.accuracy.gather import Jobs, gather, samples_for
 from npu_mlir.passes.accuracy.probe import has_casts
 from npu_mlir.passes.per_layer import BITS
+from npu_mlir.passes.quant_plan import exact_head
 
 SMALLEST_BENEFIT = 1.05
 
@@ -33,13 +34,15 @@ class Equalize(Pass):
     The gains go into the layers on both sides, across ReLU, pools, residual adds and moves of data.
     Across ReLU6 they go only as far as `data` leaves room. Where no layer can take them, as after
     an input or a table, a Mul is inserted if it cuts the reader's noise by `insert_above` dB. With
-    `integer_io` there are no spare bits for that. A model with quantized tensors is left alone.
+    `integer_io` there are no spare bits for that, and `keep_inputs` rules it out on inputs.
+    A model with quantized tensors is left alone.
     """
 
     name = "equalize"
     data: str | Any
     precision: Literal["int8", "int16"] = "int8"
     integer_io: bool = False
+    keep_inputs: bool = False
     insert_above: float = 4.0
     budget: float | None = None
     jobs: Jobs = 1
@@ -57,7 +60,8 @@ class Equalize(Pass):
                 gains[tensors[value].classes] = channel_gains if benefit > SMALLEST_BENEFIT else 1
         _absorb(classes, gains)
         if not self.integer_io:
-            lifted = {value: _lifted(t, gains[t.classes]) for value, t in tensors.items()}
+            kept = exact_head(function, ()) if self.keep_inputs else ()
+            lifted = {v: _lifted(t, gains[t.classes]) for v, t in tensors.items() if v not in kept}
             self._insert_gains(classes.layers, lifted)
         erase_dead(function.walk())
 
@@ -77,7 +81,9 @@ class Equalize(Pass):
         if not all(np.isfinite(s.mean_square).all() for s in seen):
             return {}  # calibration will name the layer
         return {
-            v: Tensor(ids, s.least, s.most, s.mean_square, _readers(readers.get(v)), v in clamped)
+            v: Tensor(
+                ids, s.least, s.most, s.mean_square, s.count, _readers(readers.get(v)), v in clamped
+            )
             for (v, ids), s in zip(known.items(), seen, strict=True)
         }
 

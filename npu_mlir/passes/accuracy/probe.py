@@ -43,6 +43,9 @@ class Probe(Protocol):
 def make_probe(function: Function, values: Sequence[Value], samples: int) -> Probe:
     """On the native engine, if the job is long enough and no tensor lies hidden in a loop."""
     is_plain = not has_casts(function) and not any(isinstance(op, Loop) for op in function.walk())
+    if set(function.inputs.values()).issuperset(values):
+        names = {value: name for name, value in function.inputs.items()}
+        return _InputProbe([names[value] for value in values])
     if is_plain and work(function) * samples >= NATIVE_WORK:
         try:
             return _NativeProbe.of(function, values)
@@ -67,6 +70,18 @@ def work(function: Function) -> int:
             loop = op.parent_op()
             total += (op.macs + OP_OVERHEAD) * (loop.count if isinstance(loop, Loop) else 1)
     return max(total, 1)
+
+
+@dataclass(frozen=True)
+class _InputProbe:
+    names: list[str]
+
+    def open(self) -> Run:
+        def run(feed: Mapping[str, Array], observe: Observer) -> None:
+            for index, name in enumerate(self.names):
+                observe(index, feed[name])
+
+        return run
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from npu_mlir.data import Replay
-from npu_mlir.diagnostics import note, warn
+from npu_mlir.diagnostics import note
 from npu_mlir.ir.passes import Pass, Pipeline
 from npu_mlir.passes.accuracy.equalize import Equalize
 from npu_mlir.passes.accuracy.gather import Jobs
+from npu_mlir.passes.accuracy.prepare_softmax import PrepareSoftmax
 from npu_mlir.passes.accuracy.round_weights import RoundWeights
+from npu_mlir.passes.accuracy.split_inputs import SplitInputs
 from npu_mlir.passes.calibrate import Calibrate
 from npu_mlir.passes.insert_quant import InsertQuant
 from npu_mlir.passes.per_layer import PerLayer
@@ -20,7 +22,10 @@ NORMAL_BUDGET = 150.0
 
 @dataclass(frozen=True)
 class Quantize(Pipeline):
-    """From a simplified float model to one with casts. The options are those of `compile`."""
+    """From a simplified float model to one with casts. The options are those of `compile`.
+
+    With `keep_inputs`, nothing is put between an input and its first layer, as camera bytes need.
+    """
 
     name = "quantize"
     data: str | Any = None
@@ -33,13 +38,18 @@ class Quantize(Pipeline):
     layer_estimator: PerLayer = None
     equalize: bool | None = None
     weight_rounding: Literal["nearest", "bias", "compensate"] | None = None
+    keep_inputs: bool = False
     jobs: Jobs = 1
 
     def stages(self) -> Iterator[Pass]:
+        yield PrepareSoftmax(self.integer_io)
         if self.data is not None:
             yield from self._from_data(Replay(self.data))
-        elif self.table is not None:
-            self._say_what_a_table_lacks()
+        elif self.table is not None and self.effort != "quick":
+            note(
+                f"{self.table} holds only ranges, so equalization, compensated rounding and bias "
+                "correction are off; give calibration data to have them"
+            )
         table = self.table if self.data is None else None
         yield InsertQuant(
             table, self.precision, self.integer_io, layer_precision=self.layer_precision
@@ -50,13 +60,20 @@ class Quantize(Pipeline):
         budget = None if is_high else NORMAL_BUDGET
         estimator = self.estimator or ("minmax" if is_quick else "mse:4")
         calibrate = Calibrate(data, self.table, estimator, self.layer_estimator, jobs=self.jobs)
-        if not is_quick if self.equalize is None else self.equalize:
+        equalizes = not is_quick if self.equalize is None else self.equalize
+        if equalizes:
             if self.table:  # it must fit the model as a later compile will find it
                 yield calibrate
             precision: Literal["int8", "int16"] = "int16" if self.precision == "int16" else "int8"
-            yield Equalize(data, precision, self.integer_io, budget=budget, jobs=self.jobs)
+            yield Equalize(
+                data, precision, self.integer_io, self.keep_inputs, budget=budget, jobs=self.jobs
+            )
             calibrate = replace(calibrate, table=None)
         yield calibrate
+        if equalizes and self.precision == "int8" and not (self.integer_io or self.keep_inputs):
+            yield SplitInputs(
+                data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs
+            )
         rounding = self.weight_rounding or ("nearest" if is_quick else "compensate")
         if rounding != "nearest":
             weights = RoundWeights(
@@ -68,19 +85,3 @@ class Quantize(Pipeline):
                 jobs=self.jobs,
             )
             yield replace(weights, rows=32768, widest=2400, tries=64) if is_high else weights
-
-    def _say_what_a_table_lacks(self) -> None:
-        wishes = {
-            "estimator": self.estimator,
-            "layer_estimator": self.layer_estimator,
-            "equalize": self.equalize,
-            "weight_rounding": self.weight_rounding not in (None, "nearest"),
-            "jobs": self.jobs != 1,
-        }
-        for option in filter(wishes.get, wishes):
-            warn(f"{option} has no effect without calibration data")
-        if self.effort != "quick":
-            note(
-                f"{self.table} holds only ranges, so equalization, compensated rounding and bias "
-                "correction are off; give calibration data to have them"
-            )

@@ -79,7 +79,7 @@ class RoundWeights(Pass):
             element = Quant.of(element.dtype, scales, 0, weights.ndim - 1)
         else:
             steps = element.quantize(weights)
-        b = tf.Builder(source, ops[0].location)
+        b = tf.Builder(source)  # unnamed, so that the calibrated tensors keep their names
         filter = b.dequantize(b.constant(steps, element))
         drift = moments.mean_output(element.dequantize(steps) - weights)
         for op in ops:
