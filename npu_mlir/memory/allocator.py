@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from npu_mlir.memory.problem import Buffer, Leads, lower_bound
 
 # The search stops after placing so many buffers, so that its result does not depend on the clock.
-QUICK, THOROUGH = 10_000, 600_000
+QUICK, THOROUGH = 8_000, 150_000
+# Priorities run from 0 to 1. A buffer gains these for each side that touches a higher neighbour,
+# and for each side at which its top is level with the neighbour's.
+WALL_BONUS, LEVEL_BONUS = 0.3, 0.5
+LARGEST_GAIN = 0.3
+
+_FAR = 1 << 61
 
 
 def allocate(
@@ -17,27 +23,26 @@ def allocate(
 ) -> list[int]:
     """The best offsets of a bounded, seeded search. They are as aligned as the sizes and leads.
 
-    Each round stacks the buffers from the bottom up, by priority. Those that end up too high gain
-    priority for the next round.
+    Each round stacks the buffers from the bottom up. Those that end up too high, and those that
+    are live at the same time, gain priority for the next round.
     """
     if not buffers:
         return []
-    stacker, rng = _Stacker(buffers, leads or {}), np.random.default_rng(0)
+    stacker, rng, count = _Stacker(buffers, leads or {}), np.random.default_rng(0), len(buffers)
     bound, best = lower_bound(buffers, leads), np.array(side_by_side(buffers))
-    sizes, lengths = stacker.sizes, stacker.lengths
-    firsts = [sizes, lengths, sizes * lengths, stacker.crowding * 1e3 + _ranks(lengths)]
-    # Small problems have few orders worth trying, however many placements are allowed.
-    for round in range(max(min(placements // len(buffers), len(buffers) ** 2), len(firsts))):
+    sizes, lengths = stacker.sizes, stacker.ends - stacker.starts
+    firsts = [_ranks(keys) for keys in (sizes, lengths, sizes * lengths)]
+    priorities = firsts[0]
+    for round in range(max(min(placements // count, count**2), len(firsts))):
         if (height := (best + sizes).max()) <= bound:
             break
-        if round < len(firsts):
-            priorities = _ranks(firsts[round])
+        priorities = firsts[round] if round < len(firsts) else priorities
         offsets = stacker.stack(priorities)
-        tops = offsets + sizes
-        if tops.max() <= height:
-            best = offsets
-        gains = rng.random(len(buffers)) * (0.1 + _ranks(lengths))
-        priorities = _ranks(priorities + (tops > (bound + 3 * min(height, tops.max())) / 4) * gains)
+        if (tops := offsets + sizes).max() <= height:
+            best, height = offsets, tops.max()
+        too_high = tops > (bound + 3 * height) / 4
+        gains = too_high * (0.1 + firsts[1]), stacker.share_of_time(too_high)
+        priorities = _ranks(priorities + LARGEST_GAIN * (gains * rng.random((2, count))).sum(0))
     return [int(offset) for offset in best]
 
 
@@ -55,28 +60,44 @@ def _ranks(keys: NDArray[np.generic]) -> NDArray[np.float64]:
 
 
 class _Stacker:
+    """Time is cut into sections, a new one wherever a buffer starts. Section 0 is a wall."""
+
     def __init__(self, buffers: Sequence[Buffer], leads: Leads) -> None:
         starts, ends, self.sizes = np.array(buffers, np.int64).T
-        self.lengths = ends - starts
+        cuts = np.unique(starts)
+        self.starts, self.ends = np.searchsorted(cuts, (starts, ends)) + 1
+        self._sections = len(cuts) + 2
         self._rivals = [np.flatnonzero((starts < b.end) & (ends > b.start)) for b in buffers]
         # How far above each buffer's start its rivals may begin.
-        self._clearances = [
-            np.full(len(r), b.size) for r, b in zip(self._rivals, buffers, strict=True)
-        ]
+        self._clearances = list(map(np.full, map(len, self._rivals), self.sizes))
         for (lower, upper), lead in leads.items():
             self._clearances[lower][self._rivals[lower] == upper] = lead
-        self.crowding = np.array([self.sizes[rivals].sum() for rivals in self._rivals])
 
     def stack(self, priorities: NDArray[np.float64]) -> NDArray[np.int64]:
-        """Place next whichever buffer can lie lowest, and of those the most urgent."""
-        count = len(priorities)
-        ties = np.argsort(np.argsort(-priorities))
-        keys, offsets = ties.copy(), np.zeros(count, np.int64)  # a key is floor * count + tie
-        for _ in range(count):
-            index = keys.argmin()
-            offset = offsets[index] = keys[index] // count
+        """Place next whichever buffer can lie lowest, and of those the one that fits best."""
+        floors, offsets = np.zeros((2, len(priorities)), np.int64)
+        skyline = np.zeros(self._sections, np.int64)
+        skyline[[0, -1]] = _FAR
+        for _ in priorities:
+            floor = floors.min()
+            lowest = np.flatnonzero(floors == floor)
+            index = lowest[0]
+            if len(lowest) > 1:
+                walls = skyline[[self.starts[lowest] - 1, self.ends[lowest]]]
+                fit = WALL_BONUS * (walls > floor) + LEVEL_BONUS * (
+                    walls == floor + self.sizes[lowest]
+                )
+                index = lowest[(priorities[lowest] + fit.sum(0)).argmax()]
             rivals = self._rivals[index]
-            raised = (self._clearances[index] + offset) * count + ties[rivals]
-            keys[rivals] = np.maximum(keys[rivals], raised)
-            keys[index] = 1 << 62
-        return offsets
+            floors[rivals] = np.maximum(floors[rivals], floor + self._clearances[index])
+            offsets[index], floors[index] = floor, _FAR
+            skyline[self.starts[index] : self.ends[index]] = floor + self.sizes[index]
+        return np.asarray(offsets)
+
+    def share_of_time(self, chosen: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """For each buffer, how much it covers of the time in which any chosen one is live."""
+        begun, ended = (
+            np.bincount(at[chosen], minlength=self._sections) for at in (self.starts, self.ends)
+        )
+        before = np.cumsum(np.cumsum(begun - ended) > 0)
+        return np.asarray((before[self.ends - 1] - before[self.starts - 1]) / max(before[-1], 1))

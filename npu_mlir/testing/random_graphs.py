@@ -78,7 +78,7 @@ class _Generator:
         return Function.build(self.body, names, outputs, states)
 
     def pick(self, choices: Sequence[T]) -> T:
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(self.rng.integers(len(choices)))]
 
     def number(self, low: int, high: int) -> int:
         return int(self.rng.integers(low, high, endpoint=True))
@@ -181,7 +181,7 @@ class _Generator:
 
     def add_resize(self, x: Value) -> Value:
         size = (self.number(2, 14), self.number(2, 14))
-        return self.b(tf.Resize(x, size, self.pick(["nearest", "linear", "cubic"])))  # type: ignore[arg-type]
+        return self.b(tf.Resize(x, size, self.pick(["nearest", "linear", "cubic"])))
 
     def add_attention(self, x: Value) -> Value:
         scores = self.b.matmul(self.dense(x, 4), self.b.swap_last(self.dense(x, 4)))

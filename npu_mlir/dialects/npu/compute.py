@@ -68,7 +68,7 @@ class Compute(TensorOp):
         result = self.compute(*(centred(a, type_of(v)) if v in signals else a for a, v in pairs))
         if self.type.quant:
             low, high = map(int, self.bounds)
-            return np.clip(result + self.type.quant.zero_point, low, high)
+            return np.asarray(np.clip(result + self.type.quant.zero_point, low, high))
         return np.clip(result, *self.bounds) if self.clamp else result
 
 

@@ -41,7 +41,7 @@ class OrderOps(Pass):
                 unplaced.remove(op)
                 for value in _reads(op):  # its constants and views come along
                     move_to_end(value.owner)
-                op.detach()
+                body.detach_op(op)
                 body.add_op(op)
 
         for op in [*(ops[index] for index in order if ops[index] is not end), *body.ops]:
