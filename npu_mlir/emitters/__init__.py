@@ -8,10 +8,16 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.diagnostics import CompileError, suggest
 
 EMITTERS = {
+    "ascend-onnx": "npu_mlir.emitters.ascend.onnx:emit",
+    "ascend-pb": "npu_mlir.emitters.ascend.pb:emit",
     "c": "npu_mlir.emitters.c:emit",
     "mlir": "npu_mlir.ir.text:module_files",
     "npum": "npu_mlir.emitters.npum:emit",
+    "onnx": "npu_mlir.emitters.onnx:emit",
+    "tflite": "npu_mlir.emitters.tflite:emit",
+    "tosa": "npu_mlir.emitters.tosa:emit",
 }
+FROM_TF_OPS = ("ascend-onnx", "ascend-pb")  # these leave the pipeline before the lowering
 
 
 def emit(kind: str, module: ModuleOp, path: Path) -> dict[Path, bytes]:

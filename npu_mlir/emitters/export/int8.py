@@ -1,0 +1,32 @@
+"""What the two integer formats ask of a model."""
+
+from npu_mlir.diagnostics import note
+from npu_mlir.dialects import npu
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import error_at
+from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.types import I8, I32, I64, U8, Type, type_of
+
+WAY_OUT = "cut the graph there with inputs and outputs, or emit onnx"
+
+
+def require_int8(op: TensorOp, format: str) -> None:
+    for type in map(type_of, (*op.data_operands, op.result)):
+        if type.is_float or (type.quant and type.dtype not in (I8, U8)):
+            raise error_at(
+                op,
+                f"works on {type}, but {format} is written in int8; "
+                "compile with precision int8 and integer_io, or emit onnx",
+            )
+    if isinstance(op, npu.Conv) and op.shift is None:
+        raise error_at(op, f"rescales by a float, which {format} cannot; compile for target host")
+
+
+def narrowed(type: Type) -> Type:
+    return type.holding(I32) if type.dtype == I64 else type
+
+
+def note_narrowed_ends(function: Function, format: str) -> None:
+    for name, value in (function.inputs | function.outputs).items():
+        if type_of(value).dtype == I64:
+            note(f"'{name}' is int32 in the {format} file, not int64")

@@ -1,0 +1,48 @@
+"""ONNX in the QDQ form: float operators, each between a dequantize and a quantize."""
+
+from pathlib import Path
+
+import onnx
+from onnx import helper, numpy_helper
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.emitters.export import patterns
+from npu_mlir.emitters.export.unfuse import unfused
+from npu_mlir.emitters.export.writer import Node, Tensor
+from npu_mlir.emitters.onnx import elementwise, layers, movement
+from npu_mlir.emitters.onnx.writer import OnnxWriter
+from npu_mlir.ir.rewrite import rewrite
+from npu_mlir.ir.types import I16
+
+__all__ = ["elementwise", "emit", "layers", "movement"]  # importing these registers their ops
+
+OPSET = 18
+INT16_OPSET = 21
+
+
+def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
+    function = unfused(module)
+    rewrite(function, patterns.undilate_pool)
+    writer = OnnxWriter(function)
+    tensors = writer.tensors
+    graph = helper.make_graph(
+        list(map(_node, writer.nodes)),
+        "main",
+        list(map(_declaration, writer.inputs)),
+        list(map(_declaration, writer.outputs)),
+        [numpy_helper.from_array(t.data, t.name) for t in tensors if t.data is not None],
+    )
+    is_wide = any(tensor.type.dtype == I16 for tensor in tensors)
+    opsets = [helper.make_opsetid("", INT16_OPSET if is_wide else OPSET)]
+    model = helper.make_model_gen_version(graph, opset_imports=opsets, producer_name="npu-mlir")
+    return {path: model.SerializeToString()}
+
+
+def _node(node: Node) -> onnx.NodeProto:
+    inputs, name = [tensor.name for tensor in node.inputs], node.output.name
+    return helper.make_node(node.kind, inputs, [name], name, **node.options)
+
+
+def _declaration(tensor: Tensor) -> onnx.ValueInfoProto:
+    code = helper.np_dtype_to_tensor_dtype(tensor.type.dtype)
+    return helper.make_tensor_value_info(tensor.name, code, tensor.type.shape)

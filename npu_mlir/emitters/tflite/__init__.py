@@ -1,0 +1,30 @@
+"""int8 TFLite, for which TFLite Micro gives the model's very bytes."""
+
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.emitters.export import patterns
+from npu_mlir.emitters.export.int8 import note_narrowed_ends
+from npu_mlir.emitters.export.unfuse import unfused
+from npu_mlir.emitters.tflite import elementwise, layers, movement
+from npu_mlir.emitters.tflite.flatbuffer import serialize
+from npu_mlir.emitters.tflite.writer import TfliteWriter
+from npu_mlir.ir.rewrite import rewrite
+
+__all__ = ["elementwise", "emit", "layers", "movement"]  # importing these registers their ops
+
+
+def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
+    function = unfused(module)
+    rewrite(
+        function,
+        patterns.undilate_pool,
+        layers.unpad_pool,
+        patterns.slice_for_gather,
+        patterns.join_in_stages,
+        patterns.lower_rank,
+    )
+    content = serialize(TfliteWriter(function))
+    note_narrowed_ends(function, "TFLite")
+    return {path: content}

@@ -1,0 +1,35 @@
+"""TOSA 1.0 in the integer profile, with double rounding, which gives the model's very bytes."""
+
+import importlib.util
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.emitters.export import patterns
+from npu_mlir.emitters.export.int8 import note_narrowed_ends
+from npu_mlir.emitters.export.unfuse import unfused
+from npu_mlir.emitters.tosa import elementwise, layers, movement, softmax
+from npu_mlir.emitters.tosa.writer import TosaWriter
+from npu_mlir.ir.rewrite import rewrite
+
+__all__ = ["elementwise", "emit", "layers", "movement", "softmax"]  # importing registers their ops
+
+
+def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
+    if importlib.util.find_spec("tosa_tools") is None:
+        raise CompileError(f"{path}: writing TOSA needs tosa-tools; pip install 'npu-mlir[tosa]'")
+    from npu_mlir.emitters.tosa.flatbuffer import serialize
+
+    function = unfused(module)
+    rewrite(
+        function,
+        patterns.undilate_pool,
+        layers.split_groups,
+        patterns.slice_for_gather,
+        patterns.join_in_stages,
+        patterns.lower_rank,
+    )
+    content = serialize(TosaWriter(function))
+    note_narrowed_ends(function, "TOSA")
+    return {path: content}
