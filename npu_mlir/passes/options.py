@@ -22,8 +22,12 @@ class Options:
     """Sample inputs: arrays, an iterable of dicts, a .npz or .npy file, or a folder of images."""
     calibration_table: str | None = None
     """With calibration data, the file that gets the ranges; without, the file that gives them."""
+    record: str | Any = None
+    """An AMCT record file, in place of calibration. Its layers are int8, and all else is float."""
     integer_io: bool = False
     """Inputs and outputs stay quantized, and nothing is computed in floats."""
+    keep_fp32: str | Sequence[str] = ""
+    """Layers that stay fp32 in an fp16 model: a list, or names with commas between."""
     io_type: str | Mapping[str, str] | None = None
     """fp16 or fp32 for every float input and output, or for some, as in x=fp16,y=fp32."""
     aipp: str | None = None
@@ -54,6 +58,8 @@ class Options:
     """bias corrects the mean error of nearest; compensate also lets the errors cancel."""
     opt: Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size"] = "O2"
     """What to optimize for. It never changes integer results."""
+    fusions_off: str | Sequence[str] = ""
+    """Any of fold-batch-norm, fuse-activations and fuse-residuals, with commas between."""
     ram_limit: int | None = None
     """The most RAM, in bytes, that the model may need."""
     reuse_memory: bool = True

@@ -1,11 +1,11 @@
 """The named pipelines. The one-step compile is `compile`, and nothing more."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 from npu_mlir.data import Replay
-from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.diagnostics import CompileError, suggest, warn
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
 from npu_mlir.passes.accuracy.recipe import Quantize
@@ -36,6 +36,7 @@ from npu_mlir.passes.ram.make_views import MakeViews
 from npu_mlir.passes.ram.order_ops import OrderOps
 from npu_mlir.passes.ram.roll_rows import RollRows
 from npu_mlir.passes.recognize import Recognize
+from npu_mlir.passes.record.apply_record import RecordInputs, RecordWeights
 from npu_mlir.passes.schedule.assign_engines import AssignEngines
 from npu_mlir.passes.schedule.round_by_floats import RoundByFloats
 from npu_mlir.passes.schedule.schedule import Schedule
@@ -43,6 +44,8 @@ from npu_mlir.passes.schedule.use_float_type import UseFloatType
 from npu_mlir.passes.sink_transposes import SinkTransposes
 from npu_mlir.passes.strip_quant import StripQuant
 from npu_mlir.targets import load_target
+
+FUSIONS = (FoldBatchNorm.name, FuseActivations.name, FuseResiduals.name)
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Compile(Options, Pipeline):
         self._refuse_unsupported()
         if self._is_float:
             yield StripQuant()
-        yield Simplify()
+        yield from self._recorded(Simplify())
         yield from self._pruning()
         yield from self._camera_input(self._quantization())
         yield Lower()
@@ -94,6 +97,24 @@ class Compile(Options, Pipeline):
         yield from self._storage()
         yield from self._memory()
         yield from self._scheduling()
+
+    def expand(self) -> Sequence[Pass]:
+        off = self.fusions_off.split(",") if isinstance(self.fusions_off, str) else self.fusions_off
+        for name in off:
+            if name and name not in FUSIONS:
+                raise CompileError(f"fusions_off cannot be {name!r}; {suggest(name, FUSIONS)}")
+        return [stage for stage in super().expand() if stage.name not in off]
+
+    def _recorded(self, simplify: Pass) -> Sequence[Pass]:
+        """A record describes the source's own layers, so nothing may rescale them first."""
+        if self.record is None:
+            return [simplify]
+        for name in ("calibration", "calibration_table", "layer_precision", "integer_io"):
+            if getattr(self, name) is not getattr(Options, name):
+                raise CompileError(f"record conflicts with {name}; drop one of them")
+        if self.precision not in (None, "int8"):
+            raise CompileError(f"record conflicts with precision {self.precision}; drop one")
+        return [RecordInputs(self.record), simplify, RecordWeights(self.record)]
 
     def _memory(self) -> Iterator[Pass]:
         """An NPU moves tiles of whole tensors, so only a CPU gets views and rolling rows."""
@@ -199,9 +220,11 @@ class Compile(Options, Pipeline):
         if self.io_type is not None:
             yield SetIoType(self.io_type)
         if self.precision == "fp16":
-            yield ToFp16()
+            yield ToFp16(self.keep_fp32)
         elif self.precision is None and load_target(self.target).float_type != "fp32":
-            yield UseFloatType(self.target)
+            yield UseFloatType(self.target, self.keep_fp32)
+        elif self.keep_fp32:
+            warn("keep_fp32 has no effect unless the model is fp16")
         if self.sparsity != "off":
             yield PackSparse()
 

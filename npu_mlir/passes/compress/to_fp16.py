@@ -1,15 +1,16 @@
 """The `to-fp16` pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
 
-from npu_mlir.diagnostics import note, warn
+from npu_mlir.diagnostics import note, suggest, warn
 from npu_mlir.dialects import npu
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import error_at, layer_name, named
+from npu_mlir.ir.locations import error_at, layer_name, named, names
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
@@ -25,16 +26,18 @@ class ToFp16(Pass):
     """Stores the float tensors, states and weights of npu ops as float16.
 
     Kernels still compute in float32, and biases stay so. Inputs and outputs keep their types. So do
-    floats that stand for indices, since float16 cannot count past 2048.
+    floats that stand for indices, since float16 cannot count past 2048, and the layers in `keep`.
     """
 
     name = "to-fp16"
+    keep: str | Sequence[str] = ""
 
     def run(self, function: Function) -> None:
         ops, kept, narrower = list(function.walk()), _index_arithmetic(function), _Narrower()
         if computing := [op for op in ops if op in kept and not _is_integer_cast(op)]:
-            names = ", ".join(dict.fromkeys(layer_name(op) or op.name for op in computing))
-            note(f"these layers work on indices, and stay in fp32: {names}")
+            listed = ", ".join(dict.fromkeys(layer_name(op) or op.name for op in computing))
+            note(f"these layers work on indices, and stay in fp32: {listed}")
+        kept = {*kept, *self._named(ops)}
         states = {i: j for i, j in function.states.items() if _is_wide(function.arguments[i])}
         for index in states:
             retype(function.arguments[index], F16, named(function.argument_names[index]))
@@ -48,6 +51,14 @@ class ToFp16(Pass):
             last.operands[index] = narrower.narrow(function.returned[index], last)
         function.update_type()
         erase_dead(function.walk())
+
+    def _named(self, ops: Sequence[Operation]) -> list[Operation]:
+        wanted = self.keep.split(",") if isinstance(self.keep, str) else self.keep
+        known = dict.fromkeys(name for op in ops for name in names(op.location))
+        for name in wanted:
+            if name and name not in known:
+                warn(f"keep_fp32: there is no layer '{name}'; {suggest(name, known)}")
+        return [op for op in ops if any(name in wanted for name in names(op.location))]
 
 
 class _Narrower:
