@@ -6,17 +6,30 @@ from typing import TYPE_CHECKING, Any
 from npu_mlir.diagnostics import CompileError
 
 if TYPE_CHECKING:
-    from npu_mlir.api import Model, check, compare, compile, load
+    from npu_mlir.api import Model, check, compare, compile, load, perf, visualize
     from npu_mlir.data import ImageFolder
     from npu_mlir.frontends.graph import Graph
 
-__all__ = ["CompileError", "Graph", "ImageFolder", "Model", "check", "compare", "compile", "load"]
+__all__ = [
+    "CompileError",
+    "Graph",
+    "ImageFolder",
+    "Model",
+    "check",
+    "compare",
+    "compile",
+    "load",
+    "perf",
+    "visualize",
+]
 
 # Imported on first use, so that npu-opt starts quickly.
 _HOMES = {
     "Graph": "npu_mlir.frontends.graph",
     "ImageFolder": "npu_mlir.data",
-    **dict.fromkeys(("Model", "check", "compare", "compile", "load"), "npu_mlir.api"),
+    **dict.fromkeys(
+        ("Model", "check", "compare", "compile", "load", "perf", "visualize"), "npu_mlir.api"
+    ),
 }
 
 

@@ -4,5 +4,6 @@ from npu_mlir.api.checking import check
 from npu_mlir.api.comparing import compare
 from npu_mlir.api.compiler import compile, import_model
 from npu_mlir.api.model import Model, load
+from npu_mlir.api.reporting import perf, visualize
 
-__all__ = ["Model", "check", "compare", "compile", "import_model", "load"]
+__all__ = ["Model", "check", "compare", "compile", "import_model", "load", "perf", "visualize"]

@@ -80,7 +80,7 @@ def _refusals(stage: Pass, function: Function) -> Iterator[CompileError]:
 
 
 def _beyond_the_npu(function: Function) -> Iterator[CompileError]:
-    for op in function.walk():
+    for op in (op for op in function.walk() if isinstance(op, TensorOp)):
         if (reason := schedule.text(op, schedule.FALLBACK)) and not casts_an_end(op, function):
             yield error_at(op, f"the NPU cannot run it: {reason}; allow cpu_fallback, or change it")
 

@@ -34,10 +34,13 @@ _DRAFT: dict[str, Any] = {"opt": "O0", "ram_limit": None, "cpu_fallback": True}
 
 def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
     """Run the stages on the module itself, and open the result."""
+    unlowered = None
     for stage in stages:
+        if stage.name == "lower-to-npu":
+            unlowered = module.clone()
         stage.run(Function.main(module))
     verify(module)
-    return Model(StoredModel.read(serialize(module), "the model"), module)
+    return Model(StoredModel.read(serialize(module), "the model"), module, unlowered)
 
 
 class Trials:

@@ -6,7 +6,17 @@ npuc compile model.onnx --calibration samples.npz -o model.npum -o model.c
 import sys
 from collections.abc import Sequence
 
-from npu_mlir.cli.commands import bench, check, compare, compile, inspect, run, targets
+from npu_mlir.cli.commands import (
+    bench,
+    check,
+    compare,
+    compile,
+    inspect,
+    perf,
+    run,
+    targets,
+    visualize,
+)
 from npu_mlir.cli.shell import exit_status, new_parser
 
 # A command is a module with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
@@ -17,6 +27,8 @@ COMMANDS = {
     "run": run,
     "compare": compare,
     "bench": bench,
+    "perf": perf,
+    "visualize": visualize,
     "targets": targets,
 }
 

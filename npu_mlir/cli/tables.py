@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from npu_mlir.api import Model
+from npu_mlir.reports.templating import printable
 
 
 class Figure(str):
@@ -15,7 +16,9 @@ def print_table(title: str, rows: Iterable[Sequence[str | int]]) -> None:
     rows = list(rows)
     if not rows:
         return
-    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
+    cells = [
+        [f"{cell:,}" if isinstance(cell, int) else printable(cell) for cell in row] for row in rows
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     is_number = [isinstance(cell, int | Figure) for cell in rows[-1]]
     print(title)

@@ -19,6 +19,7 @@ from npu_mlir.data.array_files import StoredArray, open_archive
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.reports.comparison import Comparison
+from npu_mlir.reports.templating import brief
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +59,7 @@ def _labels(name: str, data: str | None) -> Array:
 
 def _print_layers(comparison: Comparison) -> None:
     rows = [
-        (x.name, x.op, x.stored_as, _db(x.own_sqnr), _db(x.sqnr), Figure(f"{x.clipped:.3%}"))
+        (brief(x.name), x.op, x.stored_as, _db(x.own_sqnr), _db(x.sqnr), Figure(f"{x.clipped:.3%}"))
         for x in comparison.layers
     ]
     header = ("name", "op", "stored as", "own", "total", "clipped")
@@ -74,7 +75,7 @@ def _print_verdict(comparison: Comparison) -> None:
         print_table("Top-1", [(k, Figure(f"{v:.2%}")) for k, v in shares.items() if v is not None])
     before = min(comparison.outputs.values())
     if rows := [
-        (x.layer, x.cause, Figure(f"{x.sqnr - before:+.1f} dB"), _flags(x.options))
+        (brief(x.layer), x.cause, Figure(f"{x.sqnr - before:+.1f} dB"), _flags(x.options))
         for x in comparison.worst
     ]:
         print_table("Worst layers", [("name", "cause", "output gains", "with"), *rows])

@@ -1,0 +1,22 @@
+"""Draw a model's graph, at any level of the compiler."""
+
+import argparse
+from pathlib import Path
+
+from npu_mlir import api
+from npu_mlir.api.reporting import LEVELS
+from npu_mlir.cli.flags import add_compile_flags, compile_arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a source model, IR after any pass, or a .npum file")
+    add("-o", dest="path", metavar="FILE", help=".svg, .png or .dot (default: its name with .svg)")
+    add("--level", choices=LEVELS, help="default: imported, or with compile options, compiled")
+    add_compile_flags(parser)
+
+
+def main(args: argparse.Namespace) -> None:
+    path = args.path or f"{Path(args.model).absolute().stem}.svg"
+    api.visualize(args.model, path, args.level, **compile_arguments(args))
+    print(f"Wrote {path}")

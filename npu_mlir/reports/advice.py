@@ -1,0 +1,68 @@
+"""Why a slow layer is slow, and what would help."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from npu_mlir.reports.estimate import Estimate, LayerEstimate
+
+Kind = Literal["CPU fall-back", "padding waste", "bandwidth bound"]
+
+LEAST_SHARE = 0.01
+"""Of the model's latency: a smaller loss is not worth a change."""
+MUCH_PADDING = 0.25
+
+
+@dataclass(frozen=True)
+class Advice:
+    """`index` is the layer's place in the estimate, and `lost_us` the time that is at stake."""
+
+    index: int
+    layer: str
+    kind: Kind
+    lost_us: float
+    text: str
+
+
+def advise(
+    estimate: Estimate, features: Collection[str], narrow: Collection[str]
+) -> tuple[Advice, ...]:
+    """The largest loss first. `narrow` names the layers that small-channel mode would suit."""
+    found = [
+        Advice(index, layer.name, kind, lost, text)
+        for index, layer in enumerate(estimate.layers)
+        for kind, lost, text in _losses(layer, features, layer.name in narrow)
+        if lost >= LEAST_SHARE * estimate.latency_us
+    ]
+    return tuple(sorted(found, key=lambda advice: -advice.lost_us))
+
+
+def _losses(
+    layer: LayerEstimate, features: Collection[str], is_narrow: bool
+) -> Iterator[tuple[Kind, float, str]]:
+    if layer.engine == "host":
+        way_out = "change the layer or its precision, or cut the graph before it"
+        if layer.op == "npu.convert":
+            way_out = "integer_io drops the casts to and from floats"
+        reason = layer.fallback or "no engine of the NPU takes it"
+        yield "CPU fall-back", layer.latency_us, f"{reason}; {way_out}"
+    elif layer.transfer_us > layer.compute_us:
+        yield "bandwidth bound", layer.transfer_us - layer.compute_us, _on_traffic(layer)
+    elif layer.padding_waste > MUCH_PADDING:
+        if is_narrow and "small_channel" in features and not layer.small_channel:
+            way_out = "small_channel pads its input less"
+        elif is_narrow:
+            way_out = "a space-to-depth stem would give it more input channels"
+        else:
+            way_out = "choose sizes that are multiples of the matrix engine's"
+        text = f"{layer.padding_waste:.0%} of its matrix work is on padding; {way_out}"
+        yield "padding waste", layer.compute_us * layer.padding_waste, text
+
+
+def _on_traffic(layer: LayerEstimate) -> str:
+    moved = layer.loaded_bytes + layer.stored_bytes + layer.shared_bytes
+    if 2 * layer.weight_bytes > moved:
+        return "it waits for its weights; a larger batch shares them, and fewer bits shrink them"
+    if 2 * layer.shared_bytes > moved:
+        return "it waits for copies on the chip; fewer bits or a smaller image shrink them"
+    return "it waits for tensors in main memory; opt ddr keeps those that fit on the chip"
