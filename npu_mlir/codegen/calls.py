@@ -5,7 +5,7 @@ from functools import singledispatch
 
 from xdsl.ir import Operation
 
-from npu_mlir.codegen.camera import camera_parameters
+from npu_mlir.codegen.camera import camera_parameters, over_margins, planes
 from npu_mlir.codegen.views import View, coalesce
 from npu_mlir.codegen.writer import CommandWriter
 from npu_mlir.dialects import npu
@@ -210,24 +210,29 @@ def _(op: npu.Resize, w: CommandWriter) -> None:
 
 @write_calls.register
 def _(op: npu.Aipp, w: CommandWriter) -> None:
-    channels = list(map(p.Normalization, op.mean, op.scale, op.fills))
-    fields = (camera_parameters(op), op.step, int(op.ties_away), _bounds(op))
+    def describe(input: p.Tensor, output: p.Tensor, *others: p.Tensor) -> p.Image:
+        window = _window(over_margins(op, Window((1, 1))))
+        camera = camera_parameters(op, others[-1] if chroma else None)
+        fields = (window, camera, op.step, int(op.ties_away), _bounds(op))
+        return p.Image(input, output, *fields, *map(p.Normalization, op.mean, op.scale, op.fills))
+
+    frames, chroma = planes(op, w.view(op.input))
     region = None if op.region is None else w.view(op.region).reshaped((op.type.shape[0], 1, 1, 4))
-    views = [w.view(op.input), w.view(op.result)]
-    w.call("aipp", lambda x, y, *_: p.Image(x, y, *fields, *channels), views, [region])
+    w.call("aipp", describe, [frames, w.view(op.result)], [region, *[None] * 4, chroma])
 
 
 @write_calls.register
 def _(op: npu.AippConv, w: CommandWriter) -> None:
-    def describe(input: p.Tensor, output: p.Tensor) -> p.ImageProduct:
+    def describe(input: p.Tensor, output: p.Tensor, pairs: p.Tensor | None = None) -> p.ImageProduct:
         fields = (1, op.weight_zero_point, int(op.shift is None), _bounds(op), p.Residual())
-        product = p.Product(input, output, _window(op.window), *fields)
+        product = p.Product(input, output, _window(over_margins(op, op.window)), *fields)
         borders = p.Channels(*op.margin_pixel), p.Channels(*op.padding_pixel)
-        return p.ImageProduct(product, camera_parameters(op), op.depth, *borders)
+        return p.ImageProduct(camera_parameters(op, pairs), op.depth, *borders, product)
 
+    frames, chroma = planes(op, w.view(op.input))
     tables = [None if table is None else w.constant(table) for table in (op.multiplier, op.shift)]
-    others = [w.address(op.weights), w.address(op.bias), *tables]
-    w.call("aipp_conv", describe, [w.view(op.input), w.view(op.result)], others)
+    others = [w.address(op.weights), w.address(op.bias), *tables, None, chroma]
+    w.call("aipp_conv", describe, [frames, w.view(op.result)], others)
 
 
 def _views(op: Operation, w: CommandWriter) -> list[View]:

@@ -33,8 +33,8 @@ class StoredArray:
     def __init__(self, path: Path, member: str | None = None) -> None:
         self._path, self._member = path, member
         with self._open() as stream:
-            self.shape, self._is_fortran, self._dtype = _read_header(stream)
-        if self._dtype.hasobject:
+            self.shape, self._is_fortran, self.dtype = _read_header(stream)
+        if self.dtype.hasobject:
             raise CompileError(f"{path}: holds pickled objects; save plain numeric arrays")
 
     def __len__(self) -> int:
@@ -55,11 +55,11 @@ class StoredArray:
             return self._read(stream, self.shape)
 
     def _read(self, stream: IO[bytes], shape: Shape) -> Array:
-        size = math.prod(shape) * self._dtype.itemsize
+        size = math.prod(shape) * self.dtype.itemsize
         if len(content := stream.read(size)) < size:
             raise EOFError("it is cut short")
         order: Any = "F" if self._is_fortran else "C"
-        return np.frombuffer(content, self._dtype).reshape(shape, order=order)
+        return np.frombuffer(content, self.dtype).reshape(shape, order=order)
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,23 +21,31 @@ Box = tuple[range, ...]
 
 
 class Axis(NamedTuple):
-    """An axis of an operand, which `follows` one of the output's in steps of `group`, or none."""
+    """An axis of an operand, which `follows` one of the output's in steps of `group`, or none.
+
+    A `halved` axis has one position for each two that its reach counts, as chroma has.
+    """
 
     follows: int | None = None
     reach: Reach = Reach()
     group: int = 1
+    halved: bool = False
 
     def part(self, box: Box, length: int) -> range:
         if self.follows is None:
             return range(length)
         wanted = box[self.follows]
         steps = range(wanted.start // self.group, -(-wanted.stop // self.group))
+        if self.halved:
+            full = self.reach.inputs(steps, 2 * length)
+            return range(full.start // 2, -(-full.stop // 2))
         return self.reach.inputs(steps, length)
 
     def longest_part(self, tile: Sequence[int], length: int) -> int:
         if self.follows is None:
             return length
-        return min(length, self.reach.span(-(-tile[self.follows] // self.group)))
+        span = self.reach.span(-(-tile[self.follows] // self.group))
+        return min(length, span // 2 + 1 if self.halved else span)
 
 
 WHOLE = Axis()
@@ -79,6 +88,7 @@ def strides(tensor: p.Tensor) -> tuple[int, int, int]:
     return tensor.row_stride, tensor.pixel_stride, tensor.channel_stride
 
 
+@lru_cache(4096)
 def stored_shape(tensor: p.Tensor) -> tuple[int, ...]:
     """A broadcast axis holds one element."""
     return tuple(n if s else min(n, 1) for n, s in zip(shape(tensor), strides(tensor), strict=True))
@@ -88,10 +98,12 @@ def itemsize(tensor: p.Tensor) -> int:
     return int(p.TYPES[tensor.type].itemsize)
 
 
+@lru_cache(4096)
 def nbytes(tensor: p.Tensor) -> int:
     return math.prod(stored_shape(tensor)) * itemsize(tensor)
 
 
+@lru_cache(4096)
 def extent(tensor: p.Tensor) -> tuple[int, int]:
     """Where its bytes start and end, counted from its first element. Strides may be negative."""
     if 0 in shape(tensor):
@@ -99,6 +111,12 @@ def extent(tensor: p.Tensor) -> tuple[int, int]:
     moves = [(n - 1) * s for n, s in zip(shape(tensor), strides(tensor), strict=True)]
     low, high = sum(min(move, 0) for move in moves), sum(max(move, 0) for move in moves)
     return low * itemsize(tensor), (high + 1) * itemsize(tensor)
+
+
+def with_output(parameters: Any, output: p.Tensor) -> Any:
+    if isinstance(parameters, p.ImageProduct):
+        return parameters._replace(product=with_output(parameters.product, output))
+    return parameters._replace(output=output)
 
 
 def box_of(call: Call) -> Box:
@@ -123,7 +141,7 @@ def can_be_cut(call: Call) -> bool:
 
 def channel_step(call: Call) -> int:
     """Tiles start at multiples of this many channels."""
-    if isinstance(call.parameters, p.Line):
+    if isinstance(call.parameters, p.Line | p.Image):
         return call.parameters.output.channels
     return math.lcm(*(axis.group for operand in operands(call) for axis in operand.axes))
 
@@ -134,11 +152,14 @@ def cut(call: Call, box: Box, copies: Sequence[Operand]) -> Call:
     changes: dict[str, Any] = {copy.field: copy.tensor for copy in copies if copy.field}
     if "residual" in changes:
         changes["residual"] = old.residual._replace(tensor=changes["residual"])
-    if isinstance(old, p.Product | p.Reduce):
-        sides = zip(old.window, box, shape(old.input)[:2], strict=False)
-        changes["window"] = p.Window(
-            *(axis._replace(padding=Reach(*axis).padding_of(part, n)) for axis, part, n in sides)
-        )
+    if isinstance(old, p.Product | p.Reduce | p.Image):
+        changes["window"] = _cut_window(old, box)
+    if isinstance(old, p.Image):
+        changes["camera"] = _cut_camera(old.camera, old, box, changes.pop("chroma", p.Tensor()))
+    if isinstance(old, p.ImageProduct):
+        camera = _cut_camera(old.camera, old.product, box, changes.pop("chroma", p.Tensor()))
+        product = old.product._replace(window=_cut_window(old.product, box), **changes)
+        changes = {"product": product, "camera": camera}
     if isinstance(old, p.Product):
         changes["groups"] = changes["input"].channels * old.groups // old.input.channels
     for copy in copies[:-1]:
@@ -153,6 +174,19 @@ def cut(call: Call, box: Box, copies: Sequence[Operand]) -> Call:
     )
 
 
+def _cut_window(q: p.Product | p.Reduce | p.Image, box: Box) -> p.Window:
+    sides = zip(q.window, box, shape(q.input)[:2], strict=False)
+    return p.Window(
+        *(axis._replace(padding=Reach(*axis).padding_of(part, n)) for axis, part, n in sides)
+    )
+
+
+def _cut_camera(camera: p.Camera, q: p.Product | p.Image, box: Box, chroma: p.Tensor) -> p.Camera:
+    sides = zip(_windowed(q.window), (camera.rows, camera.columns), shape(q.input), strict=False)
+    rows, columns = (own._replace(phase=axis.part(box, n).start % 2) for axis, own, n in sides)
+    return camera._replace(chroma=chroma, rows=rows, columns=columns)
+
+
 _Description = tuple[p.Tensor, tuple[Axis, ...], str]
 
 
@@ -163,6 +197,10 @@ def _described(call: Call) -> dict[int, _Description]:
     match q:
         case p.Product():
             return _product(call, q)
+        case p.ImageProduct():
+            return _product(call, q.product) | _planes(q.product, q.camera)
+        case p.Image() if call.inputs[1] is None:  # a region could lie anywhere in the frame
+            return _planes(q, q.camera)
         case p.Reduce():
             return {0: (q.input, (*_windowed(q.window), channels), "input")}
         case p.Map() if call.kernel == "gather":
@@ -200,6 +238,13 @@ def _product(call: Call, q: p.Product) -> dict[int, _Description]:
         axes = (WHOLE, WHOLE, Axis(CHANNELS, Reach(size, size), count))
         found[weights] = (_table(taps, address.size // taps), axes, "")
     return found
+
+
+def _planes(q: p.Product | p.Image, camera: p.Camera) -> dict[int, _Description]:
+    """The positions are those of kernels/camera.h."""
+    axes = _windowed(q.window)
+    halved = (axis._replace(halved=True) for axis in axes)
+    return {0: (q.input, (*axes, WHOLE), "input"), 6: (camera.chroma, (*halved, WHOLE), "chroma")}
 
 
 def _windowed(window: p.Window) -> tuple[Axis, Axis]:

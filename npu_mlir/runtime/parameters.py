@@ -133,11 +133,10 @@ class Channels(NamedTuple):
     c3: int = 0
 
 
-class Crop(NamedTuple):
-    start: int
-    length: int
-    margin: int
-    total: int
+class CameraAxis(NamedTuple):
+    before: int
+    after: int
+    phase: int = 0
 
 
 class Mix(NamedTuple):
@@ -148,11 +147,11 @@ class Mix(NamedTuple):
 
 
 class Camera(NamedTuple):
-    chroma_row: int
-    converts: int
+    chroma: Tensor
+    rows: CameraAxis
+    columns: CameraAxis
     order: Channels
-    rows: Crop
-    columns: Crop
+    converts: int
     first: Mix = Mix()
     second: Mix = Mix()
     third: Mix = Mix()
@@ -167,6 +166,7 @@ class Normalization(NamedTuple):
 class Image(NamedTuple):
     input: Tensor
     output: Tensor
+    window: Window
     camera: Camera
     step: float
     ties_away: int
@@ -178,11 +178,11 @@ class Image(NamedTuple):
 
 
 class ImageProduct(NamedTuple):
-    product: Product
     camera: Camera
     depth: int
     margin_pixel: Channels
     padding_pixel: Channels
+    product: Product
 
     @property
     def output(self) -> Tensor:
@@ -198,6 +198,8 @@ def fields(parameters: Any) -> Iterator[tuple[str, Any]]:
 
 def pack(parameters: Any) -> bytes:
     """The bytes of the C struct."""
+    if isinstance(parameters, Tensor):  # most of what a tiled program holds
+        return struct.pack(f"<{len(parameters)}i", *parameters)
     if isinstance(parameters, tuple):
         return b"".join(pack(value) for _, value in fields(parameters))
     if isinstance(parameters, float):

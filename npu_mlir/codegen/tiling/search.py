@@ -141,7 +141,7 @@ def _grids(counts: tuple[int, int], cores: int) -> list[tuple[int, int]]:
 def _cycles_a_tile(job: Job, tile: Sequence[int], target: Target) -> float:
     call = job.calls[job.shapes.index(max(job.shapes, key=math.prod))]
     rows, width, channels = map(min, tile, operands.shape(call.parameters.output))
-    narrowed = call.parameters._replace(output=call.parameters.output._replace(width=width))
+    narrowed = operands.with_output(call.parameters, call.parameters.output._replace(width=width))
     part = replace(call, parameters=narrowed, rows=range(rows), channels=range(channels))
     return work(part, target).cycles
 

@@ -74,6 +74,8 @@ class ReadsCamera(Compute):
         axes = zip(self.kept[:2], self.kept[2:], self.frame_size, strict=True)
         fits = len(self.kept) == 4 and all(0 <= at < at + n <= whole for at, n, whole in axes)
         require(fits, f"the crop {list(self.crop)} leaves the frame")
+        is_even = self.format != "nv12" or not any(start % 2 for start in self.kept[:2])
+        require(is_even, "a crop of nv12 starts at an even row and column")
         biases = (*self.input_bias, *self.output_bias)
         fits = len(self.input_bias) == len(self.output_bias) == 3 and set(biases) <= set(range(256))
         require(fits, "each bias is three numbers from 0 to 255")

@@ -50,6 +50,9 @@ class AssignEngines(Pass):
             schedule.set_text(op, schedule.MODE, schedule.SMALL_CHANNEL if is_small else "")
             if objection and not casts_an_end(op, function):
                 refused.append(op)
+        is_sparse = any(isinstance(op, npu.Conv) and op.is_sparse for op in function.walk())
+        if is_sparse and "sparsity" not in target.features:
+            note(f"{target.name} has no 2:4 mode, so sparsity saves bytes but no matrix time")
         report_fallbacks(refused, target, self.cpu_fallback)
 
 
@@ -78,7 +81,6 @@ def _has_few_channels(op: TensorOp) -> bool:
     if isinstance(op, npu.AippConv):
         return True
     is_dense = isinstance(op, npu.Conv) and not isinstance(op, npu.Depthwise) and op.groups == 1
-    is_dense = is_dense or isinstance(op, npu.AippConv)
     return is_dense and shape_of(op.operands[0])[-1] <= schedule.SMALL_CHANNELS
 
 

@@ -2,15 +2,16 @@
 #include "kernels/camera.h"
 #include "npu_fixed.h"
 
-enum { NPU_FRAME, NPU_REGION };
+enum { NPU_REGION = 1 };
 
 typedef struct {
     float mean, scale, fill;
 } npu_normalization;
 
-/* Integer results count in units of `step`. */
+/* The window is one pixel, whose padding places the frame. Integers count in units of `step`. */
 typedef struct {
     npu_tensor input, output;
+    npu_window window;
     npu_camera camera;
     float step;
     int32_t ties_away;
@@ -39,17 +40,17 @@ NPU_INLINE void npu_read_region(int32_t *pixel, const npu_image *p, const npu_ca
                                 npu_run run) {
     const npu_i32 *region = call->in[NPU_REGION];
     const npu_neighbours y =
-        npu_neighbours_of(run.y, p->output.height, region[1], region[3], p->camera.rows.length);
+        npu_neighbours_of(run.y, p->output.height, region[1], region[3], p->input.height);
     const npu_neighbours x =
-        npu_neighbours_of(run.x, p->output.width, region[0], region[2], p->camera.columns.length);
+        npu_neighbours_of(run.x, p->output.width, region[0], region[2], p->input.width);
     for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] = 1 << 15;
     for (int below = 0; below < 2; below++)
         for (int right = 0; right < 2; right++) {
             const int32_t weight =
                 (below ? y.weight : 256 - y.weight) * (right ? x.weight : 256 - x.weight);
             int32_t corner[NPU_PIXEL];
-            npu_read_pixel(corner, &p->camera, &p->input, call->in[NPU_FRAME],
-                           below ? y.after : y.before, right ? x.after : x.before);
+            npu_read_pixel(corner, &p->camera, &p->input, call, below ? y.after : y.before,
+                           right ? x.after : x.before);
             for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] += weight * corner[c];
         }
     for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] >>= 16;
@@ -58,11 +59,11 @@ NPU_INLINE void npu_read_region(int32_t *pixel, const npu_image *p, const npu_ca
 /* Returns 0 for a position in the margins. */
 NPU_INLINE int npu_find_pixel(int32_t *pixel, const npu_image *p, const npu_call *call,
                               npu_run run) {
+    const int32_t y = npu_tap(&p->window.rows, run.y, 0), x = npu_tap(&p->window.columns, run.x, 0);
     if (call->in[NPU_REGION])
         npu_read_region(pixel, p, call, run);
-    else if (npu_is_cropped_in(&p->camera.rows, run.y) &&
-             npu_is_cropped_in(&p->camera.columns, run.x))
-        npu_read_pixel(pixel, &p->camera, &p->input, call->in[NPU_FRAME], run.y, run.x);
+    else if (npu_is_in_frame(&p->input, y, x))
+        npu_read_pixel(pixel, &p->camera, &p->input, call, y, x);
     else
         return 0;
     npu_convert_colours(pixel, &p->camera);

@@ -4,19 +4,22 @@
 
 enum { NPU_PATCH_TAPS = 64 }; /* how many pixels of a window are converted at a time */
 
-/* The input of `product` is the frame. The two pixels are in 256ths. */
+/* The input of `product` is the frame, and its padding includes the margins. The two pixels are
+ * in 256ths. */
 typedef struct {
-    npu_product product;
     npu_camera camera;
     int32_t depth;
     npu_channels margin_pixel, padding_pixel;
+    npu_product product; /* last, since it may grow */
 } npu_image_product;
 
-/* What a position outside the crop stands for, and NULL for one inside. */
+/* What a position outside the frame stands for, and NULL for one inside. */
 NPU_INLINE const npu_channels *npu_border_at(const npu_image_product *p, int32_t y, int32_t x) {
-    const npu_crop *rows = &p->camera.rows, *columns = &p->camera.columns;
-    if (npu_is_cropped_in(rows, y) && npu_is_cropped_in(columns, x)) return NULL;
-    const int is_padding = y < 0 || y >= rows->total || x < 0 || x >= columns->total;
+    const npu_tensor *frame = &p->product.input;
+    const npu_camera_axis *rows = &p->camera.rows, *columns = &p->camera.columns;
+    if (npu_is_in_frame(frame, y, x)) return NULL;
+    const int is_padding = y < -rows->before || y >= frame->height + rows->after ||
+                           x < -columns->before || x >= frame->width + columns->after;
     return is_padding ? &p->padding_pixel : &p->margin_pixel;
 }
 
@@ -53,7 +56,7 @@ NPU_INLINE void npu_add_taps(int64_t *sums, const npu_image_product *p, const np
         if (border) {
             npu_add_border(sums, p, border, filters + tap * p->depth, filter_size, run.count);
         } else {
-            npu_read_pixel(pixel, &p->camera, &p->product.input, call->in[NPU_INPUT], y, x);
+            npu_read_pixel(pixel, &p->camera, &p->product.input, call, y, x);
             npu_convert_colours(pixel, &p->camera);
         }
         for (int32_t c = 0; c < p->depth; c++) patch[count++] = (int16_t)pixel[c];

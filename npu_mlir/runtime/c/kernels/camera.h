@@ -2,49 +2,50 @@
 #ifndef NPU_CAMERA_H
 #define NPU_CAMERA_H
 
-#include "npu_access.h"
+#include "kernels/window.h"
 
 enum { NPU_PIXEL = 4 }; /* the most channels that a pixel has */
+
+/* The frame is the crop, or a tile of it. NV12 has its luma there, and its pairs of chroma apart.
+ */
+enum { NPU_FRAME = 0, NPU_CHROMA = 6 };
 
 typedef struct {
     int32_t c0, c1, c2, c3;
 } npu_channels;
 
-/* Along one axis, `length` positions of the frame from `start` on follow `margin` of the image's,
- * which has `total` in all. */
+/* Along one axis: the margins around the frame, and whether it starts amid a pair of chroma. */
 typedef struct {
-    int32_t start, length, margin, total;
-} npu_crop;
+    int32_t before, after, phase;
+} npu_camera_axis;
 
 /* One output of the colour matrix: weights in 256ths, and the offset that both biases make. */
 typedef struct {
     int32_t c0, c1, c2, offset;
 } npu_mix;
 
-/* A `chroma_row` means NV12, whose interleaved chroma starts at that row of the frame. */
 typedef struct {
-    int32_t chroma_row, converts;
+    npu_tensor chroma;
+    npu_camera_axis rows, columns;
     npu_channels order;
-    npu_crop rows, columns;
+    int32_t converts;
     npu_mix first, second, third;
 } npu_camera;
 
-NPU_INLINE int npu_is_cropped_in(const npu_crop *crop, int32_t at) {
-    return at >= crop->margin && at < crop->margin + crop->length;
+NPU_INLINE int npu_is_in_frame(const npu_tensor *frame, int32_t y, int32_t x) {
+    return y >= 0 && y < frame->height && x >= 0 && x < frame->width;
 }
 
-/* The channels of pixel (y, x) of the image, which lies within the crop. */
-NPU_INLINE void npu_read_pixel(int32_t *pixel, const npu_camera *camera, const npu_tensor *t,
-                               const uint8_t *frame, int32_t y, int32_t x) {
+NPU_INLINE void npu_read_pixel(int32_t *pixel, const npu_camera *camera, const npu_tensor *frame,
+                               const npu_call *call, int32_t y, int32_t x) {
     int32_t stored[NPU_PIXEL] = {0, 0, 0, 0};
-    y += camera->rows.start - camera->rows.margin;
-    x += camera->columns.start - camera->columns.margin;
-    const uint8_t *bytes = frame + npu_index(t, y, x, 0);
-    for (int32_t c = 0; c < t->channels && c < NPU_PIXEL; c++) stored[c] = bytes[c];
-    if (camera->chroma_row) {
-        const uint8_t *chroma = frame + npu_index(t, camera->chroma_row + y / 2, x & ~1, 0);
-        stored[1] = chroma[0];
-        stored[2] = chroma[1];
+    const uint8_t *bytes = (const uint8_t *)call->in[NPU_FRAME] + npu_index(frame, y, x, 0);
+    for (int32_t c = 0; c < frame->channels && c < NPU_PIXEL; c++) stored[c] = bytes[c];
+    if (call->in[NPU_CHROMA]) {
+        const int32_t row = (y + camera->rows.phase) / 2, column = (x + camera->columns.phase) / 2;
+        bytes = (const uint8_t *)call->in[NPU_CHROMA] + npu_index(&camera->chroma, row, column, 0);
+        stored[1] = bytes[0];
+        stored[2] = bytes[1];
     }
     pixel[0] = stored[camera->order.c0];
     pixel[1] = stored[camera->order.c1];
