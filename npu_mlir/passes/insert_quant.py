@@ -114,7 +114,7 @@ class _Insertion:
         if isinstance(op, tf.Linear) and bits != FLOAT_BITS:
             self._quantize_weights(op)
         held = {self._held.get(value) for value in op.data_operands}
-        kept = held.pop() if len(held) == 1 and op.keeps_values else None
+        kept = held.pop() if len(held) == 1 and self._plan.keeps_scale(op) else None
         if (element := self._plan.elements.get(op.result)) is not None:
             self._replace(op.result, self._rounded(op.result, kept or element))
         elif kept is not None:

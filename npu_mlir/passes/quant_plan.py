@@ -18,6 +18,12 @@ from npu_mlir.numerics.ranges import Range
 # Sixteen bits can spare one for values that the calibration data did not reach.
 WIDE_HEADROOM = 2.0
 FLOAT_BITS = 32
+# The only int8 types that TFLite's kernels for these ops can write.
+_TFLITE_TYPES: dict[type, Quant] = {
+    tf.Softmax: softmax_type(8),
+    tf.Sigmoid: softmax_type(8),
+    tf.Tanh: Quant.of("int8", 1 / 128),
+}
 
 
 class QuantPlan:
@@ -62,14 +68,21 @@ class QuantPlan:
         """The type of `bits` bits that suits a value."""
         if (known := quant.real_constant(value)) is not None:
             return Quant.covering(float(known.min()), float(known.max()), f"int{bits}")
-        if bits == 8 and self._everything and type(value.owner) is tf.Softmax:
-            return softmax_type(8)
+        if bits == 8 and self._has_fixed_type(value):
+            return _TFLITE_TYPES[type(value.owner)]
         span = self._range_of(value)
         for member in self._carried.get(value, ()):
             span = span.union(self._range_of(member))
         if bits == 8:
             return Quant.covering(span.low, span.high, "int8")
         return Quant.covering(WIDE_HEADROOM * span.least, WIDE_HEADROOM * span.most, "int16")
+
+    def keeps_scale(self, op: TensorOp) -> bool:
+        """Whether the op's result takes the type of its data."""
+        return op.keeps_values or (self._everything and isinstance(op, tf.AvgPool | tf.Resize))
+
+    def _has_fixed_type(self, value: Value) -> bool:
+        return self._everything and type(value.owner) in _TFLITE_TYPES
 
     def wanted(self, value: Value) -> Quant:
         """The type that a value's readers would like it to have."""
@@ -84,6 +97,8 @@ class QuantPlan:
                 return cast.quant
             if isinstance(member.owner, quant.DCast):
                 return member.owner.quant
+        if self._inner_bits == 8 and self._has_fixed_type(value):
+            return self.element(value, 8)
         if group:  # rounding errors would build up from step to step
             return self.element(group[0], self._inner_bits)
         if (

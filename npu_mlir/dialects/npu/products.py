@@ -234,7 +234,8 @@ class Matmul(Compute):
     def integer_fields(self, operands: Sequence[Value], output: Element) -> dict[str, Any] | None:
         if not isinstance(output, Quant):
             return {}
-        scale = quant_of(operands[0]).scale * quant_of(operands[1]).scale
+        # TFLite Micro takes this product in float32.
+        scale = float(np.float32(quant_of(operands[0]).scale * quant_of(operands[1]).scale))
         return {"factor": fixed.Factor.of(scale / output.scale)}
 
 

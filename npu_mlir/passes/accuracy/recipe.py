@@ -13,6 +13,7 @@ from npu_mlir.passes.accuracy.prepare_softmax import PrepareSoftmax
 from npu_mlir.passes.accuracy.round_weights import RoundWeights
 from npu_mlir.passes.accuracy.split_inputs import SplitInputs
 from npu_mlir.passes.calibrate import Calibrate
+from npu_mlir.passes.expand_for_tflite import ExpandForTflite
 from npu_mlir.passes.insert_quant import InsertQuant
 from npu_mlir.passes.per_layer import PerLayer
 
@@ -42,6 +43,8 @@ class Quantize(Pipeline):
     jobs: Jobs = 1
 
     def stages(self) -> Iterator[Pass]:
+        if self.integer_io and self.precision == "int8":
+            yield ExpandForTflite()
         yield PrepareSoftmax(self.integer_io)
         if self.data is not None:
             yield from self._from_data(Replay(self.data))
