@@ -50,6 +50,8 @@ class Call:
     row_steps: tuple[int, ...] = ()
     scratch: Address | None = None
     layer: str = ""
+    source: str = ""
+    """For the kernel "custom": its C statements, which only emitted C can hold."""
     row_limit: int = 0
     """If set, the call is skipped whenever its rows start below zero or end past this."""
     engine: Engine = HOST

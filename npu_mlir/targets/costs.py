@@ -44,6 +44,8 @@ def work(call: Call, target: Target) -> Work:
     padded, exact = (_matrix_steps(call, product, npu, pads) for pads in (True, False))
     skips_zeros = call.kernel.startswith("sparse") and "sparsity" in target.features
     cycles_a_step = (0.5 if skips_zeros else 1.0) / npu.matrix_efficiency
+    if "depthwise" in call.kernel:
+        cycles_a_step /= npu.depthwise_efficiency
     return Work(padded * cycles_a_step, (padded - exact) * cycles_a_step)
 
 

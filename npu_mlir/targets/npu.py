@@ -25,6 +25,7 @@ class Npu:
     local_bytes: int = _figure("each core's buffer; with 0 it works in main memory", 0, True)
     shared_bytes: int = _figure("on-chip memory for tensors between layers", 0, True)
     matrix_efficiency: float = _figure("the share of its peak that the matrix engine reaches", 1.0)
+    depthwise_efficiency: float = _figure("a further such share for depthwise convolutions", 1.0)
     copy_latency: int = _figure("cycles to start a copy", 0, True)
     layer_overhead_us: float = _figure("microseconds to start a layer", 0.0, True)
     host_rate: float = _figure("operations a cycle on the host CPU", 1.0)

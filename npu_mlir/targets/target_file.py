@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import StringAttr
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.files import StrPath, read_text
 from npu_mlir.ir.function import Function
+from npu_mlir.plugins import plugins
 from npu_mlir.targets.limits import MEASURES, Limit, known_kinds
 from npu_mlir.targets.npu import ORIGINS, Npu
 from npu_mlir.targets.target import TARGET_ATTRIBUTE, VERSION, Target
@@ -27,12 +28,17 @@ def builtin_targets() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
+def plugin_targets() -> dict[str, StrPath]:
+    return {Path(path).stem: path for plugin in plugins() for path in plugin.targets}
+
+
 def load_target(name: StrPath) -> Target:
     """A built-in target by its name, an alias or a variant, or a user's own by its path."""
     if found := _builtin(str(name)):
         return _build(*found)
+    name = plugin_targets().get(str(name), name)
     if not Path(name).is_file():
-        known = [spelling for spelling, _, _ in _spellings()]
+        known = [*(spelling for spelling, _, _ in _spellings()), *plugin_targets()]
         raise CompileError(
             f"unknown target '{name}'; {suggest(str(name), known)} (npuc targets lists them)"
         )

@@ -4,6 +4,7 @@ import argparse
 
 from npu_mlir.cli.tables import print_table
 from npu_mlir.targets import builtin_targets, load_target, tables
+from npu_mlir.targets.target_file import plugin_targets
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     if args.target is None:
-        print_table("Targets", tables.overview([load_target(name) for name in builtin_targets()]))
+        print_table(
+            "Targets",
+            tables.overview([load_target(name) for name in builtin_targets() | plugin_targets()]),
+        )
         return
     target = load_target(args.target)
     print_table("Target", tables.overview([target])[1:])

@@ -26,6 +26,8 @@ MEMORIES = Memories(main=1 << 48, shared=1 << 48, local=1 << 40)
 
 # More tiles than this many times the fewest only make the commands longer.
 SPARE_TILES = 8
+# The share of its time that a further tile must save to be worth its commands.
+TILE_PENALTY = 2e-4
 
 
 class Space(NamedTuple):
@@ -156,22 +158,20 @@ def _rough(
 ) -> Cost:
     """As if every tile were a full one. `own` counts a core's pixel tiles and channel tiles."""
     cores, tiles, outer = math.prod(tiling.cores), math.prod(own), int(tiling.outer == "channels")
-    main_bytes, loading, storing, filling = 0, 0.0, 0.0, 0.0
+    first = cycles_a_tile  # nothing overlaps the first tile's loads, or the last one's store
+    main_bytes, loading, storing, on_the_bus = 0, 0.0, 0.0, 0.0
     for position, demand in demands.items():
         changes = demand.changes(*own)
         copies = tiles if changes[1 - outer] else own[outer] if changes[outer] else 1
-        rate = min(npu.copy_rate, npu.main_rate / cores) if in_main[position] else npu.copy_rate
-        each = npu.copy_latency + demand.size / rate
-        main_bytes += copies * demand.size * cores if in_main[position] else 0
-        filling += each
+        far_bytes = demand.size * cores if in_main[position] else 0
+        each = npu.copy_latency + max(demand.size / npu.copy_rate, far_bytes / npu.main_rate)
+        first += each
+        main_bytes += copies * far_bytes
+        on_the_bus += (copies - 1) * far_bytes / npu.main_rate
         if position == OUTPUT:
             storing += (copies - 1) * each
         else:
             loading += (copies - 1) * each
-    computing = (tiles - 1) * cycles_a_tile
-    steady = (
-        max(loading, storing, computing)
-        if tiling.buffers > 1
-        else max(loading, storing) + computing
-    )
-    return Cost(max(filling + cycles_a_tile + steady, main_bytes / npu.main_rate), main_bytes)
+    moving, computing = max(loading, storing, on_the_bus), (tiles - 1) * cycles_a_tile
+    cycles = first + (max(moving, computing) if tiling.buffers > 1 else moving + computing)
+    return Cost(cycles * (1 + TILE_PENALTY * tiles * cores), main_bytes)

@@ -11,7 +11,7 @@ USUAL_WEIGHT = 0.9
 _PLAIN = Space(False, False, fine_tiles=False, finalists=1, weights=(USUAL_WEIGHT,))
 _OVERLAPPED = Space(True, True, fine_tiles=False, finalists=1, weights=(USUAL_WEIGHT,))
 _USUAL = _OVERLAPPED._replace(finalists=3)
-_WIDE = Space(True, True, fine_tiles=True, finalists=4, weights=(0.0, 0.5, USUAL_WEIGHT, 1.0))
+_WIDE = Space(True, True, fine_tiles=True, finalists=2, weights=(0.0, 0.5, USUAL_WEIGHT, 1.0))
 
 
 class Level(NamedTuple):

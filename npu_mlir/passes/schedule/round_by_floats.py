@@ -16,6 +16,7 @@ class RoundByFloats(Pass):
     """Makes integer convolutions rescale by a float32 multiplier, and round half to even."""
 
     name = "round-by-floats"
+    changes_numbers = True
 
     def run(self, function: Function) -> None:
         rewrite(function, _merge_shift)

@@ -23,6 +23,8 @@ from npu_mlir.passes.schedule.levels import LEVELS
 from npu_mlir.runtime.commands import Address
 from npu_mlir.targets import Npu, Target, target_of
 
+MOST_JOBS = 256
+
 Kept = dict[Operation, int]
 
 
@@ -67,14 +69,13 @@ class Schedule(Pass):
     def _checked(self, target: Target) -> Npu:
         if target.npu is None:
             raise CompileError(f"{self.name}: target '{target.name}' has no NPU; name one that has")
-        if self.cores is not None and not 1 <= self.cores <= target.npu.cores:
-            raise CompileError(
-                f"cores cannot be {self.cores}; give 1 to {target.npu.cores} for {target.name}"
-            )
-        if not 0 <= self.balance_factor <= 100:
-            raise CompileError(f"balance_factor cannot be {self.balance_factor}; give 0 to 100")
-        if self.jobs < 1:
-            raise CompileError(f"jobs cannot be {self.jobs}; give a whole number from 1 up")
+        for name, value, least, most in (
+            ("cores", 1 if self.cores is None else self.cores, 1, target.npu.cores),
+            ("balance_factor", self.balance_factor, 0, 100),
+            ("jobs", self.jobs, 1, MOST_JOBS),
+        ):
+            if type(value) is not int or not least <= value <= most:
+                raise CompileError(f"{name} cannot be {value!r}; give {least} to {most}")
         return target.npu
 
     def _ops_that_fit(self, function: Function, target: Target, npu: Npu) -> list[Operation]:
@@ -104,7 +105,7 @@ class Schedule(Pass):
             return {job: search_one(job) for job in unlike}
         from joblib import Parallel, delayed
 
-        found = Parallel(self.jobs)(map(delayed(search_one), unlike))
+        found = Parallel(max(1, min(self.jobs, len(unlike))))(map(delayed(search_one), unlike))
         return dict(zip(unlike, found, strict=True))
 
     def _record(
