@@ -7,7 +7,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).with_name("c")
 
-_INCLUDE = re.compile(r'^#include "(.+)"\n', re.MULTILINE)
+_INCLUDE = re.compile(r'^#include "(.+?)".*\n', re.MULTILINE)
 
 
 @cache

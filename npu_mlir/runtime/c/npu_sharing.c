@@ -55,6 +55,9 @@ static double cycles(const command *c) {
     case NPU_KERNEL_matmul_int:
     case NPU_KERNEL_matmul_real:
         return (double)p->matmul_int.output.width * p->matmul_int.lhs.channels;
+    case NPU_KERNEL_aipp: return p->aipp.output.width * 8.0;
+    case NPU_KERNEL_aipp_conv:
+        return p->aipp_conv.product.output.width * taps(&p->aipp_conv.product.window);
     default: return 0;
     }
 }
