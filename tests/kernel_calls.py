@@ -12,10 +12,12 @@ from npu_mlir.runtime.parameters import (
     TYPES,
     Binary,
     Bounds,
+    Line,
     Map,
     Product,
     Reduce,
     Residual,
+    Resize,
     Tensor,
     Window,
     WindowAxis,
@@ -156,6 +158,7 @@ def random_elementwise(bench, kernel, scale=1):
         "dequantize": (narrow[0], "float32"),
         "requantize": narrow,
         "lookup": ("int8", "int8"),
+        "interpolate": ("int16", pick("int8", "int16")),
         "binary_int": (pick("int8", "int16"), pick("int8", "int16")),
         "binary_real": ("float32", "float32"),
     }[kernel]
@@ -172,6 +175,9 @@ def random_elementwise(bench, kernel, scale=1):
     if kernel == "lookup":
         parameters = Map(x._replace(zero_point=-128), y)
         other_at = bench.constant(bench.values("int8", 256))
+    if kernel == "interpolate":
+        parameters = Map(x, y, pick(4, 7))
+        other_at = bench.constant(bench.values("int16", (65536 >> parameters.function) + 1) // 2)
     if kernel.startswith("binary"):
         function, alignment = pick(0, 0, 1, 2, 3, 7), bench.alignment(in_type == "int16")
         if function > 1:
@@ -193,3 +199,47 @@ def random_pool(bench, kernel, scale=1):
     y = pick(y, y._replace(zero_point=x.zero_point))
     parameters = Reduce(x, y, Window(vertical, horizontal), function, factor, bench.bounds(y))
     return Call(kernel, parameters, y_at, (x_at,), part(bench, height), part(bench, channels))
+
+
+def random_resize(bench, kernel, scale=1):
+    pick, real = bench.pick, kernel == "resize_real"
+    dtype, channels = "float32" if real else pick("int8", "int16"), pick(1, 2, 3, 7, 40)
+    x, x_at = bench.tensor(dtype, 5, 6, channels, gaps=True)
+    y, y_at = bench.tensor(dtype, pick(3, 20) * scale, pick(1, 13) * scale, channels, gaps=True)
+    taps, tables = (pick(1, 2, 4), pick(1, 2, 4)), []
+    for count, source, length in zip(taps, x[1:3], y[1:3], strict=True):
+        weights = bench.rng.integers(-1, 5, length * count) / 4 / count
+        tables.append(bench.rng.integers(source, size=length * count, dtype="int32"))
+        tables.append(weights.astype("float32") if real else (weights * 1024).astype("int32"))
+    spans = part(bench, y.height), part(bench, channels)
+    inputs = (x_at, *map(bench.constant, tables))
+    return Call(kernel, Resize(x, y, *taps, bench.bounds(y)), y_at, inputs, *spans)
+
+
+def random_softmax(bench, kernel, scale=1):
+    shape = bench.pick(1, 21) * scale, bench.pick(1, 5) * scale, bench.pick(1, 2, 21, 32)
+    (x, x_at), (y, y_at) = (bench.tensor("float32", *shape, gaps=True) for _ in range(2))
+    parameters = Line(x, y, 0, bench.pick(1.0, 50.0), Factor(), Factor(), Bounds())
+    return Call(kernel, parameters, y_at, (x_at,), part(bench, shape[0]), range(shape[2]))
+
+
+def random_interleave(bench, kernel, scale=1):
+    dtype = bench.pick("int8", "int16", "float32")
+    shape = bench.pick(1, 3) * scale, bench.pick(2, 3, 4), bench.pick(5, 100, 333) * scale
+    (x, x_at), (y, y_at) = bench.tensor(dtype, *shape, gaps=True), bench.tensor(dtype, *shape)
+    parameters = Map(x, y._replace(pixel_stride=1, channel_stride=y.width))
+    return Call(kernel, parameters, y_at, (x_at,), part(bench, shape[0]), part(bench, shape[2]))
+
+
+MAKERS = {
+    kernel: maker
+    for maker, kernels in {
+        random_product: "conv_int conv_real depthwise_int depthwise_real",
+        random_elementwise: "quantize dequantize requantize lookup interpolate",
+        random_pool: "reduce_int reduce_real",
+        random_resize: "resize_int resize_real",
+        random_softmax: "softmax_real",
+        random_interleave: "copy",
+    }.items()
+    for kernel in kernels.split()
+} | {"binary_int": random_elementwise, "binary_real": random_elementwise}

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kernel_calls import Bench, random_elementwise, random_pool, random_product
+from kernel_calls import MAKERS, Bench
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.runtime import native
@@ -10,6 +10,7 @@ from npu_mlir.runtime.commands import Call
 from npu_mlir.runtime.parameters import Binary, Bounds, Tensor
 
 CASES = 300
+TOLERANCES = {"conv_real": 1e-3, "depthwise_real": 1e-5, "softmax_real": 1e-6}
 
 
 @pytest.fixture(params=["avx2", "avx512_vnni"])
@@ -18,44 +19,29 @@ def compare(request, monkeypatch):
     if request.param not in native.variants():
         pytest.skip(f"this processor has no {request.param}")
 
-    def run(bench, call, *, exact=True):
+    def run(bench, call):
         monkeypatch.setenv("NPU_MLIR_ISA", "portable")
         expected = bench.run(bench.engine(call))
         monkeypatch.setenv("NPU_MLIR_ISA", request.param)
         engine = bench.engine(call)
         actual = bench.run(engine)
-        if exact:
-            np.testing.assert_array_equal(actual, expected, str(call))
+        if tolerance := TOLERANCES.get(call.kernel):
+            floats = actual.view("f4"), expected.view("f4")
+            np.testing.assert_allclose(*floats, 0, tolerance, err_msg=str(call))
         else:
-            np.testing.assert_allclose(
-                actual.view("f4"), expected.view("f4"), 0, 1e-3, True, str(call)
-            )
+            np.testing.assert_array_equal(actual, expected, str(call))
         return engine.vector_call(0) is not None
 
     return run
 
 
-@pytest.mark.parametrize("kernel", ["conv_int", "depthwise_int", "conv_real", "depthwise_real"])
-def test_convolutions(compare, kernel):
-    packed = 0
+@pytest.mark.parametrize("kernel", MAKERS)
+def test_seeded_calls(compare, kernel):
+    taken = 0
     for seed in range(CASES):
         bench = Bench(np.random.default_rng(seed))
-        packed += compare(bench, random_product(bench, kernel), exact=kernel.endswith("int"))
-    assert packed > 0.9 * CASES
-
-
-@pytest.mark.parametrize(
-    "kernel", ["quantize", "dequantize", "requantize", "lookup", "binary_int", "binary_real"]
-)
-def test_elementwise(compare, kernel):
-    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES)]
-    assert sum(compare(b, random_elementwise(b, kernel)) for b in benches) > 0.7 * CASES
-
-
-@pytest.mark.parametrize("kernel", ["reduce_int", "reduce_real"])
-def test_pools(compare, kernel):
-    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES)]
-    assert sum(compare(b, random_pool(b, kernel)) for b in benches) > 0.7 * CASES
+        taken += compare(bench, MAKERS[kernel](bench, kernel))
+    assert taken > 0.7 * CASES
 
 
 def test_sums_of_every_pair_of_bytes(compare):

@@ -9,7 +9,7 @@ from support import need_program
 
 import npu_mlir
 from npu_mlir.frontends.graph import Graph
-from npu_mlir.runtime import native
+from npu_mlir.runtime import native, sources
 
 SHAPE = (2, 19, 22, 3)
 MAIN = """#include <stdio.h>
@@ -77,3 +77,14 @@ def test_portable_source_has_no_vector_kernels(target, variant, tmp_path, monkey
     source = (tmp_path / "net.c").read_text()
     assert "npu_conv_real(&" in source
     assert "NPU_LANES" not in source
+
+
+@pytest.mark.parametrize("variant", ["avx2", "avx512_vnni"])
+def test_any_kernels_can_share_a_source(variant):
+    if variant not in native.variants():
+        pytest.skip(f"this processor has no {variant}")
+    found = [path.relative_to(sources.FOLDER) for path in sources.FOLDER.glob("*/*.c")]
+    files = sorted(str(path) for path in found if path.parts[0] in ("kernels", "vector"))
+    text = sources.amalgamate([f"vector/{variant}.h", *files])
+    command = [need_program("cc"), "-std=c99", "-Wall", "-Wextra", "-Werror", "-fsyntax-only"]
+    subprocess.run([*command, "-xc", "-"], input=text.encode(), check=True)

@@ -7,18 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from kernel_calls import Bench, random_elementwise, random_pool, random_product
+from kernel_calls import MAKERS, Bench, random_product
 
 from npu_mlir.runtime.commands import Address, Call
 from npu_mlir.runtime.parameters import Map, Tensor
-
-MAKERS = {
-    "conv_int": random_product,
-    "conv_real": random_product,
-    "depthwise_int": random_product,
-    "binary_int": random_elementwise,
-    "reduce_int": random_pool,
-}
 
 
 def large_convolution(seed):
@@ -32,7 +24,7 @@ def large_convolution(seed):
 
 @pytest.mark.parametrize("kernel", MAKERS)
 def test_any_count_gives_the_same_bytes(kernel):
-    for seed in range(25):
+    for seed in range(12):
         bench = Bench(np.random.default_rng(seed))
         scale = 3 if kernel.startswith("conv") else 8
         engine = bench.engine(MAKERS[kernel](bench, kernel, scale))

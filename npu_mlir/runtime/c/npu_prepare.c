@@ -47,8 +47,8 @@ static int has_fixed_constants(const npu_model *model, const command *c) {
 static int pack_alike(const command *a, const command *b) {
     return !memcmp(a->call.in + NPU_WEIGHTS, b->call.in + NPU_WEIGHTS,
                    (NPU_SHIFTS + 1 - NPU_WEIGHTS) * sizeof(void *)) &&
-           a->call.in[NPU_WEIGHT_TABLE] == b->call.in[NPU_WEIGHT_TABLE] &&
-           a->kernel == b->kernel && !a->call.in[NPU_RESIDUAL] == !b->call.in[NPU_RESIDUAL] &&
+           a->call.in[NPU_WEIGHT_TABLE] == b->call.in[NPU_WEIGHT_TABLE] && a->kernel == b->kernel &&
+           !a->call.in[NPU_RESIDUAL] == !b->call.in[NPU_RESIDUAL] &&
            !memcmp(&a->call.channels, &b->call.channels, sizeof(npu_span)) &&
            !memcmp(&a->parameters, &b->parameters, sizeof a->parameters);
 }
@@ -108,6 +108,7 @@ int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_cal
     if (dense_kernel(c) != c->kernel) return 0; /* emitted C keeps the smaller form */
     *found = (npu_vector_call){c->packed.start, c->packed.size, 0};
     if (!c->packed.start) return c->function == model->variant->special[c->kernel].run;
-    found->scratch_bytes = (size_t)model->variant->packing[dense_kernel(c)].scratch(c->packed.start, 1);
+    found->scratch_bytes =
+        (size_t)model->variant->packing[dense_kernel(c)].scratch(c->packed.start, 1);
     return 1;
 }

@@ -50,6 +50,8 @@ static double cycles(const command *c) {
     case NPU_KERNEL_reduce_int:
     case NPU_KERNEL_reduce_real:
         return p->reduce_int.output.width * taps(&p->reduce_int.window) * 0.1;
+    case NPU_KERNEL_softmax_int:
+    case NPU_KERNEL_softmax_real: return p->softmax_int.output.width * 4.0;
     case NPU_KERNEL_resize_int:
     case NPU_KERNEL_resize_real: return p->resize_int.output.width * 4.0;
     case NPU_KERNEL_matmul_int:
@@ -114,7 +116,8 @@ sharing npu_sharing_of(const command *c) {
     const int32_t rows = c->call.rows.end - c->call.rows.begin;
     const int32_t channels = c->call.channels.end - c->call.channels.begin;
     const double parts = cycles(c) * rows * channels / LEAST_PART;
-    sharing s = {1, channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows)};
+    const int lines = c->kernel == NPU_KERNEL_softmax_int || c->kernel == NPU_KERNEL_softmax_real;
+    sharing s = {1, lines || channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows)};
     if (parts < 2 || overwrites_input(c) || (c->call.scratch && !c->packed.start)) return s;
     s.parts = parts < INT32_MAX ? (int32_t)parts : INT32_MAX;
     return s;

@@ -14,7 +14,7 @@ typedef struct {
 typedef void npu_pool_function(const npu_reduce *, const npu_call *, npu_area, int32_t channel,
                                int32_t count);
 
-#define NPU_EACH_TAP(at, area, channel)                                                            \
+#define NPU_OVER_AREA(at, area, channel)                                                           \
     for (ptrdiff_t row = 0; row < (area).rows; row++)                                              \
         for (ptrdiff_t column = 0, at = (area).first + row * (area).row_step + (channel);          \
              column < (area).columns; column++, at += (area).column_step)

@@ -21,7 +21,7 @@ NPU_STEP void npu_pool_bytes(const npu_reduce *p, const npu_call *call, npu_area
                              int32_t channel, int32_t count) {
     const int8_t *input = call->in[0];
     npu_ints largest = npu_splat((int32_t)((p->bounds.low & 0xFF) * 0x01010101u));
-    NPU_EACH_TAP(at, area, channel)
+    NPU_OVER_AREA(at, area, channel)
         largest = npu_largest_bytes(largest, npu_load_bytes(input + at, count));
     npu_store_bytes((int8_t *)call->out + area.output + channel, largest, count);
 }
@@ -50,7 +50,7 @@ NPU_STEP void npu_pool_ints(const npu_reduce *p, const npu_call *call, npu_area 
                             int32_t channel, int32_t count) {
     const int32_t type = p->input.type, largest = p->function == NPU_LARGEST;
     npu_ints totals = npu_splat(largest ? INT32_MIN : 0);
-    NPU_EACH_TAP(at, area, channel) {
+    NPU_OVER_AREA(at, area, channel) {
         const npu_ints x = npu_load_as(type, call->in[0], at, count);
         totals = largest ? npu_largest(totals, x) : totals + x;
     }

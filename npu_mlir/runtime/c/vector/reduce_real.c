@@ -9,7 +9,7 @@ NPU_STEP void npu_pool_largest(const npu_reduce *p, const npu_call *call, npu_ar
                                int32_t channel, int32_t count) {
     const void *input = call->in[0];
     npu_reals largest = (npu_reals)npu_load_as(NPU_F32, input, area.first + channel, count);
-    NPU_EACH_TAP(at, area, channel)
+    NPU_OVER_AREA(at, area, channel)
         largest = npu_largest_reals((npu_reals)npu_load_as(NPU_F32, input, at, count), largest);
     npu_store_as(NPU_F32, call->out, area.output + channel, npu_bounded_reals(largest, &p->bounds),
                  count);
@@ -18,7 +18,7 @@ NPU_STEP void npu_pool_largest(const npu_reduce *p, const npu_call *call, npu_ar
 NPU_STEP void npu_pool_totals(const npu_reduce *p, const npu_call *call, npu_area area,
                               int32_t channel, int32_t count) {
     npu_doubles totals = {0};
-    NPU_EACH_TAP(at, area, channel)
+    NPU_OVER_AREA(at, area, channel)
         totals += __builtin_convertvector((npu_reals)npu_load_as(NPU_F32, call->in[0], at, count),
                                           npu_doubles);
     if (p->function == NPU_MEAN) totals /= (double)area.rows * area.columns;

@@ -10,21 +10,26 @@
 #include "vector/binary_real.c"
 #include "vector/conv_int.c"
 #include "vector/conv_real.c"
+#include "vector/copy.c"
 #include "vector/depthwise_int.c"
 #include "vector/depthwise_real.c"
 #include "vector/dequantize.c"
+#include "vector/interpolate.c"
 #include "vector/lookup.c"
 #include "vector/pack.h"
 #include "vector/quantize.c"
 #include "vector/reduce_int.c"
 #include "vector/reduce_real.c"
 #include "vector/requantize.c"
+#include "vector/resize_int.c"
+#include "vector/resize_real.c"
+#include "vector/softmax_real.c"
 
 /* clang-format off */
 #define PLAIN_KERNELS(X) X(matmul_int) X(matmul_real) X(softmax_real) X(unary_real)
 #define SPECIAL_KERNELS(X)                                                                         \
-    X(binary_int) X(binary_real) X(dequantize) X(lookup) X(quantize) X(reduce_int) X(reduce_real)  \
-    X(requantize)
+    X(binary_int) X(binary_real) X(copy) X(dequantize) X(interpolate) X(lookup) X(quantize)        \
+    X(reduce_int) X(reduce_real) X(requantize) X(resize_int) X(resize_real) X(softmax_real)
 #define PACKING_KERNELS(X) X(conv_int, 0) X(conv_real, 0) X(depthwise_int, 1) X(depthwise_real, 1)
 
 #define PLAIN_FUNCTION(name)                                                                       \
