@@ -2,9 +2,10 @@
 #ifndef NPU_MODEL_H
 #define NPU_MODEL_H
 
+/* The portable kernels come in for the types of their parameters. */
 #define NPU_KERNEL static inline
 #include "npu_pool.h"
-#include "npu_portable.h" /* for the types of the parameters */
+#include "npu_portable.h"
 #include "npu_runtime.h"
 #include "npu_variant.h"
 
