@@ -24,8 +24,13 @@ lint: $(VENV)/.installed-test
 # Regenerate the pages that are written from the code.
 docs: $(VENV)/.installed
 	$(BIN)/npu-translate --list-operators -o docs/operators.md
+	$(BIN)/npu-opt --reference passes > docs/passes.md
+	$(BIN)/npu-opt --reference dialects > docs/dialects.md
+	$(BIN)/python -m npu_mlir.targets.tables docs/targets.md
 
+# tosa-tools pins older numpy, ml-dtypes and flatbuffers, but runs with those in constraints.txt.
 judges: $(VENV)/.installed-judges
+	$(INSTALL) --no-deps tosa-tools
 
 clean:
 	rm -rf build .mypy_cache .ruff_cache .pytest_cache .import_linter_cache
