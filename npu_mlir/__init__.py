@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.plugins import Plugin, load_plugin
 
 if TYPE_CHECKING:
     from npu_mlir.api import Model, check, compare, compile, load, perf, visualize
@@ -15,10 +16,12 @@ __all__ = [
     "Graph",
     "ImageFolder",
     "Model",
+    "Plugin",
     "check",
     "compare",
     "compile",
     "load",
+    "load_plugin",
     "perf",
     "visualize",
 ]

@@ -96,7 +96,8 @@ def test_every_option_is_a_flag_with_help(shell):
     text = " ".join(shell("npuc compile --help").split())
     for field in dataclasses.fields(Options):
         assert f"--{field.name.replace('_', '-')}" in text
-    assert "How hard the quantizer works. (default: normal)" in text
+    assert "How hard the quantizer works" in text
+    assert "(default: normal)" in text
 
 
 def test_flags_reach_the_compiler(shell):

@@ -62,6 +62,7 @@ def compare(
         _top1(expected, actual, classes),
         tuple(errors.values()),
         tuple(_mends(trials, errors, samples, expected)),
+        tuple(layer_errors(*trials.pruning, few).values()) if trials.pruning else (),
     )
 
 

@@ -54,7 +54,7 @@ def compile(
 
 def prepare(
     source: Any,
-    target: str | os.PathLike[str],
+    target: str | os.PathLike[str] = "host",
     inputs: Inputs | None = None,
     outputs: Sequence[str] | None = None,
     states: Mapping[str, str] | None = None,

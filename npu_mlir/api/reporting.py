@@ -62,7 +62,7 @@ def _compiled(source: Any, options: dict[str, Any]) -> Model:
 def _at(level: str, source: Any, options: dict[str, Any]) -> ModuleOp:
     if _is_compiled(source):
         raise CompileError(f"a compiled model no longer has the level '{level}'; give its source")
-    module, pipeline, goal = prepare(source, **{"target": "host"} | options)
+    module, pipeline, goal = prepare(source, **options)
     if level == "quantized":
         if goal:
             raise CompileError(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -15,6 +15,7 @@ from npu_mlir.diagnostics import CompileError, silenced
 from npu_mlir.dialects import tf
 from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import Constant
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.verifier import verify
@@ -26,10 +27,16 @@ from npu_mlir.reports.layer_errors import Noise
 
 Outputs = dict[str, Array]
 
-_REARRANGING = ("equalize", "permute-channels")
-_AFTER_THE_DATA = ("insert-quant", "lower-to-npu")
+_CHANGING_CHANNELS = ("permute-channels", "prune-2of4", "equalize")
+_SPLIT = "/split"
 # `opt` never changes integer results, and at O0 every layer keeps a tensor of its own.
 _DRAFT: dict[str, Any] = {"opt": "O0", "ram_limit": None, "cpu_fallback": True}
+
+
+class _Phases(NamedTuple):
+    calibration: Sequence[Pass]
+    weights: Sequence[Pass]
+    rest: Sequence[Pass]
 
 
 def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
@@ -55,24 +62,30 @@ class Trials:
         if options.calibration is not None:
             options = replace(options, calibration=Replay(options.calibration))
         self.options, self._source = options, module.clone()
-        self._calibrated, self._rearranged, self._unrounded = module, None, None
-        for stage in _split(options.expand())[0]:
-            if stage.name == "round-weights":
-                self._unrounded = module.clone()
+        self._calibrated = module
+        self._after: dict[str, Function] = {}
+        for stage in _phases(options.expand()).calibration:
             stage.run(Function.main(module))
-            if stage.name in _REARRANGING:
-                self._rearranged = module.clone()
+            if stage.name in _CHANGING_CHANNELS:
+                self._after[stage.name] = Function.main(module.clone())
+        self._rounded = {frozenset[str](): self._round(options)}
 
     @cached_property
     def floats(self) -> Function:
-        """The float model, with its inner channels scaled and ordered as the compiled one's."""
-        if self._rearranged is not None:
-            return Function.main(self._rearranged)
+        """The float model, with its channels scaled, ordered and pruned as the compiled one's."""
+        if self._after:
+            return list(self._after.values())[-1]
         function = Function.main(self._source.clone())
         with silenced():
             StripQuant().run(function)
             Simplify().run(function)
         return function
+
+    @property
+    def pruning(self) -> tuple[Function, Function] | None:
+        """The float model just before it was pruned, and just after."""
+        before, after = map(self._after.get, ("permute-channels", "prune-2of4"))
+        return (before, after) if before and after else None
 
     @cached_property
     def reference(self) -> Model:
@@ -85,13 +98,11 @@ class Trials:
         return LayerSettings("layer_precision", self.options.layer_precision).values
 
     def compile(self, **changes: Any) -> Model:
-        options, module = replace(self.options, **changes), self._calibrated.clone()
+        options = replace(self.options, **changes)
         with silenced():
-            if self._unrounded is not None:
-                _restore_float_layers(
-                    Function.main(module), Function.main(self._unrounded), options
-                )
-        return build(module, _split(_stages(options))[1])
+            unrounded, rounded = self._rounded_for(options)
+            _restore_float_layers(function := Function.main(rounded.clone()), unrounded, options)
+        return build(function.module, _phases(_stages(options)).rest)
 
     def draft(self, **changes: Any) -> Model:
         """A model with the results of `compile`, but no effort spent on its speed or memory."""
@@ -101,6 +112,26 @@ class Trials:
     def open(self, data: Any) -> Samples:
         inputs = self.reference.inputs
         return open_samples(data, {name: (t.shape, t.dtype) for name, t in inputs.items()})
+
+    def _rounded_for(self, options: Compile) -> tuple[Function, ModuleOp]:
+        """A first layer with a precision of its own is not split, and so has other weights."""
+        settings = LayerSettings("layer_precision", options.layer_precision)
+        names = map(layer_name, self._rounded[frozenset()][0].walk())
+        split = (name.removesuffix(_SPLIT) for name in names if name.endswith(_SPLIT))
+        whole = frozenset(name for name in split if settings.find([name]))
+        if whole not in self._rounded:
+            precisions = self.pinned | dict.fromkeys(whole, "int16")
+            self._rounded[whole] = self._round(replace(self.options, layer_precision=precisions))
+        return self._rounded[whole]
+
+    def _round(self, options: Compile) -> tuple[Function, ModuleOp]:
+        """The model before and after its weights are rounded."""
+        unrounded = module = self._calibrated.clone()
+        for stage in _phases(_stages(options)).weights:
+            if stage.name == "round-weights":
+                unrounded = module.clone()
+            stage.run(Function.main(module))
+        return Function.main(unrounded), module
 
 
 def first(samples: Samples, count: int) -> Samples:
@@ -129,9 +160,11 @@ def _stages(options: Compile) -> Sequence[Pass]:
         return options.expand()
 
 
-def _split(stages: Sequence[Pass]) -> tuple[Sequence[Pass], Sequence[Pass]]:
-    cut = next(i for i, stage in enumerate(stages) if stage.name in _AFTER_THE_DATA)
-    return stages[:cut], stages[cut:]
+def _phases(stages: Sequence[Pass]) -> _Phases:
+    names = [stage.name for stage in stages]
+    rest = next(i for i, name in enumerate(names) if name in ("insert-quant", "lower-to-npu"))
+    weights = next((i for i, n in enumerate(names) if n in ("split-inputs", "round-weights")), rest)
+    return _Phases(stages[:weights], stages[weights:rest], stages[rest:])
 
 
 def _restore_float_layers(function: Function, unrounded: Function, options: Compile) -> None:

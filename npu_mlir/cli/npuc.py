@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from npu_mlir.cli.commands import (
+    atc,
     bench,
     check,
     compare,
@@ -17,7 +18,7 @@ from npu_mlir.cli.commands import (
     targets,
     visualize,
 )
-from npu_mlir.cli.shell import exit_status, new_parser
+from npu_mlir.cli.shell import add_load_flag, exit_status, load_plugins, new_parser
 
 # A command is a module with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
 COMMANDS = {
@@ -30,10 +31,15 @@ COMMANDS = {
     "perf": perf,
     "visualize": visualize,
     "targets": targets,
+    "atc": atc,
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: _run(load_plugins(argv)))
+
+
+def _run(argv: Sequence[str]) -> int | None:
     parser = new_parser("npuc", __doc__)
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
     for name, command in COMMANDS.items():
@@ -42,8 +48,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             name, help=summary, description=command.__doc__, allow_abbrev=False
         )
         command.add_arguments(subparser)
-    args = parser.parse_args(argv)
+        add_load_flag(subparser)
+    args, args.unknown = parser.parse_known_args(argv)
+    if args.unknown and args.command != "atc":  # which only warns of them
+        parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
     if args.command is None:
         parser.print_help(sys.stderr)
         return 2
-    return exit_status(lambda: COMMANDS[args.command].main(args))
+    status: int | None = COMMANDS[args.command].main(args)
+    return status

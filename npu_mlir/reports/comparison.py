@@ -44,6 +44,8 @@ class Comparison:
     top1: Top1 | None
     layers: tuple[LayerError, ...]
     worst: tuple[Mend, ...]
+    pruning: tuple[LayerError, ...] = ()
+    """What 2:4 pruning alone does to each layer. `layers` has the error that comes on top."""
 
     def to_json(self) -> dict[str, Any]:
         return {"version": VERSION, **asdict(self)}

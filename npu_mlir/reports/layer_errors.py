@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.data import progress
+from npu_mlir.dialects import npu
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.ir.locations import layer_name
@@ -155,7 +156,7 @@ def _maker(value: Value) -> Operation | None:
     op = value.owner
     if not isinstance(op, TensorOp):
         return op if isinstance(op, Operation) else None
-    passes_on = op.moves_data or (op.name == "npu.convert" and not getattr(op, "clamp", ()))
+    passes_on = op.moves_data or (isinstance(op, npu.Convert) and not op.clamp)
     return (_maker(op.operands[0]) or op) if passes_on else op
 
 

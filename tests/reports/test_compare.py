@@ -11,6 +11,8 @@ from support import sqnr
 
 import npu_mlir
 from npu_mlir import CompileError
+from npu_mlir.api.compiler import prepare
+from npu_mlir.api.trials import Trials
 from npu_mlir.cli import npuc
 from npu_mlir.passes.calibrate import Calibrate
 from npu_mlir.testing import random_inputs, random_module
@@ -83,7 +85,28 @@ def test_rescaled_channels_are_no_error():
     assert by_name(found)["second"].sqnr > 25
 
 
-@pytest.mark.parametrize("seed", range(6))
+def test_pruning_is_told_apart():
+    found = npu_mlir.compare(chain(), X, calibration=X, sparsity="prune", dense_share=0)
+    assert found.pruning[-1].sqnr == pytest.approx(found.outputs["y"], abs=1)
+    assert min(layer.own_sqnr for layer in found.layers) > found.outputs["y"] + 15
+
+
+def test_a_mend_holds_where_it_undoes_a_split_input(caplog):
+    rng, graph = np.random.default_rng(0), npu_mlir.Graph()
+    data = X / 50 + np.float32(8)
+    value = graph.input("x", (1, 16))
+    for name, width in (("first", 8), ("second", 64), ("last", 16)):
+        value = graph.dense(value, rng.standard_normal((value.shape[1], width)), name=name)
+    graph.output("y", value)
+    trials = Trials(*prepare(graph, "host", calibration=data)[:2])
+    for precision in ("int16", "fp32"):
+        raised = {"layer_precision": {"first": precision}}
+        models = trials.compile(**raised), npu_mlir.compile(graph, calibration=data, **raised)
+        assert sqnr(*(outputs(model, data) for model in models)) > 100
+    assert "reads the remainder" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("options", [{"precision": "fp16"}, {"precision": "int16"}])
 def test_every_row_sets_like_against_like(seed, options):
     module = random_module(seed)

@@ -62,6 +62,9 @@ def _print_layers(comparison: Comparison) -> None:
         (brief(x.name), x.op, x.stored_as, _db(x.own_sqnr), _db(x.sqnr), Figure(f"{x.clipped:.3%}"))
         for x in comparison.layers
     ]
+    if pruned := [(brief(x.name), _db(x.own_sqnr), _db(x.sqnr)) for x in comparison.pruning]:
+        title = "SQNR after pruning alone, which the next table leaves out"
+        print_table(title, [("name", "own", "total"), *pruned])
     header = ("name", "op", "stored as", "own", "total", "clipped")
     print_table(f"SQNR of the layers, on {comparison.layer_samples} samples", [header, *rows])
 
