@@ -110,7 +110,7 @@ def test_use_before_definition():
     body.insert_op_before(body.detach_op(tanh), body.first_op)
     with pytest.raises(CompileError, match=r"tf\.Tanh: reads a value before its definition"):
         verify(module)
-    with pytest.raises(CompileError, match="used before"):
+    with pytest.raises(CompileError, match="before its definition"):
         parse(print_module(module))
 
 

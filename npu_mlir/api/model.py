@@ -1,10 +1,10 @@
 """A compiled model: run it, save it, or emit it in another form."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,25 +13,27 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir import emitters
 from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.diagnostics import CompileError, note, suggest
-from npu_mlir.emitters.npum import StoredModel
+from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.files import StrPath, read_bytes, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.runtime.build import NoCompiler
+from npu_mlir.runtime.build import NotNative
 from npu_mlir.runtime.native import NativeEngine
 
 
 class Model:
     """Made by `compile` and `load`. Each engine keeps states of its own."""
 
-    def __init__(self, stored: StoredModel, module: ModuleOp | None = None) -> None:
+    def __init__(
+        self, stored: StoredModel, module: ModuleOp | None = None, unlowered: ModuleOp | None = None
+    ) -> None:
         summary = stored.summary
         self.target = summary.target
         self.inputs, self.outputs, self.states = summary.inputs, summary.outputs, summary.states
         self.layers, self.memory = summary.layers, summary.memory
         self.raised: dict[str, str] = {}  # by a goal for accuracy, as a `layer_precision`
-        self._stored, self._known_module = stored, module
+        self._stored, self._known_module, self._unlowered = stored, module, unlowered
         self._lock = threading.Lock()
 
     def run(
@@ -58,13 +60,25 @@ class Model:
                 if engine:
                     engine.reset()
 
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        return self._stored.content
+
     def save(self, path: StrPath) -> None:
         write_files({Path(path): self._stored.content})
 
     def emit(self, kind: str, path: StrPath) -> list[Path]:
         """Write the model as `c`, `mlir` or `npum`, and list the files written."""
-        write_files(files := emitters.emit(kind, self._module, Path(path)))
+        module = self._unlowered if kind in emitters.FROM_TF_OPS else self._module
+        if module is None:
+            raise CompileError(f"{kind} needs the source's layers; compile the source, and emit it")
+        write_files(files := emitters.emit(kind, module, Path(path)))
         return list(files)
+
+    @property
+    def plans(self) -> Sequence["Model"]:
+        """A model for each size of input that `run` takes."""
+        return [self]
 
     @cached_property
     def _module(self) -> ModuleOp:
@@ -81,8 +95,9 @@ class Model:
             for ends in (self.inputs, self.outputs)
         )
         try:
-            return NativeEngine(self._stored.content, inputs, outputs, self._stored.is_vector)
-        except NoCompiler as missing:
+            stored = self._stored
+            return NativeEngine(stored.content, inputs, outputs, stored.is_vector, stored.plan)
+        except NotNative as missing:
             note(f"the slower reference engine runs, since {missing}")
             return None
 
@@ -111,6 +126,43 @@ class Model:
         raise CompileError(f"there is no input '{name}'; {suggest(str(name), self.inputs)}")
 
 
+class SizedModel(Model):
+    """Has a plan for each of several input sizes, over shared weights. It describes the first."""
+
+    def __init__(self, stored: StoredModel) -> None:
+        super().__init__(stored)
+        self._plans = [Model(plan) for plan in (stored, *stored.others)]
+
+    @classmethod
+    def of(cls, models: Sequence[Model]) -> Self:
+        return cls(StoredModel.read(serialize(*(model._module for model in models)), "the model"))
+
+    @property
+    def plans(self) -> Sequence[Model]:
+        return self._plans
+
+    def run(self, inputs: Mapping[str, ArrayLike], *args: Any, **kwargs: Any) -> dict[str, Array]:
+        given = inputs.items() if isinstance(inputs, Mapping) else ()
+        shapes = {self._input_named(name): np.shape(values) for name, values in given}
+        for plan in self._plans:
+            if all(plan.inputs[name].shape == shape for name, shape in shapes.items()):
+                return plan.run(inputs, *args, **kwargs)
+        known = (" with ".join(str(list(p.inputs[n].shape)) for n in shapes) for p in self._plans)
+        asked = " with ".join(f"'{name}' of {list(shape)}" for name, shape in shapes.items())
+        raise CompileError(f"there is no plan for {asked}; give {' or '.join(known)}")
+
+    def reset(self) -> None:
+        for plan in self._plans:
+            plan.reset()
+
+    def emit(self, kind: str, path: StrPath) -> list[Path]:
+        if kind == "npum":
+            self.save(path)
+            return [Path(path)]
+        note(f"{kind} holds one size of input, so the first plan is written")
+        return super().emit(kind, path)
+
+
 def _converted(name: str, array: Array, tensor: TensorInfo) -> Array:
     """Any numbers may become floats, but integers must be whole and in range already."""
     if array.shape != tensor.shape:
@@ -127,4 +179,5 @@ def _converted(name: str, array: Array, tensor: TensorInfo) -> Array:
 
 def load(path: StrPath) -> Model:
     """Open a .npum file."""
-    return Model(StoredModel.read(read_bytes(path), str(path)))
+    stored = StoredModel.read(read_bytes(path), str(path))
+    return SizedModel(stored) if stored.others else Model(stored)

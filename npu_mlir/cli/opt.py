@@ -7,24 +7,32 @@ Passes run in the order given, whether as flags or as a pipeline:
 """
 
 import argparse
-import dataclasses
 import inspect
 import logging
 import re
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.cli.expectations import Diagnostic, expects_remarks, mismatches
-from npu_mlir.cli.pass_runner import PassRunner
-from npu_mlir.cli.shell import FAILED, exit_status, logging_to, new_parser, write_stdout
+from npu_mlir.cli.pass_runner import SEEDED, PassRunner
+from npu_mlir.cli.reference import PAGES, option_list
+from npu_mlir.cli.shell import (
+    FAILED,
+    exit_status,
+    load_plugins,
+    logging_to,
+    new_parser,
+    write_stdout,
+)
 from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.dialects.registry import new_context, read_source, read_store
+from npu_mlir.dialects.registry import new_context, read_module, read_source, read_store
 from npu_mlir.files import write_files
-from npu_mlir.ir.passes import Pass, parse_pipeline
+from npu_mlir.ir.passes import Pass, parse_pipeline, spell_pipeline
 from npu_mlir.ir.text import Reader, module_files, print_module
 from npu_mlir.passes.registry import PASSES, find_pass
 
@@ -33,7 +41,7 @@ _ANCHOR = re.compile(r"\s*(?:builtin\.module|func\.func)\((.*)\)\s*", re.DOTALL)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return exit_status(lambda: _run(_parse_arguments(sys.argv[1:] if argv is None else argv)))
+    return exit_status(lambda: _run(_parse_arguments(load_plugins(argv))))
 
 
 def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
@@ -56,6 +64,19 @@ def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         add(*flags, action="append", default=[], metavar="PASS", help=f"dump the IR {when} a pass")
         switch(*(f"{flag}-all" for flag in flags), help=f"dump the IR {when} every pass")
     switch("--print-op-generic", "--mlir-print-op-generic", help="print MLIR's generic form")
+    switch("--print-ir-diff", help="show what each pass changed")
+    switch("--print-pipeline", help="show the passes that would run, with their options")
+    switch("--pass-statistics", "--mlir-pass-statistics", help="count rewrites and ops by pass")
+    switch("--check-numerics", help="stop at the first pass that changes the results")
+    add("--check-inputs", metavar="DATA", help="samples for that check (default: seeded ones)")
+    switch("--reduce", help="write the smallest part of the input on which the passes still fail")
+    add(
+        "--reproducer",
+        default="npu-opt-crash.mlir",
+        metavar="FILE",
+        help="written if a pass crashes",
+    )
+    add("--reference", choices=PAGES, help="write a page of the manual")
     switch("--timing", "--mlir-timing", help="show how long each pass took")
 
     args, unknown = parser.parse_known_args([_spell_out(word) for word in words])
@@ -81,12 +102,26 @@ def _run(args: argparse.Namespace) -> int:
     if args.list_passes:
         print("\n\n".join(_describe(find_pass(name)) for name in sorted(PASSES)))
         return 0
+    if args.reference:
+        print("\n".join(PAGES[args.reference]()))
+        return 0
     passes = [stage for text in args.pass_pipeline for stage in _read_pipeline(text)]
+    if args.print_pipeline:
+        print(spell_pipeline(passes))
+        return 0
     runner = PassRunner(
         passes,
         _dumped(passes, args.print_ir_before, args.print_ir_before_all),
         _dumped(passes, args.print_ir_after, args.print_ir_after_all),
+        args.print_ir_diff,
+        args.pass_statistics,
+        args.check_inputs or (SEEDED if args.check_numerics else None),
+        Path(args.reproducer),
+        args.load,
     )
+    if args.reduce:
+        _write([_reduced(read_module(args.input, args.weights), runner)], args.output, False)
+        return 0
     source, name = read_source(args.input)
     store = read_store(args.input, args.weights)
     modules, failed = [], False
@@ -103,6 +138,16 @@ def _run(args: argparse.Namespace) -> int:
     if args.timing:
         print(runner.timings, file=sys.stderr)
     return FAILED if failed else 0
+
+
+def _reduced(module: ModuleOp, runner: PassRunner) -> ModuleOp:
+    from npu_mlir.testing import reduce_module
+
+    if runner.check_on:  # a part of the module has other inputs than the samples fit
+        runner = replace(runner, check_on=SEEDED)
+    if (failure := runner.failure(module.clone())) is None:
+        raise CompileError("the passes do not fail on this input; did you mean --check-numerics?")
+    return reduce_module(module, lambda part: runner.failure(part) == failure)
 
 
 def _read_pipeline(text: str) -> list[Pass]:
@@ -137,7 +182,7 @@ def _transform(
         with logging_to(collector, remarks):
             with runner.timings.of("(parse)"):
                 module = reader.read()
-            runner.run(reader.ctx, module)
+            runner.run(module)
     except CompileError as error:
         collector.add("error", str(error), error.location)
         return None, collector.diagnostics
@@ -174,10 +219,6 @@ def _write(modules: Sequence[ModuleOp], output: str, generic: bool) -> None:
 
 
 def _describe(kind: type[Pass]) -> str:
-    options = [
-        field.name.replace("_", "-")
-        + (f"={field.default}" if field.default not in (dataclasses.MISSING, None) else "=...")
-        for field in dataclasses.fields(kind)
-    ]
+    options = option_list(kind)
     heading = f"{kind.name}{{{' '.join(options)}}}" if options else kind.name
     return f"{heading}\n{textwrap.indent(inspect.getdoc(kind) or '', '    ')}"

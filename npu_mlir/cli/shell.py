@@ -5,11 +5,12 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from npu_mlir.diagnostics import CompileError, log
+from npu_mlir.plugins import load_plugin
 
 FAILED = 1
 INTERRUPTED = 130
@@ -24,7 +25,23 @@ def new_parser(program: str, description: str | None) -> argparse.ArgumentParser
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    add_load_flag(parser)
     return parser
+
+
+def load_plugins(argv: Sequence[str] | None) -> Sequence[str]:
+    """The command's words, once its `--load` files are in, which may add to its flags."""
+    words = sys.argv[1:] if argv is None else argv
+    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    add_load_flag(early)
+    for path in early.parse_known_args(words)[0].load:
+        load_plugin(path)
+    return words
+
+
+def add_load_flag(parser: argparse.ArgumentParser) -> None:
+    help = "run a Python file that defines PLUGIN"
+    parser.add_argument("--load", action="append", default=[], metavar="FILE", help=help)
 
 
 def exit_status(command: Callable[[], int | None]) -> int:

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.cli.flags import add_signature_flags, signature_of
 from npu_mlir.cli.operator_table import operators_page
 from npu_mlir.cli.outputs import kind_of
-from npu_mlir.cli.shell import exit_status, new_parser, write_stdout
+from npu_mlir.cli.shell import exit_status, load_plugins, new_parser, write_stdout
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects.registry import STDIN, read_module
 from npu_mlir.emitters import EMITTERS, emit
@@ -22,6 +22,10 @@ from npu_mlir.ir.text import print_module
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: _run(_parse_arguments(load_plugins(argv))))
+
+
+def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     parser = new_parser("npu-translate", __doc__)
     add = parser.add_argument
     add("source", nargs="?", default=STDIN, help="a model, or IR in a .mlir file (default: stdin)")
@@ -30,8 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--weights", metavar="FILE", help="the IR's weights, if they are not beside it")
     add("--list-operators", action="store_true", help="write what the importers take, in Markdown")
     add_signature_flags(parser)
-    args = parser.parse_args(argv)
-    return exit_status(lambda: _run(args))
+    return parser.parse_args(argv)
 
 
 def _run(args: argparse.Namespace) -> None:

@@ -9,15 +9,17 @@ from npu_mlir.codegen.camera import camera_parameters, over_margins, planes
 from npu_mlir.codegen.views import View, coalesce
 from npu_mlir.codegen.writer import CommandWriter
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
-from npu_mlir.ir.locations import error_at
-from npu_mlir.ir.types import F16, I8, shape_of, type_of
+from npu_mlir.ir.locations import error_at, layer_name
+from npu_mlir.ir.types import F16, F32, I8, shape_of, type_of
 from npu_mlir.numerics import integer_functions as integer
 from npu_mlir.numerics.fixed_point import Alignment, Factor
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
 from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.numerics.window import Window
 from npu_mlir.runtime import parameters as p
+from npu_mlir.runtime.commands import Call
 
 
 @singledispatch
@@ -166,6 +168,19 @@ def _(op: npu.Reduce, w: CommandWriter) -> None:
     _reduce(op, w, function, Window((1, along)), views)
 
 
+@write_calls.register
+def _(op: CustomOp, w: CommandWriter) -> None:
+    if op.elementwise or any(type_of(v).dtype != F32 for v in (*op.operands, op.result)):
+        raise error_at(op, "a custom operator takes whole float32 tensors; use fp32 or int8")
+    output, inputs = w.address(op.result), tuple(map(w.address, op.operands))
+    whole = range(1), range(op.type.size)
+    w.commands.append(
+        Call(
+            "custom", p.Bounds(), output, inputs, *whole, layer=layer_name(op), source=op.c_kernel()
+        )
+    )
+
+
 def write_running_totals(op: npu.Pool | npu.Reduce, w: CommandWriter) -> None:
     """A global pool as a link of a chain."""
     is_scaled_sum = isinstance(op, npu.Reduce) and op.on_integers and op.function == "mean"
@@ -223,7 +238,9 @@ def _(op: npu.Aipp, w: CommandWriter) -> None:
 
 @write_calls.register
 def _(op: npu.AippConv, w: CommandWriter) -> None:
-    def describe(input: p.Tensor, output: p.Tensor, pairs: p.Tensor | None = None) -> p.ImageProduct:
+    def describe(
+        input: p.Tensor, output: p.Tensor, pairs: p.Tensor | None = None
+    ) -> p.ImageProduct:
         fields = (1, op.weight_zero_point, int(op.shift is None), _bounds(op), p.Residual())
         product = p.Product(input, output, _window(over_margins(op, op.window)), *fields)
         borders = p.Channels(*op.margin_pixel), p.Channels(*op.padding_pixel)

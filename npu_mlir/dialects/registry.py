@@ -8,16 +8,21 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import npu, quant, tf
+from npu_mlir.dialects.custom import custom_operators
 from npu_mlir.files import StrPath, decode_text, read_text
 from npu_mlir.ir.text import Reader, make_context, read_weights, weights_path
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.plugins import plugins
 
 DIALECTS = (tf.DIALECT, quant.DIALECT, npu.DIALECT)
 STDIN = "-"
 
 
 def new_context() -> Context:
-    return make_context(DIALECTS)
+    context = make_context([*DIALECTS, *(d for plugin in plugins() for d in plugin.dialects)])
+    for operator in custom_operators():
+        context.load_op(operator)
+    return context
 
 
 def read_module(path: StrPath, weights: StrPath | None = None) -> ModuleOp:

@@ -1,13 +1,13 @@
 """Writers of the output formats. Each gives files with their bytes, for a module and a path."""
 
 from pathlib import Path
-from pkgutil import resolve_name
 
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.plugins import Registry
 
-EMITTERS = {
+_OWN = {
     "ascend-onnx": "npu_mlir.emitters.ascend.onnx:emit",
     "ascend-pb": "npu_mlir.emitters.ascend.pb:emit",
     "c": "npu_mlir.emitters.c:emit",
@@ -17,11 +17,12 @@ EMITTERS = {
     "tflite": "npu_mlir.emitters.tflite:emit",
     "tosa": "npu_mlir.emitters.tosa:emit",
 }
+EMITTERS = Registry(_OWN, lambda plugin: plugin.emitters)
 FROM_TF_OPS = ("ascend-onnx", "ascend-pb")  # these leave the pipeline before the lowering
 
 
 def emit(kind: str, module: ModuleOp, path: Path) -> dict[Path, bytes]:
     if kind not in EMITTERS:
         raise CompileError(f"cannot emit '{kind}'; {suggest(kind, EMITTERS)}")
-    files: dict[Path, bytes] = resolve_name(EMITTERS[kind])(module, path)
+    files: dict[Path, bytes] = EMITTERS[kind](module, path)
     return files

@@ -1,6 +1,8 @@
 """Freestanding C99: a header, and one source with the weights, the kernels used and their calls."""
 
+import inspect
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -54,6 +56,9 @@ class _SourceWriter:
                 )
                 yield alignment + c_syntax.array(f"constant_{index}", values)
         for number, call in enumerate(self._calls):
+            if call.source:
+                yield _custom_kernel(number, call)
+                continue
             kind = sources.kernels()[call.kernel.removeprefix(c_vector.PREFIX)]
             yield f"static const {kind} step_{number} = {c_syntax.initializer(call.parameters)};"
         yield from self._function("reset", self._program.reset)
@@ -64,6 +69,8 @@ class _SourceWriter:
             if kernel.startswith(c_vector.PREFIX):
                 yield f"vector/{self._variant}.h"
                 yield f"vector/{kernel.removeprefix(c_vector.PREFIX)}.c"
+            elif kernel == "custom":
+                yield "npu_math.h"
             else:
                 yield f"kernels/{kernel}.c"
 
@@ -93,13 +100,23 @@ class _SourceWriter:
             if command.row_limit:
                 yield f"{indent}if (call.rows.begin >= 0 && call.rows.end <= {command.row_limit})"
             inner = indent + "    " * bool(command.row_limit)
-            yield f"{inner}npu_{command.kernel}(&step_{self._numbers[id(command)]}, &call);"
+            step = f"step_{self._numbers[id(command)]}"
+            callee = f"{step}(" if command.source else f"npu_{command.kernel}(&{step}, "
+            yield f"{inner}{callee}&call);"
 
 
 def _synchronization(command: Signal | Wait) -> str:
     if isinstance(command, Signal):
         return f"{command.engine} signals {command.to}"
     return f"{command.engine} waits for {command.source}"
+
+
+def _custom_kernel(number: int, call: Call) -> str:
+    names = [f"in{index}" for index in range(len(call.inputs))]
+    lines = [f"const npu_f32 *{name} = call->in[{index}];" for index, name in enumerate(names)]
+    lines += ["npu_f32 *out = call->out;", *(f"(void){name};" for name in names)]
+    body = textwrap.indent("\n".join([*lines, inspect.cleandoc(call.source)]), "    ")
+    return f"static void step_{number}(const npu_call *call) {{\n{body}\n}}"
 
 
 def _call(call: Call) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from npu_mlir.diagnostics import note
 from npu_mlir.runtime import npum
-from npu_mlir.runtime.build import NoCompiler
+from npu_mlir.runtime.build import NotNative
 from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat
 from npu_mlir.runtime.native import PORTABLE, NativeEngine, VectorCall
 from npu_mlir.runtime.parameters import TYPES
@@ -21,7 +21,7 @@ def vectorize(program: Program) -> tuple[Program, str]:
     content = npum.write(program.constants, b"", [npum.encode_plan(program)])
     try:
         engine = NativeEngine(content, {}, {})
-    except NoCompiler as missing:
+    except NotNative as missing:
         note(f"the C source gets the portable kernels, since {missing}")
         return program, PORTABLE
     constants, numbers, position = list(program.constants), dict[bytes, int](), -1

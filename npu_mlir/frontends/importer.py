@@ -13,6 +13,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.dialects import tf
+from npu_mlir.dialects.custom import custom_operators
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.rewrite import erase_dead
@@ -89,6 +90,10 @@ class SourceGraph(ABC):
     def screen(self, nodes: Sequence[Node]) -> tuple[Sequence[Node], list[CompileError]]:
         """The nodes worth converting, and one problem for each part that is beyond hope."""
         return nodes, []
+
+    def plain_attributes(self, node: Node) -> Mapping[str, Any]:
+        """A node's attributes as plain values, for a custom operator."""
+        return node.raw if isinstance(node.raw, Mapping) else {}
 
     @abstractmethod
     def check(self, node: Node) -> None:
@@ -182,11 +187,13 @@ def convert_nodes(
     lacks_inputs: bool = False,
 ) -> list[CompileError]:
     """Add each node's results to `values`, and go on past a problem as far as shapes are known."""
+    custom = {kind: operator for operator in custom_operators() for kind in operator.imports}
     problems: list[CompileError] = []
     for node in nodes:
         b.location = named(node.name)
         try:
-            graph.check(node)
+            if (operator := custom.get(node.kind)) is None:
+                graph.check(node)
             for tensor in node.inputs:
                 if tensor and tensor not in values and (known := graph.constant(b, tensor)):
                     values[tensor] = known
@@ -196,7 +203,12 @@ def convert_nodes(
                     f"reads '{missing[0]}', which nothing provides; list it in inputs"
                 )
             if not missing:
-                results = graph.convert(b, node, [values.get(tensor) for tensor in node.inputs])
+                operands = [values.get(tensor) for tensor in node.inputs]
+                if operator is None:
+                    results = graph.convert(b, node, operands)
+                else:
+                    given = [value for value in operands if value is not None]
+                    results = [b(operator.from_source(given, graph.plain_attributes(node)))]
                 values |= {
                     t: v
                     for t, v in zip(node.outputs, results, strict=False)

@@ -4,9 +4,9 @@ import dataclasses
 import re
 import shlex
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -21,6 +21,9 @@ _BOOLEANS = {"true": True, "": True, "1": True, "false": False, "0": False}
 
 class Pass(ModulePass):
     """A frozen dataclass whose fields are its options, and whose docstring is its manual."""
+
+    changes_numbers: ClassVar[bool] = False
+    """Set on a pass that changes results on purpose, so that `--check-numerics` lets it."""
 
     @abstractmethod
     def run(self, function: Function) -> None: ...
@@ -58,6 +61,28 @@ def parse_pipeline(text: str, find: Callable[[str], type[Pass]]) -> list[Pass]:
         passes.append(_configure(find(match[1]), shlex.split(match[2] or "")))
         position = match.end()
     return passes
+
+
+def spell_pipeline(passes: Sequence[Pass]) -> str:
+    """Text that `parse_pipeline` reads back, with the options that are not at their defaults."""
+
+    def spell(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return ",".join(f"{key}={item}" for key, item in value.items())
+        if isinstance(value, list | tuple):
+            return ",".join(map(str, value))
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    def spell_pass(stage: Pass) -> str:
+        values = ((field, getattr(stage, field.name)) for field in dataclasses.fields(stage))
+        options = [
+            f"{field.name.replace('_', '-')}={shlex.quote(spell(value))}"
+            for field, value in values
+            if value is not field.default and spell(value) != spell(field.default)
+        ]
+        return f"{stage.name}{{{' '.join(options)}}}" if options else stage.name
+
+    return ",".join(map(spell_pass, passes))
 
 
 def _configure(kind: type[Pass], words: list[str]) -> Pass:

@@ -8,8 +8,10 @@ The annotations say which ops it is tried on, and which builder it gets. New ops
 name of the one they replace, and ops left without readers are erased.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, get_type_hints
 
 from xdsl.ir import Operation
@@ -24,6 +26,8 @@ Pattern = Callable[[Any, Any], Value | None]
 
 REWRITES_PER_OP = 200
 
+_fired: ContextVar[Counter[str] | None] = ContextVar("fired", default=None)
+
 
 def rewrite(function: Function, *patterns: Pattern) -> int:
     """Apply the first pattern that fires on each op until none does, and count the rewrites."""
@@ -34,6 +38,16 @@ def rewrite(function: Function, *patterns: Pattern) -> int:
     while count := _sweep(function, rules, budget - total):
         total += count
     return total
+
+
+@contextmanager
+def counting_rewrites() -> Iterator[Counter[str]]:
+    """How often each pattern fires meanwhile."""
+    token = _fired.set(counts := Counter[str]())
+    try:
+        yield counts
+    finally:
+        _fired.reset(token)
 
 
 def erase_dead(candidates: Iterable[Operation]) -> None:
@@ -58,6 +72,8 @@ def _sweep(function: Function, rules: list[tuple[Any, ...]], budget: int) -> int
         for pattern, op_class, builder_class in rules:
             if isinstance(op, op_class) and (new := _apply(pattern, op, builder_class)) is not None:
                 pending.extendleft(reversed(new))
+                if (fired := _fired.get()) is not None:
+                    fired[pattern.__name__.lstrip("_")] += 1
                 if (count := count + 1) > budget:
                     raise error_at(op, f"pattern {pattern.__name__} never stops firing")
                 break

@@ -14,6 +14,8 @@ QUICK, THOROUGH = 8_000, 150_000
 # and for each side at which its top is level with the neighbour's.
 WALL_BONUS, LEVEL_BONUS = 0.3, 0.5
 LARGEST_GAIN = 0.3
+# Leads pile up from one buffer to the next, so each round gives some of them up.
+LEAD_CHANCE = 0.6
 
 _FAR = 1 << 61
 
@@ -37,7 +39,8 @@ def allocate(
         if (height := (best + sizes).max()) <= bound:
             break
         priorities = firsts[round] if round < len(firsts) else priorities
-        offsets = stacker.stack(priorities)
+        kept = [pair for pair in leads or () if round == 0 or rng.random() < LEAD_CHANCE]
+        offsets = stacker.stack(priorities, dict(kept))
         if (tops := offsets + sizes).max() <= height:
             best, height = offsets, tops.max()
         too_high = tops > (bound + 3 * height) / 4
@@ -73,14 +76,21 @@ class _Stacker:
         for (lower, upper), lead in leads.items():
             self._clearances[lower][self._rivals[lower] == upper] = lead
 
-    def stack(self, priorities: NDArray[np.float64]) -> NDArray[np.int64]:
-        """Place next whichever buffer can lie lowest, and of those the one that fits best."""
-        floors, offsets = np.zeros((2, len(priorities)), np.int64)
+    def stack(
+        self, priorities: NDArray[np.float64], followers: dict[int, int]
+    ) -> NDArray[np.int64]:
+        """Place next whichever buffer can lie lowest, and of those the one that fits best.
+
+        A buffer's follower waits until that buffer is placed.
+        """
+        floors, waits, offsets = np.zeros((3, len(priorities)), np.int64)
+        waits[list(followers.values())] = _FAR
         skyline = np.zeros(self._sections, np.int64)
         skyline[[0, -1]] = _FAR
         for _ in priorities:
-            floor = floors.min()
-            lowest = np.flatnonzero(floors == floor)
+            ready = floors + waits
+            floor = ready.min()
+            lowest = np.flatnonzero(ready == floor)
             index = lowest[0]
             if len(lowest) > 1:
                 walls = skyline[[self.starts[lowest] - 1, self.ends[lowest]]]
@@ -90,7 +100,9 @@ class _Stacker:
                 index = lowest[(priorities[lowest] + fit.sum(0)).argmax()]
             rivals = self._rivals[index]
             floors[rivals] = np.maximum(floors[rivals], floor + self._clearances[index])
-            offsets[index], floors[index] = floor, _FAR
+            offsets[index], waits[index] = floor, _FAR
+            if index in followers:
+                waits[followers[index]] = 0
             skyline[self.starts[index] : self.ends[index]] = floor + self.sizes[index]
         return np.asarray(offsets)
 

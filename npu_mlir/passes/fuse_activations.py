@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from npu_mlir.dialects import movement, npu
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import remark
 from npu_mlir.ir.op import sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
@@ -32,6 +33,8 @@ def _fuse_clamp(op: npu.Convert, b: npu.Builder) -> Value | None:
         value = move.input
     producer = value.owner
     if not (sole_user(value) and isinstance(producer, npu.Compute) and producer.takes_clamp):
+        cause = "its operand has other readers" if not sole_user(value) else "no op computes it"
+        remark(op, f"the clamp stays an op of its own: {cause}")
         return None
     low, high = op.bounds
     b.absorb(producer)

@@ -32,6 +32,7 @@ class FuseQuant(Pass):
     """
 
     name = "fuse-quant"
+    changes_numbers = True
 
     def run(self, function: Function) -> None:
         rewrite(function, _merge_casts, _sink_dequantize)
@@ -58,6 +59,9 @@ def _merge_casts(op: npu.Convert, b: npu.Builder) -> Value | None:
     first, output = op.input.owner, op.type.quant
     if not isinstance(first, npu.Convert) or output is None or op.clamp or op.factor:
         return None
+    stored = _stored(first.input) if first.only_clamps and op.quantizes else None
+    if stored is not None and is_activation(type_of(stored).element):
+        return _requantize(b, stored, output, _stored_bounds(first.clamp, output))
     if first.source.is_float or first.source.dtype.itemsize > 2 or first.factor:
         return None
     if op.quantizes:

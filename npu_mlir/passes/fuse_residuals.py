@@ -6,6 +6,7 @@ from typing import Any
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_field, alignment_of
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import remark
 from npu_mlir.ir.op import sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
@@ -32,6 +33,7 @@ def _fuse_add(op: npu.Binary, b: npu.Builder) -> Value | None:
     if not isinstance(conv, npu.Conv) or sole_user(conv.result) is not op:
         return None
     if conv.residual is not None or not _is_unclamped(conv):
+        remark(op, "stays an op of its own: the convolution has an add or a clamp already")
         return None
     other = op.rhs if conv.result is op.lhs else op.lhs
     fields: dict[str, Any] = {"residual": other, "element": op.element, "clamp": op.clamp}

@@ -34,6 +34,7 @@ class InsertQuant(Pass):
     """
 
     name = "insert-quant"
+    changes_numbers = True
     table: str | None = None
     precision: Literal["int8", "int16", "fp32"] = "int8"
     integer_io: bool = False

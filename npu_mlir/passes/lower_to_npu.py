@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import movement, npu, quant, tf
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, constant_value, require
@@ -49,7 +50,7 @@ def _rename(op: Operation, kind: type[Operation]) -> None:
 
 
 def _lower_foreign(op: TensorOp, b: npu.Builder) -> Value | None:
-    if op.dialect_name() == "npu":
+    if op.dialect_name() == "npu" or isinstance(op, CustomOp):
         return None
     if not op.type.size:
         return b.constant(np.empty(op.type.shape), op.type.element)

@@ -60,6 +60,10 @@ class Options:
     """What to optimize for. It never changes integer results."""
     fusions_off: str | Sequence[str] = ""
     """Any of fold-batch-norm, fuse-activations and fuse-residuals, with commas between."""
+    before: str | Mapping[str, Any] | None = None
+    """Passes to add before others: a dict, or text such as lower-to-npu=mine;plan-memory=other."""
+    after: str | Mapping[str, Any] | None = None
+    """Passes to add after others, likewise."""
     ram_limit: int | None = None
     """The most RAM, in bytes, that the model may need."""
     reuse_memory: bool = True

@@ -28,6 +28,7 @@ from npu_mlir.passes.fuse_activations import FuseActivations
 from npu_mlir.passes.fuse_quant import FuseQuant
 from npu_mlir.passes.fuse_residuals import FuseResiduals
 from npu_mlir.passes.insert_quant import InsertQuant
+from npu_mlir.passes.insertion import with_additions
 from npu_mlir.passes.lower_to_npu import LowerToNpu
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.plan_memory import PlanMemory
@@ -103,7 +104,8 @@ class Compile(Options, Pipeline):
         for name in off:
             if name and name not in FUSIONS:
                 raise CompileError(f"fusions_off cannot be {name!r}; {suggest(name, FUSIONS)}")
-        return [stage for stage in super().expand() if stage.name not in off]
+        stages = [stage for stage in super().expand() if stage.name not in off]
+        return with_additions(stages, self.before, self.after)
 
     def _recorded(self, simplify: Pass) -> Sequence[Pass]:
         """A record describes the source's own layers, so nothing may rescale them first."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.passes import Pass
@@ -32,7 +33,8 @@ class PlanMemory(Pass):
 
     def run(self, function: Function) -> None:
         for op in function.walk():
-            if op.dialect_name() != "npu" and op is not function.terminator:
+            is_lowered = op.dialect_name() == "npu" or isinstance(op, CustomOp)
+            if not is_lowered and op is not function.terminator:
                 raise error_at(op, "is not an npu op; run lower-to-npu first")
         target, placements = load_target(self.target), THOROUGH if self.thorough else QUICK
         arena = Arena(function, target, self.keep_input, self.overlap, self.reuse, placements)

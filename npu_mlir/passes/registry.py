@@ -1,11 +1,10 @@
 """Every pass by name. A pass's module is imported only when it is asked for."""
 
-from pkgutil import resolve_name
-
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.passes import Pass
+from npu_mlir.plugins import Registry
 
-PASSES = {
+OWN_PASSES = {
     "assign-engines": "npu_mlir.passes.schedule.assign_engines:AssignEngines",
     "calibrate": "npu_mlir.passes.calibrate:Calibrate",
     "canonicalize": "npu_mlir.passes.canonicalize:Canonicalize",
@@ -49,10 +48,11 @@ PASSES = {
     "to-fp16": "npu_mlir.passes.compress.to_fp16:ToFp16",
     "use-float-type": "npu_mlir.passes.schedule.use_float_type:UseFloatType",
 }
+PASSES = Registry(OWN_PASSES, lambda plugin: {kind.name: kind for kind in plugin.passes})
 
 
 def find_pass(name: str) -> type[Pass]:
     if name not in PASSES:
         raise CompileError(f"there is no pass '{name}'; {suggest(name, PASSES)}")
-    kind: type[Pass] = resolve_name(PASSES[name])
+    kind: type[Pass] = PASSES[name]
     return kind

@@ -19,6 +19,7 @@ class StripQuant(Pass):
     """
 
     name = "strip-quant"
+    changes_numbers = True
 
     def run(self, function: Function) -> None:
         rewrite(function, _strip)

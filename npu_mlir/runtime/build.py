@@ -29,7 +29,11 @@ FLAGS = (
 )
 
 
-class NoCompiler(CompileError):
+class NotNative(CompileError):
+    """Why the native engine cannot serve, where a slower way can."""
+
+
+class NoCompiler(NotNative):
     def __init__(self) -> None:
         super().__init__("no C compiler was found; install one (apt install gcc) or set CC")
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.runtime.build import library_path
+from npu_mlir.runtime.build import NotNative, library_path
 
 Layout = Mapping[str, tuple[tuple[int, ...], np.dtype[Any]]]
 
@@ -73,14 +73,16 @@ class NativeEngine:
     """
 
     def __init__(
-        self, content: bytes, inputs: Layout, outputs: Layout, vector: bool = True
+        self, content: bytes, inputs: Layout, outputs: Layout, vector: bool = True, plan: int = 0
     ) -> None:
         self.variant = chosen_variant() if vector else PORTABLE
         self._runtime, self._content, self._threads = library(), content, 1
         self._handle = ctypes.c_void_p()
         problem = self._runtime.npu_model_open_variant(
-            content, len(content), 0, self.variant.encode(), ctypes.byref(self._handle)
+            content, len(content), plan, self.variant.encode(), ctypes.byref(self._handle)
         )
+        if problem and b"custom operator" in problem:
+            raise NotNative(problem.decode())
         if problem:
             raise CompileError(f"{problem.decode()}; compile the model again")
         weakref.finalize(self, self._runtime.npu_model_close, self._handle).atexit = False

@@ -26,6 +26,7 @@ VERSION = 1
 ALIGNMENT = 8
 
 _CALL, _LOOP, _SIGNAL, _WAIT = range(4)
+_CUSTOM = -1  # in place of a kernel's number: a file never holds code
 _ABSENT, _ARENA, _WEIGHTS = range(3)
 _PREFIX = struct.Struct("<4sIII")  # magic, version, size, and the checksum of all that follows
 
@@ -42,8 +43,9 @@ def constant_offsets(constants: Sequence[Array]) -> list[int]:
     return [0, *accumulate(array.nbytes + -array.nbytes % ALIGNMENT for array in constants)]
 
 
-def encode_plan(program: Program) -> bytes:
-    offsets = constant_offsets(program.constants)
+def encode_plan(program: Program, offsets: Sequence[int] = ()) -> bytes:
+    """`offsets` are those of its constants, if it shares the weights with other plans."""
+    offsets = offsets or constant_offsets(program.constants)
     plan = _words(program.arena, len(program.inputs), len(program.outputs))
     plan += b"".join(_words(p.offset, p.size) for p in (*program.inputs, *program.outputs))
     for commands in (program.reset, program.run):
@@ -124,7 +126,8 @@ def _encode_call(call: Call, offsets: Sequence[int], depth: int) -> bytes:
         )
         return _words(space, base + address.offset, address.size, *steps(address.steps))
 
-    kernel, engine = list(sources.kernels()).index(call.kernel), _engine_word(call.engine)
+    kernel = _CUSTOM if call.source else list(sources.kernels()).index(call.kernel)
+    engine = _engine_word(call.engine)
     spans = (
         call.rows.start,
         call.rows.stop,

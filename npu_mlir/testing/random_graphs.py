@@ -31,8 +31,10 @@ def random_module(
     return _Generator(seed, size).build(layers, kinds or KINDS)
 
 
-def random_inputs(module: ModuleOp, count: int = 1, seed: int = 0) -> list[dict[str, Array]]:
-    """Normal floats, integers over their whole range if quantized, and zeros for any other input."""
+def random_inputs(
+    module: ModuleOp | Function, count: int = 1, seed: int = 0
+) -> list[dict[str, Array]]:
+    """Normal floats, quantized integers over their whole range, and zeros for other inputs."""
     rng = np.random.default_rng(seed)
 
     def draw(type: Type) -> Array:
@@ -40,7 +42,7 @@ def random_inputs(module: ModuleOp, count: int = 1, seed: int = 0) -> list[dict[
             return rng.integers(*type.quant.limits, type.shape, endpoint=True).astype(type.dtype)
         return rng.standard_normal(type.shape).astype(type.dtype) if type.is_float else zeros(type)
 
-    inputs = Function.main(module).inputs
+    inputs = (module if isinstance(module, Function) else Function.main(module)).inputs
     return [{name: draw(type_of(value)) for name, value in inputs.items()} for _ in range(count)]
 
 

@@ -107,6 +107,9 @@ class Scope(SourceGraph):
         finally:
             call.b.location = named(call.name)
 
+    def plain_attributes(self, node: Node) -> Mapping[str, Any]:
+        return dict(self.attributes(node.raw.attribute))
+
     def attributes(self, protos: Sequence[AttributeProto]) -> Iterator[tuple[str, Any]]:
         for proto in protos:
             if not proto.ref_attr_name:

@@ -34,6 +34,7 @@ class RoundWeights(Pass):
     """
 
     name = "round-weights"
+    changes_numbers = True
     data: str | Any
     compensate: bool = True
     correct_bias: bool = True

@@ -28,6 +28,7 @@ class FoldNormalization(Pass):
     """
 
     name = "fold-normalization"
+    changes_numbers = True
     config: str | StrPath | None = None
     input_source: InputSource = None
     layer_precision: PerLayer = None

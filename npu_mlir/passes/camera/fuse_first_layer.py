@@ -33,6 +33,7 @@ class FuseFirstLayer(Pass):
     """
 
     name = "fuse-first-layer"
+    changes_numbers = True
     target: str = "host"
     enable: bool | None = None
     small_channel: bool = False

@@ -33,6 +33,7 @@ class InsertAipp(Pass):
     """
 
     name = "insert-aipp"
+    changes_numbers = True
     config: str | StrPath | None = None
     input_source: InputSource = None
     target: str = "host"

@@ -37,6 +37,7 @@ class CompressWeights(Pass):
     """
 
     name = "compress-weights"
+    changes_numbers = True
     bits: int = 8
     coding: Literal["linear", "gaussian"] = "linear"
     layers: str | Sequence[str] = "all"
@@ -91,7 +92,8 @@ class CompressWeights(Pass):
             remark(op, "is not compressed: the scales would outweigh the saving")
             return None
         kind = npu.CompressedDepthwise if is_depthwise else npu.CompressedConv
-        fields = op.field_values() | {"weights": b.constant(packed), "multiplier": scales}
+        fields = op.field_values()
+        fields.update(weights=b.constant(packed), multiplier=scales)
         codebook = None if is_linear else levels
         return b(
             kind(**fields, weight_shape=weights.shape, weight_bits=self.bits, codebook=codebook)

@@ -37,6 +37,7 @@ class Prune2of4(Pass):
     """
 
     name = "prune-2of4"
+    changes_numbers = True
     data: str | Any
     dense_share: float = 0.2
     views: int = 4

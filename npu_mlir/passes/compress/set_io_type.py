@@ -14,7 +14,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import F16, F32, Value, type_of
 from npu_mlir.passes.compress.retype import builder_after, retype
 
-_DTYPES = {"fp16": F16, "fp32": F32}
+_DTYPES: dict[str, np.dtype[Any]] = {"fp16": F16, "fp32": F32}
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class SetIoType(Pass):
     """Gives float inputs and outputs another float type: `fp16` for all, or `x=fp16,y=fp32`."""
 
     name = "set-io-type"
+    changes_numbers = True
     types: str | Mapping[str, str]
 
     def run(self, function: Function) -> None:

@@ -30,6 +30,7 @@ class ToFp16(Pass):
     """
 
     name = "to-fp16"
+    changes_numbers = True
     keep: str | Sequence[str] = ""
 
     def run(self, function: Function) -> None:

@@ -11,7 +11,7 @@ enum { ABSENT, ARENA, WEIGHTS };
 /* Reads little-endian words. Past its end it gives zeros, and remembers that it has failed. */
 typedef struct {
     const uint8_t *at, *end;
-    int failed;
+    int failed, has_custom_kernel;
 } reader;
 
 static uint32_t read_word(reader *r) {
@@ -54,7 +54,9 @@ static npu_span read_span(reader *r) {
 }
 
 static void read_call(reader *r, const npu_model *model, command *c, uint32_t depth) {
-    c->kernel = read_below(r, NPU_KERNEL_COUNT);
+    c->kernel = read_word(r);
+    r->has_custom_kernel |= c->kernel == UINT32_MAX;
+    if (c->kernel >= NPU_KERNEL_COUNT) r->failed = 1, c->kernel = 0;
     c->function = npu_portable.plain[c->kernel];
     read_word(r); /* the engine and core, which matter only to timing */
     c->call.rows.begin = (int32_t)read_word(r); /* a chain starts before its first row */
@@ -115,6 +117,7 @@ static const char *read_plan(reader *r, npu_model *model) {
     for (size_t i = 0; i < ports; i++) model->ports[i] = read_region(r, arena_of(model));
     if (!read_program(r, model, &model->reset) || !read_program(r, model, &model->run))
         return NPU_NO_MEMORY;
+    if (r->has_custom_kernel) return "a custom operator's C kernel is only in emitted C";
     return r->failed ? "the file's commands are damaged" : NULL;
 }
 
@@ -130,7 +133,7 @@ static uint32_t checksum(const uint8_t *at, const uint8_t *end) {
 }
 
 const char *npu_decode(npu_model *model, region file, uint32_t plan) {
-    reader header = {file.start, file.start + file.size, 0};
+    reader header = {file.start, file.start + file.size, 0, 0};
     if (read_word(&header) != 0x4D55504E) return "this is not a .npum file";
     if (read_word(&header) > VERSION) return "the file comes from a newer release";
     if (read_word(&header) != file.size) return "the file is not whole";
@@ -142,6 +145,6 @@ const char *npu_decode(npu_model *model, region file, uint32_t plan) {
     region commands = read_region(&header, file);
     while (plan--) commands = read_region(&header, file);
     if ((uintptr_t)model->weights.start % 8) return "the file must be aligned to 8 bytes";
-    reader r = {commands.start, commands.start + commands.size, header.failed};
+    reader r = {commands.start, commands.start + commands.size, header.failed, 0};
     return read_plan(&r, model);
 }

@@ -1,0 +1,60 @@
+"""The pages of docs/ that are written from the passes and the ops themselves."""
+
+import dataclasses
+import inspect
+from collections.abc import Iterator
+
+from xdsl.ir import Operation
+
+from npu_mlir.dialects.registry import DIALECTS
+from npu_mlir.ir.fields import REQUIRED, OperandField, PropertyField
+from npu_mlir.ir.op import Op
+from npu_mlir.ir.passes import Pass
+from npu_mlir.passes.registry import OWN_PASSES, find_pass
+
+_NOTICE = "`make docs` writes this page from the code."
+
+
+def option_list(kind: type[Pass]) -> list[str]:
+    return [
+        field.name.replace("_", "-")
+        + ("=..." if field.default in (dataclasses.MISSING, None, "") else f"={field.default}")
+        for field in dataclasses.fields(kind)
+    ]
+
+
+def passes_page() -> Iterator[str]:
+    yield f"# Passes\n\n{_NOTICE} Options go as in `npu-opt -p 'name{{key=value other=2}}'`."
+    for name in sorted(OWN_PASSES):
+        kind = find_pass(name)
+        yield f"\n## {name}\n\n{inspect.getdoc(kind)}"
+        if kind.changes_numbers:
+            yield "\nIt changes results on purpose."
+        if options := option_list(kind):
+            yield f"\nOptions: {', '.join(f'`{option}`' for option in options)}"
+
+
+def dialects_page() -> Iterator[str]:
+    yield f"# Dialects\n\n{_NOTICE} An op reads `%y = name %operand, ... {{field = value}} : type`."
+    for dialect in DIALECTS:
+        yield f"\n## {dialect.name}\n\n| Op | Operands | Fields | Meaning |\n|---|---|---|---|"
+        for op in sorted(dialect.operations, key=lambda op: op.name):
+            fields = op.fields.values() if issubclass(op, Op) else ()
+            operands = [
+                f.name + ("..." if f.variadic else "" if f.default is REQUIRED else "?")
+                for f in fields
+                if isinstance(f, OperandField)
+            ]
+            properties = [f.name for f in fields if isinstance(f, PropertyField)]
+            cells = f"`{op.name}`", ", ".join(operands), ", ".join(properties), _meaning(op)
+            yield f"| {' | '.join(cells)} |"
+
+
+def _meaning(op: type[Operation]) -> str:
+    if isinstance(function := vars(op).get("function"), str) and not vars(op).get("__doc__"):
+        return f"Computes `{function}`."
+    documented = next(kind for kind in op.__mro__ if vars(kind).get("__doc__"))
+    return " ".join((documented.__doc__ or "").split()).replace("|", "\\|")
+
+
+PAGES = {"passes": passes_page, "dialects": dialects_page}

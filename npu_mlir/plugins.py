@@ -1,0 +1,95 @@
+"""Passes, dialects, targets, emitters and operators from outside the package."""
+
+import runpy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import StrPath
+
+ENTRY_POINT_GROUP = "npu_mlir.plugins"
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """What a package offers through an entry point, or a file as its global `PLUGIN`."""
+
+    passes: Sequence[Any] = ()
+    """Subclasses of `Pass`."""
+    operators: Sequence[Any] = ()
+    """Subclasses of `CustomOp`."""
+    dialects: Sequence[Any] = ()
+    """xDSL dialects."""
+    targets: Sequence[StrPath] = ()
+    """Target files, each known by its stem."""
+    emitters: Mapping[str, Callable[..., Mapping[Path, bytes]]] = field(default_factory=dict)
+    """Functions of a module and a path that give files with their bytes."""
+
+
+_loaded: dict[object, Plugin] = {}
+
+
+def load_plugin(plugin: Plugin | StrPath) -> None:
+    """Make a plugin, or the one in a Python file, known for the rest of this process."""
+    if isinstance(plugin, Plugin):
+        _loaded[id(plugin)] = plugin
+        return
+    path = Path(plugin).resolve()
+    if not path.is_file():
+        raise CompileError(f"{plugin}: no such file; check the path")
+    if path not in _loaded:
+        _loaded[path] = _checked(runpy.run_path(str(path)).get("PLUGIN"), str(plugin))
+
+
+def plugins() -> list[Plugin]:
+    return [*_installed(), *_loaded.values()]
+
+
+class Registry(Mapping[str, Any]):
+    """Our own entries, which are imported on first use, and then those of the plugins."""
+
+    def __init__(
+        self, own: Mapping[str, str], offered: Callable[[Plugin], Mapping[str, Any]]
+    ) -> None:
+        self._own, self._offered = own, offered
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(self._own[name]) if name in self._own else self._foreign()[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._foreign() or name in self._own
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._own, *self._foreign()])
+
+    def __len__(self) -> int:
+        return len(self._own) + len(self._foreign())
+
+    def _foreign(self) -> dict[str, Any]:
+        entries = {name: entry for p in plugins() for name, entry in self._offered(p).items()}
+        for name in entries.keys() & self._own.keys():
+            raise CompileError(f"a plugin defines '{name}', which exists already; rename it")
+        return entries
+
+
+@cache
+def _installed() -> list[Plugin]:
+    from importlib.metadata import entry_points
+
+    found = []
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        try:
+            found.append(_checked(entry.load(), entry.value))
+        except (ImportError, AttributeError) as error:
+            raise CompileError(f"plugin '{entry.name}': {error}; mend or uninstall it") from None
+    return found
+
+
+def _checked(plugin: object, where: str) -> Plugin:
+    if not isinstance(plugin, Plugin):
+        raise CompileError(f"{where}: defines no plugin; add PLUGIN = npu_mlir.Plugin(...)")
+    return plugin
