@@ -3,7 +3,7 @@
 from npu_mlir.diagnostics import note
 from npu_mlir.dialects import npu
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import error_at
+from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import I8, I32, I64, U8, Type, type_of
 
@@ -13,8 +13,10 @@ WAY_OUT = "cut the graph there with inputs and outputs, or emit onnx"
 def require_int8(op: TensorOp, format: str) -> None:
     for type in map(type_of, (*op.data_operands, op.result)):
         if type.is_float or (type.quant and type.dtype not in (I8, U8)):
+            # The cast of an input belongs to no layer.
+            ops = (op, *(use.operation for use in op.result.uses))
             raise error_at(
-                op,
+                next(filter(layer_name, ops), op),
                 f"works on {type}, but {format} is written in int8; "
                 "compile with precision int8 and integer_io, or emit onnx",
             )

@@ -157,7 +157,7 @@ def _(op: npu.Resize, w: TfliteWriter) -> Tensor:
             result = w.add(kind, inputs, op.type, half_pixel_centers=centres, align_corners=corners)
             return w.clamped(op, result)
     if any(np.count_nonzero(matrix) > len(matrix) for matrix in ours):
-        raise error_at(op, f"TFLite has no resize with these weights; make it bilinear or nearest")
+        raise error_at(op, "TFLite has no resize with these weights; make it bilinear or nearest")
     for axis, matrix in enumerate(ours, 1):
         type = op.type.reshaped(op.type.shape[: axis + 1] + image.type.shape[axis + 1 :])
         image = w.add("GATHER", [image, w.ints(matrix.argmax(1))], type, axis=axis)

@@ -47,9 +47,17 @@ def _(op: npu.Gather, w: TfliteWriter) -> Tensor:
     if indices.data is not None:
         indices = w.ints(indices.data.astype(np.int64) % length)
     else:  # TFLite neither clamps indices nor counts them from the end
-        for kind, number in (("MAXIMUM", -length), ("MINIMUM", length - 1), ("FLOOR_MOD", length)):
-            indices = w.add(kind, [indices, w.ints(number)], indices.type)
+        inside = _in_turn(w, indices, MAXIMUM=-length, MINIMUM=length - 1)
+        wrap = _in_turn(w, inside, MINIMUM=0, MAXIMUM=-1, MUL=-length)
+        indices = w.add("ADD", [inside, wrap], inside.type)
     return w.add("GATHER", [w.read(op.input), indices], op.type, axis=op.axis)
+
+
+def _in_turn(w: TfliteWriter, tensor: Tensor, **steps: int) -> Tensor:
+    """Applies binary operators, each with a number."""
+    for kind, number in steps.items():
+        tensor = w.add(kind, [tensor, w.ints(number)], tensor.type)
+    return tensor
 
 
 @convert.register

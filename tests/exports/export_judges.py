@@ -1,0 +1,105 @@
+"""Runs exported files in the runtimes that they are meant for."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from support import need
+
+import npu_mlir
+from npu_mlir.frontends.tflite.schema import read_model
+from npu_mlir.testing import random_inputs, random_module
+
+
+def tflite_micro(path):
+    runtime = need("tflite_micro.python.tflite_micro.runtime")
+    engine = runtime.Interpreter.from_file(str(path), arena_size=1 << 23)
+    count = need("tflite").Model.GetRootAs(path.read_bytes()).Subgraphs(0).OutputsLength()
+
+    def run(inputs):
+        for index, array in enumerate(inputs):
+            engine.set_input(array, index)
+        engine.invoke()
+        return [engine.get_output(index).copy() for index in range(count)]
+
+    return run
+
+
+def onnx_runtime(path):
+    need("onnx").checker.check_model(path, full_check=True)
+    ort = need("onnxruntime")
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = ort.InferenceSession(path, options)
+    names = [end.name for end in session.get_inputs()]
+    return lambda inputs: session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+def tosa_reference(path):
+    reference = need("tosa_tools.tosa_reference_model")
+
+    def run(inputs):
+        outputs, status = reference.run(path.read_bytes(), inputs)
+        assert status == reference.GraphStatus.TOSA_VALID
+        return outputs
+
+    return run
+
+
+JUDGES = {"tflite": tflite_micro, "onnx": onnx_runtime, "tosa": tosa_reference}
+
+
+def random_model(seed, layers=8, kinds=(), **options):
+    module = random_module(seed, layers, kinds, size=8)
+    return npu_mlir.compile(module, calibration=random_inputs(module, 6), effort="quick", **options)
+
+
+def random_feeds(model, count=3):
+    rng = np.random.default_rng(0)
+
+    def draw(end):
+        real = rng.standard_normal(end.shape)
+        if end.scale:
+            limits = np.iinfo(end.dtype)
+            return np.clip(np.rint(real / end.scale) + end.zero_point, limits.min, limits.max)
+        return real if end.dtype.kind == "f" else rng.integers(-9, 9, end.shape)
+
+    ends = model.inputs.items()
+    return [{name: draw(end).astype(end.dtype) for name, end in ends} for _ in range(count)]
+
+
+def exported_pairs(model, kind, folder, feeds=None):
+    """For each output of each run in a stream: its description, our result, and the judge's."""
+    if kind == "tosa":
+        need("tosa_tools")
+    (path,) = model.emit(kind, folder / f"model.{kind}")
+    run, pairs = JUDGES[kind](path), []
+    states = [np.full(end.shape, end.zero_point or 0, end.dtype) for end in model.states.values()]
+    model.reset()
+    for feed in feeds or random_feeds(model):
+        ours, theirs = model.run(feed, engine="reference"), run([*feed.values(), *states])
+        pairs += [(model.outputs[n], ours[n], y) for n, y in zip(ours, theirs, strict=False)]
+        states = theirs[len(ours) :]
+    return pairs
+
+
+def assert_same_bytes(model, kind, folder, feeds=None):
+    for _, ours, theirs in exported_pairs(model, kind, folder, feeds):
+        assert ours.shape == theirs.shape
+        np.testing.assert_array_equal(theirs.astype(ours.dtype), ours)
+
+
+def vela(path, *options):
+    """How many operators Vela leaves to the CPU."""
+    need("ethosu")
+    command = [Path(sys.executable).with_name("vela"), path, "--output-dir", path.parent, *options]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return int(re.findall(r"CPU operators = (\d+)", done.stdout)[0])
+
+
+def tflite_operators(path):
+    return [operator.kind for operator in read_model(path)[0].operators]
