@@ -15,6 +15,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.passes.pipelines import Simplify
 from npu_mlir.reports.performance import Performance
 from npu_mlir.reports.picture import draw, picture_format
+from npu_mlir.runtime.npum import is_model_file
 
 Level = Literal["imported", "simplified", "quantized", "compiled"]
 LEVELS = get_args(Level)
@@ -45,7 +46,7 @@ def visualize(source: Any, path: StrPath, level: Level | None = None, **options:
 
 def _is_compiled(source: Any) -> bool:
     is_path = isinstance(source, str | os.PathLike)
-    return Path(source).suffix.lower() == ".npum" if is_path else isinstance(source, Model)
+    return is_model_file(source) if is_path else isinstance(source, Model)
 
 
 def _compiled(source: Any, options: dict[str, Any]) -> Model:

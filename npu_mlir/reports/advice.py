@@ -65,4 +65,4 @@ def _on_traffic(layer: LayerEstimate) -> str:
         return "it waits for its weights; a larger batch shares them, and fewer bits shrink them"
     if 2 * layer.shared_bytes > moved:
         return "it waits for copies on the chip; fewer bits or a smaller image shrink them"
-    return "it waits for tensors in main memory; opt ddr keeps those that fit on the chip"
+    return "it waits for tensors in main memory; fewer bits shrink them, and opt ddr moves fewer"
