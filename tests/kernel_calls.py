@@ -83,13 +83,14 @@ class Bench:
         return engine.run({"arena": np.frombuffer(self.arena, np.uint8)}, threads)["arena"]
 
 
-def window_axis(bench, outputs):
+def window_axis(bench, outputs, geometry=None):
     """An axis, and the length of input that gives so many outputs."""
     size, stride, dilation = (
         bench.pick(1, 1, 2, 3, 3, 5),
         bench.pick(1, 1, 2, 3),
         bench.pick(1, 1, 2),
     )
+    size, stride, dilation = geometry or (size, stride, dilation)
     extent = (size - 1) * dilation
     before, after = bench.pick((0, 0), (extent // 2, extent - extent // 2), (extent, 0))
     length = (outputs - 1) * stride + extent + 1 - before - after + bench.pick(0, stride - 1)
@@ -101,14 +102,16 @@ def part(bench, length):
     return bench.pick(range(length), range(length), range(begin, length), range(begin + 1))
 
 
-def random_product(bench, kernel, scale=1):
+def random_product(bench, kernel, scale=1, geometry=None):
     """A convolution of any geometry, with any types and ending that the kernel has."""
     pick, rng = bench.pick, bench.rng
     real, depthwise = kernel.endswith("real"), kernel.startswith("depthwise")
     depth, outputs = pick(1, 3, 8, 13, 32, 70), pick(1, 4, 8, 16, 24, 35, 64, 90, 150)
     groups, depth, outputs = (outputs, 1, 1) if depthwise else (pick(1, 1, 1, 2, 3), depth, outputs)
     channels, height, width = groups * outputs, pick(1, 2, 7) * scale, pick(1, 4, 6, 9, 20) * scale
-    (vertical, in_height), (horizontal, in_width) = (window_axis(bench, n) for n in (height, width))
+    (vertical, in_height), (horizontal, in_width) = (
+        window_axis(bench, n, geometry) for n in (height, width)
+    )
     rows, ring = part(bench, height), 0
     if pick(False, False, True):
         ring = (len(rows) - 1) * vertical.stride + (vertical.size - 1) * vertical.dilation + 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kernel_calls import MAKERS, Bench
+from kernel_calls import MAKERS, Bench, random_product
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.runtime import native
@@ -42,6 +42,13 @@ def test_seeded_calls(compare, kernel):
         bench = Bench(np.random.default_rng(seed))
         taken += compare(bench, MAKERS[kernel](bench, kernel))
     assert taken > 0.7 * CASES
+
+
+@pytest.mark.parametrize("kernel", ["conv_int", "conv_real"])
+def test_winograd_shapes(compare, kernel):
+    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES)]
+    calls = [random_product(bench, kernel, 1 + i % 2, (3, 1, 1)) for i, bench in enumerate(benches)]
+    assert sum(map(compare, benches, calls)) > 0.9 * CASES
 
 
 def test_sums_of_every_pair_of_bytes(compare):

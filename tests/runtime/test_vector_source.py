@@ -1,6 +1,7 @@
 """C emitted for the target host: this machine's vector kernels, with weights packed ahead."""
 
 import logging
+import re
 import subprocess
 
 import numpy as np
@@ -88,3 +89,24 @@ def test_any_kernels_can_share_a_source(variant):
     text = sources.amalgamate([f"vector/{variant}.h", *files])
     command = [need_program("cc"), "-std=c99", "-Wall", "-Wextra", "-Werror", "-fsyntax-only"]
     subprocess.run([*command, "-xc", "-"], input=text.encode(), check=True)
+
+
+@pytest.mark.parametrize("variant", ["avx2", "avx512_vnni"])
+def test_the_planned_scratch_suits_every_shape(variant, tmp_path, monkeypatch):
+    if variant not in native.variants():
+        pytest.skip(f"this processor has no {variant}")
+    monkeypatch.setenv("NPU_MLIR_ISA", variant)
+    rng, graph, feed = np.random.default_rng(0), Graph(), {}
+    for number in range(40):
+        channels, size, stride = (
+            int(rng.choice(c)) for c in ([3, 17, 80], [1, 3, 3, 5], [1, 1, 2])
+        )
+        shape = (1, *map(int, rng.choice([1, 2, 9, 30], 2)), channels)
+        filters = np.ones((size, size, rng.choice([1, channels]), channels), "float32")
+        y = graph.conv2d(graph.input(f"x{number}", shape), filters, strides=stride, padding="same")
+        graph.output(f"y{number}", y)
+        feed[f"x{number}"] = rng.normal(size=shape).astype("float32")
+    for options in ({}, {"calibration": [feed], "effort": "quick"}):
+        npu_mlir.compile(graph, **options).emit("c", tmp_path / "net.c")
+        source = (tmp_path / "net.c").read_text()
+        assert len(re.findall(r"npu_vector_(conv|depthwise)_\w+\(&", source)) == 40

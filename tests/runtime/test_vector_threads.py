@@ -33,6 +33,13 @@ def test_any_count_gives_the_same_bytes(kernel):
             np.testing.assert_array_equal(bench.run(engine, threads), expected)
 
 
+def test_winograd_floats_do_not_depend_on_the_split():
+    for seed in range(20):
+        bench = Bench(np.random.default_rng(seed))
+        engine = bench.engine(random_product(bench, "conv_real", 3, (3, 1, 1)))
+        np.testing.assert_array_equal(bench.run(engine, 5), bench.run(engine))
+
+
 def test_an_output_over_its_input_is_not_split():
     bench = Bench(np.random.default_rng(0))
     rows, length = 64, 1 << 14

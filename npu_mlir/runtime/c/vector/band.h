@@ -13,6 +13,8 @@ typedef struct {
     npu_span rows, inputs; /* the output rows, and the input channels that are staged */
     uint8_t *padding;      /* room for one row of zero points */
     uint8_t *staging;
+    uint8_t *transformed; /* the input, and `products` the sums, of winograd.h */
+    npu_ints *products;
     /* For each pixel: bytes to its window, and elements to its output and its residual. */
     npu_i32 *windows, *outputs, *residuals;
 } npu_band;
@@ -30,6 +32,13 @@ typedef struct {
     npu_ints *sums;
     int8_t *bytes; /* the block's output, if the tiles can finish their sums in registers */
 } npu_chunk;
+
+/* What sets one kernel apart from the others. */
+typedef struct {
+    void (*stage)(const npu_band *);
+    void (*sum)(const npu_chunk *);
+    void (*finish)(const npu_chunk *);
+} npu_phases;
 
 NPU_VECTOR npu_ints npu_constant(const npu_chunk *chunk, int32_t vector, int32_t which) {
     return npu_load(chunk->data + vector * NPU_CONSTANTS + which);

@@ -5,14 +5,9 @@
 #define NPU_VECTOR_CONVOLVE_H
 
 #include "vector/wide.h"
+#include "vector/winograd.h"
 
 enum { NPU_CACHE_LINE = 64 };
-
-typedef struct {
-    void (*stage)(const npu_band *);
-    void (*sum)(const npu_chunk *);
-    void (*finish)(const npu_chunk *);
-} npu_phases;
 
 NPU_VECTOR void npu_count_up(npu_i32 *to, int32_t count, ptrdiff_t first, int32_t step) {
     npu_words values = (uint32_t)first + (npu_words)npu_lane_numbers() * (uint32_t)step;
@@ -77,6 +72,10 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
             npu_finishes_in_tiles(band, block) ? (int8_t *)band->call->out + block->channel : NULL,
     };
     chunk.filters = chunk.data + chunk.vectors * NPU_CONSTANTS;
+    if (packed->squares) {
+        npu_convolve_squares(&chunk, phases);
+        return;
+    }
     if (chunk.bytes) {
         phases.sum(&chunk);
         return;
@@ -100,6 +99,7 @@ NPU_VECTOR void npu_convolve_band(npu_band *band, npu_phases phases) {
     const npu_block *block = (const npu_block *)(packed + 1), *const end = block + packed->blocks;
     npu_locate_pixels(band);
     if (!packed->sliced) phases.stage(band);
+    if (packed->squares) npu_transform_inputs(band);
     for (; block < end; block++) {
         const int32_t channel = packed->fold > 1 ? 0 : block->channel;
         if (channel < band->call->channels.begin || channel >= band->call->channels.end) continue;
@@ -111,23 +111,36 @@ NPU_VECTOR void npu_convolve_band(npu_band *band, npu_phases phases) {
     }
 }
 
+/* Divides the scratch for bands of so many rows. Returns where the staged rows start. */
+NPU_INLINE uint8_t *npu_divide_scratch(npu_band *band, int32_t rows) {
+    const npu_packed *packed = band->packed;
+    const int32_t table = rows * packed->width + NPU_LANES, squares = rows / 2 * packed->squares;
+    uint8_t *at =
+        (uint8_t *)band->call->scratch + -(uintptr_t)band->call->scratch % NPU_VECTOR_BYTES;
+    band->windows = (npu_i32 *)at;
+    band->outputs = band->windows + table;
+    band->residuals = band->outputs + table;
+    band->padding = at += npu_whole_vectors(12 * table);
+    band->transformed = at += npu_whole_vectors(packed->pitch);
+    if (!squares) return at;
+    band->products = (npu_ints *)(at + squares * npu_square_bytes(packed));
+    return (uint8_t *)(band->products + 16 * (squares * NPU_TILE_VECTORS + 1));
+}
+
 NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_phases phases) {
     const npu_packed *packed = call->in[NPU_WEIGHTS];
+    const int32_t odd = npu_least_band(packed) - 1;
     int32_t rows = packed->band;
     if (npu_scratch_for(packed, rows) > call->scratch_bytes)
         rows = (int32_t)((call->scratch_bytes - npu_scratch_for(packed, 0)) /
-                         npu_scratch_per_row(packed));
-    const int32_t table = rows * packed->width + NPU_LANES;
+                         npu_scratch_per_row(packed)) &
+               ~odd;
     npu_band band = {
         .p = p, .call = call, .packed = packed, .rows = call->rows, .inputs = packed->inputs};
-    band.windows =
-        (npu_i32 *)((uint8_t *)call->scratch + -(uintptr_t)call->scratch % NPU_VECTOR_BYTES);
-    band.outputs = band.windows + table;
-    band.residuals = band.outputs + table;
-    band.padding = (uint8_t *)band.windows + npu_whole_vectors(12 * table);
-    band.staging = band.padding + npu_whole_vectors(packed->pitch);
+    uint8_t *const staging = npu_divide_scratch(&band, rows);
     for (; band.rows.begin < call->rows.end; band.rows.begin = band.rows.end) {
-        band.rows.end = npu_min(call->rows.end, band.rows.begin + rows);
+        band.rows.end = npu_min(call->rows.end, (band.rows.begin & ~odd) + rows);
+        band.staging = staging + (band.rows.begin & odd) * packed->pitch;
         npu_convolve_band(&band, phases);
     }
 }

@@ -7,6 +7,7 @@
 enum {
     NPU_BAND_BYTES = 12 << 10, /* stays in the first cache */
     NPU_BAND_PIXELS = 192,     /* but is worth a pass over the weights */
+    NPU_LEAST_SQUARES = 12,
     NPU_SLICE = NPU_TILE_VECTORS * NPU_LANES,
     NPU_MAX_SCRATCH = 1 << 28
 };
@@ -73,6 +74,21 @@ NPU_INLINE int npu_needs_ties_away(const npu_product *p, const npu_call *call) {
     return !rectified && p->input.type != NPU_I16;
 }
 
+/* Winograd's transform needs int16, so it cannot beat the dot product of bytes. Its weights are
+ * larger, and want many squares to pay for reading them. Four times a sum must fit 32 bits. */
+NPU_INLINE int32_t npu_choose_squares(const npu_layout *l) {
+    const npu_product *p = l->p;
+    const npu_window_axis *rows = &p->window.rows, *columns = &p->window.columns;
+    const int32_t squares = npu_divide_up(p->output.width, 2);
+    if (!l->joined || l->packed.word == NPU_FOUR_BYTES || p->input.type == NPU_I16) return 0;
+    if (rows->size != 3 || rows->stride != 1 || rows->dilation != 1 || columns->size != 3 ||
+        columns->stride != 1)
+        return 0;
+    if (l->depth < 16 || l->depth > 1024 || l->outputs < 16 || p->output.height < 4 || squares < 2)
+        return 0;
+    return (int64_t)squares * (p->output.height / 2) >= NPU_LEAST_SQUARES ? squares : 0;
+}
+
 /* The block that starts where this one ends. Blocks of a group come out about equal. */
 NPU_INLINE npu_block npu_block_after(const npu_layout *l, npu_block block) {
     const int32_t channel = block.channel + block.count;
@@ -128,6 +144,7 @@ NPU_INLINE void npu_lay_out_words(npu_layout *l) {
     l->staged_size = l->depthwise ? 4 : 4 / elements;
     l->runs = rows * (l->joined ? 1 : window->columns.size);
     l->run_words = npu_divide_up((l->joined ? joined_columns : 1) * l->depth, elements);
+    if (l->packed.squares) l->runs = 16, l->run_words = npu_divide_up(l->depth, elements);
     l->packed.words = l->runs * l->run_words;
     l->packed.rows = woven ? rows : npu_extent(&window->rows, 1);
     l->packed.advance = woven ? rows : window->rows.stride;
@@ -139,7 +156,7 @@ NPU_INLINE int npu_lay_out_band(npu_layout *l) {
     const int64_t channels = packed->sliced ? NPU_SLICE : packed->inputs.end - packed->inputs.begin;
     const int64_t pixel = channels * l->staged_size;
     packed->width = l->p->output.width / packed->fold;
-    packed->columns = npu_extent(columns, l->p->output.width);
+    packed->columns = npu_extent(columns, npu_max(l->p->output.width, 2 * packed->squares));
     if (pixel * (packed->columns + packed->fold * columns->stride) > NPU_MAX_SCRATCH) return 0;
     packed->pixel = (int32_t)pixel;
     packed->pitch = packed->pixel * packed->columns;
@@ -147,6 +164,7 @@ NPU_INLINE int npu_lay_out_band(npu_layout *l) {
     packed->band = npu_max((int32_t)(NPU_BAND_BYTES / npu_scratch_per_row(packed)),
                            l->depthwise ? 1 : npu_divide_up(NPU_BAND_PIXELS, packed->width));
     packed->band = npu_min(packed->band, l->p->output.height);
+    if (packed->squares) packed->band += packed->band % 2;
     return npu_scratch_for(packed, packed->band) <= NPU_MAX_SCRATCH;
 }
 
@@ -165,6 +183,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     packed->word = npu_choose_word(p);
     packed->sliced = depthwise && call->channels.end - call->channels.begin > NPU_SLICE;
     packed->fold = packed->sliced ? 1 : npu_choose_fold(l);
+    packed->squares = npu_choose_squares(l);
     packed->ties_away = npu_needs_ties_away(p, call);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;

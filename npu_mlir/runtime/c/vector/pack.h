@@ -3,6 +3,7 @@
 #define NPU_VECTOR_PACK_H
 
 #include "kernels/sparse.h"
+#include "npu_math.h"
 #include "vector/elements.h"
 #include "vector/layout.h"
 #include "vector/pack_floored.h"
@@ -29,23 +30,61 @@ typedef struct {
     int64_t plain, absolute;
 } npu_weight_sums;
 
-/* Writes the words of one output channel, `stride` lanes apart. */
-NPU_INLINE npu_weight_sums npu_pack_filter(const npu_layout *l, int32_t channel, npu_i32 *to,
-                                           ptrdiff_t stride) {
-    const int32_t elements = npu_word_elements(l->packed.word), bits = 32 / elements;
-    npu_weight_sums sums = {0, 0};
+/* The words of one output channel, which lie `stride` lanes apart. */
+typedef struct {
+    npu_i32 *words;
+    ptrdiff_t stride;
+    npu_weight_sums sums;
+} npu_filter;
+
+NPU_INLINE void npu_put_weight(const npu_layout *l, npu_filter *f, int32_t run, int32_t element,
+                               int32_t weight) {
+    const uint32_t bits = 8u << l->packed.word, bit = element * bits;
+    const uint32_t field = (uint32_t)weight & UINT32_MAX >> (32 - bits);
+    f->words[(run * l->run_words + bit / 32) * f->stride] |= (int32_t)(field << bit % 32);
+}
+
+NPU_INLINE int32_t npu_take_weight(const npu_layout *l, npu_filter *f, ptrdiff_t at) {
+    const int32_t weight = npu_weight(l->p, l->call, at);
+    f->sums.plain += weight;
+    f->sums.absolute += weight < 0 ? -(int64_t)weight : weight;
+    return weight;
+}
+
+NPU_INLINE void npu_pack_filter(const npu_layout *l, int32_t channel, npu_filter *f) {
     for (int32_t run = 0; run < l->runs; run++) {
         const npu_weight_run source = npu_weights_of_run(l, channel, run);
-        for (int32_t i = 0; i < source.count; i++) {
-            const int32_t weight = npu_weight(l->p, l->call, source.first + i * source.stride);
-            const int32_t bit = (source.place + i) * bits;
-            const uint32_t field = (uint32_t)weight & UINT32_MAX >> (32 - bits);
-            to[(run * l->run_words + bit / 32) * stride] |= (int32_t)(field << bit % 32);
-            sums.plain += weight;
-            sums.absolute += weight < 0 ? -(int64_t)weight : weight;
+        for (int32_t i = 0; i < source.count; i++)
+            npu_put_weight(l, f, run, source.place + i,
+                           npu_take_weight(l, f, source.first + i * source.stride));
+    }
+}
+
+/* Twice Winograd's transform of three taps, which lie `step` apart, in place. */
+NPU_INLINE void npu_spread_taps(double *taps, int step) {
+    const double a = taps[0], b = taps[step], c = taps[2 * step];
+    taps[0] = 2 * a;
+    taps[step] = a + b + c;
+    taps[2 * step] = a - b + c;
+    taps[3 * step] = 2 * c;
+}
+
+NPU_INLINE void npu_pack_transformed_filter(const npu_layout *l, int32_t channel, npu_filter *f) {
+    const int real = l->packed.word == NPU_ONE_REAL;
+    for (int32_t i = 0; i < l->depth; i++) {
+        double taps[16];
+        npu_word weight;
+        for (int tap = 0; tap < 9; tap++) {
+            weight.bits = npu_take_weight(l, f, ((ptrdiff_t)channel * 9 + tap) * l->depth + i);
+            taps[tap / 3 * 4 + tap % 3] = real ? weight.real / 4.0 : weight.bits;
+        }
+        for (int row = 0; row < 3; row++) npu_spread_taps(taps + 4 * row, 1);
+        for (int column = 0; column < 4; column++) npu_spread_taps(taps + column, 4);
+        for (int run = 0; run < 16; run++) {
+            weight.real = (float)taps[run];
+            npu_put_weight(l, f, run, i, real ? weight.bits : (int32_t)taps[run]);
         }
     }
-    return sums;
 }
 
 NPU_INLINE int64_t npu_bias(const npu_layout *l, int32_t c) {
@@ -92,10 +131,11 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
     for (int32_t i = 0; i < block->count; i++) {
         const int32_t c = (block->channel + i) % p->output.channels;
         npu_i32 *constants = data + i / NPU_LANES * NPU_CONSTANTS * NPU_LANES + i % NPU_LANES;
-        const npu_weight_sums sums =
-            npu_pack_filter(l, block->channel + i, data + NPU_CONSTANTS * lanes + i, lanes);
-        constants[NPU_START * NPU_LANES] = npu_start(l, npu_bias(l, c), sums);
-        ranges[i] = npu_range_of(l, npu_bias(l, c), sums);
+        npu_filter filter = {data + NPU_CONSTANTS * lanes + i, lanes, {0, 0}};
+        (l->packed.squares ? npu_pack_transformed_filter : npu_pack_filter)(l, block->channel + i,
+                                                                            &filter);
+        constants[NPU_START * NPU_LANES] = npu_start(l, npu_bias(l, c), filter.sums);
+        ranges[i] = npu_range_of(l, npu_bias(l, c), filter.sums);
         fits &= ranges[i].least >= INT32_MIN && ranges[i].largest <= INT32_MAX;
         scalable &= npu_pack_factor(l, block, c, constants + NPU_SCALE * NPU_LANES,
                                     constants + NPU_SHIFT * NPU_LANES);

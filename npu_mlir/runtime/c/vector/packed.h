@@ -35,6 +35,7 @@ typedef struct {
     int32_t ties_away;    /* unless a ReLU hides how negative ties round */
     int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
     int32_t width;        /* in folded pixels */
+    int32_t squares;      /* in a row, if winograd.h computes it */
     int32_t band;         /* the output rows to stage at once, if the scratch allows */
     npu_span inputs;      /* the channels that are staged */
     int32_t sliced;       /* whether each block stages only its own channels, to stay in cache */
@@ -47,7 +48,7 @@ typedef struct {
 } npu_packed;
 
 /* Staging and tiles read and write whole vectors, so they reach beyond the end. */
-enum { NPU_SLACK = 4 * NPU_VECTOR_BYTES };
+enum { NPU_SLACK = 32 * NPU_VECTOR_BYTES };
 
 NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {
     return (bytes + NPU_VECTOR_BYTES - 1) & -NPU_VECTOR_BYTES;
@@ -57,14 +58,27 @@ NPU_INLINE int32_t npu_word_elements(int32_t word) {
     return word == NPU_FOUR_BYTES ? 4 : word == NPU_TWO_SHORTS ? 2 : 1;
 }
 
-/* The scratch holds three offsets for each pixel of a band, a row of padding, and the band. */
+NPU_INLINE int32_t npu_least_band(const npu_packed *packed) {
+    return packed->squares ? 2 : 1;
+}
+
+/* One vector more than the 16 planes, so that squares fall in different sets of the cache. */
+NPU_INLINE int32_t npu_square_bytes(const npu_packed *packed) {
+    return 16 * npu_whole_vectors(packed->pixel) + NPU_VECTOR_BYTES;
+}
+
+/* The scratch holds three offsets for each pixel of a band, a row of padding, the transformed
+ * inputs and the products of any squares, and the staged rows. targets/scratch.py agrees. */
 NPU_INLINE int64_t npu_scratch_per_row(const npu_packed *packed) {
-    return (int64_t)packed->advance * packed->pitch + 12 * packed->width;
+    const int64_t square =
+        packed->squares ? npu_square_bytes(packed) + 16 * NPU_TILE_VECTORS * NPU_VECTOR_BYTES : 0;
+    return (int64_t)packed->advance * packed->pitch + 12 * (int64_t)packed->width +
+           packed->squares * square / 2;
 }
 
 NPU_INLINE int64_t npu_scratch_for(const npu_packed *packed, int32_t band) {
     return (int64_t)(1 + npu_max(packed->rows - packed->advance, 0)) * packed->pitch +
-           band * npu_scratch_per_row(packed) + 4 * NPU_SLACK;
+           band * npu_scratch_per_row(packed) + NPU_SLACK;
 }
 
 #endif

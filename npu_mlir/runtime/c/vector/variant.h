@@ -54,5 +54,6 @@ PACKING_KERNELS(PACKING_FUNCTIONS)
 /* clang-format on */
 
 static int32_t scratch(const void *packed, int least) {
-    return (int32_t)npu_scratch_for(packed, least ? 1 : ((const npu_packed *)packed)->band);
+    return (int32_t)npu_scratch_for(packed, least ? npu_least_band(packed)
+                                                  : ((const npu_packed *)packed)->band);
 }
