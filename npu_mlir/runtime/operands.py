@@ -66,7 +66,7 @@ class Operand(NamedTuple):
         tensor = self.tensor
         parts = [axis.part(box, n) for axis, n in zip(self.axes, shape(tensor), strict=True)]
         skipped = sum(part.start * s for part, s in zip(parts, strides(tensor), strict=True))
-        tensor = p.Tensor(tensor.type, *map(len, parts), *tensor[4:])
+        tensor = tensor._replace(height=len(parts[0]), width=len(parts[1]), channels=len(parts[2]))
         offset = self.address.offset + skipped * itemsize(tensor)
         return Address(offset, extent(tensor)[1], self.address.constant, self.address.steps), tensor
 
@@ -89,9 +89,11 @@ def strides(tensor: p.Tensor) -> tuple[int, int, int]:
 
 
 @lru_cache(4096)
-def stored_shape(tensor: p.Tensor) -> tuple[int, ...]:
+def stored_shape(tensor: p.Tensor) -> tuple[int, int, int]:
     """A broadcast axis holds one element."""
-    return tuple(n if s else min(n, 1) for n, s in zip(shape(tensor), strides(tensor), strict=True))
+    pairs = zip(shape(tensor), strides(tensor), strict=True)
+    rows, columns, channels = (length if stride else min(length, 1) for length, stride in pairs)
+    return rows, columns, channels
 
 
 def itemsize(tensor: p.Tensor) -> int:

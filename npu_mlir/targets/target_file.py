@@ -100,8 +100,13 @@ def _parse(text: str, where: str) -> Target:
 
 
 def _overlay(table: Table, changes: Table) -> Table:
-    """A changed figure leaves the table of its old origin."""
+    """A changed figure leaves the table of its old origin, and an old fit no longer holds."""
     changed = {figure for origin in ORIGINS for figure in changes.get(origin, ())}
+    if changed:
+        table = table | {
+            "fitted": {},
+            "assumed": table.get("assumed", {}) | table.get("fitted", {}),
+        }
     merged = table | changes
     for origin in ORIGINS:
         kept = {k: v for k, v in table.get(origin, {}).items() if k not in changed}

@@ -159,8 +159,11 @@ class _Pipeline:
         offset = self._base + slot.offset + (self._turns[position] - 1) % slot.places * slot.size
         here = Address(offset, operands.nbytes(near))
 
-        pairs = zip(operands.strides(near), operands.strides(part), strict=True)
-        seen = p.Tensor(*part[:4], *(dense if old else 0 for dense, old in pairs), *part[7:])
+        seen = part._replace(  # a broadcast axis keeps its stride of zero
+            row_stride=part.row_stride and near.row_stride,
+            pixel_stride=part.pixel_stride and near.pixel_stride,
+            channel_stride=part.channel_stride and near.channel_stride,
+        )
         local = operand._replace(address=here, tensor=seen)
         if not is_new or not here.size:
             return local, []
