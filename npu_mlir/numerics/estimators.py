@@ -40,7 +40,7 @@ class _Distribution:
 
     def least_error(self, spans: list[Span], clipping: float = 1.0) -> Span:
         """The span with the least squared error. Clipping errors count `clipping` times."""
-        lows, highs = np.array(spans).T
+        lows, highs = np.array(spans)[:, 0], np.array(spans)[:, 1]
         # Running sums give every span's clipping error at once.
         count, first, second = (
             np.concatenate([[0], np.cumsum(self.counts * self.values**n)]) for n in range(3)

@@ -78,7 +78,8 @@ def _needs_range(value: Value) -> bool:
 
 def _is_fused(value: Value) -> bool:
     """Whether only a ReLU or the like sees the value, so that it is never stored."""
-    is_summed = isinstance(value.owner, tf.Linear | tf.AddV2)
+    terms = value.owner.operands if isinstance(value.owner, tf.AddV2) else [value]
+    is_summed = any(isinstance(term.owner, tf.Linear) for term in terms)
     return is_summed and isinstance(sole_user(value), tf.Clamp)
 
 

@@ -29,7 +29,7 @@ def format_table(ranges: Mapping[str, Range]) -> str:
 
 def read_table(path: StrPath) -> dict[str, Range]:
     ranges = {}
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", read_text(path))), 1):
         if (header := _HEADER.match(line)) and int(header[1]) > VERSION:
             raise CompileError(f"{path}: format version {header[1]} is too new; upgrade npu-mlir")
         if not line or line.startswith("#"):
@@ -43,4 +43,6 @@ def read_table(path: StrPath) -> dict[str, Range]:
             ranges[name] = Range.from_numbers([float(word) for word in row[2].split()])
         except ValueError as error:
             raise CompileError(f'{path}:{number}: {error}; write "layer" low high') from None
+    if not ranges:
+        raise CompileError(f"{path}: holds no ranges; give calibration data to write it again")
     return ranges

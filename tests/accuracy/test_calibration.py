@@ -129,3 +129,26 @@ def test_a_tensor_that_overflows_is_named():
 def test_bad_jobs_are_refused(model, jobs):
     with pytest.raises(CompileError, match="jobs cannot be"):
         ranges(model, noise(model, 1), jobs=jobs)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_table_reads_with_any_line_end(tmp_path, newline):
+    lines = ["\ufeff# edited", '"conv 1" -1 2.5  # by hand', "", "x 0 1 -2 3"]
+    (path := tmp_path / "table.txt").write_bytes(newline.join(lines).encode())
+    assert read_table(path) == {"conv 1": (-1, 2.5, -1, 2.5), "x": (0, 1, -2, 3)}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no ranges"),
+        ("x 1 0", ":1: a range has its lower end first"),
+        ("x 0 1\nx 0 2", ":2: 'x' has a line already"),
+        ("x 0,5 1,5", ":1: could not convert"),
+        ("# npu-mlir calibration table, version 9", "too new"),
+    ],
+)
+def test_a_bad_table_is_refused(tmp_path, text, message):
+    (path := tmp_path / "table.txt").write_text(text)
+    with pytest.raises(CompileError, match=message):
+        read_table(path)

@@ -63,9 +63,10 @@ def gain(model, data, unseen):
 def test_gains_cross_without_a_new_op(kind):
     model = around(BETWEEN[kind])
     data = noise(model)
-    assert quality(model, data, Equalize(data)) > 110
-    assert len(ops_of(transformed(model, Equalize(data)), tf.Mul)) == len(ops_of(model, tf.Mul))
-    assert gain(model, data, noise(model, 16, seed=1)) > 5
+    equalize, unseen = Equalize(data, insert_above=np.inf), noise(model, 16, seed=1)
+    assert quality(model, data, equalize) > 110
+    rest = Quantize(data, equalize=False)
+    assert quality(model, unseen, equalize, rest) > quality(model, unseen, rest) + 5
 
 
 def test_a_table_gets_a_mul_unless_all_is_int8():

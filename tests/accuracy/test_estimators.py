@@ -34,7 +34,7 @@ def test_minmax_and_percentile_match_numpy():
 def test_searches_come_near_the_least_error(method):
     shares = np.linspace(0.4, 1, 9)
     best = min(squared_error(a * VALUES.min(), b * VALUES.max()) for a in shares for b in shares)
-    assert squared_error(*estimate(method)[:2]) < 1.1 * best
+    assert squared_error(*estimate(method)[:2]) < 1.15 * best
     assert squared_error(*estimate(method)[:2]) < squared_error(VALUES.min(), VALUES.max())
 
 

@@ -29,8 +29,9 @@ class ChannelClasses:
         self.offsets: list[tf.Binary] = []
         self.clamps: list[tf.Clamp] = []
         self._ids: dict[Value, Array] = {}  # of the value's rank, with length one where uniform
-        self._sets, self._count = UnionFind(), FIXED + 1
-        self._by_filter: dict[Value, tf.Linear] = {}
+        self._sets: UnionFind[int] = UnionFind()
+        self._count = FIXED + 1
+        self._by_filter: dict[tuple[Value, int], tf.Linear] = {}
         for op in function.walk():
             if isinstance(op, TensorOp) and not op.type.size:
                 self._fix(op.operands)
@@ -90,8 +91,8 @@ class ChannelClasses:
             return None
         self.layers.append(op)
         read = self._mix_all_but_channels(op.input).reshape(-1)
-        twin = self._by_filter.setdefault(op.filter, op)
-        if twin is op or twin.groups != op.groups:
+        twin = self._by_filter.setdefault((op.filter, op.groups), op)
+        if twin is op:
             self._count += op.channels
             ids = np.arange(self._count - op.channels, self._count)
         else:  # steps that share their weights must go on sharing them

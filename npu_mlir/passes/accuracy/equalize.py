@@ -182,7 +182,7 @@ def _connected(links: Mapping[Value, Iterable[Hashable]]) -> Iterator[list[Value
     """The values that have a link in common, directly or through others, in their own order."""
     from networkx.utils import UnionFind
 
-    sets = UnionFind()
+    sets: UnionFind[Hashable] = UnionFind()
     for value, keys in links.items():
         sets.union(value, *keys)
     groups: dict[Hashable, list[Value]] = {}

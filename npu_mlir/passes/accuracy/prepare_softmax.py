@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from xdsl.ir import Operation
 
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
@@ -98,7 +99,7 @@ def _spell_out(op: tf.LogSoftmax, b: tf.Builder) -> Value:
 
 
 def _spell_out_before_product(op: tf.LogSoftmax, b: tf.Builder) -> Value | None:
-    pending, seen = [op.result], set()
+    pending, seen = [op.result], set[Operation]()
     while pending:
         for reader in {use.operation for use in pending.pop().uses} - seen:
             if isinstance(reader, TensorOp) and reader.macs:

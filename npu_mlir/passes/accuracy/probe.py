@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from xdsl.dialects import func
+from xdsl.ir import Operation
 
 from npu_mlir.codegen.program import generate
 from npu_mlir.diagnostics import CompileError, log
@@ -62,14 +63,14 @@ def has_casts(function: Function) -> bool:
     return any(isinstance(op, quant.QCast | quant.DCast) for op in function.walk())
 
 
-def work(function: Function) -> int:
+def work(function: Function, overhead: int = OP_OVERHEAD) -> int:
     """Roughly what one sample costs."""
-    total = 0
-    for op in function.walk():
-        if isinstance(op, TensorOp) and op.operands:
-            loop = op.parent_op()
-            total += (op.macs + OP_OVERHEAD) * (loop.count if isinstance(loop, Loop) else 1)
-    return max(total, 1)
+    ops = (op for op in function.walk() if isinstance(op, TensorOp) and op.operands)
+    return max(sum((op.macs + overhead) * _repeats(op) for op in ops), 1)
+
+
+def _repeats(op: Operation) -> int:
+    return loop.count * _repeats(loop) if isinstance(loop := op.parent_op(), Loop) else 1
 
 
 @dataclass(frozen=True)

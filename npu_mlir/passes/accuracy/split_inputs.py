@@ -10,7 +10,7 @@ from npu_mlir.diagnostics import note
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name, named
-from npu_mlir.ir.op import TensorOp, sole_user
+from npu_mlir.ir.op import sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value
@@ -19,7 +19,7 @@ from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.ranges import Range
 from npu_mlir.passes.accuracy.gather import Jobs, samples_for
 from npu_mlir.passes.accuracy.moments import float_layers, input_moments
-from npu_mlir.passes.accuracy.probe import has_casts
+from npu_mlir.passes.accuracy.probe import has_casts, work
 from npu_mlir.passes.per_layer import PerLayer, layer_bits
 from npu_mlir.passes.quant_plan import exact_head
 
@@ -72,7 +72,7 @@ class SplitInputs(Pass):
     def _candidates(self, function: Function) -> list[tf.Linear]:
         pinned = layer_bits(function, self.layer_precision)
         head = exact_head(function, pinned)
-        total = sum(op.macs for op in function.walk() if isinstance(op, TensorOp))
+        total = work(function, overhead=0)
         layers = [
             op
             for op in float_layers(function)
