@@ -1,15 +1,15 @@
 """Opens the model of a command that runs one: compiled already, or compiled on the way."""
 
 import argparse
-from pathlib import Path
 
 from npu_mlir import api
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments, positive_int
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.runtime.npum import is_model_file
 
 
 def is_compiled(path: str) -> bool:
-    return Path(path).suffix.lower() == ".npum"
+    return is_model_file(path)
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:

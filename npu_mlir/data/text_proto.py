@@ -28,7 +28,7 @@ def read_message(path: StrPath, schema: Schema, lenient: bool = False) -> dict[s
     """
     from google.protobuf import text_format
 
-    lines, message = _read_lines(path), _message_class(schema)()
+    lines, message = read_lines(path), _message_class(schema)()
     parse = text_format.Merge if lenient else text_format.Parse
     try:
         parse("\n".join(lines), message, allow_unknown_field=lenient)
@@ -41,7 +41,7 @@ def read_message(path: StrPath, schema: Schema, lenient: bool = False) -> dict[s
     return _plain(message)
 
 
-def _read_lines(path: StrPath) -> list[str]:
+def read_lines(path: StrPath) -> list[str]:
     """Comments come in any encoding, so bytes that are not UTF-8 are let through."""
     content = read_bytes(path)
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

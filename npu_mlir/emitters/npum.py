@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,40 +25,56 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
     return {path: serialize(module)}
 
 
-def serialize(module: ModuleOp) -> bytes:
-    function = Function.main(module)
-    program = generate(function)
+def serialize(*modules: ModuleOp) -> bytes:
+    """A plan for each module. An array is stored once, however many plans read it."""
+    functions = [Function.main(module) for module in modules]
+    programs = [generate(function) for function in functions]
     store: dict[str, Array] = {}
-    text = print_module(module, store)
-    digests = [FrozenArray(array).digest for array in program.constants]
-    only_in_ir = sorted(store.keys() - digests)
-    constants = [*program.constants, *(store[digest] for digest in only_in_ir)]
-    places = zip(digests + only_in_ir, npum.constant_offsets(constants), constants, strict=False)
-    description = {
-        "summary": Summary.of(function, program).to_json(),
-        "vector": target_of(function).is_vector,
-        "ir": text,
-        "arrays": {digest: (at, array.nbytes) for digest, at, array in places if digest in store},
+    texts = [print_module(module, store) for module in modules]
+    digests = [[FrozenArray(array).digest for array in p.constants] for p in programs]
+    arrays: dict[str, Array] = {}
+    for program, own in zip(programs, digests, strict=True):
+        arrays |= zip(own, program.constants, strict=True)
+    arrays |= {digest: store[digest] for digest in sorted(store.keys() - arrays)}
+    constants = list(arrays.values())
+    offsets = dict(zip(arrays, npum.constant_offsets(constants), strict=False))
+    first, *others = (
+        {"summary": Summary.of(function, program).to_json(), "ir": text}
+        for function, program, text in zip(functions, programs, texts, strict=True)
+    )
+    description = first | {
+        "vector": target_of(functions[0]).is_vector,
+        "arrays": {d: (offsets[d], array.nbytes) for d, array in arrays.items() if d in store},
+        "other_plans": others,
     }
-    packed = zlib.compress(json.dumps(description).encode())
-    return npum.write(constants, packed, [npum.encode_plan(program)])
+    plans = [
+        npum.encode_plan(program, [offsets[digest] for digest in own])
+        for program, own in zip(programs, digests, strict=True)
+    ]
+    return npum.write(constants, zlib.compress(json.dumps(description).encode()), plans)
 
 
 @dataclass(frozen=True)
 class StoredModel:
-    """The bytes of a .npum file, read as far as its summary."""
+    """The bytes of a .npum file, read as far as the summary of one of its plans."""
 
     content: bytes
     name: str
     summary: Summary
     description: dict[str, Any]
+    plan: int = 0
+    others: tuple["StoredModel", ...] = ()
 
     @classmethod
     def read(cls, content: bytes, name: str) -> Self:
         sections = npum.read(content, name)
         try:
             description = json.loads(zlib.decompress(sections.description))
-            return cls(content, name, Summary.from_json(description["summary"]), description)
+            first, *others = (
+                cls(content, name, Summary.from_json(own["summary"]), description | own, plan)
+                for plan, own in enumerate([description, *description.get("other_plans", ())])
+            )
+            return replace(first, others=tuple(others))
         except (zlib.error, ValueError, LookupError, TypeError, AttributeError):
             raise CompileError(f"{name}: its description is damaged; compile it again") from None
 

@@ -3,10 +3,13 @@
 import struct
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import StrPath
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.runtime import parameters, sources
 from npu_mlir.runtime.commands import (
@@ -36,6 +39,15 @@ class Sections:
     weights: memoryview
     description: memoryview
     plans: Sequence[memoryview]
+
+
+def is_model_file(path: StrPath) -> bool:
+    """By its suffix, or else by its first bytes, since the vendors' workflows choose other names."""
+    if Path(path).suffix.lower() in (".npum", ".om", ".hbm"):
+        return True
+    with suppress(OSError), Path(path).open("rb") as file:
+        return file.seekable() and file.read(len(MAGIC)) == MAGIC
+    return False
 
 
 def constant_offsets(constants: Sequence[Array]) -> list[int]:

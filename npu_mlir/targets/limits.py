@@ -83,7 +83,8 @@ def precisions_of(op: TensorOp) -> list[str]:
     """The precisions that an op computes in. Moving data takes none."""
     if op.moves_data:
         return []
-    types = [*map(type_of, op.data_operands), *([op.type] if isinstance(op, npu.Convert) else [])]
+    signals = [op.input] if isinstance(op, npu.Conv) else op.data_operands  # not its residual
+    types = [*map(type_of, signals), *([op.type] if isinstance(op, npu.Convert) else [])]
     return [
         f"{'fp' if type.is_float else 'int'}{8 * type.dtype.itemsize}"
         for type in types

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from npu_mlir.api import Model
 from npu_mlir.cli.flags import data_source
 from npu_mlir.cli.models import add_model_flags, open_model
-from npu_mlir.data import open_samples, progress
+from npu_mlir.data import Samples, open_samples, progress
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import write_files
 from npu_mlir.numerics.quantization import Array
@@ -29,8 +30,7 @@ def main(args: argparse.Namespace) -> None:
     if args.path and args.path.suffix.lower() != ".npz":
         raise CompileError(f"{args.path}: outputs are saved by name; end the file in .npz")
     model = open_model(args)
-    inputs = {name: (tensor.shape, tensor.dtype) for name, tensor in model.inputs.items()}
-    samples = open_samples(data_source(args.data, args), inputs)
+    samples = _samples(data_source(args.data, args), model)
     if args.path:
         runs = [model.run(s, args.engine, args.threads) for s in progress(samples, "running")]
         write_files({args.path: _archive(runs, model.outputs)})
@@ -39,6 +39,17 @@ def main(args: argparse.Namespace) -> None:
     for index, sample in enumerate(samples):
         for name, array in model.run(sample, args.engine, args.threads).items():
             print(f"{index} {name}: {_describe(array)}")
+
+
+def _samples(source: object, model: Model) -> Samples:
+    """In the shapes of the first plan that they fit."""
+    problems = []
+    for plan in model.plans:
+        try:
+            return open_samples(source, {n: (t.shape, t.dtype) for n, t in plan.inputs.items()})
+        except CompileError as error:
+            problems.append(str(error))
+    raise CompileError("\n".join(dict.fromkeys(problems)))
 
 
 def _describe(array: Array) -> str:

@@ -9,6 +9,7 @@ from npu_mlir.diagnostics import CompileError, warn
 from npu_mlir.frontends.importer import SourceGraph
 from npu_mlir.frontends.onnx.graph import OnnxGraph
 from npu_mlir.frontends.onnx.operators import OPERATORS
+from npu_mlir.frontends.onnx.operators.ascend import retype_constants
 from npu_mlir.frontends.onnx.scope import opsets_of
 
 __all__ = ["OPERATORS", "from_model", "load"]
@@ -40,6 +41,7 @@ def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGrap
         )
     if opset > NEWEST_OPSET:
         warn(f"opset {opset} is read by the rules of opset {NEWEST_OPSET}, the newest known")
+    retype_constants(model.graph, folder)
     return OnnxGraph(model, folder)
 
 

@@ -8,6 +8,7 @@ from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.importer import SourceGraph
 from npu_mlir.frontends.tensorflow import (  # noqa: F401  (most are here to fill OPERATORS)
     arithmetic,
+    ascend,
     branches,
     cells,
     checkpoints,
@@ -40,4 +41,5 @@ def load(path: Path) -> SourceGraph:
     graph_def = protos.parse(path, graph_pb2.GraphDef())
     if not graph_def.node:
         raise CompileError(f"{path}: holds no TensorFlow graph; export the model again")
+    ascend.retype_scales(graph_def)
     return TensorFlowGraph(read_nodes(graph_def))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from npu_mlir.frontends.onnx.call import Operator
 from npu_mlir.frontends.onnx.operators import (
+    ascend,
     constants,
     control,
     convolution,
@@ -22,6 +23,7 @@ from npu_mlir.frontends.onnx.operators import (
 )
 
 OPERATORS: Mapping[str, Operator] = {
+    **ascend.TABLE,
     **constants.TABLE,
     **control.TABLE,
     **convolution.TABLE,

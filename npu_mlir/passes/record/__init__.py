@@ -1,0 +1,1 @@
+"""Quantization by the scales of an AMCT record file."""
