@@ -10,16 +10,18 @@ import pytest
 import tflite
 from export_judges import (
     assert_same_bytes,
+    exported_pairs,
     random_feeds,
     random_model,
     tflite_micro,
     tflite_operators,
 )
-from support import need
+from support import need, sqnr
 
 import npu_mlir
 from npu_mlir.cli import npuc, translate
 from npu_mlir.emitters.export import unfuse
+from npu_mlir.testing import random_module
 
 KINDS = ("conv", "residual", "depthwise", "dense", "state", "loop")
 TOOLS = Path(sys.executable).parent
@@ -121,3 +123,23 @@ def test_upstream_mlir_reads_the_generic_form(precision, tmp_path):
     assert done.returncode == 0, done.stderr[:2000]
     assert done.stdout.count('"npu.') == text.count('"npu.') > 0
     assert ("!quant.uniform<i8:f32:0, {" in done.stdout) == (precision == "int8")
+
+
+def test_a_gathered_table_is_noted(caplog, tmp_path):
+    model = random_model(4, 6, ["activation"], integer_io=True)
+    model.emit("tflite", tmp_path / "m.tflite")
+    count = tflite_operators(tmp_path / "m.tflite").count("GATHER")
+    assert caplog.text.count("GATHER from its table") == count > 0
+
+
+def test_onnx_unpacks_compressed_weights(tmp_path):
+    model = npu_mlir.compile(random_module(1, 4, ["conv", "depthwise"]), weight_bits=5)
+    assert any("compressed" in layer.op for layer in model.layers)
+    for _, ours, theirs in exported_pairs(model, "onnx", tmp_path):
+        assert sqnr(ours, theirs) > 90
+
+
+@pytest.mark.parametrize("kind", ["tflite", "tosa"])
+def test_a_real_quantized_model(corpus, kind, tmp_path):
+    model = npu_mlir.compile(corpus / "models/mlperf_kws_dscnn/kws_ref_model.tflite")
+    assert_same_bytes(model, kind, tmp_path)

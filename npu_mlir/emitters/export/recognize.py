@@ -12,6 +12,17 @@ from npu_mlir.numerics.micro_activations import micro_table
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.numerics.resampling import Sampler
 
+_SAMPLERS = [
+    sampler
+    for coordinates in ("half_pixel", "asymmetric", "align_corners")
+    for sampler in (
+        Sampler("nearest", coordinates, "round_prefer_ceil"),
+        Sampler("nearest", coordinates, "floor"),
+        Sampler("linear", coordinates),
+        Sampler("cubic", coordinates),
+    )
+]
+
 
 class Named(NamedTuple):
     """A function of `numerics.functions.UNARY`."""
@@ -85,15 +96,3 @@ def resize_sampler(op: npu.Resize) -> Sampler | None:
         if all(np.abs(a - b).max() < 2e-3 for a, b in zip(matrices, theirs, strict=True)):
             return sampler
     return None
-
-
-_SAMPLERS = [
-    Sampler(method, coordinates, rounding)
-    for coordinates in ("half_pixel", "asymmetric", "align_corners")
-    for method, rounding in (
-        ("nearest", "round_prefer_ceil"),
-        ("nearest", "floor"),
-        ("linear", "floor"),
-        ("cubic", "floor"),
-    )
-]

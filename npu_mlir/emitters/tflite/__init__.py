@@ -4,6 +4,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from npu_mlir.diagnostics import note
 from npu_mlir.emitters.export import patterns
 from npu_mlir.emitters.export.int8 import note_narrowed_ends
 from npu_mlir.emitters.export.unfuse import unfused
@@ -25,6 +26,11 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
         patterns.join_in_stages,
         patterns.lower_rank,
     )
-    content = serialize(TfliteWriter(function))
+    writer = TfliteWriter(function)
+    for layer in dict.fromkeys(writer.gathered_layers):
+        note(
+            f"layer '{layer}' has no int8 TFLite operator, and is a GATHER from its table, "
+            "which an NPU may leave to the CPU"
+        )
     note_narrowed_ends(function, "TFLite")
-    return {path: content}
+    return {path: serialize(writer)}

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from npu_mlir.diagnostics import note
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
 from npu_mlir.emitters.export.int8 import WAY_OUT
@@ -52,10 +51,7 @@ def _(op: npu.Lookup, w: TfliteWriter) -> Tensor:
         kind = "LOGISTIC" if named.function == "sigmoid" else named.function.upper()
         options = {"alpha": named.alpha} if kind == "LEAKY_RELU" else {}
         return w.add(kind, [source], op.type, **options)
-    note(
-        f"layer '{layer_name(op)}' has no int8 TFLite operator, and is a GATHER from its table, "
-        "which an NPU may leave to the CPU"
-    )
+    w.gathered_layers.append(layer_name(op))
     positions = _widened(w, source, 128)
     return w.add("GATHER", [w.constant(op.table, op.element), positions], op.type, axis=0)
 

@@ -152,7 +152,7 @@ def _(op: npu.Resize, w: TfliteWriter) -> Tensor:
     image, ours = w.read(op.input), resize_matrices(op)
     rules = {"RESIZE_NEAREST_NEIGHBOR": _nearest_weights, "RESIZE_BILINEAR": _bilinear_weights}
     for kind, (centres, corners) in product(rules, [(False, False), (True, False), (False, True)]):
-        if all(np.array_equal(m, rules[kind](*m.shape, centres, corners)) for m in ours):
+        if all(np.array_equal(m, rules[kind](len(m), len(m.T), centres, corners)) for m in ours):
             inputs = [image, w.ints(op.type.shape[1:3])]
             result = w.add(kind, inputs, op.type, half_pixel_centers=centres, align_corners=corners)
             return w.clamped(op, result)

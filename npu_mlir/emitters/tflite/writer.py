@@ -12,6 +12,7 @@ from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.emitters.export.int8 import WAY_OUT, narrowed, require_int8
 from npu_mlir.emitters.export.writer import Tensor, Writer
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import F32, I32, Type, type_of
@@ -25,6 +26,10 @@ def convert(op: TensorOp, w: "TfliteWriter") -> Tensor:
 
 
 class TfliteWriter(Writer):
+    def __init__(self, function: Function) -> None:
+        self.gathered_layers: list[str] = []
+        super().__init__(function)
+
     def convert(self, op: TensorOp) -> Tensor:
         if not _is_float_end(op):
             require_int8(op, "TFLite")
