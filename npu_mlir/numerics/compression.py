@@ -8,8 +8,8 @@ from npu_mlir.numerics.quantization import Array
 
 BITS = range(4, 9)
 
-# How far the largest weight of a channel may lie from the outermost level, as their ratio.
-_REACHES = np.geomspace(0.5, 1.5, 20, dtype=np.float32)
+# The ratios tried, of the outermost level to a channel's largest weight: from a half to 2.4.
+_REACHES = 2 ** (np.arange(-12, 16, dtype=np.float32) / 12)
 
 
 def linear_levels(bits: int) -> Array:
@@ -41,8 +41,7 @@ def encode(filters: Array, levels: Array) -> tuple[Array, Array]:
         rounded = levels[np.searchsorted(edges * reach, normalized)] * reach
         return np.asarray(np.square(rounded - normalized).sum(1))
 
-    reaches = np.union1d(_REACHES, np.ones(1, np.float32))
-    scales = unit * reaches[np.argmin([error(reach) for reach in reaches], 0), None]
+    scales = unit * _REACHES[np.argmin([error(reach) for reach in _REACHES], 0), None]
     return np.searchsorted(edges, filters / scales).astype(np.uint8), scales[:, 0]
 
 

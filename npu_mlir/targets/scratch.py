@@ -5,7 +5,7 @@ import math
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import npu
-from npu_mlir.ir.types import shape_of
+from npu_mlir.ir.types import F16, shape_of
 from npu_mlir.targets.target import Target
 
 # As in runtime/c/vector/layout.h and packed.h, for the widest vectors.
@@ -20,6 +20,8 @@ def scratch_bytes(op: Operation, target: Target) -> int:
     The size suits every instruction set, so a plan does not depend on the machine that made it.
     """
     if not target.is_vector or not isinstance(op, npu.Conv) or not op.type.size:
+        return 0
+    if isinstance(op, npu.CompressedConv) or op.weight_type.dtype == F16:
         return 0
     height, width, _ = op.type.shape[-3:]
     window, is_depthwise = op.window, isinstance(op, npu.Depthwise)

@@ -102,3 +102,9 @@ def test_overflow_is_reported(caplog):
 def test_a_wrong_io_type_is_refused(io_type, message):
     with pytest.raises(npu_mlir.CompileError, match=message):
         npu_mlir.compile(network(), io_type=io_type)
+
+
+@pytest.mark.parametrize("options", [{"precision": "fp16"}, {"weight_bits": 8}])
+def test_the_host_reserves_no_scratch_for_portable_kernels(options):
+    host, portable = (npu_mlir.compile(network(), name, **options) for name in ("host", "portable"))
+    assert host.memory.ram < portable.memory.ram + 256

@@ -39,5 +39,6 @@ def _pack(op: npu.Conv, b: npu.Builder) -> Value | None:
     if values.nbytes + indices.nbytes >= weights.nbytes:
         remark(op, "stays dense: it has too few input channels to shrink")
         return None
-    fields = op.field_values() | {"weights": b.constant(values, op.weight_type.element)}
+    fields = op.field_values()
+    fields["weights"] = b.constant(values, op.weight_type.element)
     return b(npu.SparseConv(**fields, depth=weights.shape[3], indices=indices))

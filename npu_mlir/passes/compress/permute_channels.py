@@ -12,7 +12,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
-from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.permutation import best_order
 from npu_mlir.numerics.quantization import Array
@@ -41,12 +41,11 @@ class PermuteChannels(Pass):
 
     def run(self, function: Function) -> None:
         layers = layers_to_prune(function, self.dense_share)
-        moments = input_moments(
-            function, samples_for(function, self.data, BUDGET), layers, widest=1
-        )
+        samples = samples_for(function, self.data, BUDGET)
+        moments = input_moments(function, samples, layers, widest=1)
         for tensors in list(_sharing_channels(function)):
             readers = [op for op in layers if op.input in tensors]
-            if readers and _can_reorder(tensors):
+            if readers and all(map(_can_reorder, tensors)):
                 rows = [_importance(op, moments[op]) for op in readers]
                 _reorder(function, tensors, best_order(np.concatenate(rows)))
         erase_dead(function.walk())
@@ -61,9 +60,11 @@ def _importance(op: tf.Linear, moments: Moments) -> Array:
     return np.asarray(shares.reshape(-1, parts.shape[-2]))
 
 
-def _channel_operands(op: Operation) -> Sequence[Value]:
+def _channel_operands(op: object) -> Sequence[Value]:
     """The operands whose last axis runs along the result's, in an op that treats channels alike."""
     if not isinstance(op, TensorOp) or not op.operands or not op.type.rank:
+        return []
+    if any(type_of(value).quant for value in (*op.operands, op.result)):
         return []
     last = op.type.rank - 1
     match op:
@@ -98,20 +99,17 @@ def _mixes_channels(op: object) -> bool:
     return op.groups == 1 and op.filter.has_one_use()
 
 
-def _can_reorder(tensors: set[Value]) -> bool:
-    for value in tensors:
-        source = value.owner
-        if not (
-            _mixes_channels(source) or (isinstance(source, Operation) and _channel_operands(source))
-        ):
-            return False
-        for reader in (use.operation for use in value.uses):
-            takes_any = (
-                isinstance(reader, tf.Linear) and _mixes_channels(reader) and not is_sparse(reader)
-            )
-            if not takes_any and value not in _channel_operands(reader):
-                return False
-    return True
+def _can_reorder(value: Value) -> bool:
+    if not (_mixes_channels(value.owner) or _channel_operands(value.owner)):
+        return False
+    return all(
+        value in _channel_operands(reader) or _takes_any_order(reader)
+        for reader in (use.operation for use in value.uses)
+    )
+
+
+def _takes_any_order(op: Operation) -> bool:
+    return isinstance(op, tf.Linear) and _mixes_channels(op) and not is_sparse(op)
 
 
 def _reorder(function: Function, tensors: set[Value], order: Array) -> None:
