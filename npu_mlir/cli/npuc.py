@@ -49,7 +49,8 @@ def _run(argv: Sequence[str]) -> int | None:
         )
         command.add_arguments(subparser)
         add_load_flag(subparser)
-    args, args.unknown = parser.parse_known_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    args.unknown = unknown
     if args.unknown and args.command != "atc":  # which only warns of them
         parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
     if args.command is None:
