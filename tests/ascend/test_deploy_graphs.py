@@ -5,6 +5,7 @@ import onnx
 import pytest
 from ascend_support import noise, run_onnx, run_pb, write_onnx
 from support import sqnr
+from xdsl.ir import Block
 
 import npu_mlir
 from npu_mlir import CompileError
@@ -16,6 +17,8 @@ from npu_mlir.compat.amct.simple_config import expand
 from npu_mlir.data.record_file import LayerRecord, format_record, read_record
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import named
+from npu_mlir.ir.types import F32, Type
 from npu_mlir.testing import random_inputs, random_module
 
 SHAPE = {"x": (1, 3, 8, 8)}
@@ -72,6 +75,18 @@ def test_onnx_layers_sit_right_between_their_casts(net, tmp_path):
     kinds = [node.op_type for node in onnx.load(tmp_path / "d.onnx").graph.node]
     assert kinds[:7] == [*(layer := ["AscendQuant", "Conv", "AscendDequant"]), "Relu", *layer]
     assert kinds.count("Transpose") <= 1
+
+
+def test_uneven_padding_is_a_node_of_its_own_in_tensorflow(tmp_path):
+    b = tf.Builder(body := Block(arg_types=[Type((1, 6, 6, 4), F32).to_attribute()]), named("dw"))
+    weights, bias = b.constant(noise(3, 3, 1, 4)), b.constant(noise(4))
+    y = b(tf.DepthwiseConv2dNative(body.args[0], weights, bias, (2, 2), padding=(1, 1, 1, 1)))
+    module, feed = Function.build(body, ["x"], [("y", y)], {}), {"x": noise(1, 6, 6, 4)}
+    model = npu_mlir.compile(module, record=record_of(module.clone(), [feed]))
+    model.emit("ascend-pb", path := tmp_path / "deploy.pb")
+    assert b"EXPLICIT" not in path.read_bytes()
+    assert sqnr(model.run(feed)["y"], run_pb(path, feed, ["y"])[0]) > 100
+    np.testing.assert_array_equal(npu_mlir.compile(path).run(feed)["y"], model.run(feed)["y"])
 
 
 def plain_models(count):

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -63,7 +62,7 @@ def read_compression(path: StrPath) -> Compression:
 
 def read_fusion_switches(path: StrPath) -> list[str]:
     """Those of our fusions that the file turns off. A named pass overrides ALL."""
-    lines = list(_lines(path))
+    lines = _lines(path)
     if lines and lines[0][1].startswith("{"):
         groups = _json_switches(path)
     else:
@@ -87,10 +86,7 @@ def read_fusion_switches(path: StrPath) -> list[str]:
 
 def read_names(path: StrPath) -> list[str]:
     """Layer names, a line each or with semicolons between."""
-    names = [name.strip() for _, line in _lines(path) for name in line.split(";") if name.strip()]
-    if not names:
-        warn(f"{path}: names no layer, so it has no effect")
-    return names
+    return [name.strip() for _, line in _lines(path) for name in line.split(";") if name.strip()]
 
 
 def _json_switches(path: StrPath) -> dict[str, dict[str, Any]]:
@@ -112,10 +108,12 @@ def _json_switches(path: StrPath) -> dict[str, dict[str, Any]]:
     return {name: group for name, group in groups.items() if name in _GROUPS}
 
 
-def _lines(path: StrPath) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(read_lines(path), 1):
-        if text := re.sub(r"(^|\s)#.*", "", line).strip():
-            yield f"{path}:{number}", text
+def _lines(path: StrPath) -> list[tuple[str, str]]:
+    """Each line that says something, after its place in the file."""
+    texts = [re.sub(r"(^|\s)#.*", "", line).strip() for line in read_lines(path)]
+    if not any(texts):
+        warn(f"{path}: is empty, so it has no effect")
+    return [(f"{path}:{number}", text) for number, text in enumerate(texts, 1) if text]
 
 
 def _pair(where: str, line: str, example: str) -> tuple[str, str]:

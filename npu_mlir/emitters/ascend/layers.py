@@ -14,7 +14,7 @@ from npu_mlir.emitters.ascend.spelling import spell_out
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.op import TensorOp, constant_value
-from npu_mlir.ir.rewrite import rewrite
+from npu_mlir.ir.rewrite import Pattern, rewrite
 from npu_mlir.ir.types import I8, Value, type_of
 from npu_mlir.numerics import ascend
 from npu_mlir.numerics.quantization import Array, Quant
@@ -67,7 +67,7 @@ class Names:
         return name
 
 
-def deployable(module: ModuleOp) -> Function:
+def deployable(module: ModuleOp, *own_patterns: Pattern) -> Function:
     """A copy whose only casts are to and from int8 with one scale, or from stored weights."""
     function = Function.main(module.clone())
     for op in function.walk():
@@ -87,7 +87,7 @@ def deployable(module: ModuleOp) -> Function:
             raise CompileError(f"state '{name}' is quantized; compile without states")
     if rewrite(function, _drop_wide_rounding):
         note("a deploy graph has only int8, so tensors of 16 bits are floats there")
-    rewrite(function, _make_signed, _move_before_rounding)
+    rewrite(function, _make_signed, *own_patterns, _move_before_rounding)
     rewrite(function, _round_at_layer)
     spell_out(function)
     products = [op for op in function.walk() if isinstance(op, TensorOp) and op.macs]

@@ -31,7 +31,7 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
 
 
 def graph_of(module: ModuleOp) -> Any:
-    return _Writer(deployable(module)).graph
+    return _Writer(deployable(module, _pad_apart)).graph
 
 
 class _Writer:
@@ -42,6 +42,8 @@ class _Writer:
             self._tensors[value] = nodes.placeholder(_node_name(name), type_of(value))
         for op in written_ops(function):
             nodes.scope = _node_name(layer_name(op) or op.name)
+            if op.moves_data:  # it may bear the name of the layer that it serves
+                nodes.scope += f"/{op.name.removeprefix('tf.')}"
             self._tensors[op.result] = self._write(op)
         for name, value in zip(function.result_names, function.returned, strict=True):
             nodes.scope = _node_name(name)
@@ -230,6 +232,15 @@ class _Writer:
                     T=F32,
                 )
         raise unsupported(op, "TensorFlow samples pixels otherwise")
+
+
+def _pad_apart(op: tf.Conv2D, b: tf.Builder) -> Value | None:
+    """Older readers know no EXPLICIT padding, and TensorFlow crashes on it in a depthwise layer."""
+    if _padding(shape_of(op.input), op.window) != "EXPLICIT":
+        return None
+    top, bottom, left, right = op.padding
+    padded = b.pad(op.input, (0, top, left, 0), (0, bottom, right, 0))
+    return b(op.with_(input=padded, padding=(0, 0, 0, 0)))
 
 
 def _padding(image: Sequence[int], window: Window) -> str:
