@@ -1,5 +1,6 @@
 """Reading and writing files, with clear errors and without losing earlier outputs."""
 
+import codecs
 import os
 import secrets
 from collections.abc import Mapping
@@ -20,6 +21,16 @@ def read_bytes(path: StrPath) -> bytes:
 
 def read_text(path: StrPath) -> str:
     return decode_text(read_bytes(path), str(path))
+
+
+def read_config_text(path: StrPath) -> str:
+    """Text as editors save it. Comments in a legacy encoding turn into replacement characters."""
+    content = read_bytes(path)
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise CompileError(f"{path}: not UTF-8 text; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode_text(content: bytes, name: str) -> str:

@@ -14,7 +14,7 @@ from npu_mlir.api.mixed_precision import Goal, compile_to_goal
 from npu_mlir.api.model import Model
 from npu_mlir.api.trials import build
 from npu_mlir.diagnostics import CompileError, silenced, suggest
-from npu_mlir.dialects.registry import read_module
+from npu_mlir.dialects.registry import IR_SUFFIXES, read_module
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.graph import Graph
 from npu_mlir.frontends.importer import Signature, import_graph
@@ -100,7 +100,7 @@ def import_model(
         raise CompileError(
             f"cannot compile a {type(source).__name__}; give a path, a Graph or a torch module"
         )
-    if not isinstance(source, ModuleOp) and Path(source).suffix != ".mlir":
+    if not isinstance(source, ModuleOp) and Path(source).suffix.lower() not in IR_SUFFIXES:
         return import_graph(load_graph(Path(source)), signature)
     if signature.inputs or signature.outputs or signature.states:
         raise CompileError("IR has its ends already; drop inputs, outputs and states")

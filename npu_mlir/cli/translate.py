@@ -15,7 +15,7 @@ from npu_mlir.cli.operator_table import operators_page
 from npu_mlir.cli.outputs import kind_of
 from npu_mlir.cli.shell import exit_status, load_plugins, new_parser, write_stdout
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects.registry import STDIN, read_module
+from npu_mlir.dialects.registry import IR_SUFFIXES, STDIN, read_module
 from npu_mlir.emitters import EMITTERS, emit
 from npu_mlir.files import write_files
 from npu_mlir.ir.text import print_module
@@ -51,7 +51,7 @@ def _run(args: argparse.Namespace) -> None:
 
 def _read(args: argparse.Namespace) -> ModuleOp:
     signature = signature_of(args)
-    if args.source == STDIN or Path(args.source).suffix.lower() == ".mlir":
+    if args.source == STDIN or Path(args.source).suffix.lower() in IR_SUFFIXES:
         if signature:
             raise CompileError("IR has its ends already; drop --input, --output and --state")
         return read_module(args.source, args.weights)

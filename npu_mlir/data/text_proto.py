@@ -6,14 +6,13 @@ A field is a scalar type, a tuple of enum names numbered from 1, a nested schema
 any of these if it repeats.
 """
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.files import StrPath, read_bytes
+from npu_mlir.files import StrPath, read_config_text
 
 Schema = Mapping[str, Any]
 
@@ -42,13 +41,7 @@ def read_message(path: StrPath, schema: Schema, lenient: bool = False) -> dict[s
 
 
 def read_lines(path: StrPath) -> list[str]:
-    """Comments come in any encoding, so bytes that are not UTF-8 are let through."""
-    content = read_bytes(path)
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise CompileError(f"{path}: not UTF-8 text; save it as UTF-8")
-    return re.split(r"\r\n?|\n", text)
+    return read_config_text(path).split("\n")
 
 
 def _explain(complaint: str, line: str, schema: Schema) -> str:

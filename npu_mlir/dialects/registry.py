@@ -16,6 +16,7 @@ from npu_mlir.plugins import plugins
 
 DIALECTS = (tf.DIALECT, quant.DIALECT, npu.DIALECT)
 STDIN = "-"
+IR_SUFFIXES = (".mlir", ".hbir")
 
 
 def new_context() -> Context:

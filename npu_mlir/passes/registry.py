@@ -41,6 +41,8 @@ OWN_PASSES = {
     "round-weights": "npu_mlir.passes.accuracy.round_weights:RoundWeights",
     "schedule": "npu_mlir.passes.schedule.schedule:Schedule",
     "set-io-type": "npu_mlir.passes.compress.set_io_type:SetIoType",
+    "set-io-layout": "npu_mlir.passes.set_io_layout:SetIoLayout",
+    "strip-names": "npu_mlir.passes.strip_names:StripNames",
     "simplify": "npu_mlir.passes.pipelines:Simplify",
     "sink-transposes": "npu_mlir.passes.sink_transposes:SinkTransposes",
     "split-inputs": "npu_mlir.passes.accuracy.split_inputs:SplitInputs",

@@ -42,7 +42,7 @@ class Sections:
 
 
 def is_model_file(path: StrPath) -> bool:
-    """By its suffix, or else by its first bytes, since the vendors' workflows choose other names."""
+    """By its suffix, or else by its first bytes, since the vendors choose other names."""
     if Path(path).suffix.lower() in (".npum", ".om", ".hbm"):
         return True
     with suppress(OSError), Path(path).open("rb") as file:

@@ -7,12 +7,13 @@ from npu_mlir import api
 from npu_mlir.cli import tables
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments
 from npu_mlir.cli.outputs import kind_of
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters import EMITTERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", help="a TensorFlow, Keras, ONNX or TFLite model, or imported IR")
+    add("model", help="a TensorFlow, Keras, ONNX or TFLite model, imported IR, or a gxnpuc .yaml")
     add(
         "-o",
         dest="paths",
@@ -27,6 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    if Path(args.model).suffix.lower() in (".yaml", ".yml"):
+        from npu_mlir.compat.gxnpuc import compile_config
+
+        if args.paths or args.emit:
+            raise CompileError("a gxnpuc configuration names its own output; drop -o and --emit")
+        compile_config(args.model, **compile_arguments(args))
+        return
     paths = args.paths or [Path(f"{Path(args.model).absolute().stem}.{args.emit or 'npum'}")]
     kinds = {path: kind_of(path, args.emit) for path in paths}
     model = api.compile(args.model, **compile_arguments(args))

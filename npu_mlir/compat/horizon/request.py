@@ -1,0 +1,92 @@
+"""The vendor's parameters as one compilation."""
+
+import argparse
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from xdsl.dialects.builtin import StringAttr
+
+from npu_mlir import api
+from npu_mlir.cli.flags import add_compile_flags, compile_arguments
+from npu_mlir.compat.horizon.march import resolve_march
+from npu_mlir.compat.horizon.tracing import Traced
+from npu_mlir.data.progress_bar import showing_progress
+from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.ir.function import Function
+from npu_mlir.passes.set_io_layout import SetIoLayout
+from npu_mlir.passes.strip_names import StripNames
+from npu_mlir.targets import load_target
+
+LAYOUTS = ("NCHW", "NHWC", "BPU_RAW")
+DEFAULT_BALANCE = 2
+
+
+@dataclass(frozen=True)
+class Request:
+    march: str | None
+    input_source: str | Sequence[str] = "ddr"
+    name: str = "main"
+    input_layout: str | None = None
+    output_layout: str = "NCHW"
+    opt: str | int = "O2"
+    balance_factor: int = DEFAULT_BALANCE
+    progressbar: bool = False
+    jobs: int = 1
+    debug: bool = True
+    extra_args: Sequence[str] | None = None
+
+    def compile(self, traced: Traced) -> api.Model:
+        module = traced.module.clone()
+        Function.main(module).op.sym_name = StringAttr(self.name)
+        with showing_progress(self.progressbar):
+            return api.compile(module, **self.options(traced))
+
+    def options(self, traced: Traced) -> dict[str, Any]:
+        processors = os.cpu_count() or 1
+        options: dict[str, Any] = {
+            "target": resolve_march(self.march).value,
+            "opt": f"O{self.opt}" if isinstance(self.opt, int) else self.opt,
+            "input_source": self.input_source,
+            "jobs": min(self.jobs or processors, processors),
+            "cores": 1,
+            "before": {"lower-to-npu": self._layout()},
+            "after": None if self.debug else {"schedule": StripNames()},
+        }
+        if self.opt == "balance" or self.balance_factor != DEFAULT_BALANCE:
+            options["balance_factor"] = self.balance_factor
+        options |= _extra_options(self.extra_args or ())
+        if not traced.is_quantized and not options.keys() & {"calibration", "calibration_table"}:
+            warn(
+                "the module is not quantized, so it is calibrated on its example inputs alone; "
+                'for accuracy, give extra_args=["--calibration", "samples.npz"]'
+            )
+            options |= {"calibration": [traced.examples]}
+        return options
+
+    def _layout(self) -> SetIoLayout:
+        given = {"input_layout": self.input_layout or "NCHW", "output_layout": self.output_layout}
+        for key, layout in given.items():
+            if str(layout).upper() not in LAYOUTS:
+                raise CompileError(f"{key} cannot be {layout!r}; choose {', '.join(LAYOUTS)}")
+        if self.input_layout and any(s in str(self.input_source) for s in ("pyramid", "resizer")):
+            warn("input_layout has no effect on pyramid and resizer inputs, which are NV12")
+        lanes = load_target(resolve_march(self.march).value).alignment
+        multiples = {"NCHW": 0, "NHWC": 1, "BPU_RAW": lanes}
+        return SetIoLayout(*(multiples[layout.upper()] for layout in given.values()))
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CompileError(f"extra_args: {message}; it takes the flags of npuc compile")
+
+
+def _extra_options(extra_args: Sequence[str]) -> dict[str, Any]:
+    """The vendor's users also put a flag and its value into one item."""
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    add_compile_flags(parser)
+    items = [extra_args] if isinstance(extra_args, str) else map(str, extra_args)
+    words = [word for item in items for word in (shlex.split(item) if item[:2] == "--" else [item])]
+    return compile_arguments(parser.parse_args(words))
