@@ -72,7 +72,8 @@ def report_fallbacks(ops: Sequence[Operation], target: Target, allowed: bool) ->
         note(f"the host CPU of {target.name} runs {line}")
 
 
-def _some(names: Sequence[str]) -> str:
+def _some(layers: Sequence[str]) -> str:
+    names = list(dict.fromkeys(layers))
     shown = ", ".join(f"'{name}'" for name in names[:NAMES_SHOWN])
     return shown + (f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else "")
 
