@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from npu_mlir.numerics.quantization import Array
+from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.window import Window
 
 
@@ -16,6 +16,7 @@ class Moments:
     The input channels fall into equal blocks, whose correlations with each other are left out: a
     block for each group, or several if it is wider than `widest`. Within a block, x is ordered as
     (row, column, channel). `split` puts a filter into that order, and `join` takes it back.
+    Given the type that x is `rounded` to, the mean error of that rounding is kept too.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class Moments:
         window: Window | None,
         quota: int,
         widest: int | None = None,
+        rounded: Quant | None = None,
     ) -> None:
         *kernel, depth, outputs = self._filter_shape = tuple(filter_shape)
         self._window, self._quota, taps = window, quota, math.prod(kernel)
@@ -35,6 +37,7 @@ class Moments:
         self.groups = groups
         self._layout = (taps, parts, depth // parts, groups, outputs // groups)
         self._waiting: list[Array] = []
+        self._rounded, self._errors = rounded, np.zeros((groups * parts, taps * depth // parts))
         self.count = 0
         self._sums = np.zeros(1)
         self._products = np.zeros(1, np.float32)
@@ -62,7 +65,14 @@ class Moments:
 
     def mean_output(self, filter: Array) -> Array:
         """The mean of each output channel under this filter, without a bias."""
-        parts = np.einsum("bi,bio->bo", self.mean, self.split(filter))
+        return self._through(self.mean, filter)
+
+    def mean_rounding_error(self, filter: Array) -> Array:
+        """What rounding x adds to `mean_output`."""
+        return self._through(self._errors / self.count, filter)
+
+    def _through(self, inputs: Array, filter: Array) -> Array:
+        parts = np.einsum("bi,bio->bo", inputs, self.split(filter))
         return np.asarray(parts.reshape(self.groups, -1, parts.shape[1]).sum(1).reshape(-1))
 
     def add(self, array: Array, sample: int) -> None:
@@ -86,10 +96,16 @@ class Moments:
         by_block = rows.reshape(len(rows), taps, groups * parts, depth).transpose(2, 0, 1, 3)
         blocks = np.ascontiguousarray(by_block).reshape(groups * parts, len(rows), -1)
         self.count += len(rows)
+        if self._rounded:
+            scale = np.float32(self._rounded.scale)
+            low, high = (limit - self._rounded.zero_point for limit in self._rounded.limits)
+            errors = np.rint(blocks / scale).clip(low, high) * scale - blocks
+            self._errors += errors.sum(1, np.float64)
         self._sums = self._sums + blocks.sum(1, np.float64)
         self._products = self._products + np.stack([block.T @ block for block in blocks])
 
     def merge(self, other: Self) -> None:
         self.count += other.count
+        self._errors += other._errors
         self._sums = self._sums + other._sums
         self._products = self._products + other._products

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 from xdsl.ir import Block, Operation
 from xdsl.rewriter import Rewriter
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
@@ -67,6 +67,11 @@ class _Insertion:
 
     def run(self) -> None:
         function, plan = self._function, self._plan
+        for state in plan.coarse_states:
+            note(
+                f"state '{self._names[state]}' spans too much for int16, so it and the elementwise "
+                "ops that update it stay in floats; integer_io forces integers"
+            )
         fed = {result: function.arguments[arg] for arg, result in function.states.items()}
         ends = {i: plan.wanted(state) for i, state in fed.items() if plan.is_integer(state)}
         for argument in list(function.arguments):

@@ -18,6 +18,8 @@ from npu_mlir.numerics.ranges import Range
 # Sixteen bits can spare one for values that the calibration data did not reach.
 WIDE_HEADROOM = 2.0
 FLOAT_BITS = 32
+# A state that is this much larger than a signal made from it leaves that signal under 8 bits.
+WIDEST_STATE = 128.0
 # The only int8 types that TFLite's kernels for these ops can write.
 _TFLITE_TYPES: dict[type, Quant] = {
     tf.Softmax: softmax_type(8),
@@ -31,7 +33,8 @@ class QuantPlan:
 
     Products read `product_bits`. Between them, tensors get `inner_bits`. Unless `everything` is
     set, exact arithmetic before the first product and all ops after the last stay in floats.
-    The ops in `pinned` read the bits given there.
+    So do the `coarse_states`, with the ops that update them. The ops in `pinned` read the bits
+    given there.
     """
 
     def __init__(
@@ -48,6 +51,8 @@ class QuantPlan:
         self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
         self._carried = _merged(self._carried_groups())
         self._needed = self._feeding_products() - self._read_as_floats()
+        self.coarse_states = [] if everything else self._find_coarse_states()
+        self._needed -= self._since_products(self.coarse_states)
         self._head = set() if everything else exact_head(function, pinned) - self._carried.keys()
         self._wanted: dict[Value, Quant] = {}
         # From the last to the first, so that `wanted` never has to recurse far.
@@ -185,6 +190,38 @@ class QuantPlan:
                 sources[result].append(yielded)
         sources["products"] += self._function.returned if self._everything else []
         return set(networkx.descendants(networkx.DiGraph(sources), "products"))
+
+    def _find_coarse_states(self) -> list[Value]:
+        """States that sixteen bits cannot serve, such as an LSTM's cell that keeps on growing."""
+        if any(isinstance(op, quant.QCast) for op in self._ops):
+            return []
+        states = [self._function.arguments[index] for index in self._function.states]
+        signals = [v for op in self._ops if op.macs for v in op.data_operands if v in self._needed]
+        sources = {signal: self._since_products([signal]) for signal in signals} if states else {}
+        return [
+            state
+            for state in states
+            if state in self._needed
+            and any(
+                0 < WIDEST_STATE * self._reach(signal) < self._reach(state)
+                for signal, found in sources.items()
+                if state in found
+            )
+        ]
+
+    def _reach(self, value: Value) -> float:
+        return max(-self._range_of(value).least, self._range_of(value).most)
+
+    def _since_products(self, values: Iterable[Value]) -> set[Value]:
+        """The values, and all that they come from after the last products."""
+        pending, found = list(values), set[Value]()
+        while pending:
+            if (value := pending.pop()) not in found:
+                found.add(value)
+                pending += self._carried.get(value, ())
+                if isinstance(op := value.owner, TensorOp) and not op.macs:
+                    pending += op.operands
+        return found
 
     def _read_as_floats(self) -> set[Value]:
         """What float layers read. Its other readers get a rounded copy."""

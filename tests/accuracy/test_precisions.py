@@ -111,3 +111,15 @@ def test_log_softmax_has_an_integer_form(compiled, precision, least):
     integer, decibels = compiled(model, precision=precision, integer_io=True)
     assert {layer.precision for layer in integer.layers} == {precision}
     assert decibels > least
+
+
+@pytest.mark.parametrize(("growth", "dtype"), [(0.1, np.int16), (100, np.float32)])
+def test_only_a_state_that_outgrows_sixteen_bits_stays_in_floats(compiled, growth, dtype):
+    net = Net(1, 4)
+    steps = net.with_constant(tf.AddV2, net.dense(net.x, 4, after=0.2), [growth, 0, 0, 0])
+    cell = net(tf.AddV2(net.argument(1, 4), steps))
+    counter = net.finish(net.dense(net(tf.Tanh(cell)), 4), cell, states={1: 1})
+    model, decibels = compiled(counter, precision="int16")
+    assert model.states["h"].dtype == dtype
+    assert {layer.precision for layer in model.layers if layer.macs} == {"int16"}
+    assert decibels > 35

@@ -76,3 +76,17 @@ def test_zeros_stay_and_dead_channels_keep_their_bias():
 def test_an_input_that_is_always_zero_is_harmless():
     model = one_layer("conv")
     assert quality(model, noise(model, 4), RoundWeights(noise(model, 4) * 0)) > 40
+
+
+def test_bias_correction_covers_an_input_that_always_rounds_the_same_way():
+    net = Net(64, 8)
+    model = net.finish(net.dense(net.x, 4))
+    data = noise(model)
+    data[:, :, 1:] = np.linspace(0.1, 0.7, 7)
+
+    def drift(rounding):
+        rounded = transformed(model, Quantize(data, effort="quick", weight_rounding=rounding))
+        errors = outputs(rounded, data) - outputs(model, data)
+        return np.abs(errors.reshape(-1, 4).mean(0)).max()
+
+    assert drift("bias") < drift("nearest") / 50

@@ -1,7 +1,7 @@
 """The second moments of what each layer with weights reads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from npu_mlir.data import Samples
 from npu_mlir.dialects import tf
@@ -9,6 +9,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import shape_of
 from npu_mlir.numerics.moments import Moments
+from npu_mlir.numerics.quantization import Quant
 from npu_mlir.passes.accuracy.gather import Jobs, gather
 
 
@@ -30,11 +31,14 @@ def input_moments(
     rows: int = 8192,
     widest: int | None = None,
     jobs: Jobs = 1,
+    rounded: Mapping[tf.Linear, Quant] | None = None,
 ) -> dict[tf.Linear, Moments]:
     """From about `rows` windows of each layer's input, in blocks of at most `widest` inputs."""
     quota = math.ceil(rows / len(samples))
     watched = []
     for op in layers:
         window = op.window if isinstance(op, tf.Conv2D) else None
-        watched.append((op.input, Moments(shape_of(op.filter), op.groups, window, quota, widest)))
+        element = (rounded or {}).get(op)
+        empty = Moments(shape_of(op.filter), op.groups, window, quota, widest, element)
+        watched.append((op.input, empty))
     return dict(zip(layers, gather(function, samples, watched, jobs, "correlating"), strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value
@@ -29,7 +29,8 @@ class RoundWeights(Pass):
 
     With `compensate`, each rounding makes up for those before it, within blocks of `widest` inputs
     and from `rows` windows, and up to `tries` scales compete. With `correct_bias`, the mean of the
-    error that is left comes off the bias. Zeros stay zeros, so a sparse layer stays sparse.
+    error that is left comes off the bias, and after `calibrate` that of the rounded input too.
+    Zeros stay zeros, so a sparse layer stays sparse.
     Transposed convolutions, layers in fp32 and models with quantized tensors are left alone.
     """
 
@@ -58,7 +59,9 @@ class RoundWeights(Pass):
         ]
         samples = samples_for(function, self.data, self.budget)
         widest = self.widest if self.compensate else 1
-        moments = input_moments(function, samples, layers, self.rows, widest, self.jobs)
+        narrow = [op for op in layers if pinned.get(op, default) == BITS["int8"]]
+        types = _input_types(function, narrow) if self.correct_bias else {}
+        moments = input_moments(function, samples, layers, self.rows, widest, self.jobs, types)
         sharing: dict[tuple[Value, int], list[tf.Linear]] = {}
         for op in layers:
             sharing.setdefault((op.filter, op.groups), []).append(op)
@@ -82,10 +85,28 @@ class RoundWeights(Pass):
             steps = element.quantize(weights)
         b = tf.Builder(source)  # unnamed, so that the calibrated tensors keep their names
         filter = b.dequantize(b.constant(steps, element))
-        drift = moments.mean_output(element.dequantize(steps) - weights)
+        rounded = element.dequantize(steps)
+        drift = moments.mean_output(rounded - weights) + moments.mean_rounding_error(rounded)
         for op in ops:
             op.operands[1] = filter
             if self.correct_bias:
                 bias = quant.real_constant(op.bias)
                 corrected = tf.Builder(op).constant(-drift if bias is None else bias - drift)
                 op.operands = [op.input, filter, corrected]
+
+
+def _input_types(function: Function, layers: list[tf.Linear]) -> dict[tf.Linear, Quant]:
+    """The int8 types that `insert-quant` will give to these layers' inputs, where that is plain."""
+    if not isinstance(recorded := function.op.attributes.get(quant.RANGES), quant.Ranges):
+        return {}
+    ranges, names = dict(recorded.data), function.value_names()
+    spans = {op: ranges.get(names.get(op.input, "")) for op in layers if _has_own_type(op.input)}
+    return {op: Quant.covering(span.low, span.high, "int8") for op, span in spans.items() if span}
+
+
+def _has_own_type(value: Value) -> bool:
+    """A copy of some of a shared tensor's values keeps that tensor's type instead."""
+    op = value.owner
+    if not isinstance(op, TensorOp) or not op.keeps_values or len(op.data_operands) > 1:
+        return True
+    return sole_user(op.operands[0]) is not None and _has_own_type(op.operands[0])
