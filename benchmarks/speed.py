@@ -78,7 +78,7 @@ def macs_of(commands: list[Command], repeats: int = 1) -> Iterator[tuple[Command
         if isinstance(command, Repeat):
             yield command, 0
             yield from macs_of(list(command.body), repeats * command.count)
-        elif isinstance(p := command.parameters, Product):
+        elif isinstance(command, Call) and isinstance(p := command.parameters, Product):
             depth = p.input.channels // p.groups if command.kernel.startswith("conv") else 1
             outputs = len(command.rows) * p.output.width * len(command.channels)
             yield command, repeats * outputs * p.window.rows.size * p.window.columns.size * depth

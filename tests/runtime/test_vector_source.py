@@ -1,6 +1,7 @@
 """C emitted for the target host: this machine's vector kernels, with weights packed ahead."""
 
 import logging
+import os
 import re
 import subprocess
 
@@ -87,8 +88,8 @@ def test_any_kernels_can_share_a_source(variant):
     found = [path.relative_to(sources.FOLDER) for path in sources.FOLDER.glob("*/*.c")]
     files = sorted(str(path) for path in found if path.parts[0] in ("kernels", "vector"))
     text = sources.amalgamate([f"vector/{variant}.h", *files])
-    command = [need_program("cc"), "-std=c99", "-Wall", "-Wextra", "-Werror", "-fsyntax-only"]
-    subprocess.run([*command, "-xc", "-"], input=text.encode(), check=True)
+    command = [need_program("cc"), "-std=c99", "-Wall", "-Wextra", "-Werror", "-S"]
+    subprocess.run([*command, "-xc", "-", "-o", os.devnull], input=text.encode(), check=True)
 
 
 @pytest.mark.parametrize("variant", ["avx2", "avx512_vnni"])

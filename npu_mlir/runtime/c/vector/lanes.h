@@ -10,13 +10,17 @@
 #define NPU_OUTLINED static __attribute__((noinline, unused)) NPU_TARGET
 #define NPU_UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
+/* What the byte dot product wants added to its inputs: x86 takes them unsigned. */
+#ifndef NPU_BYTE_OFFSET
+#define NPU_BYTE_OFFSET 128
+#endif
+
 enum { NPU_VECTOR_BYTES = 4 * NPU_LANES };
 
 typedef int32_t npu_ints __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef uint32_t npu_words __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef uint64_t npu_longs __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef float npu_reals __attribute__((vector_size(NPU_VECTOR_BYTES)));
-typedef double npu_doubles __attribute__((vector_size(2 * NPU_VECTOR_BYTES)));
 typedef int32_t npu_stored __attribute__((vector_size(NPU_VECTOR_BYTES), aligned(1), may_alias));
 typedef int32_t npu_stored_word __attribute__((aligned(1), may_alias));
 

@@ -1,3 +1,4 @@
+#include "vector/doubles.h"
 #include "vector/pool.h"
 #include "vector/rescale.h"
 
@@ -30,9 +31,9 @@ NPU_STEP void npu_pool_bytes(const npu_reduce *p, const npu_call *call, npu_area
  */
 NPU_VECTOR npu_ints npu_divide_all(npu_ints x, int32_t unit, int32_t divisor) {
     const npu_ints negative = x < 0;
-    const npu_doubles magnitude = __builtin_convertvector((x ^ negative) - negative, npu_doubles);
-    const npu_doubles quotient = (magnitude * (double)unit + (divisor / 2 + 0.5)) * (1.0 / divisor);
-    return (__builtin_convertvector(quotient, npu_ints) ^ negative) - negative;
+    const npu_doubles dividend =
+        npu_accumulate(npu_splat_double(divisor / 2 + 0.5), (x ^ negative) - negative, 0, unit);
+    return (npu_truncated(dividend, 1.0 / divisor) ^ negative) - negative;
 }
 
 NPU_VECTOR npu_ints npu_from_totals(const npu_reduce *p, npu_ints totals, int32_t taps) {

@@ -1,3 +1,4 @@
+#include "vector/doubles.h"
 #include "vector/pool.h"
 
 NPU_INLINE int npu_accepts_reduce_real(const npu_reduce *p) {
@@ -17,13 +18,11 @@ NPU_STEP void npu_pool_largest(const npu_reduce *p, const npu_call *call, npu_ar
 
 NPU_STEP void npu_pool_totals(const npu_reduce *p, const npu_call *call, npu_area area,
                               int32_t channel, int32_t count) {
-    npu_doubles totals = {0};
+    npu_doubles totals = npu_splat_double(0);
     NPU_OVER_AREA(at, area, channel)
-        totals += __builtin_convertvector((npu_reals)npu_load_as(NPU_F32, call->in[0], at, count),
-                                          npu_doubles);
-    if (p->function == NPU_MEAN) totals /= (double)area.rows * area.columns;
-    const npu_ints result =
-        npu_bounded_reals(__builtin_convertvector(totals, npu_reals), &p->bounds);
+        totals = npu_accumulate(totals, npu_load_as(NPU_F32, call->in[0], at, count), 1, 1);
+    const double taps = p->function == NPU_MEAN ? (double)area.rows * area.columns : 1;
+    const npu_ints result = npu_bounded_reals(npu_divided(totals, taps), &p->bounds);
     npu_store_as(NPU_F32, call->out, area.output + channel, result, count);
 }
 

@@ -1,4 +1,5 @@
 /* Doubles hold the sums, of up to 36 bits, exactly. */
+#include "vector/doubles.h"
 #include "vector/resize.h"
 
 NPU_INLINE int npu_accepts_resize_int(const npu_resize *p) {
@@ -8,14 +9,14 @@ NPU_INLINE int npu_accepts_resize_int(const npu_resize *p) {
 NPU_STEP npu_ints npu_blend_ints(const npu_resize *p, const npu_call *call,
                                  const npu_column *column, int32_t y) {
     const npu_i32 *down = call->in[NPU_ROW_WEIGHTS];
-    npu_doubles sums = {0};
+    npu_doubles sums = npu_splat_double(0);
     for (int32_t r = y * p->row_taps; r < (y + 1) * p->row_taps; r++) {
         npu_ints across = {0};
         for (int32_t tap = 0; tap < p->column_taps; tap++)
             across += npu_load_tap(p, call, column, r, tap) * column->weights[tap];
-        sums += __builtin_convertvector(across, npu_doubles) * (double)down[r];
+        sums = npu_accumulate(sums, across, 0, down[r]);
     }
-    const npu_ints halves = __builtin_convertvector(sums * (1.0 / (1 << 19)), npu_ints);
+    const npu_ints halves = npu_truncated(sums, 1.0 / (1 << 19));
     const npu_ints rounded = (halves + 1 + (halves < 0)) >> 1;
     return npu_bounded_ints(rounded - p->input.zero_point, p->output.zero_point, &p->bounds);
 }
