@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 
 from npu_mlir.dialects import npu
 from npu_mlir.ir.types import F16, shape_of
+from npu_mlir.targets import cortex_m
 from npu_mlir.targets.target import Target
 
 # As in runtime/c/vector/layout.h and packed.h, for the widest vectors.
@@ -19,6 +20,8 @@ def scratch_bytes(op: Operation, target: Target) -> int:
 
     The size suits every instruction set, so a plan does not depend on the machine that made it.
     """
+    if target.kernels in cortex_m.BLOCKS:
+        return cortex_m.scratch_bytes(op, cortex_m.BLOCKS[target.kernels])
     if not target.is_vector or not isinstance(op, npu.Conv) or not op.type.size:
         return 0
     if isinstance(op, npu.CompressedConv) or op.weight_type.dtype == F16:

@@ -26,7 +26,7 @@ class Target:
     name: str
     description: str = ""
     aliases: tuple[str, ...] = ()
-    kernels: Literal["portable", "vector"] = "portable"
+    kernels: Literal["portable", "vector", "dsp", "helium"] = "portable"
     alignment: int = 8
     float_type: Literal["fp32", "fp16"] = "fp32"
     rounding: Literal["double", "float32"] = "double"

@@ -8,6 +8,9 @@ static const npu_variant *const variants[] = {
 #ifdef NPU_X86
     &npu_avx512_vnni,
     &npu_avx2,
+#elif defined(NPU_AARCH64)
+    &npu_neon_dot,
+    &npu_neon,
 #endif
     &npu_portable,
 };

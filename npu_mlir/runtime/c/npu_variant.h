@@ -7,6 +7,8 @@
 
 #if defined(__GNUC__) && defined(__x86_64__)
 #define NPU_X86
+#elif defined(__GNUC__) && defined(__aarch64__)
+#define NPU_AARCH64
 #endif
 
 #define NPU_AS_NUMBER(name, parameters) NPU_KERNEL_##name,
@@ -39,6 +41,6 @@ typedef struct {
     npu_packing_kernel packing[NPU_KERNEL_COUNT];
 } npu_variant;
 
-extern const npu_variant npu_portable, npu_avx2, npu_avx512_vnni;
+extern const npu_variant npu_portable, npu_avx2, npu_avx512_vnni, npu_neon, npu_neon_dot;
 
 #endif

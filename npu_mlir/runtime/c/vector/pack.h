@@ -96,7 +96,8 @@ NPU_INLINE int64_t npu_bias(const npu_layout *l, int32_t c) {
 
 /* The sum starts at the bias, less what the staged zero point will add to it. */
 NPU_INLINE int32_t npu_start(const npu_layout *l, int64_t bias, npu_weight_sums sums) {
-    const int32_t zero = l->p->input.zero_point + (l->packed.word == NPU_FOUR_BYTES ? 128 : 0);
+    const int32_t zero = l->p->input.zero_point +
+                         (l->packed.word == NPU_FOUR_BYTES ? NPU_BYTE_OFFSET : 0);
     return (int32_t)(l->p->input.type == NPU_F32 ? bias : bias - zero * sums.plain);
 }
 

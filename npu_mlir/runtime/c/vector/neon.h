@@ -1,0 +1,147 @@
+/* AArch64's NEON: 32 registers of 4 lanes. vector/neon_dot.h adds the dot-product extension. */
+#ifndef NPU_NEON_H
+#define NPU_NEON_H
+
+#include <arm_neon.h>
+
+#ifndef NPU_HAS_BYTE_DOT
+#define NPU_TARGET
+#define NPU_HAS_BYTE_DOT 0
+#endif
+#define NPU_LANES 4
+#define NPU_HAS_FLOORED_FMA 0
+#define NPU_HAS_MASKS 0
+#define NPU_TILE_VECTORS 4
+#define NPU_TILE_PIXELS(vectors) ((vectors) == 4 ? 6 : 8)
+#define NPU_OPAQUE(vector) __asm__("" : "+w"(vector))
+
+#include "vector/lanes.h"
+
+NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
+    const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+    return vaddq_s32(sums,
+                     vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+}
+
+NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
+    return vfmaq_f32(c, a, b);
+}
+
+NPU_VECTOR npu_ints npu_dot_reals(npu_ints sums, npu_ints a, npu_ints b) {
+    return (npu_ints)npu_fma((npu_reals)a, (npu_reals)b, (npu_reals)sums);
+}
+
+NPU_VECTOR npu_longs npu_even_products(npu_ints a, npu_ints b) {
+    return (npu_longs)vmull_s32(vmovn_s64((int64x2_t)a), vmovn_s64((int64x2_t)b));
+}
+
+NPU_VECTOR npu_ints npu_odd_lanes(npu_ints x) {
+    return vtrn2q_s32(x, x);
+}
+
+NPU_VECTOR npu_ints npu_high_halves(npu_longs even, npu_longs odd) {
+    return vtrn2q_s32((int32x4_t)even, (int32x4_t)odd);
+}
+
+NPU_VECTOR npu_ints npu_least(npu_ints a, npu_ints b) {
+    return vminq_s32(a, b);
+}
+
+NPU_VECTOR npu_ints npu_largest(npu_ints a, npu_ints b) {
+    return vmaxq_s32(a, b);
+}
+
+NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
+    return (npu_ints)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
+}
+
+/* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
+NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
+    return (npu_ints)vqtbl1q_u8(vld1q_u8(sixteen), vandq_u8((uint8x16_t)indices, vdupq_n_u8(0x8F)));
+}
+
+NPU_VECTOR npu_ints npu_add_bytes_saturating(npu_ints a, npu_ints b) {
+    return (npu_ints)vqaddq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+/* a < b ? a : b, and a > b ? a : b, also for NaN. */
+NPU_VECTOR npu_reals npu_least_reals(npu_reals a, npu_reals b) {
+    return vbslq_f32(vcltq_f32(a, b), a, b);
+}
+
+NPU_VECTOR npu_reals npu_largest_reals(npu_reals a, npu_reals b) {
+    return vbslq_f32(vcgtq_f32(a, b), a, b);
+}
+
+NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
+    return vcvtnq_s32_f32(x);
+}
+
+/* The larger of `distance` and that from x to the nearest integer. */
+NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
+    return npu_largest_reals(vabdq_f32(x, vrndnq_f32(x)), distance);
+}
+
+NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
+    return vmaxvq_u32(vcgtq_f32(a, b)) != 0;
+}
+
+/* Copies fewer than 16 bytes, in pieces whose sizes are constants. */
+NPU_VECTOR void npu_copy_few(void *to, const void *from, int32_t count) {
+    NPU_UNROLLED(halvings, 4) {
+        const int32_t size = 8 >> halvings, done = count & (16 - 2 * size);
+        if (count & size)
+            __builtin_memcpy((uint8_t *)to + done, (const uint8_t *)from + done, size);
+    }
+}
+
+/* The loads and stores below touch only the first `count` elements, at most a vector's worth. */
+NPU_VECTOR npu_ints npu_load_bytes(const void *from, int32_t count) {
+    if (count == NPU_VECTOR_BYTES) return npu_load(from);
+    npu_ints x = {0};
+    npu_copy_few(&x, from, count);
+    return x;
+}
+
+NPU_VECTOR void npu_store_bytes(void *to, npu_ints x, int32_t count) {
+    if (count == NPU_VECTOR_BYTES)
+        npu_store(to, x);
+    else
+        npu_copy_few(to, &x, count);
+}
+
+/* Up to 2 * NPU_LANES int8 values, as int16. */
+NPU_VECTOR npu_ints npu_load_i8_as_pairs(const void *from, int32_t count) {
+    return (npu_ints)vmovl_s8(vget_low_s8((int8x16_t)npu_load_bytes(from, count & 15)));
+}
+
+NPU_VECTOR npu_ints npu_load_i8(const void *from, int32_t count) {
+    return vmovl_s16(vget_low_s16((int16x8_t)npu_load_i8_as_pairs(from, count)));
+}
+
+NPU_VECTOR npu_ints npu_load_i16(const void *from, int32_t count) {
+    return vmovl_s16(vget_low_s16((int16x8_t)npu_load_bytes(from, 2 * (count & 7))));
+}
+
+/* Each word is the entry at its index, and the next one. */
+NPU_VECTOR npu_ints npu_gather_pairs(const npu_i16 *table, npu_ints indices) {
+    npu_ints words = {0};
+    NPU_UNROLLED(i, NPU_LANES) words[i] = *(const npu_stored_word *)(table + indices[i]);
+    return words;
+}
+
+NPU_VECTOR int16x8_t npu_narrowed(npu_ints x) {
+    return vcombine_s16(vqmovn_s32(x), vdup_n_s16(0));
+}
+
+/* These two saturate. */
+NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
+    npu_store_bytes(to, (npu_ints)vcombine_s8(vqmovn_s16(npu_narrowed(x)), vdup_n_s8(0)),
+                    count & 7);
+}
+
+NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
+    npu_store_bytes(to, (npu_ints)npu_narrowed(x), 2 * (count & 7));
+}
+
+#endif

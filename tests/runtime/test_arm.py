@@ -1,0 +1,95 @@
+"""The Arm kernels under QEMU, against the reference engine."""
+
+import importlib.util
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from models import assert_same_bytes, quantized_samples, run, run_emitted_c, worst_sqnr
+from support import need_program
+
+import npu_mlir
+from npu_mlir.runtime import sources
+from npu_mlir.testing import random_inputs, random_module
+
+CORTEX_M = ["cortex-m4", "cortex-m55"]
+
+
+def compiled(module, precision, target="host", **options):
+    samples = random_inputs(module, 2)
+    if precision == "fp32":
+        return npu_mlir.compile(module, target, **options), samples
+    options |= {"calibration": samples, "precision": precision, "effort": "quick"}
+    model = npu_mlir.compile(module, target, integer_io=True, **options)
+    return model, quantized_samples(model, samples)
+
+
+@pytest.fixture(scope="module")
+def aarch64_runtime(tmp_path_factory):
+    program = tmp_path_factory.mktemp("aarch64") / "run_variants"
+    files = [Path(__file__).with_name("run_variants.c"), *sources.FOLDER.glob("*.c")]
+    flags = ["-std=c99", "-O1", "-static", "-pthread", f"-I{sources.FOLDER}"]
+    subprocess.run(
+        [need_program("aarch64-linux-gnu-gcc"), *flags, *files, "-o", program], check=True
+    )
+    return program
+
+
+@pytest.mark.parametrize("precision", ["int8", "int16", "fp32"])
+@pytest.mark.parametrize("seed", range(5))
+def test_neon(aarch64_runtime, tmp_path, seed, precision):
+    model, samples = compiled(random_module(seed, 10, size=20), precision)
+    model.save(tmp_path / "m.npum")
+    processor, variants = [("cortex-a76", ["neon_dot"]), ("cortex-a53", [])][precision == "int16"]
+    command = [
+        need_program("qemu-aarch64"),
+        "-cpu",
+        processor,
+        aarch64_runtime,
+        tmp_path / "m.npum",
+    ]
+    result = subprocess.run(
+        command, input=samples[0]["x"].tobytes(), capture_output=True, check=True
+    )
+    assert result.stderr.decode().split() == [*variants, "neon", "portable"]
+    expected = model.run(samples[0], engine="reference")
+    record = np.dtype(
+        [(name, tensor.dtype, tensor.shape) for name, tensor in model.outputs.items()]
+    )
+    for outputs in np.frombuffer(result.stdout, record, len(variants) + 2):
+        actual = {name: outputs[name] for name in expected}
+        assert worst_sqnr(expected, actual) >= (80 if precision == "fp32" else 150)
+
+
+@pytest.fixture(scope="module")
+def run_firmware():
+    need_program("arm-none-eabi-gcc"), need_program("qemu-system-arm")
+    path = Path(__file__).parents[2] / "examples/firmware/run.py"
+    spec = importlib.util.spec_from_file_location("firmware", path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module.run_firmware
+
+
+@pytest.mark.parametrize("target", CORTEX_M)
+@pytest.mark.parametrize(("seed", "opt"), [(0, "O2"), (2, "size")])
+def test_cortex_m(run_firmware, tmp_path, target, seed, opt):
+    module = random_module(seed, 6, ["conv", "depthwise", "dense", "residual"], size=24)
+    model, samples = compiled(module, "int8", target, opt=opt)
+    expected = run(model, samples, engine="reference")
+    on_the_board, _ = run_firmware(model, np.stack([sample["x"] for sample in samples]))
+    assert_same_bytes(expected, dict.fromkeys(expected, on_the_board))
+    assert_same_bytes(expected, run_emitted_c(model, samples, tmp_path, ["-fsanitize=address"]))
+    assert "npu_cortex_m_conv_int(&" in (tmp_path / "net.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("target", "cmsis_nn"), list(zip(CORTEX_M, (7_850_000, 1_790_000), strict=True))
+)
+def test_the_keyword_spotter_beats_cmsis_nn(run_firmware, corpus, target, cmsis_nn):
+    path = corpus / "models/mlperf_kws_dscnn/kws_ref_model.tflite"
+    samples = np.random.default_rng(0).integers(-128, 128, (3, 1, 49, 10, 1), np.int8)
+    outputs, instructions = run_firmware(npu_mlir.compile(path, target), samples)
+    expected = run(npu_mlir.compile(path), [{"input_1": sample} for sample in samples])
+    np.testing.assert_array_equal(outputs, expected["Identity"])
+    assert 100_000 < instructions < cmsis_nn  # QEMU's count repeats exactly
