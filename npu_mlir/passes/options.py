@@ -91,6 +91,18 @@ class Options:
     small_channel: bool = False
     """The NPU pads a convolution of up to 4 input channels to 4, not to its full depth."""
 
+    @property
+    def has_ranges(self) -> bool:
+        return self.calibration is not None or self.calibration_table is not None
+
+    @property
+    def stays_float(self) -> bool:
+        return self.precision in ("fp32", "fp16") and not self.layer_precision
+
+    @property
+    def reads_camera(self) -> bool:
+        return self.aipp is not None or self.input_source not in (None, "ddr")
+
     def __post_init__(self) -> None:
         for name, hint in get_type_hints(Options).items():
             literal = hint if get_origin(hint) is Literal else next(iter(get_args(hint)), None)
