@@ -68,7 +68,7 @@ class Model:
         write_files({Path(path): self._stored.content})
 
     def emit(self, kind: str, path: StrPath) -> list[Path]:
-        """Write the model as `c`, `mlir` or `npum`, and list the files written."""
+        """Write the model in a format of docs/formats.md or docs/exports.md; list the files."""
         module = self._unlowered if kind in emitters.FROM_TF_OPS else self._module
         if module is None:
             raise CompileError(f"{kind} needs the source's layers; compile the source, and emit it")

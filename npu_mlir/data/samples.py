@@ -38,6 +38,10 @@ class Replay:
     def __init__(self, source: Any) -> None:
         self._source = source
 
+    def __str__(self) -> str:
+        """The path, for a printed pipeline."""
+        return str(self._source) if _is_path(self._source) else "samples"
+
     def open(self, inputs: Inputs) -> Samples:
         samples = self._source = open_samples(self._source, inputs)
         return samples
