@@ -70,7 +70,7 @@ class _Insertion:
         for state in plan.coarse_states:
             note(
                 f"state '{self._names[state]}' spans too much for int16, so it and the elementwise "
-                "ops that update it stay in floats; integer_io forces integers"
+                "ops around it stay in floats; integer_io forces integers"
             )
         fed = {result: function.arguments[arg] for arg, result in function.states.items()}
         ends = {i: plan.wanted(state) for i, state in fed.items() if plan.is_integer(state)}

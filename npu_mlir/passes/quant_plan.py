@@ -33,7 +33,7 @@ class QuantPlan:
 
     Products read `product_bits`. Between them, tensors get `inner_bits`. Unless `everything` is
     set, exact arithmetic before the first product and all ops after the last stay in floats.
-    So do the `coarse_states`, with the ops that update them. The ops in `pinned` read the bits
+    So do the `coarse_states`, with the ops around them. The ops in `pinned` read the bits
     given there.
     """
 
@@ -51,8 +51,9 @@ class QuantPlan:
         self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
         self._carried = _merged(self._carried_groups())
         self._needed = self._feeding_products() - self._read_as_floats()
-        self.coarse_states = [] if everything else self._find_coarse_states()
-        self._needed -= self._since_products(self.coarse_states)
+        self.coarse_states = {} if everything else self._find_coarse_states()
+        for state, signals in self.coarse_states.items():
+            self._needed -= self._since_products([state, *signals])
         self._head = set() if everything else exact_head(function, pinned) - self._carried.keys()
         self._wanted: dict[Value, Quant] = {}
         # From the last to the first, so that `wanted` never has to recurse far.
@@ -191,23 +192,19 @@ class QuantPlan:
         sources["products"] += self._function.returned if self._everything else []
         return set(networkx.descendants(networkx.DiGraph(sources), "products"))
 
-    def _find_coarse_states(self) -> list[Value]:
-        """States that sixteen bits cannot serve, such as an LSTM's cell that keeps on growing."""
+    def _find_coarse_states(self) -> dict[Value, list[Value]]:
+        """States, such as a growing LSTM cell, with the signals that sixteen bits would ruin."""
         if any(isinstance(op, quant.QCast) for op in self._ops):
-            return []
+            return {}
         states = [self._function.arguments[index] for index in self._function.states]
         signals = [v for op in self._ops if op.macs for v in op.data_operands if v in self._needed]
         sources = {signal: self._since_products([signal]) for signal in signals} if states else {}
-        return [
-            state
-            for state in states
-            if state in self._needed
-            and any(
-                0 < WIDEST_STATE * self._reach(signal) < self._reach(state)
-                for signal, found in sources.items()
-                if state in found
-            )
-        ]
+        coarse: dict[Value, list[Value]] = {}
+        for state in filter(self._needed.__contains__, states):
+            for signal, found in sources.items():
+                if state in found and 0 < WIDEST_STATE * self._reach(signal) < self._reach(state):
+                    coarse.setdefault(state, []).append(signal)
+        return coarse
 
     def _reach(self, value: Value) -> float:
         return max(-self._range_of(value).least, self._range_of(value).most)
