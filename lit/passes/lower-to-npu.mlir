@@ -49,8 +49,20 @@ func.func @lowered_already(%x: tensor<2xf32>) -> tensor<2xf32> {
 
 // -----
 
-func.func @integers(%x: tensor<2xi32>) -> tensor<2xi32> {
-  // expected-error @below {{arithmetic on int32[2] must be constant}}
-  %y = tf.Mul %x, %x : tensor<2xi32>
+// CHECK-LABEL: @integers
+// CHECK-NEXT: npu.convert %x : tensor<2xf32>
+// CHECK-NEXT: npu.unary {{.*}} {function = "neg"} : tensor<2xf32>
+// CHECK-NEXT: npu.convert {{.*}} : tensor<2xi32>
+// CHECK-NEXT: npu.convert {{.*}} : tensor<2xi8>
+func.func @integers(%x: tensor<2xi8>) -> tensor<2xi8> {
+  %y = tf.Neg %x : tensor<2xi8>
+  return %y : tensor<2xi8>
+}
+
+// -----
+
+func.func @integer_power(%x: tensor<2xi32>) -> tensor<2xi32> {
+  // expected-error @below {{a power of int32[2] must be constant}}
+  %y = tf.Pow %x, %x : tensor<2xi32>
   return %y : tensor<2xi32>
 }

@@ -14,7 +14,7 @@ from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
 from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.types import F16, F32, I8, shape_of, type_of
 from npu_mlir.numerics import integer_functions as integer
-from npu_mlir.numerics.fixed_point import Alignment, Factor
+from npu_mlir.numerics.fixed_point import INT32_MAX, INT32_MIN, Alignment, Factor
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
 from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.numerics.window import Window
@@ -90,6 +90,8 @@ def _(op: npu.Convert, w: CommandWriter) -> None:
     }.get((op.on_integers, op.type.quant is not None), "requantize")
     quant = op.source.quant or op.type.quant
     bounds = p.Bounds(-1, 1) if op.on_integers and op.type.dtype == bool else _bounds(op)
+    if op.wraps:
+        bounds = p.Bounds(INT32_MIN, INT32_MAX)
     fields = (int(op.ties_away), quant.scale if quant else 1.0, factor_of(op.factor), bounds)
     w.elementwise(kernel, lambda x, y: p.Map(x, y, *fields), _views(op, w))
 

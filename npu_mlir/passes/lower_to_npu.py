@@ -15,6 +15,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import F32, I8, I32, U8, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Quant
+from npu_mlir.passes.lower_integers import lower_integers
 from npu_mlir.passes.lower_products import lower_product
 
 
@@ -28,6 +29,7 @@ class LowerToNpu(Pass):
     name = "lower-to-npu"
 
     def run(self, function: Function) -> None:
+        lower_integers(function)
         for op in list(function.walk()):
             if isinstance(op, tf.For | tf.Yield):
                 _rename(op, npu.For if isinstance(op, tf.For) else npu.Yield)
@@ -126,34 +128,26 @@ def _(op: quant.StorageCast, b: npu.Builder) -> Value:
 
 @lower.register
 def _(op: tf.Cast, b: npu.Builder) -> Value:
-    return b(npu.Convert(op.input, element=op.element))
+    """Integers wrap around, but the vector kernel for narrow ones would saturate."""
+    source, old, new = op.input, type_of(op.input).dtype, op.type.dtype
+    if old.kind in "iu" and new.kind in "iu" and old.itemsize < 4 and not np.can_cast(old, new):
+        source = b(npu.Convert(source, element=I32))
+    return b(npu.Convert(source, element=op.element))
 
 
 @lower.register
 def _(op: tf.Clamp, b: npu.Builder) -> Value:
-    _require_real(op)
     return b(npu.Convert(op.input, element=op.type.element, clamp=op.bounds))
 
 
 @lower.register
 def _(op: tf.Unary, b: npu.Builder) -> Value:
-    _require_real(op)
     return b(npu.Unary(op.input, op.function, op.parameter, element=op.type.element))
 
 
 @lower.register
 def _(op: tf.Binary, b: npu.Builder) -> Value:
-    _require_real(op)
     return b(npu.Binary(op.lhs, op.rhs, op.function, element=op.type.element))
-
-
-def _require_real(op: TensorOp) -> None:
-    if (type := type_of(op.operands[0])).dtype.kind in "iu":
-        raise error_at(
-            op,
-            f"arithmetic on {type} must be constant; cast to float first, or cut the graph "
-            "with inputs and outputs",
-        )
 
 
 @lower.register
@@ -190,7 +184,6 @@ def _(op: tf.Resize, b: npu.Builder) -> Value:
 @lower.register
 def _(op: tf.AlongAxes, b: npu.Builder) -> Value:
     """Axes that are not adjacent are first brought together."""
-    _require_real(op)
     require(op.axes, "needs an axis")
     others = [axis for axis in range(op.type.rank) if axis not in op.axes]
     first = min(op.axes)

@@ -49,6 +49,13 @@ class Convert(Compute):
         return self.source.quant is not None and self.type.is_float
 
     @property
+    def wraps(self) -> bool:
+        """Whether it casts plain integers to a type that keeps only their low bits."""
+        types = (self.source, self.type)
+        is_plain = not self.clamp and all(t.dtype.kind in "iu" and not t.quant for t in types)
+        return is_plain and not np.can_cast(self.source.dtype, self.type.dtype)
+
+    @property
     def only_clamps(self) -> bool:
         return self.input.type == self.result.type and not self.factor
 
