@@ -58,6 +58,19 @@ def instance_norm_from_moments(x):
     return (x - mean) * ((x * x).mean((0, 1)) - mean * mean + 1e-5) ** -0.5
 
 
+def keras_3_layer_norm(x):
+    centred = x - x.mean()
+    variance = (centred.op(tf.Square).mean() - centred.mean().op(tf.Square)).op(tf.Relu)
+    return centred * (variance + 1e-3).op(tf.Rsqrt)
+
+
+def layer_norm_from_clamped_moments(x):
+    mean = x.mean()
+    variance = (x.op(tf.Square).mean() - mean.op(tf.Square)).op(tf.Maximum, 0)
+    factor = (variance + 1e-3).op(tf.Rsqrt) * SCALE
+    return x * factor + (-mean * factor + OFFSET)
+
+
 SPELLINGS = [
     (tf.HardSwish, lambda x: x * ((x + 3).op(tf.Relu6) * 0.16667)),
     (tf.HardSwish, lambda x: (x / 6 + 0.5).op(tf.Minimum, 1).op(tf.Maximum, 0) * x),
@@ -72,6 +85,8 @@ SPELLINGS = [
     (tf.LayerNorm, keras_layer_norm),
     (tf.LayerNorm, torch_layer_norm),
     (tf.LayerNorm, instance_norm_from_moments),
+    (tf.LayerNorm, keras_3_layer_norm),
+    (tf.LayerNorm, layer_norm_from_clamped_moments),
 ]
 LOOKALIKES = [
     lambda x: x * (x * 1.702).op(tf.Sigmoid),
@@ -81,6 +96,7 @@ LOOKALIKES = [
     lambda x: x.op(tf.Greater, 0.001).op(tf.SelectV2, x, x * 0.01),
     lambda x: (x - x.mean()) * ((x * x).mean() + 1e-5).op(tf.Rsqrt),
     lambda x: (x - x.mean()) / (((x - x.mean()) ** 2).mean().op(tf.Sqrt) + 0.1),
+    lambda x: (x - x.mean()) * (((x * x).mean() - x.mean()).op(tf.Relu) + 0.1).op(tf.Rsqrt),
     lambda x: (x + x.mean()) * (((x - x.mean()) ** 2).mean() + 0.1).op(tf.Rsqrt),
 ]
 

@@ -18,10 +18,11 @@ from npu_mlir.passes.simplify.matching import float_constant, float_scalar
 # From a term's symbols, in alphabetical order, to its coefficient. `s` is the mean of `x * x`.
 Polynomial = dict[str, Array]
 
-DEEPEST = 10
+DEEPEST = 12
 
 _ONE = np.ones(())
 _SQUARED_DEVIATION = {"xx": 1, "mx": -2, "mm": 1}
+_VARIANCE = {"s": 1, "mm": -1}
 
 
 def name_layer_norm(op: tf.AddV2 | tf.Sub | tf.Mul | tf.RealDiv, b: tf.Builder) -> Value | None:
@@ -66,6 +67,9 @@ class _Algebra:
             return self._inverse_root(op.input, depth)
         if isinstance(op, tf.Reciprocal):
             return self._inverse(op.input, depth)
+        if isinstance(op, tf.Relu | tf.Maximum) and _clamps_at_zero(op):
+            terms = self.expand(op.operands[0], depth)  # only rounding makes a variance negative
+            return terms if _equal(terms, _VARIANCE) else None
         if isinstance(op, tf.Neg):
             return _negative(self.expand(op.input, depth))
         if isinstance(op, tf.Square):
@@ -93,6 +97,8 @@ class _Algebra:
     def _mean(self, terms: Polynomial | None) -> Polynomial | None:
         if _equal(terms, _SQUARED_DEVIATION):
             return {"s": _ONE, "mm": -_ONE}
+        if _equal(terms, {"x": 1, "m": -1}):
+            return {"": np.zeros(())}
         if _equal(terms, {"xx": 1}):
             return {"s": _ONE}
         return {"m": _ONE} if _equal(terms, {"x": 1}) else None
@@ -106,7 +112,7 @@ class _Algebra:
     def _inverse_root(self, value: Value, depth: int) -> Polynomial | None:
         terms = self.expand(value, depth) or {}
         epsilon = terms.pop("", np.zeros(()))
-        if not _equal(terms, {"s": 1, "mm": -1}) or epsilon.size != 1 or not epsilon >= 0:
+        if not _equal(terms, _VARIANCE) or epsilon.size != 1 or not epsilon >= 0:
             return None
         if self.epsilon not in (None, epsilon.item()):
             return None
@@ -115,9 +121,9 @@ class _Algebra:
 
 
 def _equal(terms: Polynomial | None, expected: dict[str, int]) -> bool:
-    if terms is None or terms.keys() != expected.keys():
+    if terms is None:
         return False
-    return all(np.all(terms[symbols] == expected[symbols]) for symbols in expected)
+    return all(np.all(terms.get(s, 0) == expected.get(s, 0)) for s in {*terms, *expected})
 
 
 def _sum(left: Polynomial | None, right: Polynomial | None) -> Polynomial | None:
@@ -141,6 +147,10 @@ def _negative(terms: Polynomial | None) -> Polynomial | None:
 
 def _square(terms: Polynomial | None) -> Polynomial | None:
     return _product(terms, terms)
+
+
+def _clamps_at_zero(op: tf.Relu | tf.Maximum) -> bool:
+    return isinstance(op, tf.Relu) or float_scalar(op.rhs) == 0
 
 
 def _keeps_broadcast(op: tf.Reshape) -> bool:
