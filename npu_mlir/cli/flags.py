@@ -15,6 +15,7 @@ from npu_mlir.diagnostics import warn
 from npu_mlir.passes.options import Options
 
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+_SHORT_FLAGS = {"ram_limit": ("--ram",)}
 _IMAGE_FLAGS = ("mean", "std", "scale", "bgr", "resize")
 
 
@@ -51,6 +52,7 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
         default = "" if field.default is None else f" (default: {field.default})"
         group.add_argument(
             f"--{field.name.replace('_', '-')}",
+            *_SHORT_FLAGS.get(field.name, ()),
             help=(docs.get(field.name, "") + default).replace("%", "%%"),
             **_flag_settings(hints[field.name]),
         )

@@ -8,6 +8,7 @@ import re
 import sys
 from pathlib import Path
 
+from npu_mlir.targets import cortex_m
 from npu_mlir.targets.limits import MEASURES
 from npu_mlir.targets.npu import Npu
 from npu_mlir.targets.target import Target
@@ -18,7 +19,7 @@ Rows = list[tuple[str, ...]]
 
 def timing_status(target: Target) -> str:
     if target.npu is None:
-        return "measured by npuc bench"
+        return "none" if target.kernels in cortex_m.BLOCKS else "measured by npuc bench"
     return "estimated, calibrated" if target.is_calibrated else "estimated, uncalibrated"
 
 
