@@ -100,6 +100,12 @@ def batch_matmul(m):
     m.op("BATCH_MATMUL", operands, [m.output((2, 9, 11), *m.steps(50))], "BatchMatMul", adjY=True)
 
 
+def add_n(m):
+    steps = m.steps()[:2]
+    terms = [m.input(IMAGE, *steps) for _ in range(m.rng.integers(2, 6))]
+    m.op("ADD_N", terms, [m.output(IMAGE, *m.steps(10))], "AddN")
+
+
 def arg_max(m):
     operands = [m.input(IMAGE, *m.steps()), m.ints(3)]
     m.op("ARG_MAX", operands, [m.output(IMAGE[:3], "int32")], "ArgMax", outputType=2)
@@ -186,6 +192,7 @@ BOTH = {
     ),
 }
 INT8 = {
+    "add_n": add_n,
     "arg_max": arg_max,
     "bilinear": resize("RESIZE_BILINEAR", "ResizeBilinear", (14, 7)),
     "bilinear_corners": resize("RESIZE_BILINEAR", "ResizeBilinear", (14, 23), alignCorners=True),
@@ -226,6 +233,18 @@ def test_operator(tmp_path, dtype, name):
         (BOTH | INT8)[name](maker)
     path = maker.save(tmp_path / "m.tflite")
     assert_exact(path, random_feeds(path, 4))
+
+
+def test_add_n_lacks_the_bias_of_micro(tmp_path, caplog):
+    w, zero = Writer(), 40
+    terms = [w.input((200,), "int8", 0.05, zero, name=name) for name in "abc"]
+    w.op("ADD_N", terms, [w.output((200,), "int8", 0.25)], "AddN")
+    (feed,) = random_feeds(path := w.save(tmp_path / "m.tflite"), 1)
+    total = sum(values.astype(int) - zero for values in feed.values())
+    (ours,), ((theirs,),) = npu_mlir.compile(path).run(feed).values(), run_micro(path, [feed])
+    np.testing.assert_array_equal(ours, np.rint(total / 5))
+    np.testing.assert_array_equal(theirs, np.rint((total - zero) / 5))
+    assert "zero point once too often" in caplog.text
 
 
 def test_float_inputs_round_ties_away_from_zero(tmp_path):

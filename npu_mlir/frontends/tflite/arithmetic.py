@@ -1,13 +1,12 @@
 """Elementwise operators and reductions."""
 
-from functools import reduce
-
 import numpy as np
 
+from npu_mlir.diagnostics import warn
 from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends.tflite.call import CLAMPS, Call, Converter, quant_of
-from npu_mlir.ir.types import BOOL, F32, U8, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, F32, I8, I16, U8, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Quant
 
 _UNARY: dict[str, type[tf.Unary]] = {
@@ -92,6 +91,23 @@ def _select(call: Call) -> Value:
     return b(tf.SelectV2(b(tf.Cast(condition, BOOL)), call[1], call[2]))
 
 
+def _sum_of_all(call: Call) -> Value:
+    """Partial sums of int8 terms get sixteen bits, in which equal scales lose nothing."""
+    b, (total, *terms) = call.b, call.values
+    grids = [steps for steps in map(quant_of, call.values) if steps and steps.dtype == I8]
+    partial = None
+    if len(grids) == len(call.values):
+        partial = Quant.of(I16, max(g.scale for g in grids) * 2.0 ** (len(terms).bit_length() - 7))
+        if grids[0].zero_point:
+            warn(
+                f"layer '{call.node.name}' gives the true sum, whereas TFLite Micro "
+                "subtracts the zero point once too often"
+            )
+    for count, term in enumerate(terms):
+        total = b(tf.AddV2(call.rounded(total, partial if count else None), term))
+    return total
+
+
 def _cumulative_sum(call: Call) -> Value:
     """A product with a triangle of ones."""
     b, axis, dtype = call.b, positive(call.integer(1), call[0]), type_of(call[0]).dtype
@@ -145,7 +161,7 @@ ARITHMETIC: dict[str, Converter] = {
     **dict.fromkeys(("SELECT", "SELECT_V2"), _select),
     **dict.fromkeys(("DEQUANTIZE", "DENSIFY"), _same),
     **dict.fromkeys(("READ_VARIABLE", "ASSIGN_VARIABLE"), _same),
-    "ADD_N": lambda call: reduce(lambda sum, term: call.b(tf.AddV2(sum, term)), call.values),
+    "ADD_N": _sum_of_all,
     "CAST": _cast,
     "QUANTIZE": _quantize,
     "CUMSUM": _cumulative_sum,
