@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.files import StrPath, read_text
+from npu_mlir.files import StrPath, read_config_text
 from npu_mlir.numerics.ranges import Range
 
 VERSION = 1
@@ -29,7 +29,7 @@ def format_table(ranges: Mapping[str, Range]) -> str:
 
 def read_table(path: StrPath) -> dict[str, Range]:
     ranges = {}
-    for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", read_text(path))), 1):
+    for number, line in enumerate(map(str.strip, read_config_text(path).split("\n")), 1):
         if (header := _HEADER.match(line)) and int(header[1]) > VERSION:
             raise CompileError(f"{path}: format version {header[1]} is too new; upgrade npu-mlir")
         if not line or line.startswith("#"):
