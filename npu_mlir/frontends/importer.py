@@ -15,9 +15,10 @@ from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.custom import custom_operators
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.limits import LimitError, check_op_count, nested
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.rewrite import erase_dead
-from npu_mlir.ir.types import F32, Element, Shape, Type, Value, type_of
+from npu_mlir.ir.types import F16, F32, Element, Shape, Type, Value, type_of
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ class SourceGraph(ABC):
     def declared(self, tensor: str) -> Declared:
         return Declared()
 
+    def is_half(self, tensor: str) -> bool:
+        """Whether the file has it in float16. An input or output stays so; the rest is float32."""
+        return False
+
     def constant(self, b: tf.Builder, tensor: str) -> Value | None:
         """The value of a tensor that no node produces, such as a weight."""
         return None
@@ -105,6 +110,7 @@ class SourceGraph(ABC):
 
 
 def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
+    check_op_count(len(graph.nodes))
     producers = {tensor: node for node in graph.nodes for tensor in node.outputs}
     signature = _with_own_states(graph, producers, signature)
     results = list(signature.outputs or graph.outputs)
@@ -123,22 +129,28 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
         try:
             type = _input_type(name, graph.declared(tensor), signature.inputs.get(name))
             b.location = named(name)
-            argument = body.insert_arg(type.to_attribute(), len(body.args))
-            values[tensor] = graph.enter(b, tensor, argument)
+            is_half = graph.is_half(tensor) and not _among(graph, name, signature.states)
+            stored = type.holding(F16) if is_half else type
+            argument: Value = body.insert_arg(stored.to_attribute(), len(body.args))
+            values[tensor] = graph.enter(
+                b, tensor, b(tf.Cast(argument, F32)) if is_half else argument
+            )
         except (CompileError, VerifyException) as error:
             problems.append(CompileError(f"input '{name}': {error}"))
     problems += convert_nodes(graph, b, hopeful, values, lacks_inputs=bool(problems))
     if problems:
         raise Problems(problems)
 
-    outputs = []
-    for name in results:
+    outputs, first_state = [], len(results) - len(signature.states)
+    for index, name in enumerate(results):
         b.location = named(name)
         value = values.get(tensor := graph.tensor(name)) or graph.constant(b, tensor)
         if value is None:
             raise CompileError(f"output '{name}' is never computed; choose another output")
-        outputs.append((name, graph.leave(b, tensor, value)))
-    first_state = len(results) - len(signature.states)
+        value = graph.leave(b, tensor, value)
+        if index < first_state and type_of(value).is_float and graph.is_half(tensor):
+            value = b(tf.Cast(value, F16))
+        outputs.append((name, value))
     states = {
         list(names).index(graph.tensor(name)): first_state + i
         for i, name in enumerate(signature.states)
@@ -205,7 +217,8 @@ def convert_nodes(
             if not missing:
                 operands = [values.get(tensor) for tensor in node.inputs]
                 if operator is None:
-                    results = graph.convert(b, node, operands)
+                    with nested():
+                        results = graph.convert(b, node, operands)
                 else:
                     given = [value for value in operands if value is not None]
                     results = [b(operator.from_source(given, graph.plain_attributes(node)))]
@@ -214,8 +227,10 @@ def convert_nodes(
                     for t, v in zip(node.outputs, results, strict=False)
                     if t and t not in values
                 }
-        except Problems as nested:
-            problems += nested.problems
+        except Problems as inner:
+            problems += inner.problems
+        except LimitError as error:
+            raise LimitError(error.message, layer=error.layer or node.name) from None
         except (CompileError, VerifyException) as error:
             problems.append(_at_node(error, node))
         if problems:

@@ -71,9 +71,9 @@ def bind(case):
 
 
 def widened(array):
-    """Floats of every width are float32 at a model's ends."""
+    """bfloat16 and float64 are float32 at a model's ends."""
     array = np.asarray(array)
-    is_float = array.dtype.name in ("float16", "bfloat16", "float64")
+    is_float = array.dtype.name in ("bfloat16", "float64")
     return array.astype(np.float32) if is_float else array
 
 
@@ -85,6 +85,7 @@ def agrees(expected, actual):
         return np.array_equal(expected, actual)
     # The expected values of narrow floats were rounded at every step, and ours only once.
     relative = {"float16": 4e-3, "bfloat16": 3e-2}.get(source, 1e-3)
+    expected, actual = expected.astype(np.float32), actual.astype(np.float32)
     peak = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
     return np.allclose(actual, expected, relative, peak * relative / 1000, equal_nan=True)
 

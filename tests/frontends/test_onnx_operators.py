@@ -5,8 +5,10 @@ import itertools
 import numpy as np
 import onnx
 import pytest
-from onnx_models import assert_matches_runtime, model_of, noise_for, ops_of, results, session
+from onnx_models import assert_matches_runtime, model_of, noise_for, ops_of, session
 from support import sqnr
+
+import npu_mlir
 
 IMAGE = {"x": [2, 4, 7, 6]}
 SIGNAL = {"x": [2, 4, 11]}
@@ -248,15 +250,34 @@ def test_local_functions_nest_and_pass_attributes():
     assert_matches_runtime(model_of(nodes, IMAGE, functions=functions, top=np.float32(1)))
 
 
-def test_a_float16_model_becomes_float32_with_a_note(caplog):
-    inputs = {"x": (onnx.TensorProto.FLOAT16, [2, 4])}
+@pytest.mark.parametrize(
+    ("options", "dtype", "decibels"),
+    [
+        ({}, "float16", 60),
+        ({"precision": "fp16"}, "float16", 55),
+        ({"io_type": "fp32"}, "float32", 60),
+        ({"target": "ascend310b"}, "float16", 55),
+        ({"precision": "int8"}, "float16", 30),
+        ({"precision": "int8", "integer_io": True}, "int8", 30),
+    ],
+)
+def test_a_float16_model_keeps_its_ends(tmp_path, options, dtype, decibels):
+    inputs = {"x": (onnx.TensorProto.FLOAT16, [8, 4])}
     weights = np.linspace(-1, 1, 12, dtype=np.float16).reshape(4, 3)
     model = model_of("y = MatMul (x, w)", inputs, w=weights)
     model.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    onnx.save(model, path := tmp_path / "model.onnx")
     feed = noise_for(model)
-    for actual in results(model, {"x": feed["x"].astype(np.float32)}):
-        assert sqnr(session(model).run(None, feed)[0], actual["y"]) > 60
-    assert "'x' is float16 in the file, and float32 in the compiled model" in caplog.text
+    (expected,) = session(model).run(None, feed)
+    samples = [feed] if options.get("precision") == "int8" else None
+    compiled = npu_mlir.compile(path, calibration=samples, **options)
+    x, y = compiled.inputs["x"], compiled.outputs["y"]
+    assert x.dtype == y.dtype == dtype
+    if x.scale:
+        feed = {"x": np.rint(feed["x"] / x.scale + x.zero_point).clip(-128, 127).astype(dtype)}
+    for engine in ("reference", "native"):
+        actual = compiled.run(feed, engine)["y"].astype(np.float32)
+        assert sqnr(expected, (actual - y.zero_point) * y.scale if y.scale else actual) > decibels
 
 
 TOKENS = {"x": [2, 5, 8]}

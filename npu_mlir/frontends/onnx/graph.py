@@ -41,6 +41,9 @@ class OnnxGraph(Scope):
             dtype if grid is None else Quant.of(dtype, *grid),
         )
 
+    def is_half(self, tensor: str) -> bool:
+        return self._code(tensor) == TensorProto.FLOAT16
+
     def enter(self, b: tf.Builder, tensor: str, argument: Value) -> Value:
         self._note_float32(tensor)
         return argument
@@ -51,9 +54,11 @@ class OnnxGraph(Scope):
         self._note_float32(tensor)
         return value
 
+    def _code(self, tensor: str) -> int:
+        return int(self._types.get(tensor, onnx.TypeProto()).tensor_type.elem_type)
+
     def _note_float32(self, tensor: str) -> None:
-        code = self._types.get(tensor, onnx.TypeProto()).tensor_type.elem_type
-        if code in (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE):
+        if (code := self._code(tensor)) in (TensorProto.BFLOAT16, TensorProto.DOUBLE):
             note(f"'{tensor}' is {type_name(code)} in the file, and float32 in the compiled model")
 
     @cached_property

@@ -59,6 +59,14 @@ class TensorFlowGraph(SourceGraph):
         return self._aliases.get(name, name)
 
     def declared(self, tensor: str) -> Declared:
+        shape, type_name = self._described(tensor)
+        return Declared(shape, protos.dtype(type_name))
+
+    def is_half(self, tensor: str) -> bool:
+        return tensor in self._producers and self._described(tensor)[1] == "half"
+
+    def _described(self, tensor: str) -> tuple[Any, str]:
+        """The shape, and TensorFlow's name for the type."""
         node, (_, index) = self._producers[tensor], split_port(tensor)
         attributes: Mapping[str, Any] = node.raw
 
@@ -71,12 +79,12 @@ class TensorFlowGraph(SourceGraph):
             shape = attributes["shape"]
         names = [attributes.get(key) for key in ("dtype", "DstT", "output_type", "out_type")]
         names += [listed("output_types", "component_types", "T"), attributes.get("T"), "float"]
-        return Declared(shape, protos.dtype(next(n for n in names if isinstance(n, str))))
+        return shape, next(n for n in names if isinstance(n, str))
 
     def screen(self, nodes: Sequence[Node]) -> tuple[Sequence[Node], list[CompileError]]:
         types = {str(node.raw.get(key)) for node in nodes for key in ("T", "DstT", "dtype")}
         if others := sorted(types.intersection(protos.OTHER_FLOATS)):
-            note(f"the model's {' and '.join(others)} tensors are taken as float32")
+            note(f"the model's {' and '.join(others)} tensors are computed in float32")
         return refusals.without_data_sized(nodes)
 
     def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:

@@ -45,6 +45,9 @@ class TFLiteGraph(SourceGraph):
         shape = tuple(None if axis in free else n for axis, n in enumerate(record.shape))
         return Declared(shape, self._element(tensor))
 
+    def is_half(self, tensor: str) -> bool:
+        return not self.tensors[tensor].quant and self.tensors[tensor].element == F16
+
     def constant(self, b: tf.Builder, tensor: str) -> Value | None:
         record = self.tensors[tensor]
         if record.data is None or tensor in self._producers:
@@ -112,5 +115,4 @@ class TFLiteGraph(SourceGraph):
                 f"'{tensor}' holds {record.type_name}, which is not supported; "
                 "use float32, or cut the graph around it with inputs and outputs"
             )
-        is_half = not record.quant and record.element == F16
-        return F32 if is_half and tensor not in self.inputs else record.element
+        return F32 if self.is_half(tensor) else record.element
