@@ -1,0 +1,117 @@
+"""Small files and variables under the names that the manual's snippets take for granted.
+
+Each function serves the page of its name: it fills the working folder, and gives the variables.
+"""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+from support import need, need_program
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples/fashion_mnist"
+
+
+def _normal(*shape):
+    return np.random.default_rng(0).normal(size=shape).astype("f4")
+
+
+def _write_onnx(path, input="input", size=8):
+    onnx = need("onnx")
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 13]>
+        net (float[1, 3, {size}, {size}] {input}) => (float[1, 4, 1, 1] y) {{
+            a = Conv<strides = [4, 4]>({input}, first)
+            b = Relu(a)
+            c = Conv(b, second)
+            d = GlobalAveragePool(c)
+            y = Conv(d, third)
+        }}""")
+    names = ("conv1", "relu", "conv7", "pool", "head/dense")
+    for node, name in zip(model.graph.node, names, strict=True):
+        node.name = name
+    shapes = {"first": (4, 3, 3, 3), "second": (4, 4, 1, 1), "third": (4, 4, 1, 1)}
+    for name, shape in shapes.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(_normal(*shape), name))
+    onnx.save(model, path)
+
+
+def _write_example(folder=".", samples="calibration.npz"):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    shutil.copy(EXAMPLE / "model.pb", folder)
+    images = np.load(EXAMPLE / "calibration.npz")["image"][:8]
+    np.savez(Path(folder, samples), image=images)
+    return images
+
+
+def aipp():
+    (config,) = re.findall(r"# nv12\.cfg\n[^`]*", (ROOT / "docs/aipp.md").read_text())
+    Path("nv12.cfg").write_text(config)
+    _write_onnx("net.onnx")
+    np.save("inputs.npy", 40 * _normal(4, 1, 3, 8, 8))
+
+
+def ascend():
+    from npu_mlir.compat import amct, ge
+
+    tf = need("tensorflow").compat.v1
+    _write_onnx("m.onnx", "x", 224)
+    with tf.Graph().as_default() as graph:
+        x = tf.placeholder("float32", (1, 8, 8, 3), "x")
+        y = tf.identity(tf.nn.conv2d(x, _normal(3, 3, 3, 4), 4, "VALID", name="conv1"), "y")
+    Path("m.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    run = {"session": tf.Session(graph=graph), "outputs": y, "feed": {x: _normal(1, 8, 8, 3)}}
+    return {"amct": amct, "ge": ge, "graph": graph, **run}
+
+
+def compare():
+    samples, test = _write_example(), np.load(EXAMPLE / "test.npz")
+    images, labels = test["image"][:4], test["keras_prediction"][:4]
+    validation = list(zip(images[:, None], labels, strict=True))
+    return {"samples": samples, "images": images, "labels": labels, "validation": validation}
+
+
+def compression():
+    _write_example(samples="samples.npz")
+
+
+def exports():
+    need("tosa_tools")
+    need_program("vela")
+    quantization()
+
+
+def horizon():
+    need("torch")
+
+
+def models_in_code():
+    torch = need("torch")
+
+    class Net(torch.nn.Module):
+        def forward(self, x, mask=None):
+            return x.relu() if mask is None else x.float() * mask
+
+    tokens, mask = torch.ones(1, 4, dtype=torch.int64), torch.ones(1, 4)
+    arrays = {"weights": _normal(56, 16), "head": _normal(16, 3)}
+    return {"module": Net(), "tokens": tokens, "mask": mask, **arrays}
+
+
+def performance():
+    import npu_mlir
+
+    need_program("dot")
+    _write_example()
+    return {"model": npu_mlir.compile("model.pb", "leo")}
+
+
+def quantization():
+    _write_onnx("model.onnx")
+    np.savez("samples.npz", input=(samples := _normal(4, 1, 3, 8, 8)))
+    return {"samples": samples}
+
+
+def targets():
+    _write_example("examples/fashion_mnist")
