@@ -68,7 +68,7 @@ def _warn_of_idle_options(o: Options) -> None:
     if target.npu is not None:
         idle("on a target with an NPU", "views", "in_place", "overlap", "roll_rows")
         return
-    idle("on a target without an NPU", "balance_factor", "cores", "cpu_fallback")
+    idle("on a target without an NPU", "balance_factor", "cores", "cpu_fallback", "small_channel")
     if o.calibration is None:
         idle("without calibration data or an NPU", "jobs")
     if o.opt not in ("O0", "O2", "size"):

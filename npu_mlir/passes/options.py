@@ -101,7 +101,10 @@ class Options:
 
     @property
     def reads_camera(self) -> bool:
-        return self.aipp is not None or self.input_source not in (None, "ddr")
+        given = self.input_source or "ddr"
+        listed = given.values() if isinstance(given, Mapping) else given
+        sources = listed if isinstance(given, Mapping | list | tuple) else str(given).split(",")
+        return self.aipp is not None or any(str(source).strip() != "ddr" for source in sources)
 
     def __post_init__(self) -> None:
         for name, hint in get_type_hints(Options).items():

@@ -211,3 +211,22 @@ def test_calibration_data_of_another_range_is_pointed_out(tmp_path, caplog):
         conv_model((1, 6, 6, 3)), aipp=write_config(tmp_path, RGB | IMAGENET), calibration=data
     )
     assert "but its pixels become -2.12 to 2.64" in caplog.text
+
+
+@pytest.mark.parametrize("integer_io", [False, True])
+def test_the_pyramid_gives_a_calibrated_model_steps_of_a_128th(integer_io, caplog):
+    data = np.random.default_rng(0).uniform(-1, 1, (8, 1, 6, 6, 3))
+    source = conv_model((1, 6, 6, 3))
+    npu_mlir.compile(source, input_source="pyramid", calibration=data, integer_io=integer_io)
+    assert "(YUV - 128) * 0.0078125;" in caplog.text and "its pixels become" not in caplog.text
+
+
+@pytest.mark.parametrize("source", [["ddr"], "ddr,ddr,ddr", {"left": "ddr"}])
+def test_ddr_in_any_spelling_is_no_camera(source, caplog):
+    npu_mlir.compile(three_inputs(), input_source=source, enable_first_layer_quantization=True)
+    assert "has no effect without aipp or input_source" in caplog.text
+
+
+def test_small_channel_says_that_a_cpu_has_no_use_for_it(caplog):
+    npu_mlir.compile(conv_model((1, 6, 6, 3)), small_channel=True)
+    assert "small_channel has no effect" in caplog.text

@@ -65,8 +65,9 @@ class InsertAipp(Pass):
         if camera.is_configured:
             return camera
         type, own = type_of(argument), _quant_of_input(argument) if self.own_scales else None
-        step = own.scale if own else camera.block.scale[0] if type.is_float else 1.0
-        mean = 0.0 if type.dtype.kind == "u" and not own else camera.block.mean[0]
+        is_real = type.is_float or type.quant is not None
+        step = own.scale if own else camera.block.scale[0] if is_real else 1.0
+        mean = 0.0 if type.dtype.kind == "u" and not is_real else camera.block.mean[0]
         note(f"input '{camera.name}' gets (YUV - {mean:g}) * {step:g}; an aipp config changes that")
         return replace(camera, block=replace(camera.block, mean=(mean,) * 4, scale=(step,) * 4))
 
