@@ -31,6 +31,7 @@ class InsertQuant(Pass):
     scale for each channel, and activations of `precision`. With `wide`, tensors that no product
     reads keep sixteen bits. With `integer_io`, all have `precision`, the model's ends too. Scales
     that the model has already are kept. `layer_precision` names layers that read other bits.
+    With `float_ends`, ops before the first product and after the last stay in floats.
     """
 
     name = "insert-quant"
@@ -40,6 +41,7 @@ class InsertQuant(Pass):
     integer_io: bool = False
     wide: bool = True
     layer_precision: PerLayer = None
+    float_ends: bool = True
 
     def run(self, function: Function) -> None:
         recorded = function.op.attributes.pop(quant.RANGES, None)
@@ -59,7 +61,13 @@ class _Insertion:
         if options.integer_io and FLOAT_BITS in (self._bits, *pinned.values()):
             raise CompileError("integer_io conflicts with layers in fp32; use int16 for them")
         self._plan = QuantPlan(
-            function, self._range_of, self._bits, self._inner_bits, options.integer_io, pinned
+            function,
+            self._range_of,
+            self._bits,
+            self._inner_bits,
+            options.integer_io,
+            pinned,
+            options.float_ends,
         )
         self._origin: dict[Value, Value] = {}  # what the plan called a value that has been replaced
         self._held: dict[Value, Quant] = {}  # the type whose values a float tensor holds

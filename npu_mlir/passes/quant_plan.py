@@ -31,10 +31,10 @@ _TFLITE_TYPES: dict[type, Quant] = {
 class QuantPlan:
     """`elements` has the type of each tensor that is rounded where it is computed.
 
-    Products read `product_bits`. Between them, tensors get `inner_bits`. Unless `everything` is
-    set, exact arithmetic before the first product and all ops after the last stay in floats.
-    So do the `coarse_states`, with the ops around them. The ops in `pinned` read the bits
-    given there.
+    Products read `product_bits`. Between them, tensors get `inner_bits`. With `float_ends`,
+    exact arithmetic before the first product and all ops after the last stay in floats. So do the
+    `coarse_states`, with the ops around them. With `everything`, none of those do, nor the inputs.
+    The ops in `pinned` read the bits given there.
     """
 
     def __init__(
@@ -45,7 +45,9 @@ class QuantPlan:
         inner_bits: int,
         everything: bool,
         pinned: Mapping[Operation, int],
+        float_ends: bool = True,
     ) -> None:
+        self._float_ends = float_ends and not everything
         self._function, self._range_of, self._everything = function, range_of, everything
         self._product_bits, self._inner_bits, self._pinned = product_bits, inner_bits, pinned
         self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
@@ -55,6 +57,8 @@ class QuantPlan:
         for state, signals in self.coarse_states.items():
             self._needed -= self._since_products([state, *signals])
         self._head = set() if everything else exact_head(function, pinned) - self._carried.keys()
+        if not self._float_ends:
+            self._head &= set(function.inputs.values())
         self._wanted: dict[Value, Quant] = {}
         # From the last to the first, so that `wanted` never has to recurse far.
         self.elements = {value: self.wanted(value) for value in reversed(list(self._rounded()))}
@@ -189,7 +193,7 @@ class QuantPlan:
                 sources[inner].append(outer)
             for result, yielded in zip(loop.results, loop.yielded, strict=True):
                 sources[result].append(yielded)
-        sources["products"] += self._function.returned if self._everything else []
+        sources["products"] += [] if self._float_ends else self._function.returned
         return set(networkx.descendants(networkx.DiGraph(sources), "products"))
 
     def _find_coarse_states(self) -> dict[Value, list[Value]]:

@@ -38,6 +38,7 @@ def pruning(o: Options) -> Iterator[Pass]:
 def quantization(o: Options) -> list[Pass]:
     if o.stays_float or not (o.has_ranges or o.integer_io):
         return []
+    known = load_target(o.target).vector_precisions
     recipe = Quantize(
         o.calibration,
         o.calibration_table,
@@ -51,6 +52,8 @@ def quantization(o: Options) -> list[Pass]:
         o.weight_rounding,
         o.reads_camera,
         o.jobs,
+        wide="int16" in known or "int8" not in known,
+        float_ends=o.cpu_fallback or "fp32" in known,
     )
     return list(recipe.stages())
 

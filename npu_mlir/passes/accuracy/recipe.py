@@ -26,6 +26,7 @@ class Quantize(Pipeline):
     """From a simplified float model to one with casts. The options are those of `compile`.
 
     With `keep_inputs`, nothing is put between an input and its first layer, as camera bytes need.
+    `wide` and `float_ends` are those of `insert-quant`.
     """
 
     name = "quantize"
@@ -41,6 +42,8 @@ class Quantize(Pipeline):
     weight_rounding: Literal["nearest", "bias", "compensate"] | None = None
     keep_inputs: bool = False
     jobs: Jobs = 1
+    wide: bool = True
+    float_ends: bool = True
 
     def stages(self) -> Iterator[Pass]:
         if self.integer_io and self.precision == "int8":
@@ -55,7 +58,7 @@ class Quantize(Pipeline):
             )
         table = self.table if self.data is None else None
         yield InsertQuant(
-            table, self.precision, self.integer_io, layer_precision=self.layer_precision
+            table, self.precision, self.integer_io, self.wide, self.layer_precision, self.float_ends
         )
 
     def _from_data(self, data: Replay) -> Iterator[Pass]:
