@@ -131,5 +131,5 @@ class NativeEngine:
             if not address or size.value != dtype.itemsize * np.prod(shape, dtype=np.int64):
                 raise CompileError(f"the commands do not fit '{name}'; compile the model again")
             memory = (ctypes.c_char * size.value).from_address(address)
-            views[name] = np.ndarray(shape, dtype, memory)
+            views[name] = np.ndarray(shape, dtype, memoryview(memory).cast("B"))
         return views

@@ -43,7 +43,9 @@ def _cut(function: Function, outputs: list[Value], source: Value | None) -> Modu
     copies: dict[Value, Value] = {v: body.insert_arg(v.type, len(body.args)) for v in inputs}
     ops: list[Operation] = list(function.body.ops)[:-1]
     for op in ops:
-        given = {result: copies[result] for result in op.results if result in copies}
+        given: dict[Value, Value] = {
+            result: copies[result] for result in op.results if result in copies
+        }
         body.add_op(op.clone(copies))
         copies |= given
     ends = [(f"output{index}", copies[value]) for index, value in enumerate(outputs)]

@@ -78,7 +78,9 @@ def test_our_tools_open_the_files(capsys):
         "extra_args": ["--calibration x.npy"],
         "debug": False,
     }
-    assert horizon.compile_model(torch.jit.trace(Net(), example()), example(), "n.hbm", **options) == 0
+    assert (
+        horizon.compile_model(torch.jit.trace(Net(), example()), example(), "n.hbm", **options) == 0
+    )
     assert npuc.main(["run", "n.hbm", "x.npy"]) == npuc.main(["run", "n.hbir", "x.npy"]) == 0
     assert opt.main(["n.hbir", "--canonicalize"]) == 0
     npu_mlir.load("n.hbm").emit("mlir", "n.mlir")

@@ -31,7 +31,8 @@ def check_model(
     """0 if the BPU can run every layer. `advice` lists those that lose more microseconds."""
     try:
         traced = trace(module, example_inputs)
-        options = Request(march, input_source).options(traced) | {"cpu_fallback": False}
+        options = Request(march, input_source).options(traced)
+        options["cpu_fallback"] = False
         api.check(traced.module, **options)
         if advice is not None:
             with silenced():
@@ -60,9 +61,18 @@ def compile_model(
     extra_args: Sequence[str] | None = None,
 ) -> int:
     """Write `hbm`, and the traced module beside it as .hbir."""
-    layouts, tuning = (input_layout, output_layout), (opt, balance_factor, progressbar, jobs)
     request = Request(
-        march, input_source, _name(module, name), *layouts, *tuning, debug, extra_args
+        march,
+        input_source,
+        _name(module, name),
+        input_layout,
+        output_layout,
+        opt,
+        balance_factor,
+        progressbar,
+        jobs,
+        debug,
+        extra_args,
     )
     try:
         path, traced = _with_suffix(hbm, ".hbm"), trace(module, example_inputs)
@@ -108,8 +118,19 @@ def perf_model(
     extra_args: Sequence[str] | None = None,
 ) -> dict[str, Any] | int:
     """Write `name`.json and `name`.html into `out_dir`, and give the former. All are estimates."""
-    layouts, tuning = (input_layout, output_layout), (opt, balance_factor, progressbar, jobs)
-    request = Request(march, input_source, _name(module, name), *layouts, *tuning, True, extra_args)
+    request = Request(
+        march,
+        input_source,
+        _name(module, name),
+        input_layout,
+        output_layout,
+        opt,
+        balance_factor,
+        progressbar,
+        jobs,
+        True,
+        extra_args,
+    )
     try:
         path = None if hbm is None else _with_suffix(hbm, ".hbm")
         model = request.compile(trace(module, example_inputs))
