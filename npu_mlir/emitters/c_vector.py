@@ -46,9 +46,10 @@ def vectorize(program: Program) -> tuple[Program, str]:
             position += 1
             if isinstance(command, Repeat):
                 yield Repeat(command.count, list(rewritten(command.body)))
+            elif isinstance(command, Call) and (found := engine.vector_call(position)):
+                yield packed(command, found)
             else:
-                found = engine.vector_call(position)
-                yield command if found is None else packed(command, found)
+                yield command
 
     run = list(rewritten(program.run))
     return replace(program, constants=constants, run=run), engine.variant
