@@ -95,6 +95,16 @@ def test_large_weights_lie_beside_the_file(tmp_path, generic):
         read_module(path)
 
 
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_hundred_megabytes_keep_every_bit(tmp_path, in_file):
+    bits = np.random.default_rng(0).integers(2**32, size=(5000, 5000), dtype=np.uint32)
+    module, path = model(lambda b, _: b.constant(bits.view(F32))), tmp_path / "model.mlir"
+    if in_file:
+        write_files(module_files(module, path))
+    copy = read_module(path) if in_file else parse(print_module(module))
+    assert np.array_equal(last_op(copy).value.view(np.uint32), bits)
+
+
 def test_weights_cannot_change_behind_the_ir():
     array = np.ones(4, F32)
     op = last_op(model(lambda b, _: b.constant(array)))
