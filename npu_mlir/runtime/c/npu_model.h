@@ -72,6 +72,7 @@ int npu_allocate(buffer *b, size_t size);
 
 /* Each returns NULL, or a sentence that says what is wrong. */
 const char *npu_decode(npu_model *model, region file, uint32_t plan);
+const char *npu_check(const npu_model *model);
 const char *npu_prepare(npu_model *model, const char *variant);
 
 sharing npu_sharing_of(const command *c);

@@ -66,6 +66,7 @@ const char *npu_model_open_variant(const void *file, size_t size, uint32_t plan,
     if (!(*model = calloc(1, sizeof **model))) return NPU_NO_MEMORY;
     const region whole = {(uint8_t *)file, (uint32_t)size};
     const char *problem = npu_decode(*model, whole, plan);
+    if (!problem) problem = npu_check(*model);
     if (!problem) problem = npu_prepare(*model, variant);
     if (!problem) problem = npu_model_set_threads(*model, 1);
     if (problem) {

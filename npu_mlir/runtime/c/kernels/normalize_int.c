@@ -5,7 +5,7 @@ NPU_INLINE int64_t npu_whole_root(int64_t x) {
     int64_t root = 0;
     for (int64_t bit = (int64_t)1 << 30; bit; bit >>= 1)
         if ((root + bit) * (root + bit) <= x) root += bit;
-    return root;
+    return root ? root : 1; /* it serves as a divisor */
 }
 
 NPU_KERNEL void npu_normalize_int(const npu_line *p, const npu_call *call) {

@@ -17,9 +17,17 @@ typedef struct {
     for (int32_t r = (run).y * (p)->row_taps; r < ((run).y + 1) * (p)->row_taps; r++)              \
         for (int32_t c = (run).x * (p)->column_taps; c < ((run).x + 1) * (p)->column_taps; c++)
 
-NPU_INLINE npu_run npu_tap_source(const npu_call *call, npu_run run, int32_t r, int32_t c) {
-    const npu_i32 *rows = call->in[NPU_ROW_INDICES], *columns = call->in[NPU_COLUMN_INDICES];
-    return npu_run_at(run, rows[r], columns[c]);
+NPU_INLINE int32_t npu_source_row(const npu_resize *p, const npu_call *call, int32_t r) {
+    return npu_clamp(((const npu_i32 *)call->in[NPU_ROW_INDICES])[r], 0, p->input.height - 1);
+}
+
+NPU_INLINE int32_t npu_source_column(const npu_resize *p, const npu_call *call, int32_t c) {
+    return npu_clamp(((const npu_i32 *)call->in[NPU_COLUMN_INDICES])[c], 0, p->input.width - 1);
+}
+
+NPU_INLINE npu_run npu_tap_source(const npu_resize *p, const npu_call *call, npu_run run, int32_t r,
+                                  int32_t c) {
+    return npu_run_at(run, npu_source_row(p, call, r), npu_source_column(p, call, c));
 }
 
 #endif

@@ -11,7 +11,7 @@ NPU_KERNEL void npu_resize_int(const npu_resize *p, const npu_call *call) {
         for (int32_t i = 0; i < run.count; i++) sums[i] = 0;
         NPU_EACH_TAP(r, c, p, run) {
             const int64_t weight = down[r] * across[c];
-            npu_load_ints(pixel, &p->input, call->in[0], npu_tap_source(call, run, r, c));
+            npu_load_ints(pixel, &p->input, call->in[0], npu_tap_source(p, call, run, r, c));
             for (int32_t i = 0; i < run.count; i++) sums[i] += (pixel[i] + zero) * weight;
         }
         for (int32_t i = 0; i < run.count; i++)

@@ -7,7 +7,7 @@ NPU_KERNEL void npu_resize_real(const npu_resize *p, const npu_call *call) {
         for (int32_t i = 0; i < run.count; i++) sums[i] = 0;
         NPU_EACH_TAP(r, c, p, run) {
             const float weight = down[r] * across[c];
-            npu_load_reals(pixel, &p->input, call->in[0], npu_tap_source(call, run, r, c));
+            npu_load_reals(pixel, &p->input, call->in[0], npu_tap_source(p, call, run, r, c));
             for (int32_t i = 0; i < run.count; i++) sums[i] += pixel[i] * weight;
         }
         npu_finish_reals(call->out, &p->output, &p->bounds, sums, run);

@@ -14,7 +14,7 @@ NPU_KERNEL void npu_sigmoid_int(const npu_map *p, const npu_call *call) {
             const int32_t distance = position < 0 ? -position : position;
             const int32_t index = distance >> gap, part = distance & ((1 << gap) - 1);
             int32_t line = (is_tanh ? 32767 : 32766) << gap;
-            if (index < 255)
+            if (0 <= index && index < 255)
                 line = (knots[index] << gap) + (knots[index + 1] - knots[index]) * part;
             line = (int32_t)npu_shift_right(position < 0 ? -line : line, is_tanh ? 8 : 10);
             values[i] = is_tanh ? line : line + (1 << 14);

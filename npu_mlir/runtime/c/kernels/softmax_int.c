@@ -3,7 +3,7 @@
 #include "kernels/line.h"
 
 NPU_INLINE int32_t npu_table_exp(const npu_i32 *table, int32_t below) {
-    return below < 256 ? table[below]
+    return below < 256 ? table[below & 255]
                        : npu_high_product(table[below & 255], table[256 + (below >> 8)]);
 }
 
@@ -30,7 +30,7 @@ NPU_KERNEL void npu_softmax_int(const npu_line *p, const npu_call *call) {
             for (int32_t i = 0; i < run.count; i++)
                 total += npu_shift_right(npu_table_exp(table, largest - values[i]), 12);
         }
-        while (total >> (20 + doublings)) doublings++;
+        while (total >> (20 + doublings) > 0) doublings++;
         const int32_t reciprocal =
             npu_one_over_one_plus((int32_t)((total * 4096 >> doublings) & INT32_MAX));
         /* A zero point at the least value gives the result one more bit. */

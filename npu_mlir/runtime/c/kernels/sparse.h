@@ -31,7 +31,7 @@ NPU_INLINE npu_sparse_tap npu_sparse_tap_of(const npu_product *p, const npu_call
 NPU_INLINE npu_positions npu_positions_of(const npu_sparse_tap *tap, int32_t group) {
     const int32_t at = tap->before + group, bits = tap->indices[at >> 1] >> (at & 1) * 4;
     npu_positions found = {npu_min(4 * group + (bits & 3), tap->depth - 1),
-                           npu_min(4 * group + (bits >> 2 & 3) + 1, tap->depth - 1)};
+                           npu_min(4 * group + npu_min(bits >> 2 & 3, 2) + 1, tap->depth - 1)};
     return found;
 }
 

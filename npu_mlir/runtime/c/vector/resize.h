@@ -22,8 +22,7 @@ NPU_INLINE int npu_can_resize(const npu_resize *p) {
 
 NPU_VECTOR npu_ints npu_load_tap(const npu_resize *p, const npu_call *call,
                                  const npu_column *column, int32_t r, int32_t tap) {
-    const ptrdiff_t row =
-        npu_index(&p->input, ((const npu_i32 *)call->in[NPU_ROW_INDICES])[r], 0, 0);
+    const ptrdiff_t row = npu_index(&p->input, npu_source_row(p, call, r), 0, 0);
     const npu_i32 *sources = (const npu_i32 *)&column->sources[tap];
     const void *data = call->in[0];
     if (!column->scattered)
@@ -39,14 +38,15 @@ NPU_VECTOR npu_ints npu_load_tap(const npu_resize *p, const npu_call *call,
 }
 
 NPU_VECTOR void npu_locate_column(const npu_resize *p, const npu_call *call, npu_column *column) {
-    const npu_i32 *indices = call->in[NPU_COLUMN_INDICES], *weights = call->in[NPU_COLUMN_WEIGHTS];
+    const npu_i32 *weights = call->in[NPU_COLUMN_WEIGHTS];
+    const int32_t stride = p->input.pixel_stride;
     for (int32_t tap = 0; tap < p->column_taps; tap++) {
         int32_t at = column->x * p->column_taps + tap, channel = column->channel;
-        column->sources[tap] = npu_splat(indices[at] * p->input.pixel_stride + channel);
+        column->sources[tap] = npu_splat(npu_source_column(p, call, at) * stride + channel);
         column->weights[tap] = npu_splat(weights[at]);
         for (int32_t i = 1; column->scattered && i < column->count; i++) {
             if (++channel == p->output.channels) channel = 0, at += p->column_taps;
-            column->sources[tap][i] = indices[at] * p->input.pixel_stride + channel;
+            column->sources[tap][i] = npu_source_column(p, call, at) * stride + channel;
             column->weights[tap][i] = weights[at];
         }
     }
