@@ -182,3 +182,17 @@ func.func @rounding_stays(%x: tensor<8x!fine>) -> (tensor<8x!fine>, tensor<8xf32
   %y = quant.dcast %q : tensor<8xf32>
   return %same, %y : tensor<8x!fine>, tensor<8xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @padded_max_pools
+// CHECK-NEXT: tf.MaxPool %x {ksize = [3, 3], padding = [0, 1, 0, 1]}
+// CHECK-NEXT: tf.PadV2
+// CHECK-NEXT: tf.MaxPool
+func.func @padded_max_pools(%x: tensor<1x4x4x2xf32>) -> (tensor<1x3x3x2xf32>, tensor<1x3x3x2xf32>) {
+  %least = tf.PadV2 %x {before = [0, 0, 0, 0], after = [0, 1, 1, 0], value = -inf} : tensor<1x5x5x2xf32>
+  %y = tf.MaxPool %least {ksize = [3, 3]} : tensor<1x3x3x2xf32>
+  %zeros = tf.PadV2 %x {before = [0, 0, 0, 0], after = [0, 1, 1, 0]} : tensor<1x5x5x2xf32>
+  %z = tf.MaxPool %zeros {ksize = [3, 3]} : tensor<1x3x3x2xf32>
+  return %y, %z : tensor<1x3x3x2xf32>, tensor<1x3x3x2xf32>
+}

@@ -24,7 +24,7 @@ class Canonicalize(Pass):
       becomes a slice, and a slice of one part of a concatenation reads that part.
     - A convolution takes over the zero padding before it and, like a dense layer, the bias after
       it. With several groups of one input each, it becomes depthwise. A reshape between a layer and
-      its activation moves behind both.
+      its activation moves behind both. A max pool takes over padding with minus infinity.
     - Last, a transpose that only moves axes of length one becomes a reshape.
 
     Quantized constants stay quantized, and every rounding of a quantized model stays as it is.

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
-from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.ir.types import I32, I64, Value, shape_of, type_of
 from npu_mlir.numerics.integer_functions import softmax_type
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.ranges import Range
@@ -77,7 +77,8 @@ class QuantPlan:
     def element(self, value: Value, bits: int) -> Quant:
         """The type of `bits` bits that suits a value."""
         if (known := quant.real_constant(value)) is not None:
-            return Quant.covering(float(known.min()), float(known.max()), f"int{bits}")
+            low, high = float(known.min(initial=0)), float(known.max(initial=0))
+            return Quant.covering(low, high, f"int{bits}")
         if bits == 8 and self._has_fixed_type(value):
             return _TFLITE_TYPES[type(value.owner)]
         span = self._range_of(value)
@@ -181,7 +182,7 @@ class QuantPlan:
 
         sources: dict[Any, list[Any]] = defaultdict(list)
         for op in self._ops:
-            if (bits := self.bits_read_by(op)) == FLOAT_BITS:
+            if (bits := self.bits_read_by(op)) == FLOAT_BITS or _makes_indices(op):
                 continue
             sources[op.result] += op.operands
             if bits or isinstance(op, quant.QCast):
@@ -261,6 +262,11 @@ def _merged(groups: Iterable[list[Value]]) -> dict[Value, list[Value]]:
 
 def _commutes_with_rounding(op: TensorOp) -> bool:
     return op.moves_data or op.selects or isinstance(op, tf.Clamp)
+
+
+def _makes_indices(op: TensorOp) -> bool:
+    """The floats before it must not be rounded: the least error can pick another index."""
+    return isinstance(op, tf.Cast) and op.type.dtype in (I32, I64)
 
 
 def _is_scalar(value: Value) -> bool:

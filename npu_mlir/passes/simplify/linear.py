@@ -1,9 +1,9 @@
-"""Lets convolutions and dense layers take over their padding and their bias."""
+"""Lets convolutions, pools and dense layers take over their padding and their bias."""
 
 import numpy as np
 
 from npu_mlir.dialects import quant, tf
-from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.ir.types import F32, Value, shape_of, type_of
 from npu_mlir.passes.simplify.matching import (
     absorb_preparation,
     float_constant,
@@ -51,10 +51,24 @@ def pad_into_convolution(op: tf.Conv2D, b: tf.Builder) -> Value | None:
     return b(op.with_(input=source, padding=tuple(np.add(op.padding, widths).tolist())))
 
 
+def pad_into_max_pool(op: tf.MaxPool, b: tf.Builder) -> Value | None:
+    """Padding that never wins has no quantized value, and needs none."""
+    pad = op.input.owner
+    if not isinstance(pad, tf.PadV2) or not pad.value <= np.finfo(F32).min or not pad.source.size:
+        return None
+    if any(pad.before[axis] or pad.after[axis] for axis in (0, 3)) or op.dilations != (1, 1):
+        return None
+    padding = np.add(op.padding, (pad.before[1], pad.after[1], pad.before[2], pad.after[2]))
+    if np.any(padding >= np.repeat(op.ksize, 2)):  # a window could see only padding
+        return None
+    absorb_preparation(b, pad)
+    return b(op.with_(input=pad.input, padding=tuple(padding.tolist())))
+
+
 def name_depthwise(op: tf.Conv2D, b: tf.Builder) -> Value | None:
     if isinstance(op, tf.DepthwiseConv2dNative) or shape_of(op.filter)[2] != 1 or op.groups == 1:
         return None
     return b(tf.DepthwiseConv2dNative(**op.field_values()))
 
 
-PATTERNS = (add_into_bias, pad_into_convolution, name_depthwise)
+PATTERNS = (add_into_bias, pad_into_convolution, pad_into_max_pool, name_depthwise)
