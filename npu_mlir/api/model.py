@@ -69,11 +69,15 @@ class Model:
 
     def emit(self, kind: str, path: StrPath) -> list[Path]:
         """Write the model in a format of docs/formats.md or docs/exports.md; list the files."""
+        write_files(files := self.files(kind, path))
+        return list(files)
+
+    def files(self, kind: str, path: StrPath) -> dict[Path, bytes]:
+        """What `emit` writes."""
         module = self._unlowered if kind in emitters.FROM_TF_OPS else self._module
         if module is None:
             raise CompileError(f"{kind} needs the source's layers; compile the source, and emit it")
-        write_files(files := emitters.emit(kind, module, Path(path)))
-        return list(files)
+        return emitters.emit(kind, module, Path(path))
 
     @property
     def plans(self) -> Sequence["Model"]:
@@ -155,12 +159,11 @@ class SizedModel(Model):
         for plan in self._plans:
             plan.reset()
 
-    def emit(self, kind: str, path: StrPath) -> list[Path]:
+    def files(self, kind: str, path: StrPath) -> dict[Path, bytes]:
         if kind == "npum":
-            self.save(path)
-            return [Path(path)]
+            return {Path(path): self.to_bytes()}
         note(f"{kind} holds one size of input, so the first plan is written")
-        return super().emit(kind, path)
+        return super().files(kind, path)
 
 
 def _converted(name: str, array: Array, tensor: TensorInfo) -> Array:

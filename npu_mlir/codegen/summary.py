@@ -9,11 +9,13 @@ import numpy as np
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.limits import check_shape
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.runtime import npum
 from npu_mlir.runtime.commands import Program
+from npu_mlir.runtime.parameters import TYPES
 from npu_mlir.targets import target_of
 
 
@@ -74,6 +76,10 @@ class Summary:
             Memory(program.arena, weights, rom, bound),
         )
 
+    def describes(self, function: Function) -> bool:
+        """Whether the function takes these inputs."""
+        return self.inputs == {name: _tensor_info(value) for name, value in function.inputs.items()}
+
     def to_json(self) -> dict[str, Any]:
         record = asdict(self)
         for key in ("inputs", "outputs", "states"):
@@ -84,16 +90,19 @@ class Summary:
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
         def tensors(key: str) -> dict[str, TensorInfo]:
-            return {
-                name: TensorInfo(
-                    tuple(t["shape"]), np.dtype(t["dtype"]), t["scale"], t["zero_point"]
-                )
-                for name, t in record[key].items()
-            }
+            return {name: _stored_tensor(**tensor) for name, tensor in record[key].items()}
 
         layers = tuple(Layer(**layer) for layer in record["layers"])
         ends = tensors("inputs"), tensors("outputs"), tensors("states")
         return cls(record["target"], *ends, layers, Memory(**record["memory"]))
+
+
+def _stored_tensor(shape: list[int], dtype: str, **quant: Any) -> TensorInfo:
+    """The native engine lays arrays of this dtype over its memory, so none may hold objects."""
+    if not all(type(length) is int and length >= 0 for length in shape):
+        raise ValueError(shape)
+    check_shape(shape)
+    return TensorInfo(tuple(shape), {known.name: known for known in TYPES}[dtype], **quant)
 
 
 def _tensor_info(value: Value) -> TensorInfo:

@@ -15,10 +15,13 @@ from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects.registry import new_context
 from npu_mlir.ir.arrays import FrozenArray
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.limits import MOST_DESCRIPTION_BYTES
 from npu_mlir.ir.text import Reader, print_module
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.runtime import npum
 from npu_mlir.targets import target_of
+
+_MALFORMED = (zlib.error, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
@@ -69,14 +72,15 @@ class StoredModel:
     def read(cls, content: bytes, name: str) -> Self:
         sections = npum.read(content, name)
         try:
-            description = json.loads(zlib.decompress(sections.description))
+            text = zlib.decompressobj().decompress(sections.description, MOST_DESCRIPTION_BYTES)
+            description = json.loads(text)
             first, *others = (
                 cls(content, name, Summary.from_json(own["summary"]), description | own, plan)
                 for plan, own in enumerate([description, *description.get("other_plans", ())])
             )
             return replace(first, others=tuple(others))
-        except (zlib.error, ValueError, LookupError, TypeError, AttributeError):
-            raise CompileError(f"{name}: its description is damaged; compile it again") from None
+        except _MALFORMED:
+            raise _damaged(name) from None
 
     @property
     def is_vector(self) -> bool:
@@ -84,6 +88,16 @@ class StoredModel:
 
     def parse(self) -> ModuleOp:
         weights = np.frombuffer(npum.read(self.content, self.name).weights, np.uint8)
-        arrays = self.description["arrays"]
-        store = {digest: weights[at : at + size] for digest, (at, size) in arrays.items()}
-        return Reader(new_context(), self.description["ir"], self.name, store).read()
+        try:
+            arrays = self.description["arrays"]
+            store = {digest: weights[at : at + size] for digest, (at, size) in arrays.items()}
+            module = Reader(new_context(), self.description["ir"], self.name, store).read()
+        except _MALFORMED:
+            raise _damaged(self.name) from None
+        if not self.summary.describes(Function.main(module)):
+            raise _damaged(self.name)
+        return module
+
+
+def _damaged(name: str) -> CompileError:
+    return CompileError(f"{name}: its description is damaged; compile it again")

@@ -18,6 +18,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from npu_mlir.ir.limits import check_folded
 from npu_mlir.ir.types import Type, format_float
 from npu_mlir.numerics.quantization import Array
 
@@ -148,4 +149,7 @@ def _from_literal(literal: Any, type: Type) -> Array:
         raise ValueError("expected whole numbers")
     if values.ndim > 1 and values.shape != type.shape:
         raise ValueError(f"they have shape {list(values.shape)}")
-    return values.reshape(type.shape) if values.ndim else np.full(type.shape, values)
+    if values.ndim:
+        return values.reshape(type.shape)
+    check_folded(*type.shape)
+    return np.full(type.shape, values)

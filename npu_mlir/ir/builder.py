@@ -1,5 +1,6 @@
 """Inserts ops, naming them after the current layer and folding those that are constant."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Self
 
@@ -8,10 +9,11 @@ from numpy.typing import ArrayLike
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 from xdsl.ir import Block, Operation
 
+from npu_mlir.ir.limits import check_folded, check_op_count
 from npu_mlir.ir.locations import fused
 from npu_mlir.ir.loop import Loop, Yield
 from npu_mlir.ir.op import Constant, TensorOp, constant_value
-from npu_mlir.ir.types import Element, Value
+from npu_mlir.ir.types import Element, Value, type_of
 
 
 class BaseBuilder:
@@ -26,6 +28,7 @@ class BaseBuilder:
         self.place = place
         self.location = location
         self.created: list[Operation] = []
+        self._grown = 0
 
     @classmethod
     def before(cls, op: Operation) -> Self:
@@ -45,10 +48,17 @@ class BaseBuilder:
             return op.operands[0]
         arrays = [array for array in map(constant_value, op.operands) if array is not None]
         if op.folds and len(arrays) == len(op.operands):
+            self.reserve(op.type.size - sum(type_of(value).size for value in set(op.operands)))
             return self.constant(op.run(arrays), op.type.element)
         return None
 
+    def reserve(self, *lengths: int) -> None:
+        """Count the elements of a constant that is about to be computed against their limit."""
+        self._grown += max(math.prod(map(int, lengths)), 0)
+        check_folded(self._grown)
+
     def insert(self, op: Operation) -> None:
+        check_op_count(len(self.created))
         if not isinstance(op, Constant | Yield):
             op.location = self.location
         if isinstance(self.place, Block):

@@ -29,6 +29,7 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLit
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import read_bytes
 from npu_mlir.ir.arrays import ArrayAttribute
+from npu_mlir.ir.limits import LimitError, check_op_count, nested
 from npu_mlir.ir.locations import names, parts
 from npu_mlir.ir.verifier import verify
 from npu_mlir.numerics.quantization import Array
@@ -93,7 +94,7 @@ class Reader(Parser):
         super().__init__(context, "", name)
         self.store = store or {}
         self.lines: dict[Attribute, int] = {}
-        self._name, self._line, self._counted = name, 1, 0
+        self._name, self._line, self._counted, self._ops = name, 1, 0, 0
         self._parser_state.lexer = _Lexer(type(self.lexer.input)(text, name))
 
     def read(self) -> ModuleOp:
@@ -102,7 +103,7 @@ class Reader(Parser):
             module = self.parse_module()
         except ParseError as error:
             raise self._error(error.msg, error.span.start) from None
-        except (VerifyException, ValueError, OverflowError, RecursionError) as error:
+        except (VerifyException, LimitError, ValueError, OverflowError, RecursionError) as error:
             raise self._error(str(error), self.pos) from None
         version = module.attributes.get(VERSION_ATTRIBUTE)
         if isinstance(version, IntegerAttr) and version.value.data > VERSION:
@@ -113,7 +114,10 @@ class Reader(Parser):
     def parse_operation(self) -> Operation:
         self._line += self.lexer.input.content.count("\n", self._counted, self.pos)
         self._counted, line = self.pos, self._line
-        op = super().parse_operation()
+        self._ops += 1
+        check_op_count(self._ops)
+        with nested():
+            op = super().parse_operation()
         if op.location == UNKNOWN_LOC:
             op.location = self._at(line)
         self.lines.setdefault(op.location, line)

@@ -13,6 +13,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from npu_mlir.ir.limits import check_shape
 from npu_mlir.numerics.quantization import Quant
 
 Value = SSAValue[Attribute]
@@ -148,6 +149,7 @@ class UniformType(Data[Quant], TypeAttribute):
 def _tensor_attribute(view: Type) -> Attribute:
     if view.quant is None and view.dtype not in _SCALARS:
         raise VerifyException(f"{view.dtype} tensors are not supported; use float32 or int32")
+    check_shape(view.shape)
     element = UniformType(view.quant) if view.quant else _SCALARS[view.dtype]
     return builtin.TensorType(element, [int(length) for length in view.shape])
 
@@ -158,6 +160,7 @@ def _view(attribute: Attribute) -> Type:
     shape, element = attribute.get_shape(), attribute.element_type
     if any(length < 0 for length in shape):
         raise VerifyException("shapes must be static and not negative")
+    check_shape(shape)
     if not isinstance(element, UniformType):
         if element not in _DTYPES:
             raise VerifyException(f"{element} is not a supported element type")

@@ -1,5 +1,6 @@
 """Builds the C runtime once for each machine, into the user's cache."""
 
+import atexit
 import fcntl
 import hashlib
 import os
@@ -99,10 +100,11 @@ def _cache_folder() -> Path:
 
 
 def _writable(folder: Path) -> Path:
-    """The folder, or under a read-only home a private one."""
+    """The folder, or under a read-only home a private one that lasts as long as the process."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        return Path(tempfile.mkdtemp(prefix="npu-mlir-"))
+        folder = Path(tempfile.mkdtemp(prefix="npu-mlir-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

@@ -9,6 +9,7 @@ from npu_mlir.cli.flags import add_compile_flags, compile_arguments
 from npu_mlir.cli.outputs import kind_of
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters import EMITTERS
+from npu_mlir.files import write_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +39,10 @@ def main(args: argparse.Namespace) -> None:
     paths = args.paths or [Path(f"{Path(args.model).absolute().stem}.{args.emit or 'npum'}")]
     kinds = {path: kind_of(path, args.emit) for path in paths}
     model = api.compile(args.model, **compile_arguments(args))
-    written = [file for path, kind in kinds.items() for file in model.emit(kind, path)]
+    written: dict[Path, bytes] = {}
+    for path, kind in kinds.items():
+        written |= model.files(kind, path)
+    write_files(written)
     if not args.quiet:
         tables.print_summary(model)
         print(f"Wrote {', '.join(map(str, written))}")

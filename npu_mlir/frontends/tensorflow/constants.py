@@ -5,6 +5,7 @@ import numpy as np
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tensorflow import protos
 from npu_mlir.frontends.tensorflow.call import Call, NonTensor, Operand, converts
+from npu_mlir.ir.limits import check_range
 from npu_mlir.ir.types import F32, I32, I64, Value, shape_of, type_of
 
 
@@ -42,11 +43,13 @@ def filled_like(b: tf.Builder, call: Call) -> Value:
 @converts("Range")
 def numbers(b: tf.Builder, call: Call) -> Value:
     start, limit, delta = (call.array(index).item() for index in range(3))
+    check_range(start, limit, delta)
     return b.constant(np.arange(start, limit, delta), type_of(call[0]).element)
 
 
 @converts("LinSpace")
 def evenly_spaced(b: tf.Builder, call: Call) -> Value:
+    b.reserve(call.integer(2))
     return b.constant(np.linspace(call.array(0), call.array(1), call.integer(2)))
 
 

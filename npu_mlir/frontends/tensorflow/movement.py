@@ -222,6 +222,7 @@ def gather_points(b: tf.Builder, call: Call) -> Value:
 @converts("OneHot")
 def one_hot(b: tf.Builder, call: Call) -> Value:
     indices = b.expand_dims(b(tf.Cast(call[0], F32)), [-1])
+    b.reserve(call.integer(1))
     hot = b.with_constant(tf.Equal, indices, np.arange(call.integer(1)))
     return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.attribute("axis", -1))
 

@@ -13,10 +13,10 @@ from typing import Any
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.importer import Node
 from npu_mlir.frontends.tensorflow import protos
+from npu_mlir.ir.limits import check_op_count
 
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _FUNCTION_ATTRIBUTES = ("cond", "body", "then_branch", "else_branch")
-_MOST_NODES = 1_000_000
 
 # Inside a function, an edge names a result where a graph would number it.
 _BATCH_NORM = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2")
@@ -151,8 +151,7 @@ class _Library:
                 nodes += _inline(node, callee, taken)
             else:
                 nodes.append(node)
-            if len(nodes) > _MOST_NODES:
-                raise CompileError(f"the graph has over {_MOST_NODES} nodes; export a part of it")
+            check_op_count(len(nodes))
         return nodes
 
     def body(self, name: str) -> Body:

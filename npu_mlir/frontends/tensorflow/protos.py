@@ -10,6 +10,7 @@ from tensorboard.compat.proto import types_pb2
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import read_bytes
+from npu_mlir.ir.limits import check_folded, check_shape
 from npu_mlir.ir.types import F32
 from npu_mlir.numerics.quantization import Array
 
@@ -27,7 +28,6 @@ _STORAGE = {
     "int64": ("<i8", "int64_val"),
 }
 OTHER_FLOATS = ("double", "half", "bfloat16")
-_MOST_ELEMENTS = 1 << 31
 
 
 def parse(path: Path, proto: Any) -> Any:
@@ -92,12 +92,14 @@ def array(tensor: Any) -> Array:
     element, (stored, field) = dtype(name), _STORAGE[name]
     shape = tuple(axis.size for axis in tensor.tensor_shape.dim)
     size = math.prod(shape)
-    if min(shape, default=0) < 0 or size > _MOST_ELEMENTS:
+    if min(shape, default=0) < 0:
         raise CompileError(f"a constant cannot have shape {list(shape)}; export the model again")
+    check_shape(shape)
     if content := tensor.tensor_content:
         values = np.frombuffer(content, stored, len(content) // np.dtype(stored).itemsize)
     else:
         values = np.array(getattr(tensor, field)[:] or [0]).astype(stored)[:size]
+        check_folded(size - len(values))
         values = np.pad(values, (0, size - len(values)), "edge") if size else values
     if len(values) != size:
         raise CompileError(

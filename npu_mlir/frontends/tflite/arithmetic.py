@@ -112,6 +112,7 @@ def _cumulative_sum(call: Call) -> Value:
     """A product with a triangle of ones."""
     b, axis, dtype = call.b, positive(call.integer(1), call[0]), type_of(call[0]).dtype
     length = shape_of(call[0])[axis]
+    call.b.reserve(length, length)
     ones = np.triu(np.ones((length, length)), int(call.options["exclusive"]))
     rows = b.move_axis(b(tf.Cast(call[0], F32)), axis, -1)
     sums = b.matmul(rows, b.constant(ones.T if call.options["reverse"] else ones))

@@ -15,6 +15,7 @@ import tflite
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import read_bytes
+from npu_mlir.ir.limits import check_folded
 from npu_mlir.ir.types import BOOL, F16, F32, I8, I16, I32, I64, U8, Element, Shape
 from npu_mlir.numerics.quantization import Array, Quant
 
@@ -136,10 +137,12 @@ def _element(dtype: np.dtype[Any], quantization: Any, shape: Shape) -> Element:
 
 def _densify(values: Array, shape: Shape, sparsity: Any) -> Array:
     """Walk the levels of a sparse tensor, each dense or compressed, keeping every coordinate."""
+    check_folded(*shape)
     coordinates = np.zeros((1, 0), I64)
     levels = _tables(sparsity, "DimMetadata")
     for level in levels:
         if enum_name("DimensionType", level.Format()) == "DENSE":
+            check_folded(len(coordinates), level.DenseSize())
             counts = np.full(len(coordinates), level.DenseSize())
             indices = np.tile(np.arange(level.DenseSize()), len(coordinates))
         else:

@@ -11,6 +11,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.rules import broadcast_shape
 from npu_mlir.frontends.tflite.call import Call, Converter
+from npu_mlir.ir.limits import check_range
 from npu_mlir.ir.types import F32, Value, shape_of, type_of
 
 
@@ -119,6 +120,7 @@ def _update_slice(call: Call) -> Value:
 def _one_hot(call: Call) -> Value:
     b = call.b
     indices = b.expand_dims(b(tf.Cast(call[0], F32)), [-1])
+    b.reserve(call.integer(1))
     hot = b.with_constant(tf.Equal, indices, np.arange(call.integer(1)))
     return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.options["axis"])
 
@@ -147,8 +149,7 @@ def _batch_to_space(call: Call) -> Value:
 
 def _range(call: Call) -> Value:
     start, limit, step = (call.array(index).item() for index in range(3))
-    if not step:
-        raise CompileError("its step is 0; export the model again")
+    check_range(start, limit, step)
     return _constant(call, np.arange(start, limit, step))
 
 

@@ -6,6 +6,7 @@ from onnx import helper
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.onnx.tensors import dtype_of
+from npu_mlir.ir.limits import check_range
 from npu_mlir.ir.types import F32, I64, Value, shape_of, type_of
 
 TABLE = Table()
@@ -23,7 +24,8 @@ def constant(call: Call) -> Value:
 @TABLE.add("ConstantOfShape", limits=_ONLY_CONSTANTS)
 def constant_of_shape(call: Call) -> Value:
     value = call.get("value", np.zeros((), F32)).reshape(())
-    return call.b.constant(np.full(call.known(0, "shape").tolist(), value))
+    call.b.reserve(*(shape := call.known(0, "shape").tolist()))
+    return call.b.constant(np.full(shape, value))
 
 
 @TABLE.add("Shape")
@@ -41,6 +43,7 @@ def arange(call: Call) -> Value:
     start, limit, delta = (
         call.known(i, role).item() for i, role in enumerate(("start", "limit", "delta"))
     )
+    check_range(start, limit, delta)
     steps = np.arange(start, limit, delta, dtype=np.result_type(start, delta))
     return call.b.constant(steps, type_of(call[0]).dtype)
 
@@ -50,6 +53,7 @@ def eye_like(call: Call) -> Value:
     rows, columns = shape_of(call[0])
     code = call.get("dtype", 0)
     dtype = dtype_of(code) if code else type_of(call[0]).dtype
+    call.b.reserve(rows, columns)
     return call.b.constant(np.eye(rows, columns, call.get("k", 0), dtype))
 
 

@@ -87,6 +87,7 @@ def _rolled(call: Call, count: int, initial: list[Value]) -> Sequence[Value]:
             raise
         return results
 
+    b.reserve(count)
     return b.loop(count, initial, [b.constant(np.arange(count), I64)], step)
 
 

@@ -73,6 +73,7 @@ def triangle(call: Call) -> Value:
 @TABLE.add("OneHot", limits="constant depth and values")
 def one_hot(call: Call) -> Value:
     b, depth = call.b, int(call.known(1, "depth").item())
+    b.reserve(2, depth)
     indices = b.expand_dims(b(tf.Cast(b(tf.Cast(call[0], I32)), F32)), [-1])
     forward, backward = (
         b.with_constant(tf.Equal, indices, np.arange(depth) - n) for n in (0, depth)

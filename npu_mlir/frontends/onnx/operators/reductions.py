@@ -77,6 +77,7 @@ def running_sum(call: Call) -> Value:
         sums = b.constant(known.cumsum(-1) - known * skip, known.dtype)
     else:
         length = shape_of(rows)[-1]
+        b.reserve(length, length)
         sums = b.matmul(rows, b.constant(np.triu(np.ones((length, length), F32), skip)))
     return b.move_axis(b.slice(sums, direction), -1, axis)
 
