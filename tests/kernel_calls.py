@@ -102,13 +102,14 @@ def part(bench, length):
     return bench.pick(range(length), range(length), range(begin, length), range(begin + 1))
 
 
-def random_product(bench, kernel, scale=1, geometry=None):
+def random_product(bench, kernel, scale=1, geometry=None, size=None):
     """A convolution of any geometry, with any types and ending that the kernel has."""
     pick, rng = bench.pick, bench.rng
     real, depthwise = kernel.endswith("real"), kernel.startswith("depthwise")
     depth, outputs = pick(1, 3, 8, 13, 32, 70), pick(1, 4, 8, 16, 24, 35, 64, 90, 150)
     groups, depth, outputs = (outputs, 1, 1) if depthwise else (pick(1, 1, 1, 2, 3), depth, outputs)
     channels, height, width = groups * outputs, pick(1, 2, 7) * scale, pick(1, 4, 6, 9, 20) * scale
+    height, width = size or (height, width)
     (vertical, in_height), (horizontal, in_width) = (
         window_axis(bench, n, geometry) for n in (height, width)
     )

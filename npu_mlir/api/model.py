@@ -43,6 +43,13 @@ class Model:
         threads: int = 1,
     ) -> dict[str, Array]:
         """One inference. The reference engine evaluates the IR in numpy, on one thread."""
+        if engine == "native" and (native := self._native):
+            self._lock.acquire()  # quicker than `with`, which shows in a tiny model
+            try:
+                if results := native.run_if_ready(inputs, threads):
+                    return results
+            finally:
+                self._lock.release()
         if engine not in ("native", "reference"):
             raise CompileError(f"there is no engine {engine!r}; choose native or reference")
         if type(threads) is not int or threads < 1:

@@ -4,7 +4,7 @@ import ctypes
 import os
 import weakref
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
@@ -37,7 +37,6 @@ def library() -> ctypes.CDLL:
         ("model_close", None, pointer),
         ("model_input", pointer, pointer, word, pointer),
         ("model_output", pointer, pointer, word, pointer),
-        ("model_run", None, pointer),
         ("model_commands", word, pointer),
         ("model_profile", None, pointer, pointer),
         ("model_reset", None, pointer),
@@ -45,6 +44,7 @@ def library() -> ctypes.CDLL:
     ):
         function = getattr(runtime, f"npu_{name}")
         function.restype, function.argtypes = result, arguments
+    runtime.npu_model_run.restype = None  # converting its argument would take longer than the call
     return runtime
 
 
@@ -88,14 +88,37 @@ class NativeEngine:
         weakref.finalize(self, self._runtime.npu_model_close, self._handle).atexit = False
         self.inputs = self._views(self._runtime.npu_model_input, inputs)
         self.outputs = self._views(self._runtime.npu_model_output, outputs)
+        self._run = partial(self._runtime.npu_model_run, self._handle)
+        self._sinks = [(name, x, type(x), x.dtype, x.shape) for name, x in self.inputs.items()]
+        self._sources = [(name, view.copy) for name, view in self.outputs.items()]
 
     def run(self, feed: Mapping[str, Array], threads: int = 1) -> dict[str, Array]:
         if threads != self._threads:
             self._set_threads(threads)
         for name, view in self.inputs.items():
             view[...] = feed[name]
-        self._runtime.npu_model_run(self._handle)
+        self._run()
         return {name: view.copy() for name, view in self.outputs.items()}
+
+    def run_if_ready(self, feed: Any, threads: Any) -> dict[str, Array] | None:
+        """`run`, for unchecked arguments that need no conversion and keep the count of threads.
+
+        Tiny models take a few microseconds, so this avoids every call that it can.
+        """
+        if type(threads) is not int or threads != self._threads:
+            return None
+        if type(feed) is not dict or len(feed) != len(self._sinks):
+            return None
+        for name, view, array, dtype, shape in self._sinks:
+            given = feed.get(name)
+            if type(given) is not array or given.dtype is not dtype or given.shape != shape:
+                return None
+            view[...] = given
+        self._run()
+        results = {}
+        for name, copy in self._sources:
+            results[name] = copy()
+        return results
 
     def reset(self) -> None:
         self._runtime.npu_model_reset(self._handle)
@@ -120,7 +143,8 @@ class NativeEngine:
 
     def _set_threads(self, threads: int) -> None:
         if problem := self._runtime.npu_model_set_threads(self._handle, min(threads, 1 << 16)):
-            self._threads = 0
+            self._runtime.npu_model_set_threads(self._handle, 1)
+            self._threads = 1
             raise CompileError(f"threads={threads}: {problem.decode()}; ask for fewer")
         self._threads = threads
 

@@ -38,7 +38,9 @@ def scratch_bytes(op: Operation, target: Target) -> int:
     else:
         pixel = channels * (2 if op.on_integers else 4)
     pitch = pixel * (columns + (max(width, 2 * squares) - 1) * window.strides[1])
-    square = 16 * (pixel + -pixel % _VECTOR + _TILE_VECTORS * _VECTOR) + _VECTOR
+    # With VNNI, plain int8 weights go by the byte dot product, so only AVX2 has squares of them.
+    block = _VECTOR if op.on_integers and not op.weight_zero_point else _TILE_VECTORS * _VECTOR
+    square = 16 * (pixel + -pixel % _VECTOR + block) + _VECTOR
     per_row = advance * pitch + _PIXEL_OFFSETS * width + squares * square // 2
     band = max(_BAND_BYTES // per_row, 1 if is_depthwise else math.ceil(_BAND_PIXELS / width))
     band = min(band, height)

@@ -45,10 +45,15 @@ def test_seeded_calls(compare, kernel):
 
 
 @pytest.mark.parametrize("kernel", ["conv_int", "conv_real"])
-def test_winograd_shapes(compare, kernel):
-    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES)]
-    calls = [random_product(bench, kernel, 1 + i % 2, (3, 1, 1)) for i, bench in enumerate(benches)]
-    assert sum(map(compare, benches, calls)) > 0.9 * CASES
+@pytest.mark.parametrize(
+    ("geometry", "size"),
+    [((3, 1, 1), (7, 9)), ((3, 1, 1), (12, 30)), ((1, 1, 1), (1, 1))],
+    ids=["odd winograd", "wide winograd", "dense"],
+)
+def test_special_shapes(compare, kernel, geometry, size):
+    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES // 4)]
+    calls = [random_product(bench, kernel, 1, geometry, size) for bench in benches]
+    assert sum(map(compare, benches, calls)) > 0.9 * len(calls)
 
 
 def test_sums_of_every_pair_of_bytes(compare):

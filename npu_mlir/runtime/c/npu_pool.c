@@ -14,7 +14,7 @@
 #define ADD(field, value) __atomic_fetch_add(&(field), value, __ATOMIC_SEQ_CST)
 
 /* Waking a thread takes longer than many layers do, so a helper polls for a while first. */
-enum { POLLS_BEFORE_YIELD = 1 << 10, POLLS_BEFORE_SLEEP = 1 << 15 };
+enum { POLLS_BEFORE_YIELD = 1 << 12, POLLS_BEFORE_SLEEP = 1 << 15 };
 
 typedef struct {
     npu_pool *pool;

@@ -35,17 +35,14 @@ static void execute(npu_model *model, const command *c, uint32_t length, uint32_
                 execute(model, c + 1, c->length, indices, depth + 1);
             continue;
         }
-        npu_call call = stepped(c, indices, depth);
-        if (c->row_limit && (call.rows.begin < 0 || call.rows.end > c->row_limit)) continue;
-        if (c->packed.start) {
-            call.scratch = model->scratch.start;
-            call.scratch_bytes = model->scratch_bytes;
-        }
+        npu_call moved;
+        const npu_call *call = depth ? (moved = stepped(c, indices, depth), &moved) : &c->call;
+        if (c->row_limit && (call->rows.begin < 0 || call->rows.end > c->row_limit)) continue;
         const double start = model->seconds ? now() : 0;
         if (model->threads > 1 && c->sharing.parts > 1)
-            npu_run_shared(model, c, &call);
+            npu_run_shared(model, c, call);
         else
-            c->function(&c->parameters, &call);
+            c->function(&c->parameters, call);
         if (model->seconds) model->seconds[c - model->run.commands] += now() - start;
     }
 }
@@ -87,6 +84,11 @@ const char *npu_model_set_threads(npu_model *model, int32_t threads) {
     const size_t scratch = (size_t)threads * model->scratch_bytes;
     if (scratch > model->scratch.size && !npu_allocate(&model->scratch, scratch))
         return NPU_NO_MEMORY;
+    for (command *c = model->run.commands; c < model->run.commands + model->run.length; c++)
+        if (c->packed.start) {
+            c->call.scratch = model->scratch.start;
+            c->call.scratch_bytes = model->scratch_bytes;
+        }
     if (threads > 1 && threads != npu_pool_size(model->pool)) {
         npu_pool_close(model->pool);
         model->threads = 1;

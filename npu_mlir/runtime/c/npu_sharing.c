@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Rough cycles. A part must outweigh handing it over, and moving its data between caches. */
-enum { LEAST_PART = 6000, BALANCED_PART = 200000, CHANNEL_GRAIN = 64 };
+enum { LEAST_PART = 9000, BALANCED_PART = 200000, CHANNEL_GRAIN = 64 };
 
 typedef struct {
     const command *c;
@@ -30,7 +30,7 @@ static double product_cycles(const command *c) {
     const double macs =
         taps(&p->window) * (depthwise ? 4 : p->input.channels / npu_max(p->groups, 1));
     if (!c->packed.start) return p->output.width * (macs + 8);
-    return p->output.width * (macs / (p->input.type == NPU_F32 ? 16 : 64) + 0.4);
+    return p->output.width * (macs / (p->input.type == NPU_F32 ? 16 : 64) + 0.3);
 }
 
 /* For one channel of one row. It is zero for kernels that are not known to be safe to split. */

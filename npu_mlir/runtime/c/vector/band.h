@@ -41,7 +41,7 @@ typedef struct {
 } npu_phases;
 
 NPU_VECTOR npu_ints npu_constant(const npu_chunk *chunk, int32_t vector, int32_t which) {
-    return npu_load(chunk->data + vector * NPU_CONSTANTS + which);
+    return npu_load(chunk->data + which * chunk->vectors + vector);
 }
 
 #endif

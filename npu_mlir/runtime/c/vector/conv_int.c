@@ -11,5 +11,6 @@ NPU_OUTLINED void npu_sum_int_filters(const npu_chunk *chunk) {
 }
 
 NPU_OUTLINED void npu_vector_conv_int(const npu_product *p, const npu_call *call) {
-    npu_convolve(p, call, (npu_phases){npu_stage_rows, npu_sum_int_filters, npu_finish_int_chunk});
+    npu_convolve_filters(p, call,
+                         (npu_phases){npu_stage_rows, npu_sum_int_filters, npu_finish_int_chunk});
 }

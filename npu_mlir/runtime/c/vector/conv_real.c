@@ -8,6 +8,6 @@ NPU_OUTLINED void npu_sum_real_filters(const npu_chunk *chunk) {
 }
 
 NPU_OUTLINED void npu_vector_conv_real(const npu_product *p, const npu_call *call) {
-    npu_convolve(p, call,
-                 (npu_phases){npu_stage_rows, npu_sum_real_filters, npu_finish_real_chunk});
+    npu_convolve_filters(p, call,
+                         (npu_phases){npu_stage_rows, npu_sum_real_filters, npu_finish_real_chunk});
 }

@@ -4,6 +4,7 @@
 #ifndef NPU_VECTOR_CONVOLVE_H
 #define NPU_VECTOR_CONVOLVE_H
 
+#include "vector/stage.h"
 #include "vector/wide.h"
 #include "vector/winograd.h"
 
@@ -71,7 +72,7 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
         .bytes =
             npu_finishes_in_tiles(band, block) ? (int8_t *)band->call->out + block->channel : NULL,
     };
-    chunk.filters = chunk.data + chunk.vectors * NPU_CONSTANTS;
+    chunk.filters = chunk.data + chunk.vectors * npu_constant_count(packed);
     if (packed->squares) {
         npu_convolve_squares(&chunk, phases);
         return;
@@ -111,12 +112,15 @@ NPU_VECTOR void npu_convolve_band(npu_band *band, npu_phases phases) {
     }
 }
 
+NPU_INLINE uint8_t *npu_aligned_scratch(const npu_call *call) {
+    return (uint8_t *)call->scratch + -(uintptr_t)call->scratch % NPU_VECTOR_BYTES;
+}
+
 /* Divides the scratch for bands of so many rows. Returns where the staged rows start. */
 NPU_INLINE uint8_t *npu_divide_scratch(npu_band *band, int32_t rows) {
     const npu_packed *packed = band->packed;
     const int32_t table = rows * packed->width + NPU_LANES, squares = rows / 2 * packed->squares;
-    uint8_t *at =
-        (uint8_t *)band->call->scratch + -(uintptr_t)band->call->scratch % NPU_VECTOR_BYTES;
+    uint8_t *at = npu_aligned_scratch(band->call);
     band->windows = (npu_i32 *)at;
     band->outputs = band->windows + table;
     band->residuals = band->outputs + table;
@@ -143,6 +147,31 @@ NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_p
         band.staging = staging + (band.rows.begin & odd) * packed->pitch;
         npu_convolve_band(&band, phases);
     }
+}
+
+/* A dense layer on one sample is so short that setting up a band would show. */
+NPU_VECTOR void npu_convolve_pixel(const npu_product *p, const npu_call *call, npu_phases phases) {
+    const npu_packed *packed = call->in[NPU_WEIGHTS];
+    const npu_block *block = (const npu_block *)(packed + 1), *const end = block + packed->blocks;
+    npu_i32 origin = 0;
+
+    npu_band band;
+    band.p = p, band.call = call, band.packed = packed, band.rows = call->rows;
+    band.windows = band.outputs = band.residuals = &origin;
+    band.staging = npu_aligned_scratch(call);
+    npu_stage_elements(band.staging, call->in[NPU_INPUT], p->input.channels, p->input.type,
+                       packed->word);
+    for (; block < end; block++)
+        if (block->channel >= call->channels.begin && block->channel < call->channels.end)
+            npu_convolve_block(&band, block, phases);
+}
+
+NPU_VECTOR void npu_convolve_filters(const npu_product *p, const npu_call *call,
+                                     npu_phases phases) {
+    if (((const npu_packed *)call->in[NPU_WEIGHTS])->lone && call->rows.begin < call->rows.end)
+        npu_convolve_pixel(p, call, phases);
+    else
+        npu_convolve(p, call, phases);
 }
 
 #endif

@@ -38,7 +38,7 @@ NPU_VECTOR npu_finisher npu_finisher_of(const npu_chunk *chunk, int32_t v) {
         .scaler =
             npu_scaler_of(factors, npu_constant(chunk, v, NPU_SHIFT), p->input.type == NPU_I16),
 #if NPU_HAS_FLOORED_FMA
-        .floorer = npu_floorer_at(chunk->data + v * NPU_CONSTANTS),
+        .floorer = npu_floorer_at(chunk->data + v, chunk->vectors, chunk->ties_away),
 #endif
         .estimator = npu_estimator_of(&band->packed->adder),
         .zero = npu_splat(p->output.zero_point),

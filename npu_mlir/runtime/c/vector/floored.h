@@ -14,11 +14,14 @@ typedef struct {
     npu_ints offset, pivot, negative_offset; /* sums below the pivot were negative */
 } npu_floorer;
 
-NPU_VECTOR npu_floorer npu_floorer_at(const npu_ints *constants) {
-    const npu_floorer f = {(npu_reals)npu_load(constants + NPU_HIGH),
-                           (npu_reals)npu_load(constants + NPU_LOW),
-                           npu_load(constants + NPU_OFFSET), npu_load(constants + NPU_PIVOT),
-                           npu_load(constants + NPU_NEGATIVE_OFFSET)};
+NPU_VECTOR npu_floorer npu_floorer_at(const npu_ints *constants, int32_t vectors, int ties_away) {
+    const npu_floorer f = {
+        (npu_reals)npu_load(constants + NPU_HIGH * vectors),
+        (npu_reals)npu_load(constants + NPU_LOW * vectors),
+        npu_load(constants + NPU_OFFSET * vectors),
+        npu_load(constants + (ties_away ? NPU_PIVOT : NPU_OFFSET) * vectors),
+        npu_load(constants + (ties_away ? NPU_NEGATIVE_OFFSET : NPU_OFFSET) * vectors),
+    };
     return f;
 }
 

@@ -40,6 +40,10 @@ NPU_INLINE int32_t npu_extent(const npu_window_axis *axis, int32_t outputs) {
     return (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
 }
 
+NPU_INLINE int npu_is_lone(const npu_window_axis *axis, int32_t inputs, int32_t outputs) {
+    return inputs == 1 && outputs == 1 && axis->size == 1 && axis->padding == 0;
+}
+
 /* Of the product, as it meets the residual. */
 NPU_INLINE npu_domain npu_own_domain(const npu_residual *r) {
     const npu_domain domain = {r->low - r->zero_point, r->high - r->zero_point, 0};
@@ -184,6 +188,8 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     packed->sliced = depthwise && call->channels.end - call->channels.begin > NPU_SLICE;
     packed->fold = packed->sliced ? 1 : npu_choose_fold(l);
     packed->squares = npu_choose_squares(l);
+    packed->lone = groups == 1 && npu_is_lone(&p->window.rows, p->input.height, p->output.height) &&
+                   npu_is_lone(&p->window.columns, p->input.width, p->output.width);
     packed->ties_away = npu_needs_ties_away(p, call);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;

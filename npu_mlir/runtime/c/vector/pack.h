@@ -96,8 +96,8 @@ NPU_INLINE int64_t npu_bias(const npu_layout *l, int32_t c) {
 
 /* The sum starts at the bias, less what the staged zero point will add to it. */
 NPU_INLINE int32_t npu_start(const npu_layout *l, int64_t bias, npu_weight_sums sums) {
-    const int32_t zero = l->p->input.zero_point +
-                         (l->packed.word == NPU_FOUR_BYTES ? NPU_BYTE_OFFSET : 0);
+    const int32_t zero =
+        l->p->input.zero_point + (l->packed.word == NPU_FOUR_BYTES ? NPU_BYTE_OFFSET : 0);
     return (int32_t)(l->p->input.type == NPU_F32 ? bias : bias - zero * sums.plain);
 }
 
@@ -131,18 +131,18 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
                                                     : (int)NPU_TIES_UP;
     for (int32_t i = 0; i < block->count; i++) {
         const int32_t c = (block->channel + i) % p->output.channels;
-        npu_i32 *constants = data + i / NPU_LANES * NPU_CONSTANTS * NPU_LANES + i % NPU_LANES;
-        npu_filter filter = {data + NPU_CONSTANTS * lanes + i, lanes, {0, 0}};
+        npu_i32 *constants = data + i;
+        npu_filter filter = {data + npu_constant_count(&l->packed) * lanes + i, lanes, {0, 0}};
         (l->packed.squares ? npu_pack_transformed_filter : npu_pack_filter)(l, block->channel + i,
                                                                             &filter);
-        constants[NPU_START * NPU_LANES] = npu_start(l, npu_bias(l, c), filter.sums);
+        constants[NPU_START * lanes] = npu_start(l, npu_bias(l, c), filter.sums);
         ranges[i] = npu_range_of(l, npu_bias(l, c), filter.sums);
         fits &= ranges[i].least >= INT32_MIN && ranges[i].largest <= INT32_MAX;
-        scalable &= npu_pack_factor(l, block, c, constants + NPU_SCALE * NPU_LANES,
-                                    constants + NPU_SHIFT * NPU_LANES);
+        scalable &= npu_pack_factor(l, block, c, constants + NPU_SCALE * lanes,
+                                    constants + NPU_SHIFT * lanes);
     }
     if (p->input.type == NPU_I16 && !(fits && scalable)) {
-        for (int32_t i = 0; i < NPU_CONSTANTS * lanes; i++) data[i] = 0;
+        for (int32_t i = 0; i < npu_constant_count(&l->packed) * lanes; i++) data[i] = 0;
         block->rescale = NPU_WIDE;
         return l->packed.fold == 1;
     }
@@ -164,7 +164,8 @@ NPU_INLINE size_t npu_pack(const npu_product *p, const npu_call *call, int depth
     npu_block block = npu_first_block(&l);
     for (int32_t i = 0; i < l.packed.blocks; i++, block = npu_block_after(&l, block)) {
         block.data = (int32_t)size;
-        size += (int64_t)npu_whole_vectors(4 * block.count) * (NPU_CONSTANTS + l.packed.words);
+        size += (int64_t)npu_whole_vectors(4 * block.count) *
+                (npu_constant_count(&l.packed) + l.packed.words);
         if (size > INT32_MAX) return 0;
         if (!to) continue;
         if (!npu_pack_block(&l, &block, (npu_i32 *)(to + block.data))) return 0;

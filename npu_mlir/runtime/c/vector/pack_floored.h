@@ -66,10 +66,10 @@ NPU_VECTOR int npu_fit_lane(npu_floorer *f, int lane, npu_factor factor, npu_sum
 }
 
 /* A channel with a tiny scale often has the same result for every sum. It needs only an offset. */
-NPU_VECTOR int npu_fit_vector(npu_floorer *f, const npu_ints *constants,
+NPU_VECTOR int npu_fit_vector(npu_floorer *f, const npu_ints *constants, int32_t vectors,
                               const npu_sum_range *ranges, int32_t count, npu_goal goal) {
-    const npu_ints multipliers = npu_load(constants + NPU_SCALE),
-                   shifts = npu_load(constants + NPU_SHIFT);
+    const npu_ints multipliers = npu_load(constants + NPU_SCALE * vectors),
+                   shifts = npu_load(constants + NPU_SHIFT * vectors);
     const npu_scaler scaler = npu_scaler_of(multipliers, shifts, goal.once);
     npu_ints least = {0}, largest = {0};
     for (int lane = 0; lane < count; lane++) {
@@ -91,21 +91,22 @@ NPU_VECTOR int npu_fit_vector(npu_floorer *f, const npu_ints *constants,
 /* Replaces a block's integer constants, if that is exact for all its channels. */
 NPU_OUTLINED int npu_pack_floored(npu_ints *constants, const npu_sum_range *ranges, int32_t count,
                                   npu_goal goal) {
+    const int32_t vectors = (count + NPU_LANES - 1) / NPU_LANES;
     npu_floorer found[NPU_TILE_VECTORS];
     if (goal.high - goal.low > 255) return 0;
     for (int32_t v = 0, done = 0; done < count; v++, done += NPU_LANES)
-        if (!npu_fit_vector(found + v, constants + v * NPU_CONSTANTS, ranges + done,
+        if (!npu_fit_vector(found + v, constants + v, vectors, ranges + done,
                             npu_min(count - done, NPU_LANES), goal))
             return 0;
-    for (const npu_floorer *f = found; count > 0;
-         f++, count -= NPU_LANES, constants += NPU_CONSTANTS) {
+    for (const npu_floorer *f = found; count > 0; f++, count -= NPU_LANES, constants++) {
         npu_store(constants + NPU_START,
                   (npu_ints)((npu_words)npu_load(constants + NPU_START) + (npu_words)f->pivot));
-        npu_store(constants + NPU_HIGH, (npu_ints)f->high);
-        npu_store(constants + NPU_LOW, (npu_ints)f->low);
-        npu_store(constants + NPU_OFFSET, f->offset);
-        npu_store(constants + NPU_PIVOT, f->pivot);
-        npu_store(constants + NPU_NEGATIVE_OFFSET, f->negative_offset);
+        npu_store(constants + NPU_HIGH * vectors, (npu_ints)f->high);
+        npu_store(constants + NPU_LOW * vectors, (npu_ints)f->low);
+        npu_store(constants + NPU_OFFSET * vectors, f->offset);
+        if (!goal.ties_away) continue;
+        npu_store(constants + NPU_PIVOT * vectors, f->pivot);
+        npu_store(constants + NPU_NEGATIVE_OFFSET * vectors, f->negative_offset);
     }
     return 1;
 }

@@ -12,10 +12,9 @@
 /* What a word holds. */
 enum { NPU_FOUR_BYTES, NPU_TWO_SHORTS, NPU_ONE_REAL };
 
-/* A block's data is these vectors for each of its vectors of channels, and then its weights. */
+/* A block's data is these, each for all its vectors of channels, and then its weights. */
 enum { NPU_START, NPU_SCALE, NPU_SHIFT };
 enum { NPU_HIGH = NPU_SCALE, NPU_LOW, NPU_OFFSET, NPU_PIVOT, NPU_NEGATIVE_OFFSET }; /* if floored */
-enum { NPU_CONSTANTS = 1 + (NPU_HAS_FLOORED_FMA ? NPU_NEGATIVE_OFFSET : (int)NPU_SHIFT) };
 
 /* How a block is rescaled: by a kind of npu_scale, by a float, by floored.h or by wide.h. */
 enum { NPU_BY_FLOAT = NPU_ANY_FACTOR + 1, NPU_FLOORED, NPU_WIDE };
@@ -36,6 +35,7 @@ typedef struct {
     int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
     int32_t width;        /* in folded pixels */
     int32_t squares;      /* in a row, if winograd.h computes it */
+    int32_t lone;         /* whether there is one pixel, in and out */
     int32_t band;         /* the output rows to stage at once, if the scratch allows */
     npu_span inputs;      /* the channels that are staged */
     int32_t sliced;       /* whether each block stages only its own channels, to stay in cache */
@@ -56,6 +56,11 @@ NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {
 
 NPU_INLINE int32_t npu_word_elements(int32_t word) {
     return word == NPU_FOUR_BYTES ? 4 : word == NPU_TWO_SHORTS ? 2 : 1;
+}
+
+NPU_INLINE int32_t npu_constant_count(const npu_packed *packed) {
+    if (!NPU_HAS_FLOORED_FMA) return NPU_SHIFT + 1;
+    return packed->ties_away ? NPU_NEGATIVE_OFFSET + 1 : NPU_OFFSET + 1;
 }
 
 NPU_INLINE int32_t npu_least_band(const npu_packed *packed) {

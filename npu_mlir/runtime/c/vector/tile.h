@@ -46,7 +46,7 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
 #if NPU_HAS_FLOORED_FMA
 NPU_VECTOR void npu_floor_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int ties_away) {
     NPU_UNROLLED(v, t.vectors) {
-        const npu_floorer floorer = npu_floorer_at(chunk->data + v * NPU_CONSTANTS);
+        const npu_floorer floorer = npu_floorer_at(chunk->data + v, t.vectors, ties_away);
         NPU_UNROLLED(i, t.pixels) sums[i][v] = npu_floored(sums[i][v], &floorer, ties_away);
     }
 }

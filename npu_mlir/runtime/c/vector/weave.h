@@ -12,32 +12,34 @@ typedef struct {
     ptrdiff_t strides[4];
 } npu_strands;
 
+/* Two rows make int16 pairs, and three or four make bytes. */
 NPU_VECTOR void npu_weave_vector(uint8_t *to, const npu_strands *from, int32_t at, int32_t count,
-                                 int32_t type, int32_t word) {
+                                 int32_t type, int rows) {
 #if NPU_HAS_BYTE_DOT
-    if (word == NPU_FOUR_BYTES) {
-        npu_ints rows[4];
-        NPU_UNROLLED(i, 4) rows[i] = npu_load_bytes(from->rows[i] + at, count) ^ NPU_SIGN_BITS;
-        npu_interleave_bytes(rows);
+    if (rows > 2) {
+        npu_ints x[4];
         NPU_UNROLLED(i, 4)
-            if (i * NPU_LANES < count) npu_store(to + 4 * at + i * NPU_VECTOR_BYTES, rows[i]);
+            x[i] = i < rows ? npu_load_bytes(from->rows[i] + at, count) ^ NPU_SIGN_BITS : x[2];
+        npu_interleave_bytes(x);
+        NPU_UNROLLED(i, 4)
+            if (i * NPU_LANES < count) npu_store(to + 4 * at + i * NPU_VECTOR_BYTES, x[i]);
         return;
     }
 #endif
     const npu_words low = (npu_words)npu_load_as(type, from->rows[0], at, count);
     const npu_words high = (npu_words)npu_load_as(type, from->rows[1], at, count);
     npu_store(to + 4 * at, (npu_ints)((low & 0xFFFF) | high << 16));
-    (void)word;
+    (void)rows;
 }
 
 NPU_VECTOR void npu_weave_row(uint8_t *to, npu_strands from, npu_row_plan plan, int32_t type,
-                              int32_t word) {
-    const int32_t width = word == NPU_FOUR_BYTES ? NPU_VECTOR_BYTES : NPU_LANES;
+                              int rows) {
+    const int32_t width = rows > 2 ? NPU_VECTOR_BYTES : NPU_LANES;
     for (int32_t piece = 0; piece < plan.pieces; piece++, to += plan.pixel) {
         int32_t at = 0;
         for (; at + width <= plan.length; at += width)
-            npu_weave_vector(to, &from, at, width, type, word);
-        if (at < plan.length) npu_weave_vector(to, &from, at, plan.length - at, type, word);
+            npu_weave_vector(to, &from, at, width, type, rows);
+        if (at < plan.length) npu_weave_vector(to, &from, at, plan.length - at, type, rows);
         NPU_UNROLLED(i, 4) from.rows[i] += from.strides[i];
     }
 }
@@ -62,12 +64,14 @@ NPU_OUTLINED void npu_weave_rows(const npu_band *band) {
                 from.strides[i] = row ? plan.stride : 0;
             }
             npu_fill(to, plan.before, plan.zero);
-            if (NPU_HAS_BYTE_DOT && word == NPU_FOUR_BYTES)
-                npu_weave_row(to + plan.before, from, plan, NPU_I8, NPU_FOUR_BYTES);
+            if (NPU_HAS_BYTE_DOT && word == NPU_FOUR_BYTES && tap + 3 >= axis.size)
+                npu_weave_row(to + plan.before, from, plan, NPU_I8, 3);
+            else if (NPU_HAS_BYTE_DOT && word == NPU_FOUR_BYTES)
+                npu_weave_row(to + plan.before, from, plan, NPU_I8, 4);
             else if (type == NPU_I8)
-                npu_weave_row(to + plan.before, from, plan, NPU_I8, NPU_TWO_SHORTS);
+                npu_weave_row(to + plan.before, from, plan, NPU_I8, 2);
             else
-                npu_weave_row(to + plan.before, from, plan, NPU_I16, NPU_TWO_SHORTS);
+                npu_weave_row(to + plan.before, from, plan, NPU_I16, 2);
             npu_fill(to + band->packed->pitch - plan.after, plan.after, plan.zero);
         }
 }

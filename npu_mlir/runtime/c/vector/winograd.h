@@ -97,7 +97,7 @@ NPU_VECTOR void npu_gather_row(int real, const npu_chunk *chunk, const npu_ints 
 }
 
 NPU_OUTLINED void npu_convolve_squares(npu_chunk *chunk, npu_phases phases) {
-    static const npu_ints no_start[NPU_TILE_VECTORS * NPU_CONSTANTS];
+    static const npu_ints no_start[NPU_TILE_VECTORS];
     const npu_band *band = chunk->band;
     const npu_packed *packed = band->packed;
     const int32_t words = packed->words / 16, piece = NPU_CHUNK_VECTORS / chunk->vectors;
