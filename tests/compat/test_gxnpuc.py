@@ -122,6 +122,13 @@ def test_a_prefix_and_a_description_reach_the_c_file():
         (("BITS: 8", "BITS: 3"), 1, "choose from 4, 5, 6, 7, 8"),
         (("SECURE", "COMPRESS"), 1, "given twice"),
         ((",model/score", ",score"), 1, "did you mean 'model/score'"),
+        (("NPU_UNIT: NPU32", "NPU_UNIT:\xa0NPU32\xa0"), 0, "wrote model.c"),
+        (("[ model/state_out,model/score]", "model/state_out, model/score"), 0, "wrote model.c"),
+        (("[ model/state_out,model/score]", "[]"), 1, "OUTPUT_OPS is missing"),
+        ((",model/score", ",model/score,model/score"), 1, "model/score is given twice"),
+        (("    state:", "    frame:"), 1, "frame is given twice"),
+        (("    state: [1, 8]", ""), 0, "INPUT_OPS lacks 'state'"),
+        (("FILE: model.c", "FILE: ."), 1, "is a folder"),
         (("NPU_UNIT: ", "NPU_UNIT\uff1a"), 1, "full-width"),
     ],
 )

@@ -30,6 +30,9 @@ def compile_config(path: StrPath, **options: Any) -> api.Model:
     _check(config, path)
     model = api.compile(config.pb_file, **_options(config) | options)
     _report_misplaced_states(model)
+    listed = {name.removesuffix(":0") for name in config.input_ops}
+    for name in (name for name in model.inputs if name.removesuffix(":0") not in listed):
+        warn(f"INPUT_OPS lacks '{name}', so it joins the input struct in its own type; list it")
     module, output = model._module, config.output_file
     if config.output_type == "raw":
         files = {output: model.to_bytes()}
@@ -50,6 +53,8 @@ def _check(config: Config, path: StrPath) -> None:
         if name not in config.output_ops:
             way_out = suggest(name, config.output_ops)
             raise CompileError(f"{path}: FP16_OUT_OPS has '{name}', which is no output; {way_out}")
+    if config.output_file.is_dir():
+        raise CompileError(f"{path}: OUTPUT_FILE '{config.output_file}' is a folder; name a file")
     if config.corename == "GRUS" and config.npu_unit != "NPU32":
         raise CompileError(f"{path}: GRUS has no {config.npu_unit}; make NPU_UNIT NPU32")
     if not re.fullmatch(r"(?:[A-Za-z](?:_?[A-Za-z0-9])*_?)?", config.c_code_prefix):

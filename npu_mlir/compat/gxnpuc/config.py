@@ -56,7 +56,7 @@ def read_config(path: Path) -> Config:
             known = suggest(key, [name.upper() for name in kinds] + _WITHOUT_EFFECT)
             problem = "has no effect here" if key in _WITHOUT_EFFECT else f"is unknown; {known}"
             warn(f"{path}: the key {spelling} {problem}")
-        elif value != "":
+        elif value:
             try:
                 values[key.lower()] = _convert(value, kinds[key.lower()])
             except ValueError as error:
@@ -74,7 +74,7 @@ def _mapping(path: Path) -> dict[str, Any]:
     """Every scalar stays text, so that a node called `on` or `1.10` keeps its name."""
     import yaml
 
-    text = read_config_text(path).expandtabs(4)
+    text = read_config_text(path).expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
     try:
         document, root = yaml.load(text, yaml.BaseLoader), yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -84,10 +84,17 @@ def _mapping(path: Path) -> dict[str, Any]:
         ) from None
     if not isinstance(document, dict) or root is None:
         raise CompileError(f"{path}: expected lines of the form KEY: value, such as CORENAME: LEO")
-    keys = [str(key.value).upper() for key, _ in root.value]
-    if repeated := [key for key in keys if keys.count(key) > 1]:
-        raise CompileError(f"{path}: the key {repeated[0]} is given twice; keep one")
+    _refuse_repeats(path, "the key", [str(key.value).upper() for key, _ in root.value])
+    for key, node in root.value:
+        if key.value.upper() in ("INPUT_OPS", "OUTPUT_OPS") and not isinstance(node.value, str):
+            items = (item[0] if isinstance(item, tuple) else item for item in node.value)
+            _refuse_repeats(path, "the node", [str(item.value) for item in items])
     return document
+
+
+def _refuse_repeats(path: Path, kind: str, names: list[str]) -> None:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise CompileError(f"{path}: {kind} {repeated[0]} is given twice; keep one")
 
 
 def _convert(value: Any, kind: Any) -> Any:
@@ -97,8 +104,8 @@ def _convert(value: Any, kind: Any) -> Any:
             raise ValueError("give each input on a line of its own, as in Feats: [1, 256]")
         return {name: tuple(map(int, shape)) for name, shape in value.items()}
     if kind == Names:
-        names = value if isinstance(value, list) else [value]
-        if not all(isinstance(name, str) for name in names):
+        names = value.replace(",", " ").split() if isinstance(value, str) else value
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             raise ValueError("give a list of node names")
         return tuple(names)
     if not isinstance(value, str):
