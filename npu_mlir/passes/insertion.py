@@ -26,6 +26,13 @@ def with_additions(stages: Sequence[Pass], before: Additions, after: Additions) 
     return [stage for group in groups for stage in group]
 
 
+def joined(first: Additions, second: Additions) -> dict[str, list[Pass]]:
+    both: dict[str, list[Pass]] = {}
+    for anchor, added in (*_by_anchor(first), *_by_anchor(second)):
+        both.setdefault(anchor, []).extend(_passes(added))
+    return both
+
+
 def _by_anchor(additions: Additions) -> list[tuple[str, Any]]:
     if not isinstance(additions, str):
         return list((additions or {}).items())

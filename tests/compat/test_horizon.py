@@ -152,3 +152,13 @@ def test_the_picture():
     need_program("dot")
     assert horizon.visualize_model(Net(), example(), "bayes", "net.svg", False) is None
     assert "first" in Path("net.svg").read_text()
+
+
+def test_extra_args_add_to_the_parameters_and_unknown_ones_are_reported(caplog, capsys):
+    extra = ["--before lower-to-npu=canonicalize", "--core-num", "2"]
+    options = {"input_layout": "NHWC", "jobs": 1}
+    assert horizon.compile_model(Net(), example(), "n.hbm", extra_args=extra, **options) == 0
+    assert npu_mlir.load("n.hbm").inputs["arg0"].shape == (1, 16, 20, 3)
+    assert "'--core-num 2' has no effect here; did you mean '--cores'" in caplog.text
+    assert horizon.compile_model(Net(), example(), "n.hbm", extra_args=["--calibration it's"]) == 1
+    assert "an item of its own" in capsys.readouterr().err

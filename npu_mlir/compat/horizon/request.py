@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from npu_mlir.cli.flags import add_compile_flags, compile_arguments
 from npu_mlir.compat.horizon.march import resolve_march
 from npu_mlir.compat.horizon.tracing import Traced
 from npu_mlir.data.progress_bar import showing_progress
-from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.diagnostics import CompileError, suggest, warn
 from npu_mlir.ir.function import Function
+from npu_mlir.passes.insertion import joined
 from npu_mlir.passes.set_io_layout import SetIoLayout
 from npu_mlir.passes.strip_names import StripNames
 from npu_mlir.targets import load_target
@@ -52,12 +54,13 @@ class Request:
             "input_source": self.input_source,
             "jobs": min(self.jobs or processors, processors),
             "cores": 1,
-            "before": {"lower-to-npu": self._layout()},
-            "after": None if self.debug else {"schedule": StripNames()},
         }
         if self.opt == "balance" or self.balance_factor != DEFAULT_BALANCE:
             options["balance_factor"] = self.balance_factor
         options |= _extra_options(self.extra_args or ())
+        options["before"] = joined({"lower-to-npu": self._layout()}, options.get("before"))
+        if not self.debug:
+            options["after"] = joined(options.get("after"), {"schedule": StripNames()})
         if not traced.is_quantized and not options.keys() & {"calibration", "calibration_table"}:
             warn(
                 "the module is not quantized, so it is calibrated on its example inputs alone; "
@@ -88,5 +91,12 @@ def _extra_options(extra_args: Sequence[str]) -> dict[str, Any]:
     parser = _Parser(add_help=False, allow_abbrev=False)
     add_compile_flags(parser)
     items = [extra_args] if isinstance(extra_args, str) else map(str, extra_args)
-    words = [word for item in items for word in (shlex.split(item) if item[:2] == "--" else [item])]
-    return compile_arguments(parser.parse_args(words))
+    try:
+        words = [w for item in items for w in (shlex.split(item) if item[:2] == "--" else [item])]
+    except ValueError as error:
+        raise CompileError(f"extra_args: {error}; give the value as an item of its own") from None
+    args, unknown = parser.parse_known_args(words)
+    if unknown:
+        flags = re.findall(r"--[\w-]+", parser.format_usage())
+        warn(f"extra_args: '{' '.join(unknown)}' has no effect here; {suggest(unknown[0], flags)}")
+    return compile_arguments(args)
