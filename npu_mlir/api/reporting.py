@@ -57,7 +57,11 @@ def _compiled(source: Any, options: dict[str, Any]) -> Model:
             f"the model is compiled already, so {', '.join(options)} cannot apply; "
             "give the source model instead"
         )
-    return source if isinstance(source, Model) else load(source)
+    model = source if isinstance(source, Model) else load(source)
+    if len(model.plans) > 1:
+        shapes = " with ".join(str(list(tensor.shape)) for tensor in model.inputs.values())
+        note(f"this is the first of {len(model.plans)} plans, that for {shapes}; see Model.plans")
+    return model
 
 
 def _at(level: str, source: Any, options: dict[str, Any]) -> ModuleOp:

@@ -204,6 +204,12 @@ def test_dynamic_sizes_have_a_plan_each_over_shared_weights(folder, shape, flag,
     assert np.load("y.npz")["y"].shape == (7, 1, 10)
 
 
+def test_an_estimate_says_which_plan_it_is_for(folder, caplog):
+    assert atc("--input_shape=x:-1,3,8,8", "--dynamic_batch_size=1,2") == 0
+    assert npu_mlir.perf("net.om").frames == 2
+    assert "the first of 2 plans, that for [2, 3, 8, 8]" in caplog.text
+
+
 def test_atc_passes_over_a_flag_that_it_lacks(capsys):
     assert atc("--input_shape", "x:1,3,8,8", "--input_shap", "x", "--log=error") == 0
     output = capsys.readouterr()
