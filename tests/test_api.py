@@ -150,3 +150,9 @@ def test_without_a_c_compiler_the_reference_engine_serves(tmp_path):
     assert result.stdout == "[[1. 2.]]\n"
     (line,) = result.stderr.splitlines()
     assert "reference engine" in line and "apt install gcc" in line
+
+
+@pytest.mark.parametrize("option", [{"equalize": "no"}, {"views": None}, {"fusions_off": None}])
+def test_an_option_of_the_wrong_type_is_refused(option):
+    with pytest.raises(CompileError, match=f"{next(iter(option))} cannot be"):
+        npu_mlir.compile(accumulator(), **option)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, warn
 from npu_mlir.dialects import quant, tf
 from npu_mlir.files import write_files
 from npu_mlir.ir.function import Function
@@ -52,6 +52,9 @@ class Calibrate(Pass):
                     "is not finite on the calibration data; check its preprocessing", layer=name
                 )
             rows[name] = estimators[value].estimate(watcher.inner)
+        for name, value in function.inputs.items():
+            if value in tensors and (span := rows[tensors[value]]).least == span.most == 0:
+                warn(f"input '{name}' is 0 in every calibration sample; give it real values")
         function.op.attributes[quant.RANGES] = quant.Ranges(tuple(rows.items()))
         if self.table:
             write_files({Path(self.table): format_table(rows).encode()})

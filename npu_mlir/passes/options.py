@@ -1,6 +1,6 @@
 """The options of a whole compilation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -116,5 +116,9 @@ class Options:
             ):
                 choices = suggest(str(value), get_args(literal))
                 raise CompileError(f"{name} cannot be {value!r}; {choices}")
+            if hint in (bool, bool | None) and value not in (True, False, getattr(Options, name)):
+                raise CompileError(f"{name} cannot be {value!r}; give True or False")
+            if getattr(Options, name) == "" and not isinstance(value, Collection):
+                raise CompileError(f"{name} cannot be {value!r}; give a list of names")
         if self.ram_limit is not None and (type(self.ram_limit) is not int or self.ram_limit <= 0):
             raise CompileError(f"ram_limit cannot be {self.ram_limit!r}; give a number of bytes")

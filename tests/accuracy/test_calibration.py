@@ -152,3 +152,10 @@ def test_a_bad_table_is_refused(tmp_path, text, message):
     (path := tmp_path / "table.txt").write_text(text)
     with pytest.raises(CompileError, match=message):
         read_table(path)
+
+
+def test_an_input_of_nothing_but_zeros_is_pointed_out(model, caplog):
+    ranges(model, np.ones((2, 1, 4, 4, 3), np.float32))
+    assert not caplog.text
+    ranges(model, np.zeros((2, 1, 4, 4, 3), np.float32))
+    assert "is 0 in every calibration sample" in caplog.text
