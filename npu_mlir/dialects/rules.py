@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import Dialect
 from xdsl.utils.exceptions import VerifyException
 
+from npu_mlir.ir.limits import MOST_REACH
 from npu_mlir.ir.op import Op, require
 from npu_mlir.ir.types import Shape, Value, type_of
 from npu_mlir.numerics.window import Window
@@ -45,7 +46,10 @@ def checked_window(kernel: Shape, strides: Shape, dilations: Shape, padding: Sha
     for name, pair in (("kernel", kernel), ("strides", strides), ("dilations", dilations)):
         require(len(pair) == 2 and min(pair) > 0, f"{name} must be two positive numbers")
     require(len(padding) == 4, "padding must be four numbers: top, bottom, left, right")
-    return Window(kernel, strides, dilations, padding)
+    window = Window(kernel, strides, dilations, padding)
+    reach = max(*window.extent, *strides, *dilations, *map(abs, padding))
+    require(reach <= MOST_REACH, f"its window reaches {reach:,}, over the limit of {MOST_REACH:,}")
+    return window
 
 
 def windowed_shape(image: Shape, window: Window, channels: int) -> Shape:
@@ -62,7 +66,8 @@ def pooled_shape(image: Shape, window: Window) -> Shape:
     shape = windowed_shape(image, window, image[3])
     for axis in range(2):
         starts = np.arange(shape[1 + axis]) * window.strides[axis] - window.padding[2 * axis]
-        taps = starts[:, None] + np.arange(window.kernel[axis]) * window.dilations[axis]
-        sees_image = ((taps >= 0) & (taps < image[1 + axis])).any(1).all()
+        first = np.maximum(-(starts // window.dilations[axis]), 0)  # tap past the padding
+        is_inside = starts + first * window.dilations[axis] < image[1 + axis]
+        sees_image = (is_inside & (first < window.kernel[axis])).all()
         require(sees_image, f"with padding {list(window.padding)}, a window sees only padding")
     return shape

@@ -10,6 +10,7 @@ from npu_mlir.diagnostics import CompileError
 
 MOST_ELEMENTS = 1 << 29  # of one tensor
 MOST_AXES = 16
+MOST_REACH = 1 << 24  # of a window's extent, strides, dilations and padding; npu_check.c agrees
 MOST_OPS = 200_000  # in a file, and again once its functions and loops are expanded
 MOST_NESTING = 48  # of functions, branches and loops
 MOST_FOLDED = 1 << 27  # elements that constants may grow by, beyond what the file stores

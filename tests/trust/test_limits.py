@@ -61,6 +61,12 @@ def test_tensor_size(tmp_path):
     assert_small_refusal(onnx_file(tmp_path, "y = Relu(x)", "1,99999,99999"), "over the limit")
 
 
+@pytest.mark.parametrize("attribute", ["strides", "dilations"])
+def test_window_reach(tmp_path, attribute):
+    nodes = f"y = MaxPool<kernel_shape = [2, 2], {attribute} = [1, 2147483647]>(x)"
+    assert_small_refusal(onnx_file(tmp_path, nodes, "1,1,4,4"), "its window reaches|does not fit")
+
+
 def test_nesting(tmp_path):
     path = onnx_file(tmp_path, "y = local.f0(x)", functions=calling_functions(200, 1))
     assert_small_refusal(path, "nest")

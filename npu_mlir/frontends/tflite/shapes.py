@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.rules import broadcast_shape
