@@ -41,7 +41,7 @@ typedef struct {
     npu_kernel_function *function;
     uint32_t kernel, count, length;
     sharing sharing;
-    buffer packed; /* without an allocation if an earlier command owns it */
+    region packed;
     npu_call call;
     any_parameters parameters;
     int32_t row_limit, row_steps[MAX_DEPTH];
@@ -56,7 +56,7 @@ typedef struct {
 
 struct npu_model {
     const npu_variant *variant;
-    buffer arena;
+    buffer arena, packed;
     region weights;
     region *ports; /* the inputs, then the outputs */
     uint32_t inputs, outputs;

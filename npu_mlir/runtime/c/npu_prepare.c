@@ -1,7 +1,6 @@
 /* Fits a decoded model to the processor: picks each call's kernel and packs its constants. */
 #include "npu_model.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const npu_variant *const variants[] = {
@@ -56,19 +55,32 @@ static int pack_alike(const command *a, const command *b) {
            !memcmp(&a->parameters, &b->parameters, sizeof a->parameters);
 }
 
-/* Calls on different rows of one layer share what the first of them packed. */
-static const char *pack(const npu_packing_kernel *kernel, const command *first, command *c) {
-    for (const command *earlier = first; earlier < c; earlier++)
-        if (earlier->packed.allocation && pack_alike(earlier, c)) {
-            c->packed = (buffer){NULL, earlier->packed.start, earlier->packed.size};
-            return NULL;
-        }
-    const size_t size = kernel->pack(&c->parameters, &c->call, NULL);
-    if (!size) return NULL;
-    if (!npu_allocate(&c->packed, size)) return NPU_NO_MEMORY;
-    if (!kernel->pack(&c->parameters, &c->call, c->packed.start)) {
-        free(c->packed.allocation);
-        c->packed = (buffer){NULL, NULL, 0};
+/* Calls on different rows of one layer share what the first of them packs. */
+static const command *first_alike(const command *first, const command *c) {
+    while (first < c && !(first->packed.size && pack_alike(first, c))) first++;
+    return first;
+}
+
+/* All the packed constants form one block, in the order of their use. */
+static const char *pack(npu_model *model) {
+    command *const first = model->run.commands, *const end = first + model->run.length;
+    size_t total = 0;
+    for (command *c = first; c < end; c++) {
+        const npu_packing_kernel *kernel = &model->variant->packing[dense_kernel(c)];
+        if (!c->function || !kernel->pack || !has_fixed_constants(model, c)) continue;
+        c->packed.size = (uint32_t)kernel->pack(&c->parameters, &c->call, NULL);
+        if (first_alike(first, c) == c) total += c->packed.size + -c->packed.size % ALIGNMENT;
+    }
+    if (!npu_allocate(&model->packed, total)) return NPU_NO_MEMORY;
+    uint8_t *next = model->packed.start;
+    for (command *c = first; c < end; c++) {
+        if (!c->packed.size) continue;
+        const command *owner = first_alike(first, c);
+        c->packed.start = owner->packed.start;
+        if (owner != c) continue;
+        if (model->variant->packing[dense_kernel(c)].pack(&c->parameters, &c->call, next))
+            c->packed.start = next;
+        next += c->packed.size + -c->packed.size % ALIGNMENT;
     }
     return NULL;
 }
@@ -93,16 +105,10 @@ const char *npu_prepare(npu_model *model, const char *variant) {
     for (uint32_t i = 0; (model->variant = supported_variant(i)); i++)
         if (!strcmp(model->variant->name, variant)) break;
     if (!model->variant) return "this processor cannot run that variant of the kernels";
-    command *const first = model->run.commands, *const end = first + model->run.length;
-    for (command *c = first; c < end; c++) {
-        const npu_packing_kernel *kernel = &model->variant->packing[dense_kernel(c)];
-        if (!c->function || !kernel->pack || !has_fixed_constants(model, c)) continue;
-        const char *problem = pack(kernel, first, c);
-        if (problem) return problem;
-    }
-    for (command *c = first; c < end; c++)
-        if (c->function) adopt_kernel(model, c);
-    return NULL;
+    const char *problem = pack(model);
+    for (uint32_t i = 0; !problem && i < model->run.length; i++)
+        if (model->run.commands[i].function) adopt_kernel(model, &model->run.commands[i]);
+    return problem;
 }
 
 int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_call *found) {

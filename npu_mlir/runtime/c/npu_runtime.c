@@ -1,9 +1,12 @@
 /* Opens a model and runs its commands. */
-#define _POSIX_C_SOURCE 200809L
+#define _DEFAULT_SOURCE
 #include "npu_model.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 /* The call as it stands at one iteration of the loops around it. */
 static npu_call stepped(const command *c, const uint32_t *indices, uint32_t depth) {
@@ -47,12 +50,18 @@ static void execute(npu_model *model, const command *c, uint32_t length, uint32_
     }
 }
 
+/* Large blocks ask for huge pages: a layer walks more small ones than the processor remembers. */
 int npu_allocate(buffer *b, size_t size) {
-    void *allocation = size <= UINT32_MAX - ALIGNMENT ? calloc(size + ALIGNMENT, 1) : NULL;
+    const size_t alignment = size >= HUGE_PAGE / 2 ? HUGE_PAGE : ALIGNMENT;
+    const size_t rounded = size + -size % alignment;
+    void *allocation = size <= UINT32_MAX - 2 * HUGE_PAGE ? calloc(rounded + alignment, 1) : NULL;
     if (!allocation) return 0;
     free(b->allocation);
     b->allocation = allocation;
-    b->start = (uint8_t *)allocation + -(uintptr_t)allocation % ALIGNMENT;
+    b->start = (uint8_t *)allocation + -(uintptr_t)allocation % alignment;
+#ifdef MADV_HUGEPAGE
+    if (alignment == HUGE_PAGE) madvise(b->start, rounded, MADV_HUGEPAGE);
+#endif
     b->size = (uint32_t)size;
     return 1;
 }
@@ -101,8 +110,7 @@ const char *npu_model_set_threads(npu_model *model, int32_t threads) {
 void npu_model_close(npu_model *model) {
     if (!model) return;
     npu_pool_close(model->pool);
-    for (uint32_t i = 0; model->run.commands && i < model->run.length; i++)
-        free(model->run.commands[i].packed.allocation);
+    free(model->packed.allocation);
     free(model->arena.allocation);
     free(model->scratch.allocation);
     free(model->ports);

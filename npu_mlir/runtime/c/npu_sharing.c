@@ -108,8 +108,8 @@ static int prefers_channels(const command *c, int32_t rows) {
     const npu_product *p = &c->parameters.conv_int;
     if (rows == 1) return 1;
     if (!is_product(c) || p->groups != 1) return 0;
-    return c->packed.size >
-           4.0 * rows * p->output.width * p->input.channels * npu_type_size(p->input.type);
+    return c->packed.start && c->packed.size > 4.0 * rows * p->output.width * p->input.channels *
+                                                   npu_type_size(p->input.type);
 }
 
 sharing npu_sharing_of(const command *c) {

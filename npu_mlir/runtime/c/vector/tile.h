@@ -25,6 +25,11 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     const npu_i32 *offset = chunk->offsets;
     const uint8_t *windows[NPU_TILE_PIXELS(1)];
     npu_ints weights[NPU_TILE_VECTORS];
+    /* Full tiles take turns to fetch a part of the next block's weights from main memory. */
+    const int fetches = !t.depthwise && t.vectors * t.pixels >= 4 * NPU_TILE_VECTORS &&
+                        t.vectors > NPU_TILE_VECTORS / 2;
+    const ptrdiff_t words = chunk->offsets_end - offset;
+    const npu_ints *ahead = filters + (t.vectors + (uint32_t)first / t.pixels % t.vectors) * words;
     NPU_UNROLLED(i, t.pixels) {
         windows[i] = chunk->input + chunk->windows[first + i];
         __asm__("" : "+r"(windows[i])); /* or GCC splits the sum up again, inside the loop */
@@ -32,6 +37,7 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     }
     do {
         NPU_UNROLLED(v, t.vectors) weights[v] = npu_load(filters++);
+        if (fetches) __builtin_prefetch(ahead++, 0, 2);
         NPU_UNROLLED(i, t.pixels) {
             const uint8_t *at = windows[i] + *offset;
             NPU_UNROLLED(v, t.vectors) {
