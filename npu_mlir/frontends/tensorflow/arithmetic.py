@@ -191,7 +191,7 @@ def cumulative_sum(b: tf.Builder, call: Call) -> Value:
     """A product with a triangular matrix."""
     rows, element = b.move_axis(call[0], call.integer(1), -1), type_of(call[0]).element
     length = math.prod(shape_of(rows)[-1:])
-    call.b.reserve(length, length)
+    b.reserve(length, length)
     summed = np.tri(length, k=-1 if call.attribute("exclusive", False) else 0)
     summed = summed if call.attribute("reverse", False) else summed.T
     sums = b.matmul(b(tf.Cast(rows, F32)), b.constant(summed))
