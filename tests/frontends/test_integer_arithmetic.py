@@ -20,6 +20,13 @@ CASES = {
     "scaled_peak": (PEAK + "a = Mul (i, c) y = Sub (c, a)", SCORES, 3001, True),
     "mask": ("y = Greater (x, c)", IDS, 2049, True),
     "count": (MASK + "y = ReduceSum (m)", IDS, 2050, True),
+    "positions": (
+        "e = Greater (x, c) m = Cast <to=7> (e) a = Constant <value_int=1> ()"
+        " y = CumSum <exclusive=1, reverse=1> (m, a)",
+        IDS,
+        2000,
+        True,
+    ),
     "next_id": ("y = Add (x, c)", IDS, 1, False),
     "negative_quotient": ("n = Neg (x) y = Div (n, c)", IDS, 7, False),
     "largest_id": ("y = ArgMax <axis=1> (x)", IDS, 0, False),

@@ -75,11 +75,23 @@ def running_sum(call: Call) -> Value:
     rows, skip = b.slice(b.move_axis(call[0], axis, -1), direction), call.get("exclusive", 0)
     if (known := constant_value(rows)) is not None:
         sums = b.constant(known.cumsum(-1) - known * skip, known.dtype)
+    elif not type_of(rows).is_float:
+        sums = _running_count(b, rows)
+        sums = b(tf.Sub(sums, rows)) if skip else sums
     else:
         length = shape_of(rows)[-1]
         b.reserve(length, length)
         sums = b.matmul(rows, b.constant(np.triu(np.ones((length, length), F32), skip)))
     return b.move_axis(b.slice(sums, direction), -1, axis)
+
+
+def _running_count(b: tf.Builder, rows: Value) -> Value:
+    """By adding ever further shifted copies, since a product would be quantized."""
+    *others, length = shape_of(rows)
+    still = [0] * len(others)
+    for shift in (1 << bit for bit in range((length - 1).bit_length())):
+        rows = b(tf.AddV2(rows, b.pad(rows, [*still, shift], [*still, -shift])))
+    return rows
 
 
 def _axes(call: Call) -> Sequence[int]:
