@@ -61,7 +61,7 @@ def write_graph(folder, build, shape):
 def check_graph(folder, build, shape, decibels=80, judge=None, compiles=True):
     """`judge` stands in for graphs that TensorFlow cannot run on a CPU.
 
-    Integer arithmetic and activations with a scale for each channel import, but do not compile.
+    Activations with a scale for each channel import, but do not compile.
     """
     tf, x = need("tensorflow"), noise(*shape)
     path, graph, names = write_graph(folder, build, shape)

@@ -173,7 +173,7 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_operators_match_tensorflow(name, tmp_path):
-    check_graph(tmp_path, CASES[name], IMAGE, compiles=name != "integers")
+    check_graph(tmp_path, CASES[name], IMAGE)
 
 
 def test_bicubic_is_as_close_as_tensorflows_table_of_weights_allows(tmp_path):
