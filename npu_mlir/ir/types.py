@@ -149,6 +149,9 @@ class UniformType(Data[Quant], TypeAttribute):
 def _tensor_attribute(view: Type) -> Attribute:
     if view.quant is None and view.dtype not in _SCALARS:
         raise VerifyException(f"{view.dtype} tensors are not supported; use float32 or int32")
+    for zero in set(view.quant.zero_points) if view.quant else ():
+        if not np.iinfo(view.dtype).min <= zero <= np.iinfo(view.dtype).max:
+            raise VerifyException(f"zero point {zero} does not fit {view.dtype}; quantize it again")
     check_shape(view.shape)
     element = UniformType(view.quant) if view.quant else _SCALARS[view.dtype]
     return builtin.TensorType(element, [int(length) for length in view.shape])

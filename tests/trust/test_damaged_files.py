@@ -79,6 +79,14 @@ def test_tensorflow(tmp_path):
     assert_refused_or_read(npu_mlir.compile, tmp_path / "m.pb", case_files("model.pb"), damage)
 
 
+def test_an_empty_tensorflow_attribute(tmp_path):
+    graph = GraphDef.FromString(case_files("model.pb")[0])
+    next(node for node in graph.node if node.op == "Const").attr["value"].Clear()
+    (path := tmp_path / "m.pb").write_bytes(graph.SerializeToString())
+    with pytest.raises(npu_mlir.CompileError, match="its attribute 'value' is missing"):
+        npu_mlir.compile(path)
+
+
 def test_tflite(tmp_path):
     path = tmp_path / "m.tflite"
     kinds = ["depthwise", "residual", "pool", "concat", "dense", "slice"]

@@ -47,7 +47,8 @@ class Call:
 
     def attribute(self, name: str, default: Any = _REQUIRED) -> Any:
         """`default` must be TensorFlow's own, since SavedModels leave those values out."""
-        if (value := self.node.raw.get(name, default)) is _REQUIRED:
+        value = self.node.raw.get(name)  # None also for one that is there, but empty
+        if (value := default if value is None else value) is _REQUIRED:
             raise CompileError(f"its attribute '{name}' is missing; export the model again")
         return value
 
