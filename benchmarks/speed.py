@@ -27,6 +27,8 @@ from npu_mlir.runtime.parameters import TYPES, Bounds, Product, Residual, Tensor
 
 ROUNDS, ROUND_SECONDS, PARKING_SECONDS = 7, 0.1, 0.05
 
+Clock = Callable[[], float]
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -56,20 +58,23 @@ def contests(path: Path, folder: Path) -> Iterator[Contest]:
     yield Contest(f"{path.name}, int8", ours, "ONNX Runtime", theirs)
 
 
-def median_seconds(run: Run, feed: Feed) -> float:
+def median_seconds(run: Run, feed: Feed, clock: Clock) -> float:
     time.sleep(PARKING_SECONDS)  # for the other side's spinning threads
     times, end = list[float](), time.perf_counter() + ROUND_SECONDS
-    while (start := time.perf_counter()) < end or len(times) < 3:
+    while time.perf_counter() < end or len(times) < 3:
+        start = clock()
         run(feed)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 
-def race(contest: Contest, threads: int) -> str:
+def race(contest: Contest, threads: int, clock: Clock) -> str:
     """The two take turns, so that a drift in the machine's speed cancels in the ratio."""
     runs = partial(contest.model.run, threads=threads), contest.open_peer(threads)
     feed = noise(contest.model)
-    ours, theirs = np.transpose([[median_seconds(r, feed) for r in runs] for _ in range(ROUNDS)])
+    ours, theirs = np.transpose(
+        [[median_seconds(r, feed, clock) for r in runs] for _ in range(ROUNDS)]
+    )
     return f"{np.median(ours) * 1e3:.3g} | {np.median(theirs / ours):.2f}x"
 
 
@@ -113,7 +118,7 @@ def measure_peak(precision: str) -> float:
     y = Tensor(kind, 1, pixels, outputs, 0, outputs, 1)
     window = Window(WindowAxis(side), WindowAxis(side))
     constants = [np.zeros(outputs * side * side * depth * size, np.int8)]
-    zeros, half = Address(0, constants[0].nbytes, 0), pixels * outputs * size
+    zeros, half = Address(0, constants[0].nbytes, 0), 2 * pixels * outputs * size
     product = Product(x, y, window, 1, 0, 0, Bounds(), Residual())
     inputs = (Address(half, half), zeros, None, zeros, zeros)
     kernel = "conv_real" if real else "conv_int"
@@ -128,7 +133,10 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--layers", action="store_true", help="also time each layer, on one thread")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; one thread")
     arguments = parser.parse_args()
+    clock = time.thread_time if arguments.cpu_time else time.perf_counter
+    arguments.threads = [1] if arguments.cpu_time else arguments.threads
     print(f"Kernels: {chosen_variant()}. Load before the run: {os.getloadavg()[0]:.1f}.\n")
     print("| Model | Peer |", *(f"ms on {n} | Speed-up |" for n in arguments.threads))
     print("|---|---|" + "--:|--:|" * len(arguments.threads))
@@ -137,7 +145,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for path in arguments.models:
             for contest in contests(path, Path(folder)):
-                results = " | ".join(race(contest, threads) for threads in arguments.threads)
+                results = " | ".join(race(contest, threads, clock) for threads in arguments.threads)
                 print(f"| {contest.name} | {contest.peer} | {results} |", flush=True)
                 details += layer_table(contest, peaks, Path(folder)) if arguments.layers else ()
     print(
