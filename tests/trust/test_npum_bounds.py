@@ -89,6 +89,12 @@ def kernel_programs():
     program = program_of(npu_mlir.compile(graph, **options))
     for kernel in ("interpolate", "sigmoid_int", "requantize", "convert_real"):
         yield replace(program, run=[replace(program.run[0], kernel=kernel)])
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.op("Softmax", graph.input("x", (4, 6, 8)), axes=(2,)))
+    program = program_of(npu_mlir.compile(graph, **options))
+    (softmax,) = (call for call in calls(program.run) if call.kernel == "softmax_int")
+    for kernel in ("softmax_int", "normalize_int"):
+        yield replace(program, run=[replace(softmax, kernel=kernel)])
 
 
 def build_fuzzer(folder):
