@@ -5,6 +5,7 @@ import pytest
 from kernel_calls import MAKERS, Bench, random_product
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.numerics.fixed_point import Alignment
 from npu_mlir.runtime import native
 from npu_mlir.runtime.commands import Call
 from npu_mlir.runtime.parameters import Binary, Bounds, Tensor
@@ -65,6 +66,19 @@ def test_sums_of_every_pair_of_bytes(compare):
         output, at = bench.tensor("int8", 1, 1, 1 << 16)
         add = Binary(lhs, rhs, output, seed % 2, bench.alignment(False), Bounds(-128, 127))
         assert compare(bench, Call("binary_int", add, at, inputs, range(1), range(1 << 16)))
+
+
+def test_int16_sums_that_cancel(compare):
+    """Large terms with a small sum are where the estimate is least sure."""
+    for seed in range(40):
+        bench, count = Bench(np.random.default_rng(seed)), 1 << 16
+        scales = bench.rng.uniform(0.2, 0.9), 1.0, bench.rng.uniform(0.5, 3)
+        x = bench.values("int16", count) >> bench.pick(0, 5, 7)
+        y = (bench.values("int8", count) - x * scales[0]).astype("int16")
+        wide, inputs = Tensor(2, 1, 1, count, 0, 0, 1), (bench.place(x), bench.place(y))
+        output, at = bench.tensor("int8", 1, 1, count)
+        add = Binary(wide, wide, output, 0, Alignment.of(15, *scales), Bounds(-128, 127))
+        assert compare(bench, Call("binary_int", add, at, inputs, range(1), range(count)))
 
 
 def test_unknown_variant(monkeypatch):

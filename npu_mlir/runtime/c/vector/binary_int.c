@@ -41,7 +41,7 @@ NPU_OUTLINED void npu_vector_binary_int(const npu_binary *p, const npu_call *cal
     if (p->function == NPU_ADD || p->function == NPU_SUB) {
         const npu_adder adder =
             npu_adder_of(&p->alignment, npu_domain_of(&p->lhs), npu_domain_of(&p->rhs),
-                         p->output.zero_point, p->function == NPU_SUB);
+                         npu_domain_of(&p->output), p->function == NPU_SUB);
         c.estimator = npu_estimator_of(&adder);
         npu_step_through(call, operands, npu_add_step, &c);
         return;

@@ -194,8 +194,9 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
     if (call->in[NPU_RESIDUAL] && p->output.type != NPU_F32)
-        packed->adder = npu_adder_of(&p->residual.alignment, npu_own_domain(&p->residual),
-                                     npu_domain_of(&p->residual.tensor), p->output.zero_point, 0);
+        packed->adder =
+            npu_adder_of(&p->residual.alignment, npu_own_domain(&p->residual),
+                         npu_domain_of(&p->residual.tensor), npu_domain_of(&p->output), 0);
     l->channels.end *= packed->fold;
     npu_lay_out_words(l);
     for (npu_block block = npu_first_block(l); block.count > 0; block = npu_block_after(l, block))
