@@ -5,6 +5,7 @@
 #define _DEFAULT_SOURCE
 #include "npu_model.h"
 
+#include <malloc.h>
 #include <sanitizer/asan_interface.h>
 #include <signal.h>
 #include <stdio.h>
@@ -75,7 +76,8 @@ static void fence(const buffer *b) {
     if (!b->allocation) return;
     const size_t before = (size_t)(b->start - (uint8_t *)b->allocation);
     ASAN_POISON_MEMORY_REGION(b->allocation, before);
-    ASAN_POISON_MEMORY_REGION(b->start + b->size, ALIGNMENT - before);
+    const size_t after = malloc_usable_size(b->allocation) - before - b->size;
+    ASAN_POISON_MEMORY_REGION(b->start + b->size, after);
 }
 
 static int runs(const void *file, size_t size, const char *variant, int threads) {
