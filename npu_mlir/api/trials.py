@@ -20,6 +20,7 @@ from npu_mlir.ir.op import Constant
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.verifier import verify
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.passes.accuracy.round_weights import RoundWeights
 from npu_mlir.passes.per_layer import BITS, LayerSettings, layer_bits
 from npu_mlir.passes.pipelines import Compile, Simplify
 from npu_mlir.passes.strip_quant import StripQuant
@@ -37,6 +38,14 @@ class _Phases(NamedTuple):
     calibration: Sequence[Pass]
     weights: Sequence[Pass]
     rest: Sequence[Pass]
+
+
+class _Rounded(NamedTuple):
+    """One model with its weights and biases as each precision leaves them."""
+
+    fp32: Function
+    int16: Function
+    module: ModuleOp
 
 
 def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
@@ -100,8 +109,9 @@ class Trials:
     def compile(self, **changes: Any) -> Model:
         options = replace(self.options, **changes)
         with silenced():
-            unrounded, rounded = self._rounded_for(options)
-            _restore_float_layers(function := Function.main(rounded.clone()), unrounded, options)
+            rounded = self._rounded_for(options)
+            function = Function.main(rounded.module.clone())
+            _adopt_weights(function, rounded, options)
         return build(function.module, _phases(_stages(options)).rest)
 
     def draft(self, **changes: Any) -> Model:
@@ -113,10 +123,10 @@ class Trials:
         inputs = self.reference.inputs
         return open_samples(data, {name: (t.shape, t.dtype) for name, t in inputs.items()})
 
-    def _rounded_for(self, options: Compile) -> tuple[Function, ModuleOp]:
+    def _rounded_for(self, options: Compile) -> _Rounded:
         """A first layer with a precision of its own is not split, and so has other weights."""
         settings = LayerSettings("layer_precision", options.layer_precision)
-        names = map(layer_name, self._rounded[frozenset()][0].walk())
+        names = map(layer_name, self._rounded[frozenset()].fp32.walk())
         split = (name.removesuffix(_SPLIT) for name in names if name.endswith(_SPLIT))
         whole = frozenset(name for name in split if settings.find([name]))
         if whole not in self._rounded:
@@ -124,14 +134,14 @@ class Trials:
             self._rounded[whole] = self._round(replace(self.options, layer_precision=precisions))
         return self._rounded[whole]
 
-    def _round(self, options: Compile) -> tuple[Function, ModuleOp]:
-        """The model before and after its weights are rounded."""
-        unrounded = module = self._calibrated.clone()
+    def _round(self, options: Compile) -> _Rounded:
+        unrounded = wide = module = self._calibrated.clone()
         for stage in _phases(_stages(options)).weights:
-            if stage.name == "round-weights":
-                unrounded = module.clone()
+            if isinstance(stage, RoundWeights):
+                unrounded, wide = module.clone(), module.clone()
+                replace(stage, precision="int16").run(Function.main(wide))
             stage.run(Function.main(module))
-        return Function.main(unrounded), module
+        return _Rounded(Function.main(unrounded), Function.main(wide), module)
 
 
 def first(samples: Samples, count: int) -> Samples:
@@ -167,15 +177,19 @@ def _phases(stages: Sequence[Pass]) -> _Phases:
     return _Phases(stages[:weights], stages[weights:rest], stages[rest:])
 
 
-def _restore_float_layers(function: Function, unrounded: Function, options: Compile) -> None:
-    """A layer that has been raised to fp32 since its weights were rounded gets them back."""
+def _adopt_weights(function: Function, rounded: _Rounded, options: Compile) -> None:
+    """A layer raised since the rounding gets its float weights back, or the bias for int16."""
     bits = layer_bits(function, options.layer_precision)
-    layers = ([op for op in f.walk() if isinstance(op, tf.Linear)] for f in (function, unrounded))
-    for op, original in zip(*layers, strict=True):
+    functions = (function, rounded.fp32, rounded.int16)
+    layers = ([op for op in f.walk() if isinstance(op, tf.Linear)] for f in functions)
+    for op, original, wide in zip(*layers, strict=True):
         weights = [v.owner for v in original.operands[1:] if isinstance(v.owner, Constant)]
         if bits.get(op) == BITS["fp32"] and len(weights) == len(original.operands) - 1:
             b = tf.Builder(op)
             op.operands = [op.input, *(b.constant(w.value, w.element) for w in weights)]
+        elif bits.get(op) == BITS["int16"] and wide.bias is not None:
+            if isinstance(bias := wide.bias.owner, Constant):
+                op.operands[2] = tf.Builder(op).constant(bias.value, bias.element)
 
 
 def _stored(array: Array, tensor: TensorInfo) -> Array:

@@ -89,5 +89,6 @@ class Quantize(Pipeline):
                 layer_precision=self.layer_precision,
                 budget=budget,
                 jobs=self.jobs,
+                exact_inputs=self.keep_inputs,
             )
             yield replace(weights, rows=32768, widest=2400, tries=64) if is_high else weights

@@ -30,6 +30,7 @@ class RoundWeights(Pass):
     With `compensate`, each rounding makes up for those before it, within blocks of `widest` inputs
     and from `rows` windows, and up to `tries` scales compete. With `correct_bias`, the mean of the
     error that is left comes off the bias, and after `calibrate` that of the rounded input too.
+    `exact_inputs` says that the model's own inputs are never rounded, as with camera bytes.
     Zeros stay zeros, so a sparse layer stays sparse.
     Transposed convolutions, layers in fp32 and models with quantized tensors are left alone.
     """
@@ -46,6 +47,7 @@ class RoundWeights(Pass):
     layer_precision: PerLayer = None
     budget: float | None = None
     jobs: Jobs = 1
+    exact_inputs: bool = False
 
     def run(self, function: Function) -> None:
         if has_casts(function):
@@ -60,6 +62,8 @@ class RoundWeights(Pass):
         samples = samples_for(function, self.data, self.budget)
         widest = self.widest if self.compensate else 1
         narrow = [op for op in layers if pinned.get(op, default) == BITS["int8"]]
+        if self.exact_inputs:
+            narrow = [op for op in narrow if isinstance(op.input.owner, TensorOp)]
         types = _input_types(function, narrow) if self.correct_bias else {}
         moments = input_moments(function, samples, layers, self.rows, widest, self.jobs, types)
         sharing: dict[tuple[Value, int], list[tf.Linear]] = {}
