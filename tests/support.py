@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -23,7 +24,8 @@ def need(module):
 
 
 def need_program(name):
-    return shutil.which(name) or _missing(name)
+    beside_python = shutil.which(name, path=os.path.dirname(sys.executable))
+    return beside_python or shutil.which(name) or _missing(name)
 
 
 def sqnr(expected, actual):

@@ -53,7 +53,7 @@ class Disorder(Pass):
 @pytest.fixture
 def npu_opt(tmp_path, monkeypatch, capsys):
     for kind in (Say, Chatter, Disorder):
-        monkeypatch.setitem(PASSES, kind.name, f"{__name__}:{kind.__name__}")
+        monkeypatch.setitem(PASSES._own, kind.name, f"{__name__}:{kind.__name__}")
     monkeypatch.chdir(tmp_path)
 
     def run(*words, expectations=""):

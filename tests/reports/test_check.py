@@ -19,7 +19,7 @@ def problems(tmp_path, text, **options):
 
 
 INTEGERS = """(int32[4] i, int32[4] j, float[4] x) => (float[4] y) {
-    sum = Add(i, j)  product = Mul(sum, j)  real = Cast<to=1>(product)  y = Add(real, x)
+    sum = Pow(i, j)  product = Pow(sum, j)  real = Cast<to=1>(product)  y = Add(real, x)
 }"""
 
 
