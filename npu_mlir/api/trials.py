@@ -187,9 +187,9 @@ def _adopt_weights(function: Function, rounded: _Rounded, options: Compile) -> N
         if bits.get(op) == BITS["fp32"] and len(weights) == len(original.operands) - 1:
             b = tf.Builder(op)
             op.operands = [op.input, *(b.constant(w.value, w.element) for w in weights)]
-        elif bits.get(op) == BITS["int16"] and wide.bias is not None:
-            if isinstance(bias := wide.bias.owner, Constant):
-                op.operands[2] = tf.Builder(op).constant(bias.value, bias.element)
+        bias = None if wide.bias is None else wide.bias.owner
+        if bits.get(op) == BITS["int16"] and isinstance(bias, Constant):
+            op.operands[2] = tf.Builder(op).constant(bias.value, bias.element)
 
 
 def _stored(array: Array, tensor: TensorInfo) -> Array:
