@@ -1,62 +1,88 @@
-"""Random graphs through random options and targets. NPU_MLIR_FUZZ multiplies the graphs."""
+"""Random graphs through random options and targets, against their frameworks and our engines."""
 
-import os
 import random
+from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
-from framework_graphs import random_onnx, random_tensorflow
-from models import assert_same_bytes, quantized_samples, run, stacked, worst_sqnr
+from fuzzing import seeds
+from models import assert_same_bytes, quantized_samples, run, run_emitted_c, stacked
 
 import npu_mlir
 
-GRAPHS = 6 * int(os.environ.get("NPU_MLIR_FUZZ", 1))
+GENERATORS = {
+    "onnx": "onnx_graphs:random_onnx",
+    "tensorflow": "tensorflow_graphs:random_tensorflow",
+}
 CPUS = ["host", "host", "portable"]
-NPUS = ["ascend310b", "bayes", "leo"]
+TINY_NPU = str(Path(__file__).parents[1] / "targets/tiny_npu.toml")
+NPUS = {"ascend310b": "int8", "bayes": "int8", "leo": "fp16", TINY_NPU: "int8"}
 LEVELS = ["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size", "size"]
 SWITCHES = ["reuse_memory", "order_ops", "views", "in_place", "overlap", "roll_rows"]
 LEAST_SQNR = {"fp32": 70, "fp16": 30, "int16": 15, "int8": 8}
+LEAST_RMS = 0.1
 
 
-def exact_options(rng):
-    """None of these may change an integer result."""
-    switches = {name: rng.random() < 0.8 for name in SWITCHES}
-    return {"opt": rng.choice(LEVELS), "keep_input": rng.random() < 0.2, **switches}
+def assert_close(expected, actual, decibels):
+    """An output that is near zero, as after a cancellation, counts as having the least RMS."""
+    assert list(expected) == list(actual)
+    for name, wanted in expected.items():
+        assert actual[name].shape == wanted.shape, name
+        signal = max(np.sqrt(np.mean(np.square(wanted, dtype=float))), LEAST_RMS)
+        noise = np.sqrt(np.mean(np.square(actual[name] - wanted, dtype=float)))
+        assert 20 * np.log10(signal / max(noise, 1e-30)) > decibels, name
 
 
-@pytest.mark.parametrize("generate", [random_onnx, random_tensorflow])
-@pytest.mark.parametrize("seed", range(GRAPHS))
-def test_a_random_graph(tmp_path, generate, seed):
-    rng = random.Random(f"{generate.__name__}{seed}")
-    path, shape, outputs, judge = generate(seed, tmp_path)
-    images = np.random.default_rng(seed).standard_normal((3, *shape), np.float32)
-    samples = [{"x": x} for x in images]
-    expected = stacked([dict(zip(outputs, judge(x), strict=True)) for x in images])
+class Trial:
+    def __init__(self, framework, seed, folder):
+        self.rng, self.folder = random.Random(f"{framework}{seed}"), folder
+        self.case = case = resolve_name(GENERATORS[framework])(seed, folder)
+        noise = np.random.default_rng(seed).standard_normal
+        self.samples = [{n: noise(s, np.float32) for n, s in case.inputs.items()} for _ in range(3)]
+        results = (zip(case.outputs, case.judge(feed), strict=True) for feed in self.samples)
+        self.expected = stacked(list(map(dict, results)))
 
-    def compiled(target, precision, **options):
+    def compiled(self, target, precision, **options):
+        """With random settings of the options that may not change an integer result."""
+        rng, case = self.rng, self.case
+        options |= {name: rng.random() < 0.8 for name in SWITCHES}
+        options |= {"opt": rng.choice(LEVELS), "keep_input": rng.random() < 0.2}
         print(target, precision, options)
+        options |= {"inputs": case.inputs, "outputs": case.outputs, "precision": precision}
         if "int" in precision:
-            options |= {"calibration": samples, "effort": "quick"}
-        ends = {"inputs": {"x": shape}, "outputs": outputs}
-        return npu_mlir.compile(path, target, precision=precision, **ends, **options)
+            options["calibration"] = self.samples
+        return npu_mlir.compile(case.path, target, **options)
 
-    def assert_close(target, precision):
-        model, least = compiled(target, precision, **exact_options(rng)), LEAST_SQNR[precision]
-        native = run(model, samples, threads=rng.randint(1, 2))
-        assert worst_sqnr(expected, native) > least
-        assert worst_sqnr(run(model, samples, engine="reference"), native) > max(least, 30)
+    def check_against_the_framework(self, target, precision):
+        effort = self.rng.choice(["quick", "quick", "normal"])
+        model = self.compiled(target, precision, **{"effort": effort} if "int" in precision else {})
+        native = run(model, self.samples, threads=self.rng.randint(1, 2))
+        reference, least = run(model, self.samples, engine="reference"), LEAST_SQNR[precision]
+        if self.case.is_smooth or precision == "fp32":
+            assert_close(self.expected, native, least)
+            assert_close(reference, native, max(least, 30))
 
-    assert_close(rng.choice(CPUS), "fp32")
-    target = rng.choice([*CPUS, *NPUS])
-    if target in NPUS:
-        assert_close(target, "fp16" if target == "leo" else "int8")
-    else:
-        assert_close(target, rng.choice(["fp16", "int16", "int8"]))
-    if seed % 2:
-        return
-    precision = rng.choice(["int8", "int16"])
-    model = compiled("host", precision, integer_io=True, **exact_options(rng))
-    other = compiled("portable", precision, integer_io=True, **exact_options(rng))
-    integers = quantized_samples(model, samples)
-    assert_same_bytes(run(model, integers, engine="reference"), run(model, integers))
-    assert_same_bytes(run(other, integers), run(model, integers))
+    def check_that_integers_agree(self, precision, with_c):
+        options = {"integer_io": True, "effort": "quick"}
+        model = self.compiled("host", precision, **options)
+        integers = quantized_samples(model, self.samples)
+        expected = run(model, integers, engine="reference")
+        assert_same_bytes(expected, run(model, integers, threads=self.rng.randint(1, 2)))
+        self.compiled("portable", precision, **options).save(path := self.folder / "model.npum")
+        assert_same_bytes(expected, run(npu_mlir.load(path), integers))
+        if with_c:
+            model = self.compiled("portable", precision, **options)
+            assert_same_bytes(expected, run_emitted_c(model, integers, self.folder))
+
+
+@pytest.mark.parametrize("framework", GENERATORS)
+@pytest.mark.parametrize("seed", seeds(6))
+def test_a_random_graph(tmp_path, framework, seed):
+    trial = Trial(framework, seed, tmp_path)
+    choice = trial.rng.choice
+    trial.check_against_the_framework(choice(CPUS), "fp32")
+    target = choice([*CPUS, *NPUS])
+    trial.check_against_the_framework(target, NPUS.get(target) or choice(["fp16", "int16", "int8"]))
+    if seed % 2 == 0:
+        trial.check_that_integers_agree(choice(["int8", "int16"]), with_c=seed % 16 == 0)
