@@ -5,34 +5,15 @@ npuc compile model.onnx --calibration samples.npz -o model.npum -o model.c
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from npu_mlir.cli.commands import (
-    atc,
-    bench,
-    check,
-    compare,
-    compile,
-    inspect,
-    perf,
-    run,
-    targets,
-    visualize,
-)
 from npu_mlir.cli.shell import add_load_flag, exit_status, load_plugins, new_parser
 
 # A command is a module with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
-COMMANDS = {
-    "compile": compile,
-    "check": check,
-    "inspect": inspect,
-    "run": run,
-    "compare": compare,
-    "bench": bench,
-    "perf": perf,
-    "visualize": visualize,
-    "targets": targets,
-    "atc": atc,
-}
+COMMANDS = (
+    *("compile", "check", "inspect", "run", "compare"),
+    *("bench", "perf", "visualize", "targets", "atc"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,7 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> int | None:
     parser = new_parser("npuc", __doc__)
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
-    for name, command in COMMANDS.items():
+    names = argv[:1] if argv and argv[0] in COMMANDS else COMMANDS  # the others are slow to import
+    commands = {name: import_module(f"npu_mlir.cli.commands.{name}") for name in names}
+    for name, command in commands.items():
         summary = (command.__doc__ or "").partition("\n")[0]
         subparser = subparsers.add_parser(
             name, help=summary, description=command.__doc__, allow_abbrev=False
@@ -56,5 +39,5 @@ def _run(argv: Sequence[str]) -> int | None:
     if args.command is None:
         parser.print_help(sys.stderr)
         return 2
-    status: int | None = COMMANDS[args.command].main(args)
+    status: int | None = commands[args.command].main(args)
     return status

@@ -1,6 +1,8 @@
 """What the three commands share: how they start, report a refusal and write their output."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -15,6 +17,7 @@ from npu_mlir.plugins import load_plugin
 FAILED = 1
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+OBJECTS_PER_COLLECTION = 300_000
 
 
 def new_parser(program: str, description: str | None) -> argparse.ArgumentParser:
@@ -49,7 +52,7 @@ def exit_status(command: Callable[[], int | None]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a layer's name may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with logging_to(logging.StreamHandler(sys.stderr)):
+        with logging_to(logging.StreamHandler(sys.stderr)), _collecting_seldom():
             status = command()
         sys.stdout.flush()
     except CompileError as error:
@@ -90,6 +93,18 @@ def write_stdout(content: bytes) -> None:
         raise
     except OSError as error:
         raise CompileError(f"<stdout>: {error.strerror}; choose another output") from error
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Nearly all that a command allocates lives to its end, so looking for cycles is lost time."""
+    before = gc.get_threshold()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # or Python would look once more as it exits
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 class _ShowVersion(argparse.Action):

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import tomllib
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -24,7 +25,8 @@ _EXPECTED = {int: "a whole number", float: "a number", str: "quoted text"}
 _MOST_CORES = 1024
 
 
-def builtin_targets() -> dict[str, Path]:
+@cache
+def builtin_targets() -> Mapping[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
@@ -56,7 +58,7 @@ def target_of(function: Function) -> Target:
 
 def _spellings() -> Iterator[tuple[str, Table, str]]:
     """Each name of a built-in target, with its table and the name that the IR records."""
-    tables = {stem: tomllib.loads(read_text(path)) for stem, path in builtin_targets().items()}
+    tables = {stem: _builtin_table(stem) for stem in builtin_targets()}
     yield from ((stem, table, stem) for stem, table in tables.items())
     for stem, table in tables.items():
         yield from ((alias, table, stem) for alias in table.get("aliases", ()))
@@ -64,8 +66,15 @@ def _spellings() -> Iterator[tuple[str, Table, str]]:
             yield variant, _overlay(table, changes), variant
 
 
+@cache
+def _builtin_table(stem: str) -> Table:
+    return tomllib.loads(read_text(builtin_targets()[stem]))
+
+
 def _builtin(name: str) -> tuple[Table, str, str] | None:
     """Case matters only where it tells two chips apart, as in ascend910b and Ascend910B."""
+    if name in builtin_targets():
+        return _builtin_table(name), name, name
     similar = [entry for entry in _spellings() if entry[0].lower() == name.lower()]
     matches = [entry for entry in similar if entry[0] == name] or similar
     if len({source for _, _, source in matches}) > 1:
