@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from npu_mlir.api import Model
-from npu_mlir.reports.templating import printable
+from npu_mlir.reports.formatting import printable
 
 
 class Figure(str):

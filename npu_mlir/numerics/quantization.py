@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
 
+# A tensor that was zero on every sample still needs a scale that float32 can multiply by others.
+SMALLEST_RANGE = 1e-8
+
 
 @dataclass(frozen=True)
 class Quant:
@@ -86,7 +89,3 @@ def nearest(x: Array, ties_away: bool = False) -> Array:
     return np.asarray(
         np.trunc(x + np.copysign(0.5, x, dtype=np.float64)) if ties_away else np.rint(x)
     )
-
-
-# A tensor that was zero on every sample still needs a scale that float32 can multiply by others.
-SMALLEST_RANGE = 1e-8

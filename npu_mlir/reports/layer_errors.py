@@ -1,6 +1,5 @@
 """Runs a float model and its compiled form side by side, and measures every layer's error."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -17,36 +16,13 @@ from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import Type, Value, type_of
+from npu_mlir.numerics.noise import Noise, energy
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.reports.counterparts import Feed, Trace, counterparts, feed_for, real, trace
 
-EXACT_DB = 150.0
 SAMPLES_TO_MATCH = 3
 
 Cause = Literal["rounding", "clipping", "arithmetic"]
-
-
-@dataclass
-class Noise:
-    """The energy of a signal, and that of the error in a copy of it."""
-
-    signal: float = 0.0
-    error: float = 0.0
-
-    def add(self, expected: Array, actual: Array) -> None:
-        """Infinities of the float model, such as masks, are left out."""
-        is_finite = np.isfinite(expected)
-        expected, actual = expected[is_finite], actual.reshape(is_finite.shape)[is_finite]
-        self.signal += _energy(expected)
-        self.error += _energy(expected.astype(np.float64) - actual)
-
-    @property
-    def sqnr(self) -> float:
-        """In dB, between -150 and 150."""
-        if not self.error:
-            return EXACT_DB
-        ratio = self.signal / self.error
-        return min(max(10 * math.log10(ratio), -EXACT_DB), EXACT_DB) if ratio > 0 else -EXACT_DB
 
 
 @dataclass(frozen=True)
@@ -82,8 +58,8 @@ class _Tally:
         is_outside = lost > type.quant.scale if type.quant else np.isinf(lost)
         self.values += ideal.size
         self.clipped += int(is_outside.sum())
-        self.clipping += _energy(lost[is_outside])
-        self.rounding += _energy(lost[~is_outside])
+        self.clipping += energy(lost[is_outside])
+        self.rounding += energy(lost[~is_outside])
 
     @property
     def cause(self) -> Cause:
@@ -158,8 +134,3 @@ def _maker(value: Value) -> Operation | None:
         return op if isinstance(op, Operation) else None
     passes_on = op.moves_data or (isinstance(op, npu.Convert) and not op.clamp)
     return (_maker(op.operands[0]) or op) if passes_on else op
-
-
-def _energy(values: Array) -> float:
-    energy = float(np.square(values, dtype=np.float64).sum())
-    return math.inf if math.isnan(energy) else energy

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from npu_mlir.reports.estimate import Estimate, Event, Residence
 from npu_mlir.reports.templating import render
-from npu_mlir.reports.trace import lanes
+from npu_mlir.reports.trace_events import lanes
 
 if TYPE_CHECKING:
     from npu_mlir.reports.performance import Performance

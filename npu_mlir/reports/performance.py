@@ -18,7 +18,7 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.types import shape_of
 from npu_mlir.reports.advice import Advice, advise
 from npu_mlir.reports.estimate import Estimate, Event, estimate
-from npu_mlir.reports.trace import ENGINES, trace
+from npu_mlir.reports.trace_events import ENGINES, trace_events
 from npu_mlir.targets import target_of
 
 VERSION = 1
@@ -116,7 +116,7 @@ class Performance:
 
     def to_trace(self) -> dict[str, Any]:
         """Trace events, which Perfetto opens."""
-        return trace(self.estimate)
+        return trace_events(self.estimate)
 
     def to_html(self) -> str:
         from npu_mlir.reports.page import render_page

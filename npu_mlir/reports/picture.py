@@ -17,7 +17,8 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.loop import Loop
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import Value, type_of
-from npu_mlir.reports.templating import brief, count, render
+from npu_mlir.reports.formatting import brief, count
+from npu_mlir.reports.templating import render
 
 FORMATS = ("svg", "png", "dot")
 

@@ -3,13 +3,13 @@
 import math
 from typing import NamedTuple
 
+from npu_mlir.dialects.npu.schedule import SMALL_CHANNELS
 from npu_mlir.runtime import parameters as p
 from npu_mlir.runtime.commands import Call
 from npu_mlir.runtime.operands import itemsize
 from npu_mlir.targets.npu import Npu
 from npu_mlir.targets.target import Target
 
-SMALL_CHANNELS = 4
 PASSES_OVER_A_LINE = 3  # the largest or the mean, a sum, and the results
 
 

@@ -19,7 +19,7 @@ from npu_mlir.data.array_files import StoredArray, open_archive
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.reports.comparison import Comparison
-from npu_mlir.reports.templating import brief
+from npu_mlir.reports.formatting import brief
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

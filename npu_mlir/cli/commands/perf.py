@@ -6,8 +6,8 @@ import json
 from npu_mlir import api
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments
 from npu_mlir.cli.tables import Figure, print_table
+from npu_mlir.reports.formatting import brief, duration, percent, size
 from npu_mlir.reports.performance import Performance, report_format
-from npu_mlir.reports.templating import brief, duration, percent, size
 
 ADVICE_SHOWN = 8
 

@@ -24,7 +24,7 @@ _LAYER = {
     "activation_quant_params": {},
     "weight_quant_params": {},
 }
-_ACTIVATION = {
+ACTIVATION_DEFAULTS = {
     "num_bits": 8,
     "act_algo": "ifmr",
     "max_percentile": 0.999999,
@@ -84,7 +84,7 @@ class QuantConfig:
 
 
 def _layer(own: Mapping[str, Any], asymmetric: bool, skip_fusion: bool, where: str) -> LayerConfig:
-    defaults = _ACTIVATION | {"asymmetric": asymmetric}
+    defaults = ACTIVATION_DEFAULTS | {"asymmetric": asymmetric}
     activation = _filled(own["activation_quant_params"], defaults, where)
     weights = _filled(own["weight_quant_params"], _WEIGHTS, where)
     for bits in (activation["num_bits"], weights["num_bits"]):
@@ -119,10 +119,11 @@ def _filled(given: Mapping[str, Any], defaults: Mapping[str, Any], where: str) -
     for key, value in given.items():
         if key not in defaults:
             warn(f"{where}: unknown key '{key}'; {suggest(key, defaults)}")
-        elif type(value) is not (kind := type(defaults[key])) and (kind, type(value)) != (
-            float,
-            int,
-        ):
+        elif not _is_like(value, defaults[key]):
             example = json.dumps(defaults[key])
             raise CompileError(f"{where}: {key} cannot be {value!r}; write it like {example}")
     return {**defaults, **given}
+
+
+def _is_like(value: object, default: object) -> bool:
+    return type(value) is type(default) or (type(value), type(default)) == (int, float)

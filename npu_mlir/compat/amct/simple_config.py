@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from npu_mlir.compat.amct.config import ACTIVATION_DEFAULTS
 from npu_mlir.data.text_proto import read_message
 from npu_mlir.diagnostics import CompileError, suggest, warn
 from npu_mlir.files import StrPath
@@ -94,19 +95,14 @@ def _layer(settings: Mapping[str, Any], is_convolution: bool) -> Table:
     is_hfmg = "hfmg_quantize" in settings
     given = settings.get("hfmg_quantize" if is_hfmg else "ifmr_quantize", {})
     activation: Table = {"num_bits": int(given.get("dst_type", "INT8").removeprefix("INT"))}
+    filled = ACTIVATION_DEFAULTS | given
     if is_hfmg:
-        activation |= {"act_algo": "hfmg", "num_of_bins": given.get("num_of_bins", 4096)}
+        activation |= {"act_algo": "hfmg", "num_of_bins": filled["num_of_bins"]}
     else:
-        activation |= {
-            "act_algo": "ifmr",
-            "max_percentile": given.get("max_percentile", 0.999999),
-            "min_percentile": given.get("min_percentile", 0.999999),
-            "search_range": [
-                given.get("search_range_start", 0.7),
-                given.get("search_range_end", 1.3),
-            ],
-            "search_step": given.get("search_step", 0.01),
-        }
+        start, end = filled["search_range"]
+        search = [given.get("search_range_start", start), given.get("search_range_end", end)]
+        keys = ("act_algo", "max_percentile", "min_percentile", "search_range", "search_step")
+        activation |= {key: filled[key] for key in keys} | {"search_range": search}
     if "asymmetric" in given:
         activation["asymmetric"] = given["asymmetric"]
     arq = settings.get("arq_quantize", {})

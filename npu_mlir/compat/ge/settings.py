@@ -11,8 +11,9 @@ Settings = Mapping[str, str]
 _RENAMED = {
     "INSERT_OP_FILE": "insert_op_conf",
     "EXEC_DISABLE_REUSED_MEMORY": "disable_reuse_memory",
+    "OP_SELECT_IMPL_MODE": "op_select_implmode",
+    "LOG_LEVEL": "log",
 }
-_RENAMED |= {"OP_SELECT_IMPL_MODE": "op_select_implmode", "LOG_LEVEL": "log"}
 FLAGS = {
     key: _RENAMED.get(name, name.lower()) for name, key in vars(ir_option).items() if name.isupper()
 }
@@ -45,7 +46,7 @@ IDLE = {
     **dict.fromkeys(("op_compiler_cache_dir", "op_compiler_cache_mode"), _NO_CACHE),
     "external_weight": "the weights stay in the model's file",
     "deterministic": "every run gives the same bytes anyway",
-    "op_name_map": "there are no custom ops",
+    "op_name_map": "a custom operator comes from a plugin",
 }
 _CONFLICTS = (
     ("sparsity", "enable_compress_weight"),

@@ -61,19 +61,7 @@ def compile_model(
     extra_args: Sequence[str] | None = None,
 ) -> int:
     """Write `hbm`, and the traced module beside it as .hbir."""
-    request = Request(
-        march,
-        input_source,
-        _name(module, name),
-        input_layout,
-        output_layout,
-        opt,
-        balance_factor,
-        progressbar,
-        jobs,
-        debug,
-        extra_args,
-    )
+    request = Request.of(locals())
     try:
         path, traced = _with_suffix(hbm, ".hbm"), trace(module, example_inputs)
         _write({path: request.compile(traced).to_bytes(), path.with_suffix(".hbir"): _ir(traced)})
@@ -118,19 +106,7 @@ def perf_model(
     extra_args: Sequence[str] | None = None,
 ) -> dict[str, Any] | int:
     """Write `name`.json and `name`.html into `out_dir`, and give the former. All are estimates."""
-    request = Request(
-        march,
-        input_source,
-        _name(module, name),
-        input_layout,
-        output_layout,
-        opt,
-        balance_factor,
-        progressbar,
-        jobs,
-        True,
-        extra_args,
-    )
+    request = Request.of(locals())
     try:
         path = None if hbm is None else _with_suffix(hbm, ".hbm")
         model = request.compile(trace(module, example_inputs))
@@ -162,10 +138,6 @@ def visualize_model(
     api.visualize(Request(march, opt="O0").compile(trace(module, example_inputs)), path)
     if show and not webbrowser.open(path.resolve().as_uri()):
         note(f"no browser could be opened; the picture is {path}")
-
-
-def _name(module: Any, given: str | None) -> str:
-    return given or str(getattr(module, "original_name", type(module).__name__))
 
 
 def _with_suffix(path: StrPath, suffix: str) -> Path:

@@ -4,9 +4,9 @@ import argparse
 import os
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NoReturn, Self
 
 from xdsl.dialects.builtin import StringAttr
 
@@ -39,6 +39,15 @@ class Request:
     jobs: int = 1
     debug: bool = True
     extra_args: Sequence[str] | None = None
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a call's arguments by name. Without a `name`, the module's class gives it."""
+        given = {f.name: arguments[f.name] for f in fields(cls) if f.name in arguments}
+        module = arguments["module"]
+        name = given["name"] or getattr(module, "original_name", type(module).__name__)
+        given["name"] = str(name)
+        return cls(**given)
 
     def compile(self, traced: Traced) -> api.Model:
         module = traced.module.clone()

@@ -5,18 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.dialects import quant, tf
-from npu_mlir.emitters.ascend.layers import (
-    IntegerLayer,
-    Names,
-    deployable,
-    rounding_of,
-    unsupported,
-    written_ops,
-)
+from npu_mlir.emitters.ascend.deployable import deployable
+from npu_mlir.emitters.ascend.layers import IntegerLayer, Names, unsupported, written_ops
+from npu_mlir.emitters.export.onnx_format import TO_NCHW, TO_NHWC, declaration
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
@@ -25,7 +20,6 @@ from npu_mlir.numerics import ascend
 from npu_mlir.numerics.quantization import Array
 
 OPSET, IR_VERSION = 13, 7
-TO_NCHW, TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 _KINDS = {
     "AddV2": "Add",
@@ -47,7 +41,7 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
     function = deployable(module)
     writer = _Writer(function)
     inputs, outputs = (
-        [_declared(name, value) for name, value in zip(names, values, strict=True)]
+        [declaration(name, type_of(value)) for name, value in zip(names, values, strict=True)]
         for names, values in (
             (function.argument_names, function.arguments),
             (function.result_names, function.returned),
@@ -126,8 +120,7 @@ class _Writer:
 
         match op:
             case quant.QCast():
-                element = rounding_of(op.result)
-                scale, offset = ascend.reciprocal(element.scale), float(element.zero_point)
+                scale, offset = ascend.reciprocal(op.quant.scale), float(op.quant.zero_point)
                 return add("AscendQuant", scale=scale, offset=offset, dst_type="INT8")
             case tf.Reshape():
                 return add("Reshape", op.type.shape)
@@ -254,10 +247,3 @@ class _Writer:
 
 def _stored(value: Value) -> Value:
     return value.owner.input if isinstance(value.owner, quant.DCast) else value
-
-
-def _declared(name: str, value: Value) -> ValueInfoProto:
-    type = type_of(value)
-    return helper.make_tensor_value_info(
-        name, helper.np_dtype_to_tensor_dtype(type.dtype), type.shape
-    )

@@ -9,14 +9,8 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.dialects import quant, tf
-from npu_mlir.emitters.ascend.layers import (
-    IntegerLayer,
-    Names,
-    deployable,
-    rounding_of,
-    unsupported,
-    written_ops,
-)
+from npu_mlir.emitters.ascend.deployable import deployable
+from npu_mlir.emitters.ascend.layers import IntegerLayer, Names, unsupported, written_ops
 from npu_mlir.emitters.ascend.pb_nodes import Nodes
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
@@ -78,8 +72,7 @@ class _Writer:
 
         match op:
             case quant.QCast():
-                element = rounding_of(op.result)
-                scale, offset = ascend.reciprocal(element.scale), float(element.zero_point)
+                scale, offset = ascend.reciprocal(op.quant.scale), float(op.quant.zero_point)
                 return nodes.helper(
                     "AscendQuant", *operands, scale=scale, offset=offset, quant_bits=8, T=F32
                 )

@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, named, names
 from npu_mlir.ir.op import TensorOp, constant_value
@@ -36,6 +37,8 @@ class _Copier:
             operands, b.location = [copies[value] for value in op.operands], op.location
             if isinstance(op, npu.For):
                 copies |= zip(op.results, self._unrolled(op, operands), strict=True)
+            elif isinstance(op, CustomOp):
+                raise error_at(op, "a custom operator cannot be exported; emit c, or cut it off")
             elif not isinstance(op, TensorOp) or op.dialect_name() != "npu":
                 raise error_at(op, "is no npu op; run npu-opt --compile first")
             elif not isinstance(op, npu.Constant):

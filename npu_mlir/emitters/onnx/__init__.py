@@ -7,8 +7,9 @@ from onnx import helper, numpy_helper
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.emitters.export import patterns
+from npu_mlir.emitters.export.onnx_format import declaration
 from npu_mlir.emitters.export.unfuse import unfused
-from npu_mlir.emitters.export.writer import Node, Tensor
+from npu_mlir.emitters.export.writer import Node
 from npu_mlir.emitters.onnx import elementwise, layers, movement
 from npu_mlir.emitters.onnx.writer import OnnxWriter
 from npu_mlir.ir.rewrite import rewrite
@@ -28,8 +29,8 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
     graph = helper.make_graph(
         list(map(_node, writer.nodes)),
         "main",
-        list(map(_declaration, writer.inputs)),
-        list(map(_declaration, writer.outputs)),
+        [declaration(tensor.name, tensor.type) for tensor in writer.inputs],
+        [declaration(tensor.name, tensor.type) for tensor in writer.outputs],
         [numpy_helper.from_array(t.data, t.name) for t in tensors if t.data is not None],
     )
     is_wide = any(tensor.type.dtype == I16 for tensor in tensors)
@@ -41,8 +42,3 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
 def _node(node: Node) -> onnx.NodeProto:
     inputs, name = [tensor.name for tensor in node.inputs], node.output.name
     return helper.make_node(node.kind, inputs, [name], name, **node.options)
-
-
-def _declaration(tensor: Tensor) -> onnx.ValueInfoProto:
-    code = helper.np_dtype_to_tensor_dtype(tensor.type.dtype)
-    return helper.make_tensor_value_info(tensor.name, code, tensor.type.shape)

@@ -5,9 +5,10 @@ import numpy as np
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.dialects.npu.products import accumulator_scales
+from npu_mlir.emitters.export.onnx_format import TO_NCHW
 from npu_mlir.emitters.export.recognize import resize_matrices, resize_sampler
 from npu_mlir.emitters.export.writer import Tensor
-from npu_mlir.emitters.onnx.writer import NCHW, OnnxWriter, convert
+from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
 from npu_mlir.ir.types import F32, I32, I64, Shape, Type, shape_of
 from npu_mlir.numerics.quantization import Quant
 
@@ -31,7 +32,8 @@ def _weights(op: npu.Conv, w: OnnxWriter, shape: Shape) -> Tensor:
     """With the output channels first, and then the input channels."""
     weights = w.read(op.weights)
     if weights.data is None:
-        return w.reshape(w.transpose(weights, NCHW if weights.type.rank == 4 else (2, 0, 1)), shape)
+        order = TO_NCHW if weights.type.rank == 4 else (2, 0, 1)
+        return w.reshape(w.transpose(weights, order), shape)
     quant = weights.type.quant
     arranged = op.as_filter(weights.data).transpose(3, 2, 0, 1).reshape(shape)
     return w.constant(arranged, quant.along(0) if quant else weights.type.element)

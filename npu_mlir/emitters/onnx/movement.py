@@ -1,8 +1,9 @@
 """Data movement as ONNX operators."""
 
 from npu_mlir.dialects import npu
+from npu_mlir.emitters.export.onnx_format import TO_NCHW, TO_NHWC
 from npu_mlir.emitters.export.writer import Tensor
-from npu_mlir.emitters.onnx.writer import NCHW, NHWC, OnnxWriter, convert
+from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
 from npu_mlir.ir.types import F32, I64
 
 
@@ -15,10 +16,10 @@ def _(op: npu.Bitcast, w: OnnxWriter) -> Tensor:
 @convert.register
 def _(op: npu.Transpose, w: OnnxWriter) -> Tensor:
     """The changes of layout at the ends of a model that came as NCHW cost nothing."""
-    if op.perm == NCHW:
+    if op.perm == TO_NCHW:
         return w.image(op.input)
     source = w.read(op.input)
-    if op.perm == NHWC:
+    if op.perm == TO_NHWC:
         w.writes_image(op)
         return source
     return w.transpose(source, op.perm)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from onnx import helper
 
 from npu_mlir.dialects import npu
+from npu_mlir.emitters.export.onnx_format import TO_NCHW, TO_NHWC
 from npu_mlir.emitters.export.writer import Tensor, Writer
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
@@ -17,8 +18,6 @@ from npu_mlir.ir.types import F32, I64, Element, Shape, Type, Value, shape_of, t
 from npu_mlir.numerics.quantization import Quant
 
 T = TypeVar("T")
-
-NCHW, NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 @singledispatch
@@ -29,7 +28,7 @@ def convert(op: TensorOp, w: "OnnxWriter") -> Tensor:
 
 
 def nchw(items: Sequence[T]) -> tuple[T, ...]:
-    return tuple(items[axis] for axis in NCHW)
+    return tuple(items[axis] for axis in TO_NCHW)
 
 
 class OnnxWriter(Writer):
@@ -66,7 +65,8 @@ class OnnxWriter(Writer):
     def follow(self, op: TensorOp) -> tuple[list[Tensor], Type, tuple[int, ...]]:
         """For an op that takes any layout: its operands, its type, and the order of its axes."""
         if op.type.rank == 4 and not self._channels_first.isdisjoint(op.operands):
-            return list(map(self.image, op.operands)), op.type.reshaped(self.writes_image(op)), NCHW
+            images = list(map(self.image, op.operands))
+            return images, op.type.reshaped(self.writes_image(op)), TO_NCHW
         return list(map(self.read, op.operands)), op.type, tuple(range(op.type.rank))
 
     def _other_layout(self, value: Value) -> Tensor:
@@ -76,7 +76,7 @@ class OnnxWriter(Writer):
         if value not in self._transposed:
             is_first = value in self._channels_first
             source = self.reshape(tensor, nchw(shape) if is_first else shape)
-            self._transposed[value] = self.transpose(source, NHWC if is_first else NCHW)
+            self._transposed[value] = self.transpose(source, TO_NHWC if is_first else TO_NCHW)
         return self._transposed[value]
 
     def transpose(self, tensor: Tensor, perm: Sequence[int]) -> Tensor:

@@ -17,7 +17,7 @@ def lanes(estimate: Estimate) -> dict[str, list[Event]]:
     return {_lane_name(found[key][0], estimate.cores): found[key] for key in sorted(found)}
 
 
-def trace(estimate: Estimate) -> dict[str, Any]:
+def trace_events(estimate: Estimate) -> dict[str, Any]:
     layers = estimate.layers
     ends = accumulate(layer.latency_us for layer in layers)
     tracks = {
