@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -50,7 +49,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
                 path.write_bytes(content)
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.resolve().with_name(f".{secrets.token_hex(6)}.partial")
+            staged[path] = path.resolve().with_name(f".{os.urandom(6).hex()}.partial")
             staged[path].write_bytes(content)
         for path, partial in staged.items():
             partial.replace(path.resolve())

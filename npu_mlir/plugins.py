@@ -1,7 +1,10 @@
 """Passes, dialects, targets, emitters and operators from outside the package."""
 
+import os
 import runpy
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -78,6 +81,8 @@ class Registry(Mapping[str, Any]):
 
 @cache
 def _installed() -> list[Plugin]:
+    if not _may_have_entry_points():
+        return []
     from importlib.metadata import entry_points
 
     found = []
@@ -87,6 +92,25 @@ def _installed() -> list[Plugin]:
         except (ImportError, AttributeError) as error:
             raise CompileError(f"plugin '{entry.name}': {error}; mend or uninstall it") from None
     return found
+
+
+def _may_have_entry_points() -> bool:
+    """A look at the installed packages that takes a tenth of the time of importlib.metadata."""
+    finders = [finder for finder in sys.meta_path if hasattr(finder, "find_distributions")]
+    if len(finders) > 1 or any(map(os.path.isfile, sys.path)):  # packages that are no folders
+        return True
+    for folder in sys.path:
+        with suppress(OSError):
+            if any(_names_our_group(folder, name) for name in os.listdir(folder or ".")):
+                return True
+    return False
+
+
+def _names_our_group(folder: str, name: str) -> bool:
+    if name.lower().endswith(("dist-info", "egg-info")):
+        with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
+            return ENTRY_POINT_GROUP.encode() in file.read()
+    return False
 
 
 def _checked(plugin: object, where: str) -> Plugin:

@@ -6,9 +6,9 @@ from typing import Any
 
 from xdsl.ir import Operation
 
+from npu_mlir.api.building import build
 from npu_mlir.api.compiler import prepare
 from npu_mlir.api.mixed_precision import compile_to_goal
-from npu_mlir.api.trials import build
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import schedule

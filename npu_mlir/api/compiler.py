@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from npu_mlir.api.mixed_precision import Goal, compile_to_goal
+from npu_mlir.api.building import build
+from npu_mlir.api.goal import Goal
 from npu_mlir.api.model import Model
-from npu_mlir.api.trials import build
 from npu_mlir.diagnostics import CompileError, silenced, suggest
 from npu_mlir.dialects.registry import IR_SUFFIXES, read_module
 from npu_mlir.frontends import load_graph
-from npu_mlir.frontends.graph import Graph
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Shape
@@ -49,7 +48,11 @@ def compile(
     module, pipeline, goal = prepare(
         source, target, inputs, outputs, states, example_inputs, **options
     )
-    return compile_to_goal(module, pipeline, goal) if goal else build(module, pipeline.expand())
+    if not goal:
+        return build(module, pipeline.expand())
+    from npu_mlir.api.mixed_precision import compile_to_goal
+
+    return compile_to_goal(module, pipeline, goal)
 
 
 def prepare(
@@ -94,9 +97,11 @@ def import_model(
         return import_graph(load_module(source, examples), signature)
     if example_inputs is not None:
         raise CompileError("example_inputs is for torch modules; pin shapes with inputs")
-    if isinstance(source, Graph):
-        return import_graph(source.to_source(), signature)
     if not isinstance(source, str | os.PathLike | ModuleOp):
+        from npu_mlir.frontends.graph import Graph
+
+        if isinstance(source, Graph):
+            return import_graph(source.to_source(), signature)
         raise CompileError(
             f"cannot compile a {type(source).__name__}; give a path, a Graph or a torch module"
         )

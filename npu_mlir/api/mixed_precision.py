@@ -1,13 +1,11 @@
 """Automatic mixed precision: raises as few layers as it can until the model meets a goal."""
 
-import math
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Real
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import ModuleOp
 
+from npu_mlir.api.goal import Goal
 from npu_mlir.api.model import Model
 from npu_mlir.api.trials import Trials, first, output_noise, outputs_of
 from npu_mlir.data import progress
@@ -18,32 +16,9 @@ from npu_mlir.ir.op import TensorOp
 from npu_mlir.passes.per_layer import layer_bits
 from npu_mlir.passes.pipelines import Compile
 
-Metric = Callable[[Model], float]
 Raised = dict[str, str]
 
 SAMPLES_TO_RANK = 32
-
-
-@dataclass(frozen=True)
-class Goal:
-    """A least SQNR for every output, a least value of the user's metric, or both."""
-
-    target_sqnr: float | None = None
-    metric: Metric | None = None
-    target_metric: float | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("target_sqnr", "target_metric"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
-                raise CompileError(f"{name} cannot be {value!r}; give a finite number")
-        if (self.metric is None) != (self.target_metric is None):
-            raise CompileError("metric and target_metric go together; give both")
-        if self.metric is not None and not callable(self.metric):
-            raise CompileError("metric must be a function from a compiled model to a number")
-
-    def __bool__(self) -> bool:
-        return self.target_sqnr is not None or self.metric is not None
 
 
 def compile_to_goal(module: ModuleOp, options: Compile, goal: Goal) -> Model:

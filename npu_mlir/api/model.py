@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +18,9 @@ from npu_mlir.files import StrPath, read_bytes, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.runtime.build import NotNative
-from npu_mlir.runtime.native import NativeEngine
+
+if TYPE_CHECKING:
+    from npu_mlir.runtime.native import NativeEngine
 
 
 class Model:
@@ -100,7 +101,10 @@ class Model:
         return Interpreter(Function.main(self._module))
 
     @cached_property
-    def _native(self) -> NativeEngine | None:
+    def _native(self) -> "NativeEngine | None":
+        from npu_mlir.runtime.build import NotNative
+        from npu_mlir.runtime.native import NativeEngine
+
         inputs, outputs = (
             {name: (tensor.shape, tensor.dtype) for name, tensor in ends.items()}
             for ends in (self.inputs, self.outputs)

@@ -8,23 +8,22 @@ from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
+from npu_mlir.api.building import build
 from npu_mlir.api.model import Model
 from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.data import Replay, Samples, open_samples
 from npu_mlir.diagnostics import CompileError, silenced
 from npu_mlir.dialects import tf
-from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import Constant
 from npu_mlir.ir.passes import Pass
-from npu_mlir.ir.verifier import verify
+from npu_mlir.numerics.noise import Noise
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.passes.accuracy.round_weights import RoundWeights
 from npu_mlir.passes.per_layer import BITS, LayerSettings, layer_bits
 from npu_mlir.passes.pipelines import Compile, Simplify
 from npu_mlir.passes.strip_quant import StripQuant
-from npu_mlir.reports.layer_errors import Noise
 
 Outputs = dict[str, Array]
 
@@ -46,17 +45,6 @@ class _Rounded(NamedTuple):
     fp32: Function
     int16: Function
     module: ModuleOp
-
-
-def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
-    """Run the stages on the module itself, and open the result."""
-    unlowered = None
-    for stage in stages:
-        if stage.name == "lower-to-npu":
-            unlowered = module.clone()
-        stage.run(Function.main(module))
-    verify(module)
-    return Model(StoredModel.read(serialize(module), "the model"), module, unlowered)
 
 
 class Trials:

@@ -10,7 +10,7 @@ _TENSORFLOW = "npu_mlir.frontends.tensorflow:load"
 LOADERS = {
     ".onnx": "npu_mlir.frontends.onnx:load",
     ".tflite": "npu_mlir.frontends.tflite:load",
-    ".pt": "npu_mlir.frontends.torch:load",
+    **dict.fromkeys((".pt", ".pth", ".pt2"), "npu_mlir.frontends.torch:load"),
     **dict.fromkeys((".pb", ".pbtxt", ".meta", ".h5", ".hdf5", ".keras"), _TENSORFLOW),
 }
 

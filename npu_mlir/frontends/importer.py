@@ -1,9 +1,11 @@
 """What every frontend shares: cutting a graph, ordering it and finding all its problems."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
 from types import MappingProxyType
 from typing import Any
 
@@ -166,29 +168,37 @@ def needed_nodes(
     producers: Mapping[str, Node], wanted: Iterable[str], given: Iterable[str]
 ) -> tuple[list[Node], set[str]]:
     """The nodes that `wanted` depends on, in running order, and the tensors that none produces."""
-    import networkx
-
     rank = {id(node): index for index, node in enumerate(producers.values())}
     cut, leaves, pending = set(given), set(), [(-1, tensor) for tensor in wanted]
-    dependencies: Any = networkx.DiGraph()
+    dependencies = TopologicalSorter[int]()
     found: dict[int, Node] = {}
     while pending:
         reader, tensor = pending.pop()
         if tensor in cut or not tensor or (node := producers.get(tensor)) is None:
             leaves.add(tensor)
             continue
-        dependencies.add_edge(index := rank[id(node)], reader)
+        dependencies.add(reader, index := rank[id(node)])
         if index not in found:
             found[index] = node
             pending += [(index, operand) for operand in node.inputs]
     try:
-        order = list(networkx.lexicographical_topological_sort(dependencies))
-    except networkx.NetworkXUnfeasible:
-        name = found[networkx.find_cycle(dependencies)[0][0]].name
+        return [found[index] for index in _least_first(dependencies) if index >= 0], leaves
+    except CycleError as error:
+        name = found[min(error.args[1])].name
         raise CompileError(
             "depends on its own result; cut the cycle with inputs", layer=name
         ) from None
-    return [found[index] for index in order if index >= 0], leaves
+
+
+def _least_first(dependencies: TopologicalSorter[int]) -> Iterator[int]:
+    """Of the valid orders, the one that keeps closest to the file's."""
+    dependencies.prepare()
+    ready: list[int] = []
+    while dependencies.is_active():
+        for index in dependencies.get_ready():
+            heappush(ready, index)
+        dependencies.done(index := heappop(ready))
+        yield index
 
 
 def convert_nodes(

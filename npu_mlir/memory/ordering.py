@@ -24,30 +24,28 @@ class _Partial(NamedTuple):
 
 def least_peak_order(tasks: Sequence[Task], sizes: Sequence[int]) -> list[int]:
     """A beam search. The tasks come in a valid order, which stays unless another is better."""
-    import networkx
-
     writers = {tensor: index for index, task in enumerate(tasks) for tensor in task.writes}
-    graph: Any = networkx.DiGraph()
-    graph.add_nodes_from(range(len(tasks)))
-    readers = [0] * len(sizes)
+    readers, needs = [0] * len(sizes), [0] * len(tasks)
+    followers: list[set[int]] = [set() for _ in tasks]
     for index, task in enumerate(tasks):
-        graph.add_edges_from((writers[t], index) for t in task.reads if t in writers)
         for tensor in task.reads:
             readers[tensor] |= 1 << index
-    needs = [sum(1 << before for before in graph.predecessors(index)) for index in graph]
+            if tensor in writers:
+                needs[index] |= 1 << writers[tensor]
+                followers[writers[tensor]].add(index)
 
     def after(partial: _Partial, index: int) -> _Partial:
         task, done = tasks[index], partial.done | 1 << index
         during = partial.live + sum(sizes[tensor] for tensor in task.writes)
         dead = sum(sizes[t] for t in task.reads + task.writes if readers[t] & done == readers[t])
-        freed = sorted(n for n in graph.successors(index) if needs[n] & done == needs[n])
+        freed = sorted(n for n in followers[index] if needs[n] & done == needs[n])
         ready = (*freed, *(other for other in partial.ready if other != index))
         return _Partial(
             max(partial.peak, during), during - dead, done, ready, (index, partial.trail)
         )
 
     given_bytes = sum(size for tensor, size in enumerate(sizes) if tensor not in writers)
-    given = _Partial(0, given_bytes, 0, tuple(i for i in graph if not needs[i]), None)
+    given = _Partial(0, given_bytes, 0, tuple(i for i in range(len(tasks)) if not needs[i]), None)
     beam = [given]
     for index in range(len(tasks)):
         given = after(given, index)

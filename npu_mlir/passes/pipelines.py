@@ -8,10 +8,7 @@ from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
 from npu_mlir.passes import stages
-from npu_mlir.passes.camera.inputs import camera_inputs
-from npu_mlir.passes.camera.samples import model_samples
 from npu_mlir.passes.canonicalize import Canonicalize
-from npu_mlir.passes.check_precision import CheckPrecision
 from npu_mlir.passes.fold_batch_norm import FoldBatchNorm
 from npu_mlir.passes.fuse_activations import FuseActivations
 from npu_mlir.passes.fuse_quant import FuseQuant
@@ -21,11 +18,8 @@ from npu_mlir.passes.lower_to_npu import LowerToNpu
 from npu_mlir.passes.option_checks import check_options
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.recognize import Recognize
-from npu_mlir.passes.record.apply_record import RecordInputs, RecordWeights
-from npu_mlir.passes.schedule.round_by_floats import RoundByFloats
 from npu_mlir.passes.sink_transposes import SinkTransposes
 from npu_mlir.passes.strip_quant import StripQuant
-from npu_mlir.targets import load_target
 
 FUSIONS = (FoldBatchNorm.name, FuseActivations.name, FuseResiduals.name)
 
@@ -64,19 +58,11 @@ class Compile(Options, Pipeline):
         check_options(self)
         if self.precision in ("fp32", "fp16"):
             yield StripQuant()
-        if self.record is None:
-            yield Simplify()
-        else:  # a record describes the source's own layers, so nothing may rescale them first
-            yield from (RecordInputs(self.record), Simplify(), RecordWeights(self.record))
+        yield from stages.with_record(self, Simplify())
         yield from stages.pruning(self)
         yield from stages.with_camera_inputs(self, stages.quantization(self))
         yield Lower()
-        if load_target(self.target).rounding == "float32":
-            yield RoundByFloats()
-        if self.reads_camera:
-            yield stages.first_layer(self)
-        if self.integer_io or self.precision in ("int8", "int16"):
-            yield CheckPrecision(self.integer_io, self.layer_precision)
+        yield from stages.arithmetic(self)
         if self.opt != "O0":
             yield FuseResiduals()
         yield from stages.storage(self)
@@ -95,5 +81,8 @@ class Compile(Options, Pipeline):
         """The same pipeline, with calibration data that is camera bytes made the model's inputs."""
         if self.calibration is None or not self.reads_camera:
             return self
+        from npu_mlir.passes.camera.inputs import camera_inputs
+        from npu_mlir.passes.camera.samples import model_samples
+
         cameras = camera_inputs(function, self.aipp, self.input_source)
         return replace(self, calibration=model_samples(self.calibration, function, cameras))

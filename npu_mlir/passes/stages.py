@@ -1,35 +1,38 @@
-"""The parts of the `compile` pipeline, each as the passes that some options call for."""
+"""The parts of the `compile` pipeline, each as the passes that some options call for.
+
+A pass that most compiles go without is imported where it is chosen, to keep the start short.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from typing import TYPE_CHECKING
 
 from npu_mlir.ir.passes import Pass
-from npu_mlir.passes.accuracy.recipe import Quantize
-from npu_mlir.passes.calibrate import Calibrate
-from npu_mlir.passes.camera.fold_normalization import FoldNormalization
-from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
-from npu_mlir.passes.camera.insert_aipp import InsertAipp
-from npu_mlir.passes.compress.compress_weights import CompressWeights
-from npu_mlir.passes.compress.pack_sparse import PackSparse
-from npu_mlir.passes.compress.permute_channels import PermuteChannels
-from npu_mlir.passes.compress.prune_2of4 import Prune2of4
-from npu_mlir.passes.compress.set_io_type import SetIoType
-from npu_mlir.passes.compress.to_fp16 import ToFp16
-from npu_mlir.passes.insert_quant import InsertQuant
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.plan_memory import PlanMemory
 from npu_mlir.passes.ram.in_place import InPlace
 from npu_mlir.passes.ram.make_views import MakeViews
 from npu_mlir.passes.ram.order_ops import OrderOps
-from npu_mlir.passes.ram.roll_rows import RollRows
-from npu_mlir.passes.schedule.assign_engines import AssignEngines
-from npu_mlir.passes.schedule.schedule import Schedule
-from npu_mlir.passes.schedule.use_float_type import UseFloatType
 from npu_mlir.targets import load_target
+
+if TYPE_CHECKING:
+    from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
+
+
+def with_record(o: Options, simplify: Pass) -> list[Pass]:
+    """A record describes the source's own layers, so nothing may rescale them first."""
+    if o.record is None:
+        return [simplify]
+    from npu_mlir.passes.record.apply_record import RecordInputs, RecordWeights
+
+    return [RecordInputs(o.record), simplify, RecordWeights(o.record)]
 
 
 def pruning(o: Options) -> Iterator[Pass]:
     if o.sparsity == "prune":
+        from npu_mlir.passes.compress.permute_channels import PermuteChannels
+        from npu_mlir.passes.compress.prune_2of4 import Prune2of4
+
         views = {"quick": 1, "normal": 4, "high": 8}[o.effort]
         yield PermuteChannels(o.calibration, o.dense_share)
         yield Prune2of4(o.calibration, o.dense_share, views)
@@ -38,6 +41,8 @@ def pruning(o: Options) -> Iterator[Pass]:
 def quantization(o: Options) -> list[Pass]:
     if o.stays_float or not (o.has_ranges or o.integer_io):
         return []
+    from npu_mlir.passes.accuracy.recipe import Quantize
+
     known = load_target(o.target).vector_precisions
     recipe = Quantize(
         o.calibration,
@@ -62,6 +67,11 @@ def with_camera_inputs(o: Options, stages: list[Pass]) -> list[Pass]:
     """The inputs change only after the passes that run calibration data through them."""
     if not o.reads_camera:
         return stages
+    from npu_mlir.passes.calibrate import Calibrate
+    from npu_mlir.passes.camera.fold_normalization import FoldNormalization
+    from npu_mlir.passes.camera.insert_aipp import InsertAipp
+    from npu_mlir.passes.insert_quant import InsertQuant
+
     fuses = o.precision in (None, "int8") and not first_layer(o).missing_conditions()
     if o.has_ranges and fuses:  # as late as can be, so that a table of the plain model fits
         first = next(i for i, s in enumerate(stages) if isinstance(s, Calibrate | InsertQuant))
@@ -70,21 +80,47 @@ def with_camera_inputs(o: Options, stages: list[Pass]) -> list[Pass]:
     return [*stages, InsertAipp(o.aipp, o.input_source, o.target, own_scales=not o.has_ranges)]
 
 
-def first_layer(o: Options) -> FuseFirstLayer:
+def first_layer(o: Options) -> "FuseFirstLayer":
+    from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
+
     enable = o.enable_first_layer_quantization
     return FuseFirstLayer(o.target, enable, o.small_channel, o.integer_io)
 
 
+def arithmetic(o: Options) -> Iterator[Pass]:
+    """What the target and the precision ask of the lowered ops."""
+    if load_target(o.target).rounding == "float32":
+        from npu_mlir.passes.schedule.round_by_floats import RoundByFloats
+
+        yield RoundByFloats()
+    if o.reads_camera:
+        yield first_layer(o)
+    if o.integer_io or o.precision in ("int8", "int16"):
+        from npu_mlir.passes.check_precision import CheckPrecision
+
+        yield CheckPrecision(o.integer_io, o.layer_precision)
+
+
 def storage(o: Options) -> Iterator[Pass]:
     if o.weight_bits is not None:
+        from npu_mlir.passes.compress.compress_weights import CompressWeights
+
         yield CompressWeights(o.weight_bits, o.weight_coding, o.compress_layers)
     if o.io_type is not None:
+        from npu_mlir.passes.compress.set_io_type import SetIoType
+
         yield SetIoType(o.io_type)
     if o.precision == "fp16":
+        from npu_mlir.passes.compress.to_fp16 import ToFp16
+
         yield ToFp16(o.keep_fp32)
     elif o.precision is None and load_target(o.target).float_type != "fp32":
+        from npu_mlir.passes.schedule.use_float_type import UseFloatType
+
         yield UseFloatType(o.target, o.keep_fp32)
     if o.sparsity != "off":
+        from npu_mlir.passes.compress.pack_sparse import PackSparse
+
         yield PackSparse()
 
 
@@ -96,6 +132,8 @@ def memory(o: Options) -> Iterator[Pass]:
     if saves and o.order_ops:
         yield OrderOps()
     if shares and squeezes and (o.roll_rows or o.overlap):
+        from npu_mlir.passes.ram.roll_rows import RollRows
+
         limit = None if o.opt == "size" else o.ram_limit
         longest = RollRows.longest if o.roll_rows else 1
         yield RollRows(o.target, limit, longest, o.overlap, o.views, o.in_place, o.keep_input)
@@ -108,6 +146,9 @@ def memory(o: Options) -> Iterator[Pass]:
 
 def scheduling(o: Options) -> Iterator[Pass]:
     if load_target(o.target).npu is not None:
+        from npu_mlir.passes.schedule.assign_engines import AssignEngines
+        from npu_mlir.passes.schedule.schedule import Schedule
+
         level = "O2" if o.opt == "size" else o.opt
         jobs = 1 if isinstance(o.jobs, Executor) else o.jobs
         yield AssignEngines(o.target, o.cpu_fallback, o.small_channel)

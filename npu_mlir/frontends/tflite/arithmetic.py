@@ -5,8 +5,9 @@ import numpy as np
 from npu_mlir.diagnostics import warn
 from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends import composites
 from npu_mlir.frontends.tflite.call import CLAMPS, Call, Converter, quant_of
-from npu_mlir.ir.types import BOOL, F32, I8, I16, U8, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, F32, I8, I16, U8, Value, type_of
 from npu_mlir.numerics.quantization import Quant
 
 _UNARY: dict[str, type[tf.Unary]] = {
@@ -109,14 +110,8 @@ def _sum_of_all(call: Call) -> Value:
 
 
 def _cumulative_sum(call: Call) -> Value:
-    """A product with a triangle of ones."""
-    b, axis, dtype = call.b, positive(call.integer(1), call[0]), type_of(call[0]).dtype
-    length = shape_of(call[0])[axis]
-    call.b.reserve(length, length)
-    ones = np.triu(np.ones((length, length)), int(call.options["exclusive"]))
-    rows = b.move_axis(b(tf.Cast(call[0], F32)), axis, -1)
-    sums = b.matmul(rows, b.constant(ones.T if call.options["reverse"] else ones))
-    return b(tf.Cast(b.move_axis(sums, -1, axis), dtype))
+    exclusive, reverse = (bool(call.options[name]) for name in ("exclusive", "reverse"))
+    return composites.cumulative_sum(call.b, call[0], call.integer(1), exclusive, reverse)
 
 
 def _fake_quant(call: Call) -> Value:

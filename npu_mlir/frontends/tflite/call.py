@@ -10,7 +10,8 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import quant, tf
 from npu_mlir.frontends.importer import Node
-from npu_mlir.frontends.tflite.schema import Tensor, enum_name
+from npu_mlir.frontends.tflite.generated import enum_name
+from npu_mlir.frontends.tflite.schema import Tensor
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import F32, Value, type_of
 from npu_mlir.numerics.quantization import Array, Quant

@@ -7,7 +7,7 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tflite.call import Call, Converter
-from npu_mlir.frontends.tflite.schema import enum_name
+from npu_mlir.frontends.tflite.generated import enum_name
 from npu_mlir.ir.types import F32, Shape, Value, shape_of
 from npu_mlir.numerics.resampling import Coordinates
 from npu_mlir.numerics.window import same_padding

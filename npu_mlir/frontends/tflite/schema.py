@@ -1,25 +1,40 @@
 """Reads a TFLite flatbuffer into plain records, so that damage shows in one place."""
 
 import math
-import re
 import struct
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
+from types import SimpleNamespace as Slots
 from typing import Any
 
 import numpy as np
-import tflite
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import read_bytes
+from npu_mlir.frontends.tflite.flatbuffer import Table
+from npu_mlir.frontends.tflite.generated import enum_name, read_options
 from npu_mlir.ir.limits import check_folded
 from npu_mlir.ir.types import BOOL, F16, F32, I8, I16, I32, I64, U8, Element, Shape
 from npu_mlir.numerics.quantization import Array, Quant
 
 _DTYPES = {"INT4": I8} | {str(t).upper(): t for t in (F32, F16, BOOL, U8, I8, I16, I32, I64)}
+_INDEX_TYPES = {1: "<i4", 2: "<u2", 3: "u1"}  # of the union SparseIndexVector
+
+# The slots of the fields that we read. The schema only ever appends to them.
+_MODEL = Slots(operator_codes=1, subgraphs=2, buffers=4, signature_defs=7)
+_SUBGRAPH = Slots(tensors=0, inputs=1, outputs=2, operators=3)
+_SIGNATURE = Slots(inputs=0, outputs=1, subgraph_index=4)
+_TENSOR_MAP = Slots(name=0, tensor_index=1)
+_CODE = Slots(deprecated_builtin_code=0, custom_code=1, builtin_code=3)
+_OPERATOR = Slots(opcode_index=0, inputs=1, outputs=2, options=4, options_2=12)
+_BUFFER = Slots(data=0, offset=1, size=2)
+_TENSOR = Slots(
+    shape=0, type=1, buffer=2, name=3, quantization=4, is_variable=5, sparsity=6, shape_signature=7
+)
+_QUANTIZATION = Slots(scale=2, zero_point=3, quantized_dimension=6)
+_SPARSITY = Slots(traversal_order=0, block_map=1, dim_metadata=2)
+_LEVEL = Slots(format=0, dense_size=1, array_segments=3, array_indices=5)
 
 
 @dataclass(frozen=True)
@@ -65,138 +80,119 @@ def read_model(path: Path) -> list[Subgraph]:
     if content[4:8] != b"TFL3":
         raise CompileError(f"{path}: not a TFLite file; write one with the TFLite converter")
     try:
-        model = tflite.Model.GetRootAs(content, 0)
-        return [_subgraph(content, model, i) for i in range(model.SubgraphsLength() or 1)]
-    except (struct.error, LookupError, ValueError, TypeError, AttributeError) as error:
+        model = Table.root(content)
+        first, *others = model.tables(_MODEL.subgraphs)
+        buffers = model.tables(_MODEL.buffers)
+        return [_subgraph(model, buffers, *pair) for pair in enumerate([first, *others])]
+    except (struct.error, LookupError, ValueError, TypeError, OverflowError) as error:
         raise CompileError(f"{path}: the file is cut short or damaged; export it again") from error
 
 
-def _subgraph(content: bytes, model: Any, index: int) -> Subgraph:
-    graph = model.Subgraphs(index)
+def _subgraph(model: Table, buffers: Sequence[Table], index: int, graph: Table) -> Subgraph:
     tensors: dict[str, Tensor] = {}
-    for position, tensor in enumerate(_tables(graph, "Tensors")):
-        name = _text(tensor.Name())
+    for position, tensor in enumerate(graph.tables(_SUBGRAPH.tensors)):
+        name = tensor.text(_TENSOR.name)
         while not name or name in tensors:
             name = f"{name or 'tensor'}_{position}"
-        tensors[name] = _tensor(name, tensor, _buffer(content, model.Buffers(tensor.Buffer())))
+        tensors[name] = _tensor(name, tensor, _bytes(buffers[tensor.scalar(_TENSOR.buffer, "I")]))
     names = dict(enumerate(tensors)) | {-1: ""}
 
-    def named(table: Any, field: str) -> tuple[str, ...]:
-        return tuple(names[i] for i in _vector(table, field))
+    def ends(table: Table, slots: Slots) -> list[tuple[str, ...]]:
+        return [tuple(names[i] for i in table.ints(slot)) for slot in (slots.inputs, slots.outputs)]
 
-    kinds = [_kind(code) for code in _tables(model, "OperatorCodes")]
-    operators = [
-        Operator(kinds[op.OpcodeIndex()], named(op, "Inputs"), named(op, "Outputs"), _options(op))
-        for op in _tables(graph, "Operators")
-    ]
+    kinds, operators = [_kind(code) for code in model.tables(_MODEL.operator_codes)], []
+    for op in graph.tables(_SUBGRAPH.operators):
+        kind, (inputs, outputs) = kinds[op.scalar(_OPERATOR.opcode_index, "I")], ends(op, _OPERATOR)
+        operators.append(Operator(kind, inputs, outputs, _options(op)))
     aliases = {
-        _text(entry.Name()): names[entry.TensorIndex()]
-        for signature in _tables(model, "SignatureDefs")
-        if signature.SubgraphIndex() == index
-        for entry in _tables(signature, "Inputs") + _tables(signature, "Outputs")
+        entry.text(_TENSOR_MAP.name): names[entry.scalar(_TENSOR_MAP.tensor_index, "I")]
+        for signature in model.tables(_MODEL.signature_defs)
+        if signature.scalar(_SIGNATURE.subgraph_index, "I") == index
+        for entry in signature.tables(_SIGNATURE.inputs) + signature.tables(_SIGNATURE.outputs)
     }
-    return Subgraph(tensors, operators, named(graph, "Inputs"), named(graph, "Outputs"), aliases)
+    inputs, outputs = ends(graph, _SUBGRAPH)
+    return Subgraph(tensors, operators, inputs, outputs, aliases)
 
 
-def _kind(code: Any) -> str:
-    kind = enum_name("BuiltinOperator", code.BuiltinCode())
-    return f"custom op '{_text(code.CustomCode())}'" if kind == "CUSTOM" else kind
+def _kind(code: Table) -> str:
+    """A number that fits a byte may stand in the old field alone."""
+    if (number := code.scalar(_CODE.builtin_code, "i")) < 127:
+        number = code.scalar(_CODE.deprecated_builtin_code, "b")
+    kind = enum_name("BuiltinOperator", number)
+    return f"custom op '{code.text(_CODE.custom_code)}'" if kind == "CUSTOM" else kind
 
 
-def _buffer(content: bytes, buffer: Any) -> Array:
-    if buffer.Offset() > 1:  # large models keep their weights after the flatbuffer
-        return np.frombuffer(content, U8, buffer.Size(), buffer.Offset())
-    return np.asarray(buffer.DataAsNumpy() if buffer.DataLength() else [], U8)
+def _options(op: Table) -> Mapping[str, Any]:
+    """The slot before a union says which of its members it holds."""
+    enum, slot = "BuiltinOptions", _OPERATOR.options
+    if not op.scalar(slot - 1, "B"):
+        enum, slot = "BuiltinOptions2", _OPERATOR.options_2
+    member = op.scalar(slot - 1, "B")
+    return read_options(enum_name(enum, member), op.table(slot) if member else None)
 
 
-def _tensor(name: str, tensor: Any, stored: Array) -> Tensor:
-    type_name, shape = enum_name("TensorType", tensor.Type()), tuple(_vector(tensor, "Shape"))
-    free_axes = tuple(i for i, n in enumerate(_vector(tensor, "ShapeSignature")) if n < 0)
+def _bytes(buffer: Table) -> Array:
+    """Large models keep their weights after the flatbuffer."""
+    if (offset := buffer.scalar(_BUFFER.offset, "Q")) > 1:
+        return np.frombuffer(buffer.content, U8, buffer.scalar(_BUFFER.size, "Q"), offset)
+    return buffer.array(_BUFFER.data, U8)
+
+
+def _tensor(name: str, tensor: Table, stored: Array) -> Tensor:
+    type_name = enum_name("TensorType", tensor.scalar(_TENSOR.type, "b"))
+    shape = tuple(tensor.ints(_TENSOR.shape))
+    free_axes = tuple(i for i, n in enumerate(tensor.ints(_TENSOR.shape_signature)) if n < 0)
     if (dtype := _DTYPES.get(type_name)) is None:
         return Tensor(name, type_name, None, shape, free_axes, None, False)
     if type_name == "INT4":
         stored = (np.stack([stored << 4, stored], 1).view(I8) >> 4).ravel()[: math.prod(shape)]
     data = None
-    if stored.size and (sparsity := tensor.Sparsity()):
+    if stored.size and (sparsity := tensor.table(_TENSOR.sparsity)):
         data = _densify(stored.view(dtype), shape, sparsity)
     elif stored.size or 0 in shape:
         data = stored.view(dtype).reshape(shape)
-    element = _element(dtype, tensor.Quantization(), shape)
-    return Tensor(name, type_name, element, shape, free_axes, data, tensor.IsVariable())
+    quantization = tensor.table(_TENSOR.quantization)
+    element = _element(dtype, quantization, shape) if quantization else dtype
+    is_variable = bool(tensor.scalar(_TENSOR.is_variable, "B"))
+    return Tensor(name, type_name, element, shape, free_axes, data, is_variable)
 
 
-def _element(dtype: np.dtype[Any], quantization: Any, shape: Shape) -> Element:
-    scales = np.array(_vector(quantization, "Scale") if quantization else [])
+def _element(dtype: np.dtype[Any], quantization: Table, shape: Shape) -> Element:
+    scales = quantization.array(_QUANTIZATION.scale, "<f4")
     if dtype.kind not in "iu" or not scales.any():
         return dtype
-    zero_points = _vector(quantization, "ZeroPoint")[: len(scales)] or [0]
+    zero_points = quantization.array(_QUANTIZATION.zero_point, "<i8")[: len(scales)]
     # Old converters gave a bias the channel axis of its filter.
-    axis = quantization.QuantizedDimension() if len(shape) > 1 else 0
-    return Quant.of(dtype, np.where(scales == 0, np.finfo(F32).tiny, scales), zero_points, axis)
+    axis = quantization.scalar(_QUANTIZATION.quantized_dimension, "i") if len(shape) > 1 else 0
+    scales = np.where(scales == 0, np.finfo(F32).tiny, scales)
+    return Quant.of(dtype, scales, zero_points if zero_points.size else 0, axis)
 
 
-def _densify(values: Array, shape: Shape, sparsity: Any) -> Array:
+def _densify(values: Array, shape: Shape, sparsity: Table) -> Array:
     """Walk the levels of a sparse tensor, each dense or compressed, keeping every coordinate."""
     check_folded(*shape)
     coordinates = np.zeros((1, 0), I64)
-    levels = _tables(sparsity, "DimMetadata")
-    for level in levels:
-        if enum_name("DimensionType", level.Format()) == "DENSE":
-            check_folded(len(coordinates), level.DenseSize())
-            counts = np.full(len(coordinates), level.DenseSize())
-            indices = np.tile(np.arange(level.DenseSize()), len(coordinates))
+    levels = sparsity.tables(_SPARSITY.dim_metadata)
+    sizes = [level.scalar(_LEVEL.dense_size, "i") for level in levels]
+    for level, size in zip(levels, sizes, strict=True):
+        if enum_name("DimensionType", level.scalar(_LEVEL.format, "b")) == "DENSE":
+            check_folded(len(coordinates), size)
+            counts = np.full(len(coordinates), size)
+            indices = np.tile(np.arange(size), len(coordinates))
         else:
-            segments, indices = (
-                np.array(_vector(_union(level, field, "SparseIndexVector"), "Values"), I64)
-                for field in ("ArraySegments", "ArrayIndices")
-            )
-            counts = np.diff(segments)
+            counts = np.diff(_sparse_indices(level, _LEVEL.array_segments))
+            indices = _sparse_indices(level, _LEVEL.array_indices)
         coordinates = np.column_stack([np.repeat(coordinates, counts, 0), indices])
-    order = _vector(sparsity, "TraversalOrder")
+    order = sparsity.ints(_SPARSITY.traversal_order)
     position = list(coordinates.T[np.argsort(order)])
-    for block, axis in enumerate(_vector(sparsity, "BlockMap"), len(shape)):
-        position[axis] = position[axis] * levels[order.index(block)].DenseSize() + position[block]
+    for block, axis in enumerate(sparsity.ints(_SPARSITY.block_map), len(shape)):
+        position[axis] = position[axis] * sizes[order.index(block)] + position[block]
     dense = np.zeros(shape, values.dtype)
     dense[tuple(position[: len(shape)])] = values
     return dense
 
 
-def _options(op: Any) -> Mapping[str, Any]:
-    options: dict[str, Any] = defaultdict(int)
-    table = _union(op, "BuiltinOptions", "BuiltinOptions")
-    table = table or _union(op, "BuiltinOptions2", "BuiltinOptions2")
-    for field in vars(type(table)) if table else ():
-        if not re.search("^_|^GetRootAs|^Init$|(Identifier|AsNumpy|Length|IsNone)$", field):
-            is_vector = hasattr(table, f"{field}Length")
-            value = _vector(table, field) if is_vector else getattr(table, field)()
-            options[re.sub("(?<!^)(?=[A-Z])", "_", field).lower()] = value
-    return options
-
-
-def _union(owner: Any, field: str, enum: str) -> Any:
-    """The table in a union field, or None if it is empty or newer than our schema."""
-    kind = getattr(tflite, enum_name(enum, getattr(owner, f"{field}Type")()), None)
-    if kind is None or (stored := getattr(owner, field)()) is None:
-        return None
-    table = kind()
-    table.Init(stored.Bytes, stored.Pos)
-    return table
-
-
-def _tables(owner: Any, field: str) -> list[Any]:
-    return [getattr(owner, field)(i) for i in range(getattr(owner, f"{field}Length")())]
-
-
-def _vector(owner: Any, field: str) -> list[Any]:
-    is_empty = not getattr(owner, f"{field}Length")()
-    return [] if is_empty else list(getattr(owner, f"{field}AsNumpy")().tolist())
-
-
-def _text(stored: bytes | None) -> str:
-    return (stored or b"").decode(errors="replace")
-
-
-@cache
-def enum_name(enum: str, number: int) -> str:
-    names = {value: name for name, value in vars(getattr(tflite, enum)).items() if name[0] != "_"}
-    return str(names.get(number, f"{enum} {number}"))
+def _sparse_indices(level: Table, slot: int) -> Array:
+    if (vector := level.table(slot)) is None:
+        raise ValueError("a compressed level has no indices")
+    return vector.array(0, _INDEX_TYPES[level.scalar(slot - 1, "B")]).astype(I64)

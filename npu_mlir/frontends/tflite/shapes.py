@@ -1,17 +1,16 @@
 """Operators that move elements, and those that compute shapes, which fold to constants."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.rules import broadcast_shape
+from npu_mlir.frontends import composites
 from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.ir.limits import check_range
-from npu_mlir.ir.types import F32, Value, shape_of, type_of
+from npu_mlir.ir.types import Value, shape_of, type_of
 
 
 def _constant(call: Call, values: ArrayLike) -> Value:
@@ -95,13 +94,6 @@ def _gather(call: Call) -> Value:
     return b.reshape(b.stack(parts, 0), shape_of(table)[:shared] + shape_of(parts[0]))
 
 
-def _gather_nd(call: Call) -> Value:
-    b, shape, depth = call.b, shape_of(call[0]), shape_of(call[1])[-1]
-    steps = [math.prod(shape[axis + 1 : depth]) for axis in range(depth)]
-    flat = b.reduce(tf.Sum, b.with_constant(tf.Mul, call[1], steps), [-1])
-    return b.gather(b.reshape(call[0], (-1, *shape[depth:])), flat, 0)
-
-
 def _update_slice(call: Call) -> Value:
     b, whole, starts = call.b, call[0], call.ints(2)
 
@@ -117,33 +109,8 @@ def _update_slice(call: Call) -> Value:
 
 
 def _one_hot(call: Call) -> Value:
-    b = call.b
-    indices = b.expand_dims(b(tf.Cast(call[0], F32)), [-1])
-    b.reserve(call.integer(1))
-    hot = b.with_constant(tf.Equal, indices, np.arange(call.integer(1)))
-    return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.options["axis"])
-
-
-def _space_to_batch(call: Call) -> Value:
-    b, block, widths = call.b, call.ints(1), call.ints(2)
-    count, rest = len(block), shape_of(call[0])[1 + len(block) :]
-    before, after = ([0, *widths[side::2], *[0] * len(rest)] for side in (0, 1))
-    padded = b.pad(call[0], before, after)
-    size = [n // step for n, step in zip(shape_of(padded)[1:], block, strict=False)]
-    split = (shape_of(padded)[0], *(n for pair in zip(size, block, strict=True) for n in pair), -1)
-    perm = (*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count + 2, 2))
-    return b.shuffle(padded, split, perm, (-1, *size, *rest))
-
-
-def _batch_to_space(call: Call) -> Value:
-    b, block, crops, shape = call.b, call.ints(1), call.ints(2), shape_of(call[0])
-    count, batch = len(block), shape[0] // math.prod(block)
-    size, rest = shape[1 : 1 + count], shape[1 + count :]
-    perm = (count, *(axis for i in range(count) for axis in (count + 1 + i, i)), 2 * count + 1)
-    merged = (batch, *(n * step for n, step in zip(size, block, strict=True)), *rest)
-    whole = b.shuffle(call[0], (*block, batch, *size, -1), perm, merged)
-    spans = {1 + i: slice(crops[2 * i], -crops[2 * i + 1] or None) for i in range(count)}
-    return b.slice(whole, spans)
+    axis = call.options["axis"]
+    return composites.one_hot(call.b, call[0], call.integer(1), call[2], call[3], axis)
 
 
 def _range(call: Call) -> Value:
@@ -153,7 +120,7 @@ def _range(call: Call) -> Value:
 
 
 SHAPES: dict[str, Converter] = {
-    "BATCH_TO_SPACE_ND": _batch_to_space,
+    "BATCH_TO_SPACE_ND": lambda c: composites.batch_to_space(c.b, c[0], c.ints(1), c.ints(2)),
     "BROADCAST_ARGS": lambda c: _constant(c, broadcast_shape(tuple(c.ints(0)), tuple(c.ints(1)))),
     "BROADCAST_TO": lambda c: c.b.broadcast(c[0], c.ints(1)),
     "CONCATENATION": lambda c: c.activate(c.b.concat(c.values, c.options["axis"])),
@@ -163,7 +130,7 @@ SHAPES: dict[str, Converter] = {
     "EXPAND_DIMS": lambda c: c.b.expand_dims(c[0], c.ints(1)),
     "FILL": lambda c: c.b.broadcast(c[1], c.ints(0)),
     "GATHER": _gather,
-    "GATHER_ND": _gather_nd,
+    "GATHER_ND": lambda c: composites.gather_points(c.b, c[0], c[1]),
     "MIRROR_PAD": _mirror_pad,
     "ONE_HOT": _one_hot,
     "PACK": lambda c: c.b.stack(c.values, c.options["axis"]),
@@ -175,7 +142,7 @@ SHAPES: dict[str, Converter] = {
     "REVERSE_V2": lambda c: c.b.slice(c[0], dict.fromkeys(c.ints(1), slice(None, None, -1))),
     "SHAPE": lambda c: _constant(c, shape_of(c[0])),
     "SLICE": _slice,
-    "SPACE_TO_BATCH_ND": _space_to_batch,
+    "SPACE_TO_BATCH_ND": lambda c: composites.space_to_batch(c.b, c[0], c.ints(1), c.ints(2)),
     "SPACE_TO_DEPTH": lambda c: c.b.space_to_depth(c[0], *[c.options["block_size"]] * 2),
     "SPLIT": _split,
     "SPLIT_V": _split_unevenly,
