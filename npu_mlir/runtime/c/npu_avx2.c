@@ -5,6 +5,7 @@
 
 #include "vector/variant.h"
 
+/* Every processor with these two has F16C, which some compilers cannot ask about. */
 static int supported(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }

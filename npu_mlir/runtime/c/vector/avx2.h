@@ -1,10 +1,11 @@
-/* AVX2 with FMA: 16 registers of 8 lanes. Its dot product of bytes saturates, so it goes unused. */
+/* AVX2 with FMA and F16C: 16 registers of 8 lanes. Its dot product of bytes saturates, so it goes
+ * unused. */
 #ifndef NPU_AVX2_H
 #define NPU_AVX2_H
 
 #include <immintrin.h>
 
-#define NPU_TARGET __attribute__((target("avx2,fma")))
+#define NPU_TARGET __attribute__((target("avx2,fma,f16c")))
 #define NPU_LANES 8
 #define NPU_HAS_BYTE_DOT 0
 #define NPU_HAS_FLOORED_FMA 0
@@ -51,6 +52,11 @@ NPU_VECTOR npu_ints npu_largest(npu_ints a, npu_ints b) {
 
 NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
     return (npu_ints)_mm256_max_epi8((__m256i)a, (__m256i)b);
+}
+
+/* Each lane picks one of x by the low bits of its index. */
+NPU_VECTOR npu_ints npu_pick_lanes(npu_ints x, npu_ints indices) {
+    return (npu_ints)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)indices);
 }
 
 /* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
@@ -128,6 +134,18 @@ NPU_VECTOR npu_ints npu_load_i8(const void *from, int32_t count) {
 
 NPU_VECTOR npu_ints npu_load_i16(const void *from, int32_t count) {
     return (npu_ints)_mm256_cvtepi16_epi32(npu_load_half(from, 2 * count));
+}
+
+NPU_VECTOR npu_reals npu_load_f16(const void *from, int32_t count) {
+    return _mm256_cvtph_ps(npu_load_half(from, 2 * count));
+}
+
+NPU_VECTOR void npu_store_f16(void *to, npu_reals x, int32_t count) {
+    const __m128i narrow = _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+    if (count == NPU_LANES)
+        _mm_storeu_si128(to, narrow);
+    else
+        npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(narrow), 2 * (count & 7));
 }
 
 /* Up to 2 * NPU_LANES int8 values, as int16. */

@@ -55,6 +55,11 @@ NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
     return (npu_ints)_mm512_max_epi8((__m512i)a, (__m512i)b);
 }
 
+/* Each lane picks one of x by the low bits of its index. */
+NPU_VECTOR npu_ints npu_pick_lanes(npu_ints x, npu_ints indices) {
+    return (npu_ints)_mm512_permutexvar_epi32((__m512i)indices, (__m512i)x);
+}
+
 /* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
 NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
     return (npu_ints)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(sixteen)),
@@ -124,6 +129,15 @@ NPU_VECTOR npu_ints npu_load_i8(const void *from, int32_t count) {
 
 NPU_VECTOR npu_ints npu_load_i16(const void *from, int32_t count) {
     return (npu_ints)_mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16(_bzhi_u32(~0u, count), from));
+}
+
+NPU_VECTOR npu_reals npu_load_f16(const void *from, int32_t count) {
+    return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(_bzhi_u32(~0u, count), from));
+}
+
+NPU_VECTOR void npu_store_f16(void *to, npu_reals x, int32_t count) {
+    _mm256_mask_storeu_epi16(to, _bzhi_u32(~0u, count),
+                             _mm512_maskz_cvtps_ph((__mmask16)-1, x, _MM_FROUND_TO_NEAREST_INT));
 }
 
 /* Up to 2 * NPU_LANES int8 values, as int16. */

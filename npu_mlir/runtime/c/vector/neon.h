@@ -55,6 +55,12 @@ NPU_VECTOR npu_ints npu_largest_bytes(npu_ints a, npu_ints b) {
     return (npu_ints)vmaxq_s8((int8x16_t)a, (int8x16_t)b);
 }
 
+/* Each lane picks one of x by the low bits of its index. */
+NPU_VECTOR npu_ints npu_pick_lanes(npu_ints x, npu_ints indices) {
+    return (npu_ints)vqtbl1q_u8((uint8x16_t)x,
+                                (uint8x16_t)((indices & 3) * 0x04040404 + 0x03020100));
+}
+
 /* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
 NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
     return (npu_ints)vqtbl1q_u8(vld1q_u8(sixteen), vandq_u8((uint8x16_t)indices, vdupq_n_u8(0x8F)));
@@ -108,6 +114,15 @@ NPU_VECTOR void npu_store_bytes(void *to, npu_ints x, int32_t count) {
         npu_store(to, x);
     else
         npu_copy_few(to, &x, count);
+}
+
+NPU_VECTOR npu_reals npu_load_f16(const void *from, int32_t count) {
+    return vcvt_f32_f16(vget_low_f16((float16x8_t)npu_load_bytes(from, 2 * (count & 7))));
+}
+
+NPU_VECTOR void npu_store_f16(void *to, npu_reals x, int32_t count) {
+    const float16x4_t narrow = vcvt_f16_f32(x);
+    npu_store_bytes(to, (npu_ints)vcombine_f16(narrow, narrow), 2 * (count & 7));
 }
 
 /* Up to 2 * NPU_LANES int8 values, as int16. */
