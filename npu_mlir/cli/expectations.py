@@ -10,22 +10,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from npu_mlir.cli.collector import Diagnostic
+
 _MENTION = re.compile(r"//\s*expected-\w")
 _EXPECTATION = re.compile(
     r"//\s*expected-(?P<severity>error|warning|note|remark)(?P<is_regex>-re)?"
     r"\s*(?:@(?P<place>[+-]\d+|above|below|unknown))?\s*\{\{(?P<text>.*)\}\}\s*$"
 )
-
-
-@dataclass(frozen=True)
-class Diagnostic:
-    severity: str
-    message: str
-    lines: tuple[int, ...] = ()
-
-    def format(self, file: str) -> str:
-        place = f"{file}:{self.lines[0]}" if self.lines else file
-        return f"{place}: {self.severity}: {self.message}"
 
 
 @dataclass(frozen=True)

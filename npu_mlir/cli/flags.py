@@ -5,17 +5,20 @@ import ast
 import dataclasses
 import inspect
 import re
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from npu_mlir.cli.outputs import kind_named
 from npu_mlir.data import ImageFolder
 from npu_mlir.diagnostics import warn
 from npu_mlir.passes.options import Options
 
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 _SHORT_FLAGS = {"ram_limit": ("--ram",)}
+_SEPARATORS = {"before": ";", "after": ";"}  # a pipeline has commas of its own
 _IMAGE_FLAGS = ("mean", "std", "scale", "bgr", "resize")
 
 
@@ -35,6 +38,8 @@ def add_signature_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def signature_of(args: argparse.Namespace) -> dict[str, Any]:
+    for name in filter(kind_named, args.output or ()):
+        warn(f"--output {name} names a tensor; a file is named with -o")
     given = {
         "inputs": dict(args.input or ()),
         "outputs": args.output,
@@ -49,12 +54,12 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("compile options")
     hints, docs = get_type_hints(Options), _field_docs(Options)
     for field in dataclasses.fields(Options):
-        default = "" if field.default is None else f" (default: {field.default})"
+        default = "" if field.default in (None, "") else f" (default: {field.default})"
         group.add_argument(
             f"--{field.name.replace('_', '-')}",
             *_SHORT_FLAGS.get(field.name, ()),
             help=(docs.get(field.name, "") + default).replace("%", "%%"),
-            **_flag_settings(hints[field.name]),
+            **_flag_settings(hints[field.name], _SEPARATORS.get(field.name, ",")),
         )
     group.add_argument(
         "--target-sqnr",
@@ -71,10 +76,8 @@ def compile_arguments(args: argparse.Namespace) -> dict[str, Any]:
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     if args.calibration is not None:
         options["calibration"] = data_source(args.calibration, args)
-    paths = [args.calibration, getattr(args, "data", None)]
-    if (unused := _image_settings(args)) and not any(
-        path and Path(path).is_dir() for path in paths
-    ):
+    paths = filter(None, [args.calibration, getattr(args, "data", None)])
+    if (unused := _image_settings(args)) and not any(Path(path).is_dir() for path in paths):
         warn(f"--{', --'.join(unused)}: no effect without a folder of images")
     return signature_of(args) | options
 
@@ -104,15 +107,26 @@ def _image_settings(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in _IMAGE_FLAGS if getattr(args, name) is not None}
 
 
-def _flag_settings(hint: Any) -> dict[str, Any]:
+def _flag_settings(hint: Any, separator: str) -> dict[str, Any]:
     """As in a pipeline, text spells the first member of a union."""
     if get_origin(hint) is Literal:
         return {"choices": get_args(hint)}
+    if any(get_origin(member) in (Mapping, Sequence) for member in get_args(hint)):
+        return {"action": _Joined, "const": separator, "metavar": "LIST"}
     if members := get_args(hint):
-        return _flag_settings(members[0])
+        return _flag_settings(members[0], separator)
     if hint is bool:
         return {"action": argparse.BooleanOptionalAction}
-    return {"type": _count, "metavar": "N"} if hint is int else {"type": hint}
+    numbers = {int: {"type": _count, "metavar": "N"}, float: {"type": _number, "metavar": "X"}}
+    return numbers.get(hint, {"type": hint})
+
+
+class _Joined(argparse.Action):
+    """A flag that takes a list may be repeated. `const` goes between the parts."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        parts = filter(None, [getattr(namespace, self.dest), values])
+        setattr(namespace, self.dest, self.const.join(parts))
 
 
 def _field_docs(kind: type) -> dict[str, str]:
@@ -142,7 +156,7 @@ def _state(text: str) -> tuple[str, str]:
 
 def _count(text: str) -> int:
     if (match := re.fullmatch(r"(\d+) ?(?:([KMG])I?)?B?", text.upper())) is None:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number such as 65536, 64K or 2M")
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number such as 4, 64K or 2M")
     return int(match[1]) * _UNITS[match[2] or ""]
 
 

@@ -1,4 +1,4 @@
-"""Opens the model of a command that runs one: compiled already, or compiled on the way."""
+"""Opens the model that a command is given: compiled already, or compiled on the way."""
 
 import argparse
 
@@ -8,8 +8,11 @@ from npu_mlir.diagnostics import CompileError
 from npu_mlir.runtime.npum import is_model_file
 
 
-def is_compiled(path: str) -> bool:
-    return is_model_file(path)
+def require_source(path: str) -> None:
+    if is_model_file(path):
+        raise CompileError(
+            f"{path} is compiled already; give its source model, or convert it with npu-translate"
+        )
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +25,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
 
 def open_model(args: argparse.Namespace) -> api.Model:
     options = compile_arguments(args)
-    if not is_compiled(args.model):
+    if not is_model_file(args.model):
         return api.compile(args.model, **options)
     if options:
         raise CompileError(

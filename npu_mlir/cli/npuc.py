@@ -7,7 +7,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from npu_mlir.cli.shell import add_load_flag, exit_status, load_plugins, new_parser
+from npu_mlir.cli.parser import Parser, load_plugins
+from npu_mlir.cli.shell import MISUSED, exit_status
 
 # A command is a module with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
 COMMANDS = (
@@ -17,27 +18,24 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return exit_status(lambda: _run(load_plugins(argv)))
+    return exit_status(lambda: _run(load_plugins("npuc", argv)))
 
 
 def _run(argv: Sequence[str]) -> int | None:
-    parser = new_parser("npuc", __doc__)
-    subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    parser = Parser("npuc", __doc__)
+    subparsers = parser.add_subparsers(title="commands", dest="command", metavar="command")
     names = argv[:1] if argv and argv[0] in COMMANDS else COMMANDS  # the others are slow to import
     commands = {name: import_module(f"npu_mlir.cli.commands.{name}") for name in names}
     for name, command in commands.items():
         summary = (command.__doc__ or "").partition("\n")[0]
-        subparser = subparsers.add_parser(
-            name, help=summary, description=command.__doc__, allow_abbrev=False
-        )
-        command.add_arguments(subparser)
-        add_load_flag(subparser)
+        own = subparsers.add_parser(name, help=summary, description=command.__doc__)
+        command.add_arguments(own)
     args, unknown = parser.parse_known_args(argv)
     args.unknown = unknown
-    if args.unknown and args.command != "atc":  # which only warns of them
-        parser.error(f"unrecognized arguments: {' '.join(args.unknown)}")
+    if args.command != "atc":  # which only warns of them
+        subparsers.choices.get(args.command, parser).refuse(unknown)
     if args.command is None:
         parser.print_help(sys.stderr)
-        return 2
+        return MISUSED
     status: int | None = commands[args.command].main(args)
     return status

@@ -7,30 +7,30 @@ Passes run in the order given, whether as flags or as a pipeline:
 """
 
 import argparse
-import inspect
-import logging
 import re
 import sys
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from npu_mlir.cli.expectations import Diagnostic, expects_remarks, mismatches
+from npu_mlir.cli.collector import Collector, Diagnostic
+from npu_mlir.cli.expectations import expects_remarks, mismatches
+from npu_mlir.cli.outputs import STDOUT, kind_named, write_text
+from npu_mlir.cli.parser import Parser, load_plugins
 from npu_mlir.cli.pass_runner import SEEDED, PassRunner
-from npu_mlir.cli.reference import PAGES, option_list
-from npu_mlir.cli.shell import (
-    FAILED,
-    exit_status,
-    load_plugins,
-    logging_to,
-    new_parser,
-    write_stdout,
+from npu_mlir.cli.reference import PAGES, pass_list
+from npu_mlir.cli.shell import FAILED, exit_status, logging_to
+from npu_mlir.diagnostics import CompileError, note, suggest
+from npu_mlir.dialects.registry import (
+    IR_SUFFIXES,
+    STDIN,
+    new_context,
+    read_module,
+    read_source,
+    read_store,
 )
-from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.dialects.registry import new_context, read_module, read_source, read_store
 from npu_mlir.files import write_files
 from npu_mlir.ir.passes import Pass, parse_pipeline, spell_pipeline
 from npu_mlir.ir.text import Reader, module_files, print_module
@@ -41,19 +41,19 @@ _ANCHOR = re.compile(r"\s*(?:builtin\.module|func\.func)\((.*)\)\s*", re.DOTALL)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return exit_status(lambda: _run(_parse_arguments(load_plugins(argv))))
+    return exit_status(lambda: _run(_parse_arguments(load_plugins("npu-opt", argv))))
 
 
 def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
-    parser = new_parser("npu-opt", __doc__)
+    parser = Parser("npu-opt", __doc__)
     add = parser.add_argument
 
     def switch(*flags: str, help: str) -> None:
         add(*flags, action="store_true", help=help)
 
-    add("input", nargs="?", default="-", help="an IR file (default: stdin)")
-    add("-o", dest="output", default="-", metavar="FILE", help="default: stdout, weights inline")
-    add("-p", "--pass-pipeline", action="append", default=[], metavar="PASSES", help="see above")
+    add("input", nargs="?", default=STDIN, help="an IR file (default: stdin)")
+    add("-o", dest="output", default=STDOUT, metavar="FILE", help="default: stdout, weights inline")
+    add("-p", "--pass-pipeline", action="append", default=[], metavar="PASSES", help="as above")
     add("--weights", metavar="FILE", help="the input's weights, if they are not beside it")
     switch("--list-passes", help="show every pass with its options")
     switch("--split-input-file", help=f"treat the parts between '{SEPARATOR}' lines apart")
@@ -80,12 +80,7 @@ def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     switch("--timing", "--mlir-timing", help="show how long each pass took")
 
     args, unknown = parser.parse_known_args([_spell_out(word) for word in words])
-    if unknown and unknown[0].startswith("-"):
-        flag = unknown[0].partition("=")[0]
-        known = [*re.findall(r"--[\w-]+", parser.format_usage()), *(f"--{p}" for p in PASSES)]
-        parser.error(f"there is no pass or option {flag}; {suggest(flag, known)}")
-    if unknown:
-        parser.error(f"takes one input, but got '{args.input}' and '{unknown[0]}'")
+    parser.refuse(unknown, (f"--{name}" for name in PASSES))
     return args
 
 
@@ -99,16 +94,11 @@ def _spell_out(word: str) -> str:
 
 
 def _run(args: argparse.Namespace) -> int:
-    if args.list_passes:
-        print("\n\n".join(_describe(find_pass(name)) for name in sorted(PASSES)))
-        return 0
-    if args.reference:
-        print("\n".join(PAGES[args.reference]()))
-        return 0
     passes = [stage for text in args.pass_pipeline for stage in _read_pipeline(text)]
-    if args.print_pipeline:
-        print(spell_pipeline(passes))
+    if (listing := _listing(args, passes)) is not None:
+        write_text(f"{listing}\n", args.output)
         return 0
+    _require_ir(args.input, args.output)
     runner = PassRunner(
         passes,
         _dumped(passes, args.print_ir_before, args.print_ir_before_all),
@@ -120,7 +110,8 @@ def _run(args: argparse.Namespace) -> int:
         args.load,
     )
     if args.reduce:
-        _write([_reduced(read_module(args.input, args.weights), runner)], args.output, False)
+        reduced = _reduced(read_module(args.input, args.weights), runner)
+        _write([reduced], args.output, args.print_op_generic)
         return 0
     source, name = read_source(args.input)
     store = read_store(args.input, args.weights)
@@ -132,7 +123,7 @@ def _run(args: argparse.Namespace) -> int:
         for diagnostic in mismatches(text, diagnostics) if args.verify_diagnostics else diagnostics:
             print(diagnostic.format(name), file=sys.stderr)
             failed |= diagnostic.severity == "error"
-    if args.output == "-" or not failed:
+    if args.output == STDOUT or not failed:
         with runner.timings.of("(print)"):
             _write(modules, args.output, args.print_op_generic)
     if args.timing:
@@ -140,10 +131,32 @@ def _run(args: argparse.Namespace) -> int:
     return FAILED if failed else 0
 
 
+def _listing(args: argparse.Namespace, passes: Sequence[Pass]) -> str | None:
+    """What is asked for in place of a run, if anything is."""
+    if args.list_passes:
+        return "\n\n".join(pass_list())
+    if args.reference:
+        return "\n".join(PAGES[args.reference]())
+    return spell_pipeline(passes) if args.print_pipeline else None
+
+
+def _require_ir(input: str, output: str) -> None:
+    if kind_named(output) not in (None, "mlir"):
+        raise CompileError(
+            f"{output}: npu-opt writes only IR; pipe it to npu-translate -o {output}"
+        )
+    if input != STDIN and (suffix := Path(input).suffix.lower()) not in IR_SUFFIXES:
+        from npu_mlir.frontends import LOADERS
+
+        if suffix in (*LOADERS, ".npum"):
+            raise CompileError(f"{input}: npu-opt reads only IR; pipe in npu-translate {input}")
+
+
 def _reduced(module: ModuleOp, runner: PassRunner) -> ModuleOp:
     from npu_mlir.testing import reduce_module
 
-    if runner.check_on:  # a part of the module has other inputs than the samples fit
+    if runner.check_on not in (None, SEEDED):
+        note("--reduce checks on seeded inputs, since the samples fit only the whole module")
         runner = replace(runner, check_on=SEEDED)
     if (failure := runner.failure(module.clone())) is None:
         raise CompileError("the passes do not fail on this input; did you mean --check-numerics?")
@@ -177,7 +190,7 @@ def _split(text: str) -> Iterator[str]:
 def _transform(
     reader: Reader, runner: PassRunner, remarks: bool
 ) -> tuple[ModuleOp | None, list[Diagnostic]]:
-    collector = _Collector(reader)
+    collector = Collector(reader)
     try:
         with logging_to(collector, remarks):
             with runner.timings.of("(parse)"):
@@ -189,36 +202,9 @@ def _transform(
     return module, collector.diagnostics
 
 
-class _Collector(logging.Handler):
-    """Keeps each diagnostic once, though a pattern may say it on every sweep."""
-
-    def __init__(self, reader: Reader) -> None:
-        super().__init__()
-        self._reader = reader
-        self.diagnostics: list[Diagnostic] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        severity, _, message = record.getMessage().partition(": ")
-        self.add(severity, message, getattr(record, "location", None))
-
-    def add(self, severity: str, message: str, location: object) -> None:
-        diagnostic = Diagnostic(severity, message, tuple(self._reader.lines_of(location)))
-        if diagnostic not in self.diagnostics:
-            self.diagnostics.append(diagnostic)
-
-
 def _write(modules: Sequence[ModuleOp], output: str, generic: bool) -> None:
-    if output != "-" and len(modules) == 1:
+    if output != STDOUT and len(modules) == 1:
         write_files(module_files(modules[0], Path(output), generic))
-        return
-    text = f"\n{SEPARATOR}\n".join(print_module(module, generic=generic) for module in modules)
-    if output == "-":
-        write_stdout(text.encode())
     else:
-        write_files({Path(output): text.encode()})
-
-
-def _describe(kind: type[Pass]) -> str:
-    options = option_list(kind)
-    heading = f"{kind.name}{{{' '.join(options)}}}" if options else kind.name
-    return f"{heading}\n{textwrap.indent(inspect.getdoc(kind) or '', '    ')}"
+        texts = (print_module(module, generic=generic) for module in modules)
+        write_text(f"\n{SEPARATOR}\n".join(texts), output)

@@ -1,15 +1,47 @@
-"""Which emitter an output path calls for."""
+"""The paths that `-o` takes, and which emitter each calls for."""
 
+import argparse
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
+from npu_mlir.cli.shell import write_stdout
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters import EMITTERS
+from npu_mlir.files import write_files
+
+STDOUT = "-"
+
+
+def file_path(text: str) -> Path:
+    """For npuc, whose stdout is for people."""
+    if text == STDOUT:
+        raise argparse.ArgumentTypeError("npuc writes only files; npu-translate writes to stdout")
+    return Path(text)
+
+
+def kind_named(path: str | Path) -> str | None:
+    kind = Path(path).suffix.lower().removeprefix(".")
+    return kind if kind in EMITTERS else None
 
 
 def kind_of(path: Path, given: str | None) -> str:
     """The kind that `--emit` gave, or else the one that the suffix names."""
-    kind = given or path.suffix.lower().removeprefix(".")
-    if kind not in EMITTERS:
+    if (kind := given or kind_named(path)) is None:
         suffixes = ", ".join(f".{known}" for known in EMITTERS)
         raise CompileError(f"{path}: its format is unknown; end it in {suffixes}, or use --emit")
     return kind
+
+
+def spare_source(source: str, outputs: Iterable[Path]) -> None:
+    """An export may have the very suffix of the model that it is made from."""
+    for path in outputs:
+        if os.path.realpath(path) == os.path.realpath(source):
+            raise CompileError(f"{path}: would overwrite the source; name another file with -o")
+
+
+def write_text(text: str, output: str) -> None:
+    if output == STDOUT:
+        write_stdout(text.encode())
+    else:
+        write_files({Path(output): text.encode()})

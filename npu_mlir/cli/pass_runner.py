@@ -1,6 +1,7 @@
 """Runs passes for npu-opt: verifies after each, and reports on them as asked."""
 
 import difflib
+import re
 import shlex
 import sys
 import time
@@ -92,12 +93,8 @@ class PassRunner:
                     _apply(stage, module, samples)
                     _verify_after(stage, module)
             except Exception as error:
-                is_refusal = type(error) is CompileError
-                return (
-                    stage.name,
-                    type(error),
-                    getattr(error, "message", "").split(":")[0] * is_refusal,
-                )
+                subject = error.message.partition(":")[0] if type(error) is CompileError else ""
+                return stage.name, type(error), subject
         return None
 
     def _samples(self, module: ModuleOp) -> list[Any] | None:
@@ -150,9 +147,7 @@ def _diff(before: ModuleOp, after: ModuleOp) -> str:
     for module in (before, after.clone()):
         for function in Function.all_in(module):
             for value, name in function.value_names().items():
-                value.name_hint = "v_" + "".join(
-                    c if c.isascii() and c.isalnum() else "." for c in name
-                )
+                value.name_hint = f"v_{re.sub('[^A-Za-z0-9]', '.', name)}"
         texts.append(_text(module).splitlines())
     return "\n".join(list(difflib.unified_diff(texts[0], texts[1], lineterm="", n=1))[2:])
 

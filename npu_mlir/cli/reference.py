@@ -1,7 +1,8 @@
-"""The pages of docs/ that are written from the passes and the ops themselves."""
+"""`--list-passes`, and the pages of docs/ that are written from the passes and the ops."""
 
 import dataclasses
 import inspect
+import textwrap
 from collections.abc import Iterator
 
 from xdsl.ir import Operation
@@ -10,17 +11,16 @@ from npu_mlir.dialects.registry import DIALECTS
 from npu_mlir.ir.fields import REQUIRED, OperandField, PropertyField
 from npu_mlir.ir.op import Op
 from npu_mlir.ir.passes import Pass
-from npu_mlir.passes.registry import OWN_PASSES, find_pass
+from npu_mlir.passes.registry import OWN_PASSES, PASSES, find_pass
 
 _NOTICE = "`make docs` writes this page from the code."
 
 
-def option_list(kind: type[Pass]) -> list[str]:
-    return [
-        field.name.replace("_", "-")
-        + ("=..." if field.default in (dataclasses.MISSING, None, "") else f"={field.default}")
-        for field in dataclasses.fields(kind)
-    ]
+def pass_list() -> Iterator[str]:
+    for name in sorted(PASSES):
+        kind = find_pass(name)
+        heading = f"{name}{{{' '.join(options)}}}" if (options := _options(kind)) else name
+        yield f"{heading}\n{textwrap.indent(inspect.getdoc(kind) or '', '    ')}"
 
 
 def passes_page() -> Iterator[str]:
@@ -30,7 +30,7 @@ def passes_page() -> Iterator[str]:
         yield f"\n## {name}\n\n{inspect.getdoc(kind)}"
         if kind.changes_numbers:
             yield "\nIt changes results on purpose."
-        if options := option_list(kind):
+        if options := _options(kind):
             yield f"\nOptions: {', '.join(f'`{option}`' for option in options)}"
 
 
@@ -48,6 +48,17 @@ def dialects_page() -> Iterator[str]:
             properties = [f.name for f in fields if isinstance(f, PropertyField)]
             cells = f"`{op.name}`", ", ".join(operands), ", ".join(properties), _meaning(op)
             yield f"| {' | '.join(cells)} |"
+
+
+def _options(kind: type[Pass]) -> list[str]:
+    """Each with its default, as a pipeline spells it."""
+
+    def spell(default: object) -> str:
+        if default in (dataclasses.MISSING, None, "", ()):
+            return "..."
+        return str(default).lower() if isinstance(default, bool) else str(default)
+
+    return [f"{f.name.replace('_', '-')}={spell(f.default)}" for f in dataclasses.fields(kind)]
 
 
 def _meaning(op: type[Operation]) -> str:

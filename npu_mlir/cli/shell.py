@@ -1,50 +1,21 @@
-"""What the three commands share: how they start, report a refusal and write their output."""
+"""What the three commands share: how they report a refusal and write their output."""
 
-import argparse
 import atexit
 import gc
 import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from npu_mlir.diagnostics import CompileError, log
-from npu_mlir.plugins import load_plugin
 
 FAILED = 1
+MISUSED = 2
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 OBJECTS_PER_COLLECTION = 300_000
-
-
-def new_parser(program: str, description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        program,
-        description=description,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
-    add_load_flag(parser)
-    return parser
-
-
-def load_plugins(argv: Sequence[str] | None) -> Sequence[str]:
-    """The command's words, once its `--load` files are in, which may add to its flags."""
-    words = sys.argv[1:] if argv is None else argv
-    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    add_load_flag(early)
-    for path in early.parse_known_args(words)[0].load:
-        load_plugin(path)
-    return words
-
-
-def add_load_flag(parser: argparse.ArgumentParser) -> None:
-    help = "run a Python file that defines PLUGIN"
-    parser.add_argument("--load", action="append", default=[], metavar="FILE", help=help)
 
 
 def exit_status(command: Callable[[], int | None]) -> int:
@@ -105,13 +76,3 @@ def _collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
-
-
-class _ShowVersion(argparse.Action):
-    """Unlike argparse's own action, this looks the version up only when asked."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(f"{parser.prog} (npu-mlir) {version('npu-mlir')}")
-        parser.exit()

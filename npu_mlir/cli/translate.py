@@ -1,4 +1,4 @@
-"""Translate a model file to IR, or IR to an output format. No pass runs.
+"""Translate a model file to IR, or IR or a .npum file to an output format. No pass runs.
 
 npu-translate model.onnx | npu-opt --compile | npu-translate -o model.c
 """
@@ -12,54 +12,74 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.cli.flags import add_signature_flags, signature_of
 from npu_mlir.cli.operator_table import operators_page
-from npu_mlir.cli.outputs import kind_of
-from npu_mlir.cli.shell import exit_status, load_plugins, new_parser, write_stdout
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.cli.outputs import STDOUT, kind_of, spare_source, write_text
+from npu_mlir.cli.parser import Parser, load_plugins
+from npu_mlir.cli.shell import exit_status, write_stdout
+from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects.registry import IR_SUFFIXES, STDIN, read_module
 from npu_mlir.emitters import EMITTERS, emit
-from npu_mlir.files import write_files
+from npu_mlir.files import read_bytes, write_files
 from npu_mlir.ir.text import print_module
+from npu_mlir.runtime.npum import is_model_file
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return exit_status(lambda: _run(_parse_arguments(load_plugins(argv))))
+    return exit_status(lambda: _run(_parse_arguments(load_plugins("npu-translate", argv))))
 
 
 def _parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
-    parser = new_parser("npu-translate", __doc__)
+    parser = Parser("npu-translate", __doc__)
     add = parser.add_argument
-    add("source", nargs="?", default=STDIN, help="a model, or IR in a .mlir file (default: stdin)")
-    add("-o", dest="path", default="-", metavar="FILE", help="default: stdout")
+    add(
+        "source",
+        nargs="?",
+        default=STDIN,
+        help="a model, a .npum file or IR (default: IR on stdin)",
+    )
+    add("-o", dest="path", default=STDOUT, metavar="FILE", help="default: stdout")
     add("--emit", choices=EMITTERS, help="default: by the suffix of -o, and IR on stdout")
     add("--weights", metavar="FILE", help="the IR's weights, if they are not beside it")
     add("--list-operators", action="store_true", help="write what the importers take, in Markdown")
     add_signature_flags(parser)
-    return parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    parser.refuse(unknown)
+    return args
 
 
 def _run(args: argparse.Namespace) -> None:
-    path, is_stdout = Path(args.path), args.path == "-"
-    if args.list_operators and is_stdout:
-        write_stdout(operators_page().encode())
-    elif args.list_operators:
-        write_files({path: operators_page().encode()})
-    elif is_stdout:
+    if args.list_operators:
+        write_text(operators_page(), args.path)
+    elif args.path == STDOUT:
         write_stdout(_as_one_stream(args.emit or "mlir", _read(args)))
     else:
+        path = Path(args.path)
+        spare_source(args.source, [path])
         write_files(emit(kind_of(path, args.emit), _read(args), path))
 
 
 def _read(args: argparse.Namespace) -> ModuleOp:
-    signature = signature_of(args)
-    if args.source == STDIN or Path(args.source).suffix.lower() in IR_SUFFIXES:
-        if signature:
-            raise CompileError("IR has its ends already; drop --input, --output and --state")
-        return read_module(args.source, args.weights)
+    source, signature = args.source, signature_of(args)
+    is_ir = source == STDIN or Path(source).suffix.lower() in IR_SUFFIXES
+    if signature and (is_ir or is_model_file(source)):
+        raise CompileError("IR has its ends already; drop --input, --output and --state")
+    if is_ir:
+        return read_module(source, args.weights)
     if args.weights:
-        raise CompileError(f"{args.source}: a model holds its own weights; drop --weights")
+        raise CompileError(f"{source}: a model holds its own weights; drop --weights")
+    if is_model_file(source):
+        return _compiled_ir(source)
     from npu_mlir.api import import_model
 
-    return import_model(args.source, **signature)
+    return import_model(source, **signature)
+
+
+def _compiled_ir(path: str) -> ModuleOp:
+    from npu_mlir.emitters.npum import StoredModel
+
+    stored = StoredModel.read(read_bytes(path), path)
+    if stored.others:
+        note(f"{path}: only the first of its {len(stored.others) + 1} plans is written")
+    return stored.parse()
 
 
 def _as_one_stream(kind: str, module: ModuleOp) -> bytes:
@@ -68,6 +88,6 @@ def _as_one_stream(kind: str, module: ModuleOp) -> bytes:
     content, *others = emit(kind, module, Path(f"model.{kind}")).values()
     if others:
         raise CompileError(f"{kind} takes {len(others) + 1} files; name the first with -o")
-    if sys.stdout.isatty():
+    if b"\0" in content and sys.stdout.isatty():
         raise CompileError(f"{kind} is not for a terminal; name a file with -o")
     return content

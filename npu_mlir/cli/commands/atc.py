@@ -7,7 +7,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from npu_mlir.cli import tables
+from npu_mlir.cli.summary import print_summary
 from npu_mlir.compat.ge.build import Builder, save
 from npu_mlir.compat.ge.settings import FLAGS, IDLE, from_flags
 from npu_mlir.diagnostics import CompileError, note, suggest, warn
@@ -59,7 +59,7 @@ def main(args: argparse.Namespace) -> None:
             note(f"--{flag} has {_OWN_FLAGS[flag]}")
     settings = from_flags({flag: getattr(args, flag) for flag in FLAGS.values()})
     model = Builder(settings).build(args.model)
-    tables.print_summary(model)
+    print_summary(model)
     if len(model.plans) > 1:
         print(f"That is the largest of {len(model.plans)} plans, one for each size")
     if not only_checks:

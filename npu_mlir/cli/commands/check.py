@@ -7,6 +7,7 @@ import argparse
 
 from npu_mlir import api
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments
+from npu_mlir.cli.models import require_source
 from npu_mlir.passes.options import Options
 
 
@@ -16,5 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    require_source(args.model)
     api.check(args.model, **compile_arguments(args))
     print(f"{args.model}: no problems; it compiles for {args.target or Options.target}")

@@ -13,7 +13,7 @@ from typing import Any
 
 from npu_mlir import api
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments, data_source, positive_int
-from npu_mlir.cli.models import is_compiled
+from npu_mlir.cli.models import require_source
 from npu_mlir.cli.tables import Figure, print_table
 from npu_mlir.data.array_files import StoredArray, open_archive
 from npu_mlir.diagnostics import CompileError, suggest
@@ -33,8 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    if is_compiled(args.model):
-        raise CompileError(f"{args.model} holds no float model; give its source and the options")
+    require_source(args.model)
     data: Any = args.data and data_source(args.data, args)
     labels = None if args.labels is None else _labels(args.labels, args.data or args.calibration)
     comparison = api.compare(

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from npu_mlir import api
-from npu_mlir.cli import tables
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments
-from npu_mlir.cli.outputs import kind_of
+from npu_mlir.cli.models import require_source
+from npu_mlir.cli.outputs import file_path, kind_of, spare_source
+from npu_mlir.cli.summary import print_summary
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters import EMITTERS
 from npu_mlir.files import write_files
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         dest="paths",
         action="append",
-        type=Path,
+        type=file_path,
         metavar="FILE",
         help="may be repeated (default: the model's name with .npum, in this folder)",
     )
@@ -36,7 +37,9 @@ def main(args: argparse.Namespace) -> None:
             raise CompileError("a gxnpuc configuration names its own output; drop -o and --emit")
         compile_config(args.model, **compile_arguments(args))
         return
+    require_source(args.model)
     paths = args.paths or [Path(f"{Path(args.model).absolute().stem}.{args.emit or 'npum'}")]
+    spare_source(args.model, paths)
     kinds = {path: kind_of(path, args.emit) for path in paths}
     model = api.compile(args.model, **compile_arguments(args))
     written: dict[Path, bytes] = {}
@@ -44,5 +47,5 @@ def main(args: argparse.Namespace) -> None:
         written |= model.files(kind, path)
     write_files(written)
     if not args.quiet:
-        tables.print_summary(model)
+        print_summary(model)
         print(f"Wrote {', '.join(map(str, written))}")

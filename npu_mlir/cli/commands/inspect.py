@@ -5,10 +5,11 @@ from collections import Counter
 from pathlib import Path
 
 from npu_mlir import api
-from npu_mlir.cli import tables
-from npu_mlir.cli.models import is_compiled
+from npu_mlir.cli.summary import print_layers, print_summary
+from npu_mlir.cli.tables import print_table
 from npu_mlir.codegen.program import generate
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.dialects.registry import IR_SUFFIXES
 from npu_mlir.emitters.npum import StoredModel
 from npu_mlir.files import read_bytes
 from npu_mlir.frontends import load_graph
@@ -28,12 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
+    if Path(args.model).suffix.lower() in IR_SUFFIXES:
+        raise CompileError(f"{args.model}: is IR; read it as text, or draw it with npuc visualize")
+    if args.nodes and npum.is_model_file(args.model):
+        warn("--nodes has no effect on a compiled model")
     if args.commands:
         _print_commands(args.model)
-    elif is_compiled(args.model):
+    elif npum.is_model_file(args.model):
         model = api.load(args.model)
-        tables.print_summary(model)
-        tables.print_layers(model)
+        print_summary(model)
+        print_layers(model)
     else:
         _print_source(load_graph(Path(args.model)), args.nodes)
 
@@ -42,7 +47,7 @@ def _print_commands(path: str) -> None:
     """The file's IR gives the commands their layers, and must encode to the file's own bytes."""
     from npu_mlir.codegen.checker import check_program
 
-    if not is_compiled(path):
+    if not npum.is_model_file(path):
         raise CompileError(f"{path}: only a .npum file has commands; make one with npuc compile")
     stored = StoredModel.read(read_bytes(path), path)
     function = Function.main(stored.parse())
@@ -61,17 +66,17 @@ def _print_source(graph: SourceGraph, with_nodes: bool) -> None:
         ("Outputs", graph.outputs),
         ("States", graph.states),
     ):
-        tables.print_table(title, [(name, _declared(graph, name)) for name in names])
+        print_table(title, [(name, _declared(graph, name)) for name in names])
     counts = Counter(node.kind for node in graph.nodes)
     refused = Counter(node.kind for node in graph.nodes if _is_refused(graph, node))
     rows = [
         (kind, count, f"{refused[kind]} refused; see npuc check" if kind in refused else "")
         for kind, count in counts.most_common()
     ]
-    tables.print_table("Operators", rows)
+    print_table("Operators", rows)
     if with_nodes:
         nodes = [(node.name, node.kind, ", ".join(node.outputs)) for node in graph.nodes]
-        tables.print_table("Nodes", [("name", "operator", "tensors"), *nodes])
+        print_table("Nodes", [("name", "operator", "tensors"), *nodes])
 
 
 def _declared(graph: SourceGraph, name: str) -> str:

@@ -5,6 +5,7 @@ import json
 
 from npu_mlir import api
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments
+from npu_mlir.cli.outputs import file_path
 from npu_mlir.cli.tables import Figure, print_table
 from npu_mlir.reports.formatting import brief, duration, percent, size
 from npu_mlir.reports.performance import Performance, report_format
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="paths",
         action="append",
         default=[],
+        type=file_path,
         metavar="FILE",
         help="an .html page, a .json report or a .trace.json for Perfetto; may be repeated",
     )
@@ -39,7 +41,7 @@ def main(args: argparse.Namespace) -> None:
     _print_advice(report)
     _print_totals(report)
     if args.paths:
-        print(f"Wrote {', '.join(args.paths)}")
+        print(f"Wrote {', '.join(map(str, args.paths))}")
 
 
 def _print_layers(report: Performance) -> None:

@@ -4,13 +4,13 @@ import argparse
 import io
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from npu_mlir.api import Model
 from npu_mlir.cli.flags import data_source
 from npu_mlir.cli.models import add_model_flags, open_model
+from npu_mlir.cli.outputs import file_path, spare_source
 from npu_mlir.data import Samples, open_samples, progress
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import write_files
@@ -23,12 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_flags(parser)
     add = parser.add_argument
     add("data", help="an .npz, an .npy or a folder of images, in the inputs' own dtypes")
-    add("-o", dest="path", type=Path, metavar="FILE", help="an .npz that gets the stacked outputs")
+    add("-o", dest="path", type=file_path, metavar="FILE", help="an .npz for the stacked outputs")
 
 
 def main(args: argparse.Namespace) -> None:
     if args.path and args.path.suffix.lower() != ".npz":
         raise CompileError(f"{args.path}: outputs are saved by name; end the file in .npz")
+    spare_source(args.data, filter(None, [args.path]))
     model = open_model(args)
     samples = _samples(data_source(args.data, args), model)
     if args.path:

@@ -13,10 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     if args.target is None:
-        print_table(
-            "Targets",
-            tables.overview([load_target(name) for name in builtin_targets() | plugin_targets()]),
-        )
+        names = {**builtin_targets(), **plugin_targets()}
+        print_table("Targets", tables.overview(list(map(load_target, names))))
         return
     target = load_target(args.target)
     print_table("Target", tables.overview([target])[1:])

@@ -6,12 +6,13 @@ from pathlib import Path
 from npu_mlir import api
 from npu_mlir.api.reporting import LEVELS
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments
+from npu_mlir.cli.outputs import file_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a source model, IR after any pass, or a .npum file")
-    add("-o", dest="path", metavar="FILE", help=".svg, .png or .dot (default: its name with .svg)")
+    add("-o", dest="path", type=file_path, metavar="FILE", help=".svg (the default), .png or .dot")
     add("--level", choices=LEVELS, help="default: imported, or with compile options, compiled")
     add_compile_flags(parser)
 
