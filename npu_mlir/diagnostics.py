@@ -44,7 +44,7 @@ def suggest(word: str, choices: Iterable[str], limit: int = 8) -> str:
     """The way out of an unknown name: the nearest match, or else the choices."""
     import difflib
 
-    known = list(choices)
+    known = list(dict.fromkeys(choices))
     scoped = [name for name in known if word.lower() == name.lower().rsplit("/", 1)[-1]]
     if near := scoped or difflib.get_close_matches(word, known, n=1):
         return f"did you mean '{near[0]}'?"

@@ -48,7 +48,8 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
                 path.write_bytes(content)
                 continue
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.parent.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
             staged[path] = path.resolve().with_name(f".{os.urandom(6).hex()}.partial")
             staged[path].write_bytes(content)
         for path, partial in staged.items():

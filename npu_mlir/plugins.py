@@ -1,7 +1,6 @@
 """Passes, dialects, targets, emitters and operators from outside the package."""
 
 import os
-import runpy
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,10 +8,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.files import StrPath
+from npu_mlir.files import StrPath, read_bytes
 
 ENTRY_POINT_GROUP = "npu_mlir.plugins"
 
@@ -32,6 +32,13 @@ class Plugin:
     emitters: Mapping[str, Callable[..., Mapping[Path, bytes]]] = field(default_factory=dict)
     """Functions of a module and a path that give files with their bytes."""
 
+    def __post_init__(self) -> None:
+        for key, kinds in (("passes", self.passes), ("operators", self.operators)):
+            if not isinstance(kinds, Sequence) or not all(isinstance(k, type) for k in kinds):
+                raise CompileError(f"a plugin's {key} cannot be {kinds!r}; give a list of classes")
+            for kind in (kind for kind in kinds if not hasattr(kind, "name")):
+                raise CompileError(f'{kind.__name__} has no name; add name = "..." to the class')
+
 
 _loaded: dict[object, Plugin] = {}
 
@@ -42,10 +49,8 @@ def load_plugin(plugin: Plugin | StrPath) -> None:
         _loaded[id(plugin)] = plugin
         return
     path = Path(plugin).resolve()
-    if not path.is_file():
-        raise CompileError(f"{plugin}: no such file; check the path")
     if path not in _loaded:
-        _loaded[path] = _checked(runpy.run_path(str(path)).get("PLUGIN"), str(plugin))
+        _loaded[path] = _checked(vars(_run(path, read_bytes(plugin))).get("PLUGIN"), str(plugin))
 
 
 def plugins() -> list[Plugin]:
@@ -111,6 +116,16 @@ def _names_our_group(folder: str, name: str) -> bool:
         with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
             return ENTRY_POINT_GROUP.encode() in file.read()
     return False
+
+
+def _run(path: Path, source: bytes) -> ModuleType:
+    """The file may import its neighbours. Type hints and pickle look for it in `sys.modules`."""
+    module = ModuleType(f"npu_mlir_plugin_{len(_loaded)}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    exec(compile(source, path, "exec"), vars(module))
+    return module
 
 
 def _checked(plugin: object, where: str) -> Plugin:

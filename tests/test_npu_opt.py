@@ -1,5 +1,6 @@
 """The pass driver, with passes of the test's own that show what it does with them."""
 
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import pytest
 from npu_mlir.cli import opt
 from npu_mlir.diagnostics import warn
 from npu_mlir.ir.locations import remark
-from npu_mlir.ir.passes import Pass, Pipeline
+from npu_mlir.ir.passes import Pass, Pipeline, parse_pipeline
 from npu_mlir.passes.registry import PASSES, find_pass
 
 SOURCE = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
@@ -124,6 +125,12 @@ def test_a_misspelt_flag_gets_a_suggestion(npu_opt, capsys):
 def test_every_pass_is_listed_under_its_own_name(npu_opt):
     assert "say{word=nothing}\n    Warns of a word." in npu_opt("--list-passes")[1]
     assert [find_pass(name).name for name in PASSES] == list(PASSES)
+
+
+def test_listed_defaults_can_be_given_as_options(npu_opt):
+    (heading,) = re.findall(r"^compile\{.*", npu_opt("--list-passes")[1], re.MULTILINE)
+    given = parse_pipeline(re.sub(r"[\w-]+=\.\.\.", "", heading), find_pass)
+    assert given == [find_pass("compile")()]
 
 
 def test_a_small_run_imports_nothing_heavy():

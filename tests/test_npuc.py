@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -70,14 +69,55 @@ def test_three_steps_give_the_bytes_of_one(shell, options):
     assert contents("three") == contents("one")
 
 
-def test_the_commands_in_the_manual_work():
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/cli.md").read_text(), re.DOTALL)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = ["bash", "-exo", "pipefail", "-c", "".join(blocks)]
-    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    classes = np.load("build/logits.npz")["logits"].argmax(-1)[:, 0]
+def test_a_compiled_model_runs_and_translates(shell):
+    shell("npuc compile model.pb --calibration calibration.npz -o one/m.npum -o one/m.c")
+    shell("npuc run one/m.npum test.npz -o logits.npz")
+    classes = np.load("logits.npz")["logits"].argmax(-1)[:, 0]
     assert np.mean(classes == np.load("test.npz")["keras_prediction"]) >= 0.98
+    for suffix in ("npum", "c"):
+        shell(f"npu-translate one/m.npum -o two/m.{suffix}")
+    assert contents("two") == contents("one")
+
+
+def test_flags_that_take_lists_add_up(shell):
+    first, second = "cnn/conv2/Conv2D=int16", "cnn/conv3/Conv2D=fp32"
+    command = "npuc compile model.pb --calibration calibration.npz --effort quick"
+    summary = shell(f"{command} --layer-precision {first} --layer-precision {second} -o a.npum")
+    assert summary == shell(f"{command} --layer-precision {first},{second} -o a.npum")
+    assert "int16" in summary
+    assert "'nothing'" in shell(f"{command} --after nothing=lower --after calibrate=lower", 1)
+
+
+def test_a_file_given_as_a_tensor_gets_a_hint(shell):
+    assert "a file is named with -o" in shell("npuc compile model.pb --output model.npum", 1)
+
+
+def test_the_printed_pipeline_compiles_as_the_named_one_does(shell):
+    named = "--compile=calibration=calibration.npz"
+    shell("npu-translate model.pb -o m.mlir")
+    shell(f"npu-opt {named} --print-pipeline -o pipeline.txt")
+    shell(f"npu-opt m.mlir {named} -o named/m.mlir")
+    assert opt.main(["m.mlir", "-p", Path("pipeline.txt").read_text(), "-o", "text/m.mlir"]) == 0
+    assert contents("text") == contents("named")
+
+
+@pytest.mark.parametrize("tool", ["npuc compile", "npu-opt", "npu-translate"])
+def test_the_commands_answer_mistakes_alike(shell, tool):
+    shell("npu-translate model.pb -o m.mlir")
+    see = f" (see {tool} --help)\n"
+    expected = {
+        "m.mlir --laod x": (2, f"there is no flag --laod; did you mean '--load'?{see}"),
+        "m.mlir other": (2, f"'other' is one argument too many{see}"),
+        "m.mlir -o": (2, f"argument -o: expected one argument{see}"),
+        "absent.mlir": (1, "absent.mlir: No such file or directory; check the path\n"),
+        "--load absent.py": (1, "absent.py: No such file or directory; check the path\n"),
+        "m.mlir -o m.mlir/n.mlir": (
+            1,
+            "m.mlir/n.mlir: Not a directory; choose another output path\n",
+        ),
+    }
+    for words, (status, message) in expected.items():
+        assert shell(f"{tool} {words}", status) == f"error: {message}"
 
 
 def test_the_example_keeps_its_accuracy():
@@ -188,12 +228,21 @@ def test_bench_and_inspect_describe_a_compiled_model(shell):
         ("npuc check model.pb --input image=1,?", 2, "'?' is not a whole number"),
         ("npuc check model.pb --state h", 2, "as in h=h_next"),
         ("npuc check model.pb --scale 1/0", 2, "is not a number"),
-        ("npuc compile absent.onnx", 1, "no such file"),
+        ("npuc compile absent.onnx", 1, "No such file"),
         ("npuc compile model.pb -o model.bin", 1, "or use --emit"),
         ("npuc compile model.pb --calibration train.py", 1, "expected an .npy"),
         ("npuc inspect absent.npum", 1, "No such file"),
         ("npuc bench any.npum --precision int8", 1, "compiled already"),
         ("npuc run model.pb test.npz -o y.txt", 1, "end the file in .npz"),
+        ("npuc run model.pb test.npz -o test.npz", 1, "would overwrite"),
+        ("npuc compile model.pb --emit ascend-pb -o ./model.pb", 1, "would overwrite"),
+        ("npuc compile model.onnx --emit onnx", 1, "would overwrite"),
+        ("npu-translate model.pb --emit ascend-pb -o model.pb", 1, "would overwrite"),
+        ("npuc compile model.pb -o - --emit npum", 2, "npu-translate writes to stdout"),
+        ("npuc check any.npum", 1, "compiled already"),
+        ("npuc inspect any.mlir", 1, "is IR"),
+        ("npu-opt model.pb", 1, "pipe in npu-translate model.pb"),
+        ("npu-opt any.mlir -o model.c", 1, "pipe it to npu-translate -o model.c"),
         ("npu-translate any.mlir --output y", 1, "IR has its ends already"),
         ("npu-translate model.pb -o model.c", 1, "error: "),
     ],

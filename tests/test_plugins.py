@@ -53,6 +53,7 @@ PLUGIN = Plugin(passes=[Faulty])
 @pytest.fixture(autouse=True)
 def no_plugin_outlives_its_test(monkeypatch):
     monkeypatch.setattr(plugins, "_loaded", {})
+    monkeypatch.setattr(sys, "path", list(sys.path))
 
 
 @pytest.fixture
@@ -87,6 +88,23 @@ def test_a_crash_leaves_a_reproducer(faulty, tmp_path):
     command = reproducer.read_text().splitlines()[0].replace("%s", str(reproducer))
     with pytest.raises(ZeroDivisionError):
         opt.main([*shlex.split(command)[3:], "--reproducer", str(tmp_path / "again.mlir")])
+
+
+def test_a_loaded_file_has_its_neighbours_and_its_type_hints(tmp_path):
+    (tmp_path / "neighbour_of_plugin.py").write_text("from typing import Literal")
+    header = "from __future__ import annotations\nfrom neighbour_of_plugin import Literal"
+    (tmp_path / "p.py").write_text(header + FAULTY.replace("bool = False", "Literal[1, 2] = 1"))
+    npu_mlir.load_plugin(tmp_path / "p.py")
+    assert parse_pipeline("faulty{crashes=2}", find_pass)[0].crashes == 2
+
+
+@pytest.mark.parametrize(
+    ("passes", "message"),
+    [([Pass], "Pass has no name"), (Compile, "list of classes"), ([Compile()], "list of classes")],
+)
+def test_a_malformed_plugin_is_refused(passes, message):
+    with pytest.raises(npu_mlir.CompileError, match=message):
+        npu_mlir.Plugin(passes)
 
 
 def test_statistics_and_diffs(faulty, capsys):
@@ -145,6 +163,8 @@ def test_a_custom_operator_reaches_the_emitted_c(tmp_path, caplog, precision, le
         assert worst_sqnr(expected, run(model, samples)) > least
     assert "only in emitted C" in caplog.text
     assert worst_sqnr(expected, run_emitted_c(model, samples, tmp_path)) > least
+    with pytest.raises(npu_mlir.CompileError, match="a custom operator cannot be exported"):
+        model.emit("onnx", tmp_path / "exported.onnx")
 
 
 def test_targets_emitters_and_placed_passes(tmp_path):

@@ -87,7 +87,7 @@ def spoilt(value):
         (["a.png"], "not numbers"),
         ([[[1], [1, 2]]], "not an array"),
         (3, "cannot come from int"),
-        ("missing.npy", "no such file"),
+        ("missing.npy", "No such file"),
         ("missing.npz", "No such file"),
     ],
 )

@@ -37,10 +37,11 @@ class Replay:
 
     def __init__(self, source: Any) -> None:
         self._source = source
+        self._name = str(source) if _is_path(source) or isinstance(source, Replay) else "samples"
 
     def __str__(self) -> str:
         """The path, for a printed pipeline."""
-        return str(self._source) if _is_path(self._source) else "samples"
+        return self._name
 
     def open(self, inputs: Inputs) -> Samples:
         samples = self._source = open_samples(self._source, inputs)
@@ -116,7 +117,7 @@ def _open_path(path: Path) -> ImageFolder | StoredArray:
     if path.is_dir():
         return ImageFolder(path)
     if not path.exists():
-        raise CompileError(f"{path}: no such file or folder; check the path")
+        raise CompileError(f"{path}: No such file or directory; check the path")
     if path.suffix.lower() != ".npy":
         raise CompileError(f"{path}: expected an .npy, a folder of images, or one .npz for all")
     return StoredArray(path)

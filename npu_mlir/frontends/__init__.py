@@ -18,7 +18,7 @@ LOADERS = {
 def load_graph(path: Path) -> SourceGraph:
     """A folder is a SavedModel or a checkpoint; a file is known by its suffix."""
     if not path.exists():
-        raise CompileError(f"{path}: no such file; check the path")
+        raise CompileError(f"{path}: No such file or directory; check the path")
     loader = _TENSORFLOW if path.is_dir() else LOADERS.get(path.suffix.lower())
     if loader is None:
         raise CompileError(f"{path}: unknown kind of model; expected one of {', '.join(LOADERS)}")
