@@ -3,8 +3,8 @@
 Each function serves the page of its name: it fills the working folder, and gives the variables.
 """
 
-import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -47,8 +47,6 @@ def _write_example(folder=".", samples="calibration.npz"):
 
 
 def aipp():
-    (config,) = re.findall(r"# nv12\.cfg\n[^`]*", (ROOT / "docs/aipp.md").read_text())
-    Path("nv12.cfg").write_text(config)
     _write_onnx("net.onnx")
     np.save("inputs.npy", 40 * _normal(4, 1, 3, 8, 8))
 
@@ -66,9 +64,14 @@ def ascend():
     return {"amct": amct, "ge": ge, "graph": graph, **run}
 
 
+def cli():
+    compare()
+
+
 def compare():
     samples, test = _write_example(), np.load(EXAMPLE / "test.npz")
     images, labels = test["image"][:4], test["keras_prediction"][:4]
+    np.savez("test.npz", image=images, label=labels)
     validation = list(zip(images[:, None], labels, strict=True))
     return {"samples": samples, "images": images, "labels": labels, "validation": validation}
 
@@ -81,6 +84,25 @@ def exports():
     need("tosa_tools")
     need_program("vela")
     quantization()
+
+
+def formats():
+    import npu_mlir
+
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.relu(graph.input("x", (1, 2))))
+    npu_mlir.compile(graph, "portable").emit("c", "kws.c")
+
+    def run_c(snippet):
+        include, _, body = snippet.partition("\n")
+        Path("main.c").write_text(
+            f"#include <string.h>\n{include}\nconst float features[] = {{-1, 3}};\n"
+            f"int main(void) {{{body} return scores[0] != 0 || scores[1] != 3; }}"
+        )
+        subprocess.run([need_program("cc"), "-std=c99", "main.c", "kws.c"], check=True)
+        subprocess.run(["./a.out"], check=True)
+
+    return {"run_c": run_c}
 
 
 def horizon():
@@ -111,6 +133,10 @@ def quantization():
     _write_onnx("model.onnx")
     np.savez("samples.npz", input=(samples := _normal(4, 1, 3, 8, 8)))
     return {"samples": samples}
+
+
+def readme():
+    quantization()
 
 
 def targets():
