@@ -109,9 +109,8 @@ def fit(args: argparse.Namespace) -> Rows:
                 np.array([_latency(each, target, figures | {OVERHEAD: us}) for each in steps])
                 for us in (0, 1)
             )
-            errors = np.square(np.log((free + overheads[:, None] * (one - free)) / published)).sum(
-                1
-            )
+            latencies = free + overheads[:, None] * (one - free)
+            errors = np.square(np.log(latencies / published)).sum(1)
             trials.append((errors.min(), figures | {OVERHEAD: float(overheads[errors.argmin()])}))
         yield target.name, min(trials, key=lambda trial: trial[0])[1]
 

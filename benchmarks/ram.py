@@ -4,13 +4,13 @@ Usage: python benchmarks/ram.py CORPUS [models] [allocator] [plot]
 Needs gcc and valgrind, and matplotlib for the plot.
 """
 
+import argparse
 import csv
 import json
 import logging
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -138,9 +138,19 @@ def plot(corpus: Path) -> Iterator[str]:
     yield f"wrote docs/{output.name}"
 
 
-if __name__ == "__main__":
+def main() -> None:
+    suites = {suite.__name__: suite for suite in (models, allocator, plot)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="the folder with manifest.json")
+    parser.add_argument("suites", nargs="*", help=f"of {', '.join(suites)} (default: all)")
+    args = parser.parse_args()
+    for name in set(args.suites) - suites.keys():
+        parser.error(f"there is no suite '{name}'")
     logging.getLogger("npu_mlir").setLevel(logging.ERROR)
-    parts = {"models": models, "allocator": allocator, "plot": plot}
-    for part in sys.argv[2:] or parts:
-        for line in parts[part](Path(sys.argv[1])):
+    for name in args.suites or suites:
+        for line in suites[name](args.corpus):
             print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -43,7 +43,8 @@ def run_firmware(model: npu_mlir.Model, samples: NDArray[Any]) -> tuple[NDArray[
     return outputs.reshape(-1, *tensor.shape), round(int(ticks) * per_tick)
 
 
-def main(path: str, *targets: str) -> None:
+def main(path: str, *targets: str) -> int:
+    failures = 0
     for target in targets or BOARDS:
         model = npu_mlir.compile(path, target)
         ((name, tensor),) = model.inputs.items()
@@ -52,9 +53,11 @@ def main(path: str, *targets: str) -> None:
         )
         outputs, instructions = run_firmware(model, samples)
         expected = [next(iter(model.run({name: sample}).values())) for sample in samples]
-        verdict = "the host's bytes" if np.array_equal(expected, outputs) else "OTHER BYTES"
+        failures += (differs := not np.array_equal(expected, outputs))
+        verdict = "OTHER BYTES" if differs else "the host's bytes"
         print(f"{target}: {instructions:,} instructions, {model.memory.ram:,} B of RAM, {verdict}")
+    return failures
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)

@@ -73,16 +73,10 @@ def convolve(image: Array, filters: Array, window: Window) -> Array:
 def convolve_transposed(image: Array, filters: Array, window: Window) -> Array:
     """Scatter each pixel through the filters, then crop by the padding (or grow, if negative)."""
     batch, height, width, channels = image.shape
-    spread = np.zeros(
-        (
-            batch,
-            (height - 1) * window.strides[0] + 1,
-            (width - 1) * window.strides[1] + 1,
-            channels,
-        ),
-        image.dtype,
-    )
-    spread[:, :: window.strides[0], :: window.strides[1]] = image
+    down, across = window.strides
+    shape = (batch, (height - 1) * down + 1, (width - 1) * across + 1, channels)
+    spread = np.zeros(shape, image.dtype)
+    spread[:, ::down, ::across] = image
     margins = [window.extent[i // 2] - 1 - crop for i, crop in enumerate(window.padding)]
     top, bottom, left, right = (max(-margin, 0) for margin in margins)
     full = Window(window.kernel, (1, 1), window.dilations, tuple(max(m, 0) for m in margins))

@@ -130,10 +130,8 @@ class Softmax(AlongAxes):
         require_same_kind(type_of(self.input).element, self.element)
         if self.on_integers:
             length = 256 * type_of(self.input).dtype.itemsize
-            fits = self.table is not None and (self.table.shape, self.table.dtype) == (
-                (length,),
-                I32,
-            )
+            table = self.table
+            fits = table is not None and (table.shape, table.dtype) == ((length,), I32)
             require(fits and not self.log, f"needs a table of {length} int32 exponentials")
         return super().output_shape()
 
