@@ -82,6 +82,8 @@ class Model:
 
     def files(self, kind: str, path: StrPath) -> dict[Path, bytes]:
         """What `emit` writes."""
+        if kind == "npum" and self._known_module is not None:
+            return {Path(path): self._stored.content}
         module = self._unlowered if kind in emitters.FROM_TF_OPS else self._module
         if module is None:
             raise CompileError(f"{kind} needs the source's layers; compile the source, and emit it")

@@ -130,9 +130,9 @@ def _is_readable(array: Array) -> bool:
 
 
 def _spell(values: Any) -> str:
-    if values.ndim:
-        return f"[{', '.join(map(_spell, values))}]"
-    return format_float(values[()]) if values.dtype.kind == "f" else str(values).lower()
+    if values.dtype.kind != "f":
+        return str(values.tolist()).lower()
+    return f"[{', '.join(map(_spell, values))}]" if values.ndim else format_float(values[()])
 
 
 def _parse_nested(parser: AttrParser) -> Any:

@@ -1,6 +1,6 @@
 """How the annotated fields of an op class map onto xDSL operands and properties."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -9,7 +9,9 @@ from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 
+from npu_mlir.diagnostics import suggest
 from npu_mlir.ir.arrays import ArrayAttribute, FrozenArray, parse_array, parse_number, print_array
 from npu_mlir.ir.types import Element, Shape, Value, format_float, type_of
 from npu_mlir.numerics.quantization import Array
@@ -22,6 +24,9 @@ ResultShape = Annotated[Shape, "shape"]
 ResultElement = Annotated[Element, "element"]
 
 REQUIRED: Any = object()
+
+# xDSL indexes its tuples of operands and results in Python, which takes ten times as long.
+value_at: Callable[[Any, int], Value] = tuple.__getitem__
 
 
 @dataclass(frozen=True)
@@ -124,10 +129,16 @@ class OperandField(Field):
     variadic: bool
 
     def __get__(self, op: Operation, owner: type) -> Any:
-        operands = op.operands
+        operands = op._operands
         if self.variadic:
-            return tuple(operands[self.index :])
-        return operands[self.index] if self.index < len(operands) else None
+            return tuple(operands)[self.index :]
+        return value_at(operands, self.index) if self.index < len(operands) else None
+
+    def values(self, given: Any) -> Sequence[Value]:
+        """The operands that a constructor's argument stands for."""
+        if given is None and self.default is REQUIRED:
+            raise VerifyException(f"needs the operand '{self.name}'")
+        return given if self.variadic else () if given is None else (given,)
 
 
 @dataclass(frozen=True)
@@ -136,7 +147,7 @@ class ResultField(Field):
 
     def __get__(self, op: Operation, owner: type) -> Any:
         if op.results:
-            return getattr(type_of(op.results[0]), self.part)
+            return getattr(type_of(value_at(op.results, 0)), self.part)
         return vars(op)[self.name]  # the constructor is still inferring the result
 
 
@@ -155,6 +166,10 @@ class PropertyField(Field):
         if cached is None or cached[0] is not attribute:
             cached = vars(op)[self.name] = (attribute, self.codec.decode(attribute))
         return cached[1]
+
+    def check_choice(self, value: Any) -> None:
+        if self.choices and value not in self.choices:
+            raise VerifyException(f"unknown {self.name} '{value}'; {suggest(value, self.choices)}")
 
     def is_default(self, value: Any) -> bool:
         if value is None or self.default is None or self.default is REQUIRED:

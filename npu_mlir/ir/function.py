@@ -1,7 +1,7 @@
 """A model in the IR: one function with named inputs, outputs and states."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func
@@ -113,9 +113,9 @@ class Function:
         pairs, fed = zip(self.result_names, self.returned, strict=True), self.states.values()
         return {name: value for i, (name, value) in enumerate(pairs) if i not in fed}
 
-    def walk(self) -> Iterable[Operation]:
+    def walk(self) -> Iterator[Operation]:
         """Every op in order, a loop before its body."""
-        return self.body.walk()
+        return _walk(self.body)
 
     def update_type(self) -> None:
         """Follow a change to the types of the arguments or the returned values."""
@@ -143,6 +143,16 @@ class Function:
                     wanted[value] = f"{name}#{counts[name]}"
                     owners[wanted[value]] = value
         return wanted
+
+
+def _walk(block: Block) -> Iterator[Operation]:
+    """`Block.walk` without a generator for each op. The op just given may be erased."""
+    following = block.first_op
+    while (op := following) is not None:
+        following = op.next_op
+        yield op
+        for region in op.regions:
+            yield from region.walk()
 
 
 def _moves(value: Value) -> bool:

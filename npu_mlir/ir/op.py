@@ -16,7 +16,7 @@ That gives it a typed constructor, a verifier, custom syntax, folding and the re
 
 import dataclasses
 import inspect
-from abc import abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, dataclass_transform, get_origin
@@ -39,6 +39,7 @@ from npu_mlir.ir.fields import (
     ResultElement,
     ResultField,
     make_field,
+    value_at,
 )
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.types import Type, Value, type_of
@@ -51,8 +52,15 @@ def require(condition: object, message: str) -> None:
         raise VerifyException(message)
 
 
+class _Nominal(ABCMeta):
+    """Passes test classes all the time, and ABCMeta's tests, which know of `register`, are slow."""
+
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
+
+
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
-class _Declarative(Operation):
+class _Declarative(Operation, metaclass=_Nominal):
     """Makes type checkers derive each op's constructor from its annotations."""
 
 
@@ -62,6 +70,7 @@ class Op(_Declarative):
     traits = OpTraits(lambda: (Pure(),))
     fields: ClassVar[dict[str, Field]] = {}
     _keyword_only: ClassVar[frozenset[str]] = frozenset()
+    _positional: ClassVar[list[str]] = []
 
     if TYPE_CHECKING:  # Operation is a dataclass, whose own fields are no arguments of ours
         _operands: SSAValues = field(init=False)
@@ -92,10 +101,10 @@ class Op(_Declarative):
                     )
                 cls.fields[name] = make_field(name, annotation, default, operands)
                 setattr(cls, name, cls.fields[name])
+        cls._positional = [name for name in cls.fields if name not in cls._keyword_only]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        positional = (name for name in self.fields if name not in self._keyword_only)
-        given = dict(zip(positional, args, strict=False)) | kwargs
+        given = dict(zip(self._positional, args, strict=False)) | kwargs
         if unknown := given.keys() - self.fields.keys():
             raise TypeError(f"{self.name} has no field {unknown.pop()}")
         operands: list[Value] = []
@@ -104,19 +113,19 @@ class Op(_Declarative):
             if (value := given.get(name, declared.default)) is REQUIRED:
                 raise TypeError(f"{self.name} needs its field {name}")
             if isinstance(declared, OperandField):
-                operands += value if declared.variadic else [] if value is None else [value]
+                operands += declared.values(value)
             elif not isinstance(declared, PropertyField):
                 vars(self)[name] = tuple(value) if isinstance(value, list) else value
             elif not declared.is_default(value):
+                declared.check_choice(value)
                 properties[name] = declared.codec.encode(value)
         Operation.__init__(self, operands=operands, properties=properties)
         try:
-            self._verify_fields()
             types = [type.to_attribute() for type in self.infer_results()]
         except VerifyException:
             self.drop_all_references()
             raise
-        self.results = SSAValues(OpResult(type, self, i) for i, type in enumerate(types))
+        self.results = SSAValues([OpResult(type, self, i) for i, type in enumerate(types)])
 
     @abstractmethod
     def infer_results(self) -> Sequence[Type]:
@@ -138,8 +147,6 @@ class Op(_Declarative):
 
     def verify_(self) -> None:
         self._verify_fields()
-        for name in self.attributes:
-            require("." in name, f"unknown field '{name}'; {suggest(name, self.fields)}")
         needs_result = any(isinstance(f, ResultField) for f in self.fields.values())
         require(self.results or not needs_result, "expected a result")
         inferred, declared = list(self.infer_results()), [type_of(r) for r in self.results]
@@ -154,15 +161,14 @@ class Op(_Declarative):
         count = len(self.operands)
         fits = count >= least and (count <= len(operands) or any(f.variadic for f in operands))
         require(fits, f"takes the operands ({', '.join(f.name for f in operands)}), got {count}")
+        strays = [n for n in self.properties if not isinstance(self.fields.get(n), PropertyField)]
+        for name in strays + [name for name in self.attributes if "." not in name]:
+            raise VerifyException(f"unknown field '{name}'; {suggest(name, self.fields)}")
         for name, attribute in self.properties.items():
-            declared = self.fields.get(name)
-            if not isinstance(declared, PropertyField):
-                raise VerifyException(f"unknown field '{name}'; {suggest(name, self.fields)}")
+            declared = self.fields[name]
+            assert isinstance(declared, PropertyField)
             require(isinstance(attribute, declared.codec.attribute), f"'{name}' has the wrong type")
-            if declared.choices and (value := getattr(self, name)) not in declared.choices:
-                raise VerifyException(
-                    f"unknown {name} '{value}'; {suggest(value, declared.choices)}"
-                )
+            declared.check_choice(getattr(self, name))
         for name, declared in self.fields.items():
             if isinstance(declared, PropertyField) and declared.default is REQUIRED:
                 require(name in self.properties, f"needs the field '{name}'")
@@ -272,11 +278,11 @@ class TensorOp(Op):
 
     @property
     def result(self) -> Value:
-        return self.results[0]
+        return value_at(self.results, 0)
 
     @property
     def type(self) -> Type:
-        return type_of(self.results[0])
+        return type_of(value_at(self.results, 0))
 
     @property
     def data_operands(self) -> Sequence[Value]:
@@ -319,7 +325,8 @@ class Constant(TensorOp):
 
     def infer(self) -> Type:
         type = Type(self.value.shape, self.element)
-        require(type.dtype == self.value.dtype, f"holds {self.value.dtype}, not {type.dtype}")
+        if type.dtype != self.value.dtype:
+            raise VerifyException(f"holds {self.value.dtype}, not {type.dtype}")
         return type
 
     def evaluate(self, *operands: Array) -> Array:
@@ -341,7 +348,7 @@ class Constant(TensorOp):
 
 def constant_value(value: Value | None) -> Array | None:
     """The stored values behind an SSA value, if they are known."""
-    return value.owner.value if value is not None and isinstance(value.owner, Constant) else None
+    return op.value if value is not None and isinstance(op := value.owner, Constant) else None
 
 
 def sole_user(value: Value) -> Operation | None:

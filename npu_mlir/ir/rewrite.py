@@ -12,7 +12,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, get_type_hints
+from inspect import get_annotations
+from typing import Any
 
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
@@ -31,9 +32,8 @@ _fired: ContextVar[Counter[str] | None] = ContextVar("fired", default=None)
 
 def rewrite(function: Function, *patterns: Pattern) -> int:
     """Apply the first pattern that fires on each op until none does, and count the rewrites."""
-    rules = [(pattern, *list(get_type_hints(pattern).values())[:2]) for pattern in patterns]
-    erase_dead(function.walk())
-    budget, total = REWRITES_PER_OP * sum(1 for _ in function.walk()), 0
+    erase_dead(ops := list(function.walk()))
+    rules, budget, total = _Rules(patterns), REWRITES_PER_OP * len(ops), 0
     # A rewrite can enable another at any distance, so sweep until nothing changes.
     while count := _sweep(function, rules, budget - total):
         total += count
@@ -55,22 +55,46 @@ def erase_dead(candidates: Iterable[Operation]) -> None:
     pending = list(candidates)
     while pending:
         op = pending.pop()
-        is_live = not op.results or any(result.first_use for result in op.results)
-        if op.parent is None or is_live or not isinstance(op, Op):
+        if not _is_unread(op) or op.parent is None or not isinstance(op, Op):
             continue
         owners = [value.owner for inner in op.walk() for value in inner.operands]
         op.parent.erase_op(op)
         pending += [owner for owner in owners if isinstance(owner, Operation)]
 
 
-def _sweep(function: Function, rules: list[tuple[Any, ...]], budget: int) -> int:
-    pending, count = deque(function.walk()), 0
+def _is_unread(op: Operation) -> bool:
+    for result in op.results:
+        if result.first_use is not None:
+            return False
+    return bool(op.results)
+
+
+class _Rules(dict[type, list[tuple[Pattern, Any]]]):
+    """For each class of op, the patterns to try on it, with the class of builder that each takes."""
+
+    def __init__(self, patterns: Iterable[Pattern]) -> None:
+        self._rules = [(pattern, *_parameter_types(pattern)) for pattern in patterns]
+
+    def __missing__(self, kind: type) -> list[tuple[Pattern, Any]]:
+        rules = self._rules if issubclass(kind, TensorOp) else []
+        self[kind] = [
+            (pattern, builder) for pattern, ops, builder in rules if issubclass(kind, ops)
+        ]
+        return self[kind]
+
+
+def _parameter_types(pattern: Pattern) -> list[Any]:
+    return list(get_annotations(pattern, eval_str=True).values())[:2]
+
+
+def _sweep(function: Function, rules: _Rules, budget: int) -> int:
+    pending: deque[Any] = deque(function.walk())
+    count = 0
     while pending:
-        op = pending.popleft()
-        if op.parent is None or not isinstance(op, TensorOp):
+        if (op := pending.popleft()).parent is None:
             continue
-        for pattern, op_class, builder_class in rules:
-            if isinstance(op, op_class) and (new := _apply(pattern, op, builder_class)) is not None:
+        for pattern, builder_class in rules[type(op)]:
+            if (new := _apply(pattern, op, builder_class)) is not None:
                 pending.extendleft(reversed(new))
                 if (fired := _fired.get()) is not None:
                     fired[pattern.__name__.lstrip("_")] += 1
@@ -88,9 +112,10 @@ def _apply(pattern: Pattern, op: TensorOp, builder_class: Any) -> list[Operation
     except VerifyException as error:
         raise error_at(op, f"{pattern.__name__}: {error}") from None
     if replacement is None or replacement is op.result:
-        erase_dead(builder.created)
+        if builder.created:
+            erase_dead(builder.created)
         return None
-    if replacement.type != op.result.type:
+    if replacement.type is not op.result.type and replacement.type != op.result.type:
         raise error_at(op, f"{pattern.__name__} turned {op.type} into {type_of(replacement)}")
     op.result.replace_all_uses_with(replacement)
     erase_dead([*builder.created, op])

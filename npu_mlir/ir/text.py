@@ -37,6 +37,9 @@ from npu_mlir.numerics.quantization import Array
 VERSION = 1
 VERSION_ATTRIBUTE = "npu.version"
 
+_ESCAPES = {byte: f"\\{byte:02X}" for byte in (*range(0x20), ord('"'), *range(0x7F, 0x100))}
+_ESCAPES[ord("\\")] = "\\\\"
+
 
 def make_context(dialects: Iterable[Dialect]) -> Context:
     context = Context()
@@ -156,6 +159,10 @@ class _Printer(Printer):
 
     store: MutableMapping[str, Array] | None
     with_names: bool
+
+    def print_bytes_literal(self, bytestring: bytes) -> None:
+        """As xDSL spells it, but not byte by byte."""
+        self.print_string(f'"{bytestring.decode("latin-1").translate(_ESCAPES)}"')
 
     def print_op(self, op: Operation) -> None:
         super().print_op(op)

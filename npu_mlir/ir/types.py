@@ -1,9 +1,9 @@
 """Tensor types: `Type` is the plain Python view of an xDSL `tensor<...>`."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from xdsl.dialects import builtin
@@ -66,11 +66,11 @@ class Type:
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
-    def reshaped(self, shape: Shape) -> Self:
-        return replace(self, shape=shape)
+    def reshaped(self, shape: Shape) -> "Type":
+        return Type(shape, self.element)
 
-    def holding(self, element: Element) -> Self:
-        return replace(self, element=element)
+    def holding(self, element: Element) -> "Type":
+        return Type(self.shape, element)
 
     def to_attribute(self) -> Attribute:
         return _tensor_attribute(self)
@@ -82,16 +82,24 @@ class Type:
         return view
 
     def __str__(self) -> str:
-        element = f"quantized {self.dtype}" if self.quant else str(self.dtype)
-        return f"{element}{list(self.shape)}"
+        return f"{'quantized ' if self.quant else ''}{dtype_name(self.dtype)}{list(self.shape)}"
 
 
 def type_of(value: Value) -> Type:
-    return Type.from_attribute(value.type)
+    try:
+        return value._type._view  # type: ignore[attr-defined,no-any-return]
+    except AttributeError:  # the first look at this attribute
+        return Type.from_attribute(value.type)
 
 
 def shape_of(value: Value) -> Shape:
-    return Type.from_attribute(value.type).shape
+    return type_of(value).shape
+
+
+@cache
+def dtype_name(dtype: np.dtype[Any]) -> str:
+    """numpy works it out anew each time."""
+    return str(dtype)
 
 
 def same_element(first: Element, second: Element) -> bool:
@@ -101,8 +109,8 @@ def same_element(first: Element, second: Element) -> bool:
 
 def format_float(value: float) -> str:
     """The shortest text that reads back exactly, in a form that MLIR's lexer takes."""
-    mantissa, mark, exponent = str(value).partition("e")
-    return f"{mantissa}.0e{exponent}" if mark and "." not in mantissa else str(value)
+    text = str(value)
+    return text if "." in text else text.replace("e", ".0e")
 
 
 @irdl_attr_definition
@@ -154,7 +162,10 @@ def _tensor_attribute(view: Type) -> Attribute:
             raise VerifyException(f"zero point {zero} does not fit {view.dtype}; quantize it again")
     check_shape(view.shape)
     element = UniformType(view.quant) if view.quant else _SCALARS[view.dtype]
-    return builtin.TensorType(element, [int(length) for length in view.shape])
+    return builtin.TensorType(element, [_length(int(length)) for length in view.shape])
+
+
+_length = lru_cache(maxsize=512)(builtin.IntAttr)
 
 
 def _view(attribute: Attribute) -> Type:

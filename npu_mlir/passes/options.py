@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin
 
 from npu_mlir.diagnostics import CompileError, suggest
 
@@ -107,7 +107,7 @@ class Options:
         return self.aipp is not None or any(str(source).strip() != "ddr" for source in sources)
 
     def __post_init__(self) -> None:
-        for name, hint in get_type_hints(Options).items():
+        for name, hint in Options.__annotations__.items():
             literal = hint if get_origin(hint) is Literal else next(iter(get_args(hint)), None)
             value = getattr(self, name)
             if get_origin(literal) is Literal and value not in (

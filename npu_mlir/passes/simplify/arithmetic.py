@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from npu_mlir.dialects import quant, tf
-from npu_mlir.ir.op import TensorOp, constant_value
+from npu_mlir.ir.op import Constant, TensorOp, constant_value
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.passes.simplify.matching import (
     compact,
@@ -29,6 +29,8 @@ _STEPS = (tf.Floor, tf.Ceil, tf.Round, tf.Cast, tf.Comparison, quant.QCast)
 
 
 def fold(op: TensorOp, b: tf.Builder) -> Value | None:
+    if not op.is_identity and not all(isinstance(v.owner, Constant) for v in op.operands):
+        return None
     given = sum(math.prod(shape_of(value)) for value in op.operands)
     return b.fold(op) if op.type.size <= max(given, LARGEST_EXPANSION) else None
 

@@ -36,6 +36,8 @@ class Layout:
 def plan_layouts(function: Function) -> dict[Operation, Layout]:
     """The ops that should run in another order than their own."""
     planner, ops = _Planner(), list(function.walk())
+    if not any(isinstance(op, tf.Transpose) for op in ops):
+        return {}
     for op in reversed(ops):
         planner.pass_wishes_up(op)
     return {op: layout for op in ops if (layout := planner.choose(op))}

@@ -12,7 +12,9 @@ from npu_mlir.ir.types import Value
 
 def simplify_loops(function: Function) -> int:
     """Count the loops that changed."""
-    single_steps = [loop for loop in _loops(function) if loop.count == 1]
+    if not (loops := _loops(function)):
+        return 0
+    single_steps = [loop for loop in loops if loop.count == 1]
     for loop in single_steps:
         _inline(loop)
     for loop in _loops(function):
