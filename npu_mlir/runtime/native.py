@@ -111,7 +111,7 @@ class NativeEngine:
             return None
         for name, view, array, dtype, shape in self._sinks:
             given = feed.get(name)
-            if type(given) is not array or given.dtype is not dtype or given.shape != shape:
+            if type(given) is not array or given.dtype != dtype or given.shape != shape:
                 return None
             view[...] = given
         self._run()

@@ -11,7 +11,7 @@ from npu_mlir.targets.target import Target
 
 # As in runtime/c/vector/layout.h and packed.h, for the widest vectors.
 _BAND_BYTES, _BAND_PIXELS = 12 << 10, 192
-_VECTOR, _TILE_VECTORS, _SLACK = 64, 4, 2048
+_VECTOR, _TILE_VECTORS, _SLACK = 64, 4, 3072
 _PIXEL_OFFSETS = 12
 
 

@@ -92,6 +92,10 @@ NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
     return _mm256_max_ps((npu_reals)((npu_ints)rest & INT32_MAX), distance);
 }
 
+NPU_VECTOR int npu_any_zero(npu_ints x) {
+    return _mm256_movemask_ps((__m256)(x == 0)) != 0;
+}
+
 NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
     return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)) != 0;
 }
@@ -177,6 +181,14 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
         _mm_storeu_si128(to, npu_narrowed(x));
     else
         npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(npu_narrowed(x)), 2 * (count & 7));
+}
+
+/* A tile's width of whole vectors at once, saturating. */
+NPU_VECTOR void npu_store_all_i8(void *to, const npu_ints x[NPU_TILE_VECTORS]) {
+    const __m256i pairs = _mm256_packs_epi32((__m256i)x[0], (__m256i)x[1]);
+    const __m128i bytes =
+        _mm_packs_epi16(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
+    _mm_storeu_si128(to, _mm_shuffle_epi32(bytes, 0xD8));
 }
 
 #endif

@@ -87,23 +87,34 @@ NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
-/* floor(a * b + c), with no rounding before the floor. */
-NPU_VECTOR npu_ints npu_floor_of_fma(npu_reals a, npu_reals b, npu_reals c) {
-    __asm__("vfmadd231ps %{rd-sae%}, %2, %1, %0\n\tvcvtps2dq %{rd-sae%}, %0, %0"
-            : "+v"(c)
-            : "v"(a), "v"(b));
-    return (npu_ints)c;
+/* floor(x * high + (x * low + nudge) + offset), with every step rounded downward. In one piece, it
+ * keeps to its register, so that a full tile does not spill. */
+NPU_VECTOR npu_ints npu_floor_of_line(npu_ints x, npu_reals high, npu_reals low, npu_reals nudge,
+                                      npu_reals offset) {
+    __asm__("vcvtdq2ps %0, %0\n\t"
+            "vfmadd231ps %{rd-sae%}, %3, %0, %1\n\t"
+            "vfmadd213ps %{rd-sae%}, %1, %2, %0\n\t"
+            "vaddps %{rd-sae%}, %4, %0, %0\n\t"
+            "vcvtps2dq %{rd-sae%}, %0, %0"
+            : "+&v"(x), "+&v"(nudge)
+            : "v"(high), "v"(low), "v"(offset));
+    return x;
 }
 
-NPU_VECTOR npu_ints npu_if_less(npu_ints a, npu_ints b, npu_ints then, npu_ints otherwise) {
-    return (npu_ints)_mm512_mask_blend_epi32(_mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b),
-                                             (__m512i)otherwise, (__m512i)then);
+NPU_VECTOR npu_reals npu_with_sign_of(npu_reals positive, npu_ints x) {
+    enum { A_OR_B_AND_C = 0xF8 };
+    return (npu_reals)_mm512_ternarylogic_epi32((__m512i)positive, (__m512i)x,
+                                                _mm512_set1_epi32(INT32_MIN), A_OR_B_AND_C);
 }
 
 /* The larger of `distance` and that from x to the nearest integer. */
 NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
     enum { LARGER_MAGNITUDE = 0xB };
     return _mm512_range_ps(_mm512_reduce_ps(x, _MM_FROUND_NO_EXC), distance, LARGER_MAGNITUDE);
+}
+
+NPU_VECTOR int npu_any_zero(npu_ints x) {
+    return _mm512_testn_epi32_mask((__m512i)x, (__m512i)x) != 0;
 }
 
 NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
@@ -164,11 +175,20 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
     _mm256_mask_storeu_epi16(to, _bzhi_u32(~0u, count), _mm512_cvtsepi32_epi16((__m512i)x));
 }
 
-/* Transposes four vectors of bytes: word i of the result holds byte i of each. */
-NPU_VECTOR void npu_interleave_bytes(npu_ints rows[4]) {
+/* Bytes cross the quarters of a vector only at a cost. The quick ways to spread 64 of them over
+ * four vectors and to collect them again leave them in another order, which this gives or undoes. */
+NPU_VECTOR npu_ints npu_swap_quarters(npu_ints bytes) {
     const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    __m512i r[4];
-    NPU_UNROLLED(i, 4) r[i] = _mm512_permutexvar_epi32(order, (__m512i)rows[i]);
+    return (npu_ints)_mm512_permutexvar_epi32(order, (__m512i)bytes);
+}
+
+NPU_VECTOR npu_ints npu_narrow_in_quarters(const npu_ints x[4]) {
+    return (npu_ints)_mm512_packs_epi16(_mm512_packs_epi32((__m512i)x[0], (__m512i)x[1]),
+                                        _mm512_packs_epi32((__m512i)x[2], (__m512i)x[3]));
+}
+
+NPU_VECTOR void npu_interleave_in_quarters(npu_ints rows[4]) {
+    const __m512i r[4] = {(__m512i)rows[0], (__m512i)rows[1], (__m512i)rows[2], (__m512i)rows[3]};
     const __m512i low01 = _mm512_unpacklo_epi8(r[0], r[1]),
                   high01 = _mm512_unpackhi_epi8(r[0], r[1]);
     const __m512i low23 = _mm512_unpacklo_epi8(r[2], r[3]),
@@ -177,6 +197,17 @@ NPU_VECTOR void npu_interleave_bytes(npu_ints rows[4]) {
     rows[1] = (npu_ints)_mm512_unpackhi_epi16(low01, low23);
     rows[2] = (npu_ints)_mm512_unpacklo_epi16(high01, high23);
     rows[3] = (npu_ints)_mm512_unpackhi_epi16(high01, high23);
+}
+
+/* Transposes four vectors of bytes: word i of the result holds byte i of each. */
+NPU_VECTOR void npu_interleave_bytes(npu_ints rows[4]) {
+    NPU_UNROLLED(i, 4) rows[i] = npu_swap_quarters(rows[i]);
+    npu_interleave_in_quarters(rows);
+}
+
+/* A tile's width of whole vectors at once, saturating. */
+NPU_VECTOR void npu_store_all_i8(void *to, const npu_ints x[NPU_TILE_VECTORS]) {
+    npu_store(to, npu_swap_quarters(npu_narrow_in_quarters(x)));
 }
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef NPU_VECTOR_BAND_H
 #define NPU_VECTOR_BAND_H
 
+#include "vector/elements.h"
 #include "vector/packed.h"
 
 enum { NPU_CHUNK_VECTORS = 96 };
@@ -26,11 +27,13 @@ typedef struct {
     const npu_block *block;
     const uint8_t *input;
     const npu_ints *data, *filters;
-    const npu_i32 *offsets, *offsets_end, *windows, *outputs;
+    const npu_i32 *offsets, *offsets_end, *windows, *outputs, *residuals;
     int32_t vectors, ties_away;
     npu_span pixels;
     npu_ints *sums;
-    int8_t *bytes; /* the block's output, if the tiles can finish their sums in registers */
+    int32_t floors; /* whether the tiles rescale their sums, in registers */
+    int8_t *bytes;  /* the block's output, if they can also store them */
+    int32_t count; /* of the block's channels */
 } npu_chunk;
 
 /* What sets one kernel apart from the others. */
@@ -42,6 +45,18 @@ typedef struct {
 
 NPU_VECTOR npu_ints npu_constant(const npu_chunk *chunk, int32_t vector, int32_t which) {
     return npu_load(chunk->data + which * chunk->vectors + vector);
+}
+
+/* Stores `count` channels of a pixel, of which only the last vector may be a part. */
+NPU_VECTOR void npu_store_pixel(int32_t type, void *data, ptrdiff_t at, const npu_ints x[],
+                                int vectors, int32_t count) {
+    if (type == NPU_I8 && vectors == NPU_TILE_VECTORS && count == vectors * NPU_LANES) {
+        npu_store_all_i8((int8_t *)data + at, x);
+        return;
+    }
+    NPU_UNROLLED(v, vectors)
+        npu_store_as(type, data, at + v * NPU_LANES, x[v],
+                     v + 1 < vectors ? NPU_LANES : count - v * NPU_LANES);
 }
 
 #endif

@@ -4,11 +4,10 @@
 #ifndef NPU_VECTOR_CONVOLVE_H
 #define NPU_VECTOR_CONVOLVE_H
 
+#include "vector/slide.h"
 #include "vector/stage.h"
 #include "vector/wide.h"
 #include "vector/winograd.h"
-
-enum { NPU_CACHE_LINE = 64 };
 
 NPU_VECTOR void npu_count_up(npu_i32 *to, int32_t count, ptrdiff_t first, int32_t step) {
     npu_words values = (uint32_t)first + (npu_words)npu_lane_numbers() * (uint32_t)step;
@@ -31,31 +30,12 @@ NPU_VECTOR void npu_locate_pixels(const npu_band *band) {
     }
 }
 
-/* The saturating store is all that such a block needs after its rescale. */
-NPU_INLINE int npu_finishes_in_tiles(const npu_band *band, const npu_block *block) {
-    const npu_product *p = band->p;
-    return block->rescale == NPU_FLOORED && band->packed->word == NPU_FOUR_BYTES &&
-           !band->call->in[NPU_RESIDUAL] && p->output.type == NPU_I8 && p->bounds.low == INT8_MIN &&
-           p->bounds.high == INT8_MAX;
-}
-
-/* These lines are too far apart for the processor to foresee. They arrive during the sums. */
-NPU_VECTOR void npu_fetch_ahead(const npu_chunk *chunk, const npu_tensor *t, const void *data,
-                                const npu_i32 *places) {
-    const ptrdiff_t size = npu_type_size(t->type);
-    if (!data || size * t->pixel_stride <= NPU_CACHE_LINE) return;
-    for (ptrdiff_t at = 0; at < chunk->block->count * size; at += NPU_CACHE_LINE)
-        for (int32_t i = chunk->pixels.begin; i < chunk->pixels.end; i++)
-            __builtin_prefetch((const uint8_t *)data + at +
-                               size * (chunk->block->channel + places[i]));
-}
-
 NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
                                    npu_phases phases) {
     const npu_packed *packed = band->packed;
     const npu_i32 *offsets = (const npu_i32 *)((const uint8_t *)packed + packed->offsets);
     const int32_t pixels = (band->rows.end - band->rows.begin) * packed->width;
-    npu_ints sums[NPU_CHUNK_VECTORS];
+    npu_ints sums[NPU_CHUNK_VECTORS + NPU_TILE_VECTORS]; /* and a spare pixel */
     npu_chunk chunk = {
         .band = band,
         .block = block,
@@ -65,13 +45,16 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
         .offsets_end = offsets + packed->words,
         .windows = band->windows,
         .outputs = band->outputs,
+        .residuals = band->residuals,
+        .count = block->count,
         .vectors = (block->count + NPU_LANES - 1) / NPU_LANES,
         .ties_away = packed->ties_away,
         .pixels = {0, pixels},
         .sums = sums,
-        .bytes =
-            npu_finishes_in_tiles(band, block) ? (int8_t *)band->call->out + block->channel : NULL,
+        .floors = block->rescale == NPU_FLOORED && packed->word == NPU_FOUR_BYTES,
     };
+    if (chunk.floors && npu_ends_in_bytes(band->p, band->call))
+        chunk.bytes = (int8_t *)band->call->out + block->channel;
     chunk.filters = chunk.data + chunk.vectors * npu_constant_count(packed);
     if (packed->squares) {
         npu_convolve_squares(&chunk, phases);
@@ -87,9 +70,6 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
             npu_convolve_wide_chunk(&chunk, phases.sum);
             continue;
         }
-        npu_fetch_ahead(&chunk, &band->p->residual.tensor, band->call->in[NPU_RESIDUAL],
-                        band->residuals);
-        npu_fetch_ahead(&chunk, &band->p->output, band->call->out, band->outputs);
         phases.sum(&chunk);
         phases.finish(&chunk);
     }
@@ -98,12 +78,20 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
 NPU_VECTOR void npu_convolve_band(npu_band *band, npu_phases phases) {
     const npu_packed *packed = band->packed;
     const npu_block *block = (const npu_block *)(packed + 1), *const end = block + packed->blocks;
-    npu_locate_pixels(band);
+    int located = 0;
     if (!packed->sliced) phases.stage(band);
+    if (packed->squares) npu_locate_pixels(band), located = 1;
     if (packed->squares) npu_transform_inputs(band);
     for (; block < end; block++) {
         const int32_t channel = packed->fold > 1 ? 0 : block->channel;
         if (channel < band->call->channels.begin || channel >= band->call->channels.end) continue;
+#if NPU_HAS_FLOORED_FMA
+        if (block->slides) {
+            npu_slide(band, block);
+            continue;
+        }
+#endif
+        if (!located++) npu_locate_pixels(band);
         if (packed->sliced) {
             band->inputs = (npu_span){channel, channel + block->count};
             phases.stage(band);
@@ -119,7 +107,7 @@ NPU_INLINE uint8_t *npu_aligned_scratch(const npu_call *call) {
 /* Divides the scratch for bands of so many rows. Returns where the staged rows start. */
 NPU_INLINE uint8_t *npu_divide_scratch(npu_band *band, int32_t rows) {
     const npu_packed *packed = band->packed;
-    const int32_t table = rows * packed->width + NPU_LANES, squares = rows / 2 * packed->squares;
+    const int32_t table = rows * packed->width + NPU_LANES, squares = rows / packed->side * packed->squares;
     uint8_t *at = npu_aligned_scratch(band->call);
     band->windows = (npu_i32 *)at;
     band->outputs = band->windows + table;
@@ -128,12 +116,12 @@ NPU_INLINE uint8_t *npu_divide_scratch(npu_band *band, int32_t rows) {
     band->transformed = at += npu_whole_vectors(packed->pitch);
     if (!squares) return at;
     band->products = (npu_ints *)(at + squares * npu_square_bytes(packed));
-    return (uint8_t *)(band->products + 16 * (squares * NPU_TILE_VECTORS + 1));
+    return (uint8_t *)(band->products + npu_planes(packed) * (squares * NPU_TILE_VECTORS + 1));
 }
 
 NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_phases phases) {
     const npu_packed *packed = call->in[NPU_WEIGHTS];
-    const int32_t odd = npu_least_band(packed) - 1;
+    const int32_t odd = packed->side - 1;
     int32_t rows = packed->band;
     if (npu_scratch_for(packed, rows) > call->scratch_bytes)
         rows = (int32_t)((call->scratch_bytes - npu_scratch_for(packed, 0)) /

@@ -1,168 +1,136 @@
-/* What follows the sums of a chunk: the rescale, the residual, the bounds and the store. */
+/* What follows the sums of a chunk. They are rescaled a vector of channels at a time, with its
+ * constants in registers. Then they meet the residual and leave a pixel at a time, in whole lines
+ * of the cache. */
 #ifndef NPU_VECTOR_FINISH_H
 #define NPU_VECTOR_FINISH_H
 
 #include "vector/band.h"
-#include "vector/elements.h"
 #include "vector/floored.h"
 
 enum { NPU_NO_RESIDUAL = -1 };
 
-/* Constant in the common cases, which so get loops without tests. */
+/* The types of a layer's ends: constants where they are used, so that the loops have no tests. */
 typedef struct {
-    int32_t rescale;
-    int32_t output, residual; /* types */
+    int32_t output, residual;
 } npu_ending;
 
-/* All that one vector of channels needs, to be held in registers. */
-typedef struct {
-    npu_reals scales;
-    npu_scaler scaler;
-#if NPU_HAS_FLOORED_FMA
-    npu_floorer floorer;
-#endif
-    npu_estimator estimator;
-    npu_ints zero, low, high, own_low, own_high;
-    const npu_i32 *outputs, *residuals;
-    const void *residual;
-    void *out;
-    ptrdiff_t channel, vectors;
-} npu_finisher;
-
-NPU_VECTOR npu_finisher npu_finisher_of(const npu_chunk *chunk, int32_t v) {
-    const npu_band *band = chunk->band;
-    const npu_product *p = band->p;
+NPU_VECTOR void npu_rescale_channels(const npu_chunk *chunk, int32_t v, int kind) {
+    const npu_product *p = chunk->band->p;
+    const int32_t zero_point = npu_goal_of(p, chunk->band->call).zero_point;
     const npu_ints factors = npu_constant(chunk, v, NPU_SCALE);
-    const npu_finisher f = {
-        .scales = (npu_reals)factors,
-        .scaler =
-            npu_scaler_of(factors, npu_constant(chunk, v, NPU_SHIFT), p->input.type == NPU_I16),
+    const npu_scaler scaler =
+        npu_scaler_of(factors, npu_constant(chunk, v, NPU_SHIFT), p->input.type == NPU_I16);
+    const ptrdiff_t vectors = chunk->vectors;
+    npu_ints *x = chunk->sums + v;
+    const npu_ints *const end = x + (chunk->pixels.end - chunk->pixels.begin) * vectors;
 #if NPU_HAS_FLOORED_FMA
-        .floorer = npu_floorer_at(chunk->data + v, chunk->vectors, chunk->ties_away),
+    const npu_floorer floorer = npu_floorer_at(chunk->data + v, vectors);
+    for (; kind == NPU_FLOORED && x < end; x += vectors)
+        *x = npu_floored(*x, &floorer, 1);
 #endif
-        .estimator = npu_estimator_of(&band->packed->adder),
-        .zero = npu_splat(p->output.zero_point),
-        .low = npu_splat(p->bounds.low),
-        .high = npu_splat(p->bounds.high),
-        .own_low = npu_splat(p->residual.low - p->residual.zero_point),
-        .own_high = npu_splat(p->residual.high - p->residual.zero_point),
-        .outputs = band->outputs,
-        .residuals = band->residuals,
-        .residual = band->call->in[NPU_RESIDUAL],
-        .out = band->call->out,
-        .channel = chunk->block->channel + v * NPU_LANES,
-        .vectors = chunk->vectors,
-    };
-    return f;
+    for (; kind != NPU_FLOORED && x < end; x += vectors) {
+        const npu_ints steps = kind == NPU_BY_FLOAT
+                                   ? npu_round_reals(npu_to_reals(*x) * (npu_reals)factors)
+                                   : npu_scale(*x, &scaler, kind);
+        *x = steps + zero_point;
+    }
 }
 
-/* With the output's zero point, unless a residual follows. */
-NPU_VECTOR npu_ints npu_rescaled(npu_ints sums, const npu_finisher *f, npu_ending e) {
-#if NPU_HAS_FLOORED_FMA
-    if (e.rescale == NPU_FLOORED) return npu_floored(sums, &f->floorer, 1);
-#endif
-    const npu_ints x = e.rescale == NPU_BY_FLOAT ? npu_round_reals(npu_to_reals(sums) * f->scales)
-                                                 : npu_scale(sums, &f->scaler, e.rescale);
-    return e.residual == NPU_NO_RESIDUAL ? x + f->zero : x;
-}
-
-NPU_VECTOR void npu_finish_pixels(const npu_finisher *f, const npu_ints *sums, ptrdiff_t first,
-                                  int pixels, int32_t count, npu_ending e) {
-    npu_ints x[NPU_TILE_VECTORS], y[NPU_TILE_VECTORS];
-    NPU_UNROLLED(i, pixels) x[i] = npu_rescaled(sums[i * f->vectors], f, e);
-    if (e.residual != NPU_NO_RESIDUAL) {
-        NPU_UNROLLED(i, pixels) {
-            x[i] = npu_between(x[i], f->own_low, f->own_high);
-            y[i] =
-                npu_load_as(e.residual, f->residual, f->channel + f->residuals[first + i], count);
+NPU_VECTOR void npu_rescale_chunk(const npu_chunk *chunk) {
+    for (int32_t v = 0; v < chunk->vectors; v++) switch (chunk->block->rescale) {
+        case NPU_TIES_UP: npu_rescale_channels(chunk, v, NPU_TIES_UP); break;
+        case NPU_TIES_AWAY: npu_rescale_channels(chunk, v, NPU_TIES_AWAY); break;
+        case NPU_ANY_FACTOR: npu_rescale_channels(chunk, v, NPU_ANY_FACTOR); break;
+        case NPU_BY_FLOAT: npu_rescale_channels(chunk, v, NPU_BY_FLOAT); break;
+        default: npu_rescale_channels(chunk, v, NPU_FLOORED);
         }
-        npu_sum(x, y, pixels, &f->estimator);
+}
+
+/* Of every pixel, `count` channels in so many vectors from the `first` on. */
+NPU_VECTOR void npu_deliver(const npu_chunk *given, int32_t first, int vectors, int32_t count,
+                            npu_ending e) {
+    const npu_chunk chunk = *given;
+    const npu_band *band = chunk.band;
+    const npu_estimator estimator = npu_estimator_of(&band->packed->adder);
+    const npu_ints low = npu_splat(band->p->bounds.low), high = npu_splat(band->p->bounds.high);
+    const npu_domain own = npu_goal_of(band->p, band->call);
+    const npu_ints own_low = npu_splat(own.low), own_high = npu_splat(own.high);
+    const ptrdiff_t channel = chunk.block->channel + first * NPU_LANES;
+    const void *const residual = band->call->in[NPU_RESIDUAL];
+    void *const out = band->call->out;
+    const npu_ints *sums = chunk.sums + first;
+    for (ptrdiff_t i = chunk.pixels.begin; i < chunk.pixels.end; i++, sums += chunk.vectors) {
+        npu_ints x[NPU_TILE_VECTORS], y[NPU_TILE_VECTORS];
+        NPU_UNROLLED(v, vectors) x[v] = npu_between(sums[v], own_low, own_high);
+        if (e.residual != NPU_NO_RESIDUAL) {
+            NPU_UNROLLED(v, vectors)
+                y[v] =
+                    npu_load_as(e.residual, residual, channel + chunk.residuals[i] + v * NPU_LANES,
+                                v + 1 < vectors ? NPU_LANES : count - v * NPU_LANES);
+            npu_sum(x, y, vectors, &estimator);
+            NPU_UNROLLED(v, vectors) x[v] = npu_between(x[v], low, high);
+        }
+        npu_store_pixel(e.output, out, channel + chunk.outputs[i], x, vectors, count);
     }
-    NPU_UNROLLED(i, pixels)
-        npu_store_as(e.output, f->out, f->channel + f->outputs[first + i],
-                     npu_between(x[i], f->low, f->high), count);
 }
 
-/* Finishes the pixels from `first` on, so many at a time, and returns the first that is left. */
-NPU_VECTOR int32_t npu_finish_from(const npu_chunk *chunk, int32_t v, int32_t first, int pixels,
-                                   int32_t count, npu_ending e) {
-    const npu_finisher f = npu_finisher_of(chunk, v);
-    const npu_ints *sums = chunk->sums + (first - chunk->pixels.begin) * f.vectors + v;
-    for (const int32_t last = chunk->pixels.end - pixels; first <= last;
-         first += pixels, sums += pixels * f.vectors)
-        npu_finish_pixels(&f, sums, first, pixels, count, e);
-    return first;
-}
-
-NPU_OUTLINED void npu_finish_rest(const npu_chunk *chunk, int32_t v, int32_t first, int32_t count,
-                                  npu_ending e) {
-    npu_finish_from(chunk, v, first, 1, count, e);
-}
-
-/* Masks make a part of a vector as cheap as a whole one. */
-NPU_OUTLINED int32_t npu_finish_common(const npu_chunk *chunk, int32_t v, int32_t count,
-                                       npu_ending e) {
-    const int32_t first = chunk->pixels.begin;
-    if (!NPU_HAS_MASKS && count < NPU_LANES) return first;
-#define NPU_COMMON(kind, output_type, residual_type)                                               \
-    if (e.rescale == kind && e.output == output_type && e.residual == residual_type)               \
-    return npu_finish_from(chunk, v, first, NPU_TILE_VECTORS, NPU_HAS_MASKS ? count : NPU_LANES,   \
-                           (npu_ending){kind, output_type, residual_type})
-    if (NPU_HAS_FLOORED_FMA) {
-        NPU_COMMON(NPU_FLOORED, NPU_I8, NPU_NO_RESIDUAL);
-        NPU_COMMON(NPU_FLOORED, NPU_I8, NPU_I8);
+NPU_VECTOR void npu_deliver_chunk(const npu_chunk *chunk, npu_ending e) {
+    if (chunk->count == NPU_SLICE) {
+        npu_deliver(chunk, 0, NPU_TILE_VECTORS, NPU_SLICE, e);
+        return;
     }
-    NPU_COMMON(NPU_TIES_UP, NPU_I8, NPU_NO_RESIDUAL);
-    e.rescale = npu_max(e.rescale, NPU_TIES_AWAY);
-    NPU_COMMON(NPU_TIES_AWAY, NPU_I8, NPU_NO_RESIDUAL);
-    NPU_COMMON(NPU_TIES_AWAY, NPU_I8, NPU_I8);
-    NPU_COMMON(NPU_TIES_AWAY, NPU_I16, NPU_NO_RESIDUAL);
-    e.rescale = npu_max(e.rescale, NPU_ANY_FACTOR);
-    NPU_COMMON(NPU_ANY_FACTOR, NPU_I8, NPU_I8);
-    NPU_COMMON(NPU_ANY_FACTOR, NPU_I8, NPU_I16);
-    NPU_COMMON(NPU_ANY_FACTOR, NPU_I16, NPU_NO_RESIDUAL);
-    return first;
+    int32_t v = 0;
+    for (; !NPU_HAS_MASKS && v < chunk->count / NPU_LANES; v++)
+        npu_deliver(chunk, v, 1, NPU_LANES, e);
+    for (; v < chunk->vectors; v++)
+        npu_deliver(chunk, v, 1, npu_min(chunk->count - v * NPU_LANES, NPU_LANES), e);
 }
 
-NPU_VECTOR void npu_finish_real_vector(const npu_chunk *chunk, int32_t v, int32_t count,
-                                       int scaled) {
-    const npu_finisher f = npu_finisher_of(chunk, v);
-    const npu_bounds bounds = chunk->band->p->bounds;
-    const npu_ints *sums = chunk->sums + v;
-    for (ptrdiff_t i = chunk->pixels.begin, end = chunk->pixels.end; i < end;
-         i++, sums += f.vectors) {
-        npu_reals x = scaled ? npu_to_reals(*sums) * f.scales : (npu_reals)*sums;
+NPU_VECTOR void npu_finish_real_channels(const npu_chunk *given, int32_t v, int32_t count,
+                                         int scaled) {
+    const npu_chunk chunk = *given;
+    const npu_bounds bounds = chunk.band->p->bounds;
+    const npu_reals scales = (npu_reals)npu_constant(&chunk, v, NPU_SCALE);
+    const ptrdiff_t channel = chunk.block->channel + v * NPU_LANES;
+    const void *const residual = chunk.band->call->in[NPU_RESIDUAL];
+    void *const out = chunk.band->call->out;
+    const npu_ints *sums = chunk.sums + v;
+    for (ptrdiff_t i = chunk.pixels.begin; i < chunk.pixels.end; i++, sums += chunk.vectors) {
+        npu_reals x = scaled ? npu_to_reals(*sums) * scales : (npu_reals)*sums;
         NPU_OPAQUE(x); /* the product is rounded before the sum, whatever the flags */
-        if (f.residual)
-            x += (npu_reals)npu_load_as(NPU_F32, f.residual, f.channel + f.residuals[i], count);
-        npu_store_as(NPU_F32, f.out, f.channel + f.outputs[i], npu_bounded_reals(x, &bounds),
+        if (residual)
+            x += (npu_reals)npu_load_as(NPU_F32, residual, channel + chunk.residuals[i], count);
+        npu_store_as(NPU_F32, out, channel + chunk.outputs[i], npu_bounded_reals(x, &bounds),
                      count);
     }
 }
 
 NPU_OUTLINED void npu_finish_real_chunk(const npu_chunk *chunk) {
-    const int32_t whole = chunk->block->count / NPU_LANES, rest = chunk->block->count % NPU_LANES;
+    const int32_t whole = chunk->count / NPU_LANES, rest = chunk->count % NPU_LANES;
     const int scaled = chunk->band->p->input.type != NPU_F32;
-    for (int32_t v = 0; v < whole; v++) npu_finish_real_vector(chunk, v, NPU_LANES, scaled);
-    if (rest) npu_finish_real_vector(chunk, whole, rest, scaled);
+    for (int32_t v = 0; v < whole; v++) npu_finish_real_channels(chunk, v, NPU_LANES, scaled);
+    if (rest) npu_finish_real_channels(chunk, whole, rest, scaled);
 }
 
 NPU_OUTLINED void npu_finish_int_chunk(const npu_chunk *chunk) {
     const npu_product *p = chunk->band->p;
-    const npu_ending e = {
-        chunk->block->rescale,
-        p->output.type,
-        chunk->band->call->in[NPU_RESIDUAL] ? p->residual.tensor.type : NPU_NO_RESIDUAL,
-    };
-    if (e.output == NPU_F32) {
+    const int32_t output = p->output.type;
+    const int32_t residual =
+        chunk->band->call->in[NPU_RESIDUAL] ? p->residual.tensor.type : NPU_NO_RESIDUAL;
+    if (output == NPU_F32) {
         npu_finish_real_chunk(chunk);
         return;
     }
-    for (int32_t v = 0; v < chunk->vectors; v++) {
-        const int32_t count = npu_min(chunk->block->count - v * NPU_LANES, NPU_LANES);
-        const int32_t done = npu_finish_common(chunk, v, count, e);
-        if (done < chunk->pixels.end) npu_finish_rest(chunk, v, done, count, e);
-    }
+    if (!chunk->floors) npu_rescale_chunk(chunk);
+#define NPU_ENDING(output_type, residual_type)                                                     \
+    if (output == output_type && residual == residual_type)                                        \
+    npu_deliver_chunk(chunk, (npu_ending){output_type, residual_type})
+    NPU_ENDING(NPU_I8, NPU_NO_RESIDUAL);
+    NPU_ENDING(NPU_I8, NPU_I8);
+    NPU_ENDING(NPU_I8, NPU_I16);
+    NPU_ENDING(NPU_I16, NPU_NO_RESIDUAL);
+    NPU_ENDING(NPU_I16, NPU_I8);
+    NPU_ENDING(NPU_I16, NPU_I16);
 }
 
 #endif

@@ -2,13 +2,12 @@
 #ifndef NPU_VECTOR_LAYOUT_H
 #define NPU_VECTOR_LAYOUT_H
 
+#include "vector/pack_squares.h"
 #include "vector/packed.h"
 
 enum {
     NPU_BAND_BYTES = 12 << 10, /* stays in the first cache */
     NPU_BAND_PIXELS = 192,     /* but is worth a pass over the weights */
-    NPU_LEAST_SQUARES = 12,
-    NPU_SLICE = NPU_TILE_VECTORS * NPU_LANES,
     NPU_MAX_SCRATCH = 1 << 28
 };
 
@@ -44,12 +43,6 @@ NPU_INLINE int npu_is_lone(const npu_window_axis *axis, int32_t inputs, int32_t 
     return inputs == 1 && outputs == 1 && axis->size == 1 && axis->padding == 0;
 }
 
-/* Of the product, as it meets the residual. */
-NPU_INLINE npu_domain npu_own_domain(const npu_residual *r) {
-    const npu_domain domain = {r->low - r->zero_point, r->high - r->zero_point, 0};
-    return domain;
-}
-
 NPU_INLINE int32_t npu_choose_word(const npu_product *p) {
     if (p->input.type == NPU_F32) return NPU_ONE_REAL;
     const int bytes = NPU_HAS_BYTE_DOT && p->input.type == NPU_I8 && !p->weight_zero_point;
@@ -73,24 +66,8 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
 }
 
 NPU_INLINE int npu_needs_ties_away(const npu_product *p, const npu_call *call) {
-    const int rectified = call->in[NPU_RESIDUAL] ? p->residual.low >= p->residual.zero_point
-                                                 : p->bounds.low >= p->output.zero_point;
-    return !rectified && p->input.type != NPU_I16;
-}
-
-/* Winograd's transform needs int16, so it cannot beat the dot product of bytes. Its weights are
- * larger, and want many squares to pay for reading them. Four times a sum must fit 32 bits. */
-NPU_INLINE int32_t npu_choose_squares(const npu_layout *l) {
-    const npu_product *p = l->p;
-    const npu_window_axis *rows = &p->window.rows, *columns = &p->window.columns;
-    const int32_t squares = npu_divide_up(p->output.width, 2);
-    if (!l->joined || l->packed.word == NPU_FOUR_BYTES || p->input.type == NPU_I16) return 0;
-    if (rows->size != 3 || rows->stride != 1 || rows->dilation != 1 || columns->size != 3 ||
-        columns->stride != 1)
-        return 0;
-    if (l->depth < 16 || l->depth > 1024 || l->outputs < 16 || p->output.height < 4 || squares < 2)
-        return 0;
-    return (int64_t)squares * (p->output.height / 2) >= NPU_LEAST_SQUARES ? squares : 0;
+    const npu_domain goal = npu_goal_of(p, call);
+    return goal.low < goal.zero_point && p->input.type != NPU_I16;
 }
 
 /* The block that starts where this one ends. Blocks of a group come out about equal. */
@@ -104,7 +81,7 @@ NPU_INLINE npu_block npu_block_after(const npu_layout *l, npu_block block) {
     const int32_t even = npu_divide_up(vectors, npu_divide_up(vectors, NPU_TILE_VECTORS));
     const int32_t input = (l->depthwise ? channel : group * l->depth) - l->packed.inputs.begin;
     npu_block next = {channel, npu_min(left, (l->depthwise ? NPU_TILE_VECTORS : even) * NPU_LANES),
-                      l->packed.sliced ? 0 : input * l->staged_size, 0, 0};
+                      l->packed.sliced ? 0 : input * l->staged_size, 0, 0, 0};
     return next;
 }
 
@@ -148,7 +125,8 @@ NPU_INLINE void npu_lay_out_words(npu_layout *l) {
     l->staged_size = l->depthwise ? 4 : 4 / elements;
     l->runs = rows * (l->joined ? 1 : window->columns.size);
     l->run_words = npu_divide_up((l->joined ? joined_columns : 1) * l->depth, elements);
-    if (l->packed.squares) l->runs = 16, l->run_words = npu_divide_up(l->depth, elements);
+    if (l->packed.squares)
+        l->runs = npu_planes(&l->packed), l->run_words = npu_divide_up(l->depth, elements);
     l->packed.words = l->runs * l->run_words;
     l->packed.rows = woven ? rows : npu_extent(&window->rows, 1);
     l->packed.advance = woven ? rows : window->rows.stride;
@@ -160,7 +138,7 @@ NPU_INLINE int npu_lay_out_band(npu_layout *l) {
     const int64_t channels = packed->sliced ? NPU_SLICE : packed->inputs.end - packed->inputs.begin;
     const int64_t pixel = channels * l->staged_size;
     packed->width = l->p->output.width / packed->fold;
-    packed->columns = npu_extent(columns, npu_max(l->p->output.width, 2 * packed->squares));
+    packed->columns = npu_extent(columns, npu_max(l->p->output.width, packed->side * packed->squares));
     if (pixel * (packed->columns + packed->fold * columns->stride) > NPU_MAX_SCRATCH) return 0;
     packed->pixel = (int32_t)pixel;
     packed->pitch = packed->pixel * packed->columns;
@@ -168,7 +146,7 @@ NPU_INLINE int npu_lay_out_band(npu_layout *l) {
     packed->band = npu_max((int32_t)(NPU_BAND_BYTES / npu_scratch_per_row(packed)),
                            l->depthwise ? 1 : npu_divide_up(NPU_BAND_PIXELS, packed->width));
     packed->band = npu_min(packed->band, l->p->output.height);
-    if (packed->squares) packed->band += packed->band % 2;
+    packed->band += -packed->band & (packed->side - 1);
     return npu_scratch_for(packed, packed->band) <= NPU_MAX_SCRATCH;
 }
 
@@ -185,9 +163,11 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     l->outputs = p->output.channels / groups;
     npu_packed *packed = &l->packed;
     packed->word = npu_choose_word(p);
-    packed->sliced = depthwise && call->channels.end - call->channels.begin > NPU_SLICE;
+    packed->side = depthwise ? 1 : npu_choose_side(p, call, packed->word);
+    if (packed->side > 1 && packed->word == NPU_FOUR_BYTES) packed->word = NPU_TWO_SHORTS;
+    packed->sliced = depthwise && call->channels.end - call->channels.begin >= NPU_SLICE;
     packed->fold = packed->sliced ? 1 : npu_choose_fold(l);
-    packed->squares = npu_choose_squares(l);
+    packed->squares = packed->side > 1 ? npu_divide_up(p->output.width, packed->side) : 0;
     packed->lone = groups == 1 && npu_is_lone(&p->window.rows, p->input.height, p->output.height) &&
                    npu_is_lone(&p->window.columns, p->input.width, p->output.width);
     packed->ties_away = npu_needs_ties_away(p, call);
@@ -195,7 +175,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
     if (call->in[NPU_RESIDUAL] && p->output.type != NPU_F32)
         packed->adder =
-            npu_adder_of(&p->residual.alignment, npu_own_domain(&p->residual),
+            npu_adder_of(&p->residual.alignment, npu_goal_of(p, call),
                          npu_domain_of(&p->residual.tensor), npu_domain_of(&p->output), 0);
     l->channels.end *= packed->fold;
     npu_lay_out_words(l);

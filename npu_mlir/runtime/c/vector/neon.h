@@ -88,6 +88,10 @@ NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
     return npu_largest_reals(vabdq_f32(x, vrndnq_f32(x)), distance);
 }
 
+NPU_VECTOR int npu_any_zero(npu_ints x) {
+    return vminvq_u32((uint32x4_t)x) == 0;
+}
+
 NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
     return vmaxvq_u32(vcgtq_f32(a, b)) != 0;
 }
@@ -157,6 +161,13 @@ NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
 
 NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
     npu_store_bytes(to, (npu_ints)npu_narrowed(x), 2 * (count & 7));
+}
+
+/* A tile's width of whole vectors at once, saturating. */
+NPU_VECTOR void npu_store_all_i8(void *to, const npu_ints x[NPU_TILE_VECTORS]) {
+    const int16x8_t low = vqmovn_high_s32(vqmovn_s32(x[0]), x[1]);
+    const int16x8_t high = vqmovn_high_s32(vqmovn_s32(x[2]), x[3]);
+    vst1q_s8(to, vqmovn_high_s16(vqmovn_s16(low), high));
 }
 
 #endif

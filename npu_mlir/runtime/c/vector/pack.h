@@ -2,11 +2,11 @@
 #ifndef NPU_VECTOR_PACK_H
 #define NPU_VECTOR_PACK_H
 
-#include "kernels/sparse.h"
 #include "npu_math.h"
 #include "vector/elements.h"
 #include "vector/layout.h"
 #include "vector/pack_floored.h"
+#include "vector/slide.h"
 
 NPU_INLINE int npu_finishable(const npu_product *p, const npu_call *call) {
     const npu_residual *r = &p->residual;
@@ -16,14 +16,7 @@ NPU_INLINE int npu_finishable(const npu_product *p, const npu_call *call) {
     if (!npu_is_quantized(p->output.type) || !npu_is_quantized(p->input.type)) return 0;
     return !call->in[NPU_RESIDUAL] ||
            (npu_is_quantized(r->tensor.type) &&
-            npu_can_sum(&r->alignment, npu_own_domain(r), npu_domain_of(&r->tensor)));
-}
-
-/* Integer weights come without their zero point, and floats as their bits. */
-NPU_INLINE int32_t npu_weight(const npu_product *p, const npu_call *call, ptrdiff_t at) {
-    if (call->in[NPU_WEIGHT_TABLE] && (at = npu_sparse_place(p, call, at)) < 0) return 0;
-    if (p->input.type == NPU_F32) return ((const npu_i32 *)call->in[NPU_WEIGHTS])[at];
-    return ((const int8_t *)call->in[NPU_WEIGHTS])[at] - p->weight_zero_point;
+            npu_can_sum(&r->alignment, npu_goal_of(p, call), npu_domain_of(&r->tensor)));
 }
 
 typedef struct {
@@ -60,27 +53,17 @@ NPU_INLINE void npu_pack_filter(const npu_layout *l, int32_t channel, npu_filter
     }
 }
 
-/* Twice Winograd's transform of three taps, which lie `step` apart, in place. */
-NPU_INLINE void npu_spread_taps(double *taps, int step) {
-    const double a = taps[0], b = taps[step], c = taps[2 * step];
-    taps[0] = 2 * a;
-    taps[step] = a + b + c;
-    taps[2 * step] = a - b + c;
-    taps[3 * step] = 2 * c;
-}
-
 NPU_INLINE void npu_pack_transformed_filter(const npu_layout *l, int32_t channel, npu_filter *f) {
-    const int real = l->packed.word == NPU_ONE_REAL;
+    const int real = l->packed.word == NPU_ONE_REAL, span = l->packed.side + 2;
     for (int32_t i = 0; i < l->depth; i++) {
-        double taps[16];
+        double taps[36];
         npu_word weight;
         for (int tap = 0; tap < 9; tap++) {
             weight.bits = npu_take_weight(l, f, ((ptrdiff_t)channel * 9 + tap) * l->depth + i);
-            taps[tap / 3 * 4 + tap % 3] = real ? weight.real / 4.0 : weight.bits;
+            taps[tap / 3 * span + tap % 3] = real ? weight.real / 4.0 : weight.bits;
         }
-        for (int row = 0; row < 3; row++) npu_spread_taps(taps + 4 * row, 1);
-        for (int column = 0; column < 4; column++) npu_spread_taps(taps + column, 4);
-        for (int run = 0; run < 16; run++) {
+        npu_spread_window(taps, l->packed.side);
+        for (int run = 0; run < l->runs; run++) {
             weight.real = (float)taps[run];
             npu_put_weight(l, f, run, i, real ? weight.bits : (int32_t)taps[run]);
         }
@@ -146,12 +129,15 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
         block->rescale = NPU_WIDE;
         return l->packed.fold == 1;
     }
-#if NPU_HAS_FLOORED_FMA
-    const npu_goal goal = npu_goal_of(p, l->call->in[NPU_RESIDUAL] != NULL, l->packed.ties_away);
-    if (scalable && fits && p->input.type != NPU_F32 && block->rescale != NPU_BY_FLOAT &&
-        npu_pack_floored((npu_ints *)data, ranges, block->count, goal))
+    if (NPU_HAS_FLOORED_FMA && scalable && fits && p->input.type != NPU_F32 &&
+        block->rescale != NPU_BY_FLOAT &&
+        npu_pack_floored(data, lanes, ranges, block->count, p->input.type == NPU_I16,
+                         npu_goal_of(p, l->call)))
         block->rescale = NPU_FLOORED;
-#endif
+    block->slides =
+        l->packed.sliced && l->packed.word == NPU_FOUR_BYTES && npu_can_slide(p, l->call, block);
+    for (int32_t i = 0; block->slides && i < npu_constant_count(&l->packed) + l->packed.words; i++)
+        npu_order_for_sliding(data + i * NPU_SLICE);
     return scalable;
 }
 

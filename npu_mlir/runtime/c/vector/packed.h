@@ -14,17 +14,20 @@ enum { NPU_FOUR_BYTES, NPU_TWO_SHORTS, NPU_ONE_REAL };
 
 /* A block's data is these, each for all its vectors of channels, and then its weights. */
 enum { NPU_START, NPU_SCALE, NPU_SHIFT };
-enum { NPU_HIGH = NPU_SCALE, NPU_LOW, NPU_OFFSET, NPU_PIVOT, NPU_NEGATIVE_OFFSET }; /* if floored */
+enum { NPU_HIGH = NPU_SCALE, NPU_LOW, NPU_NUDGE, NPU_OFFSET }; /* if floored */
 
 /* How a block is rescaled: by a kind of npu_scale, by a float, by floored.h or by wide.h. */
 enum { NPU_BY_FLOAT = NPU_ANY_FACTOR + 1, NPU_FLOORED, NPU_WIDE };
 
-/* Output channels that are computed together. */
+enum { NPU_SLICE = NPU_TILE_VECTORS * NPU_LANES };
+
+/* Output channels that are computed together: at most a slice. */
 typedef struct {
     int32_t channel, count;
     int32_t input; /* bytes from a staged pixel to the block's first input */
     int32_t data;  /* bytes from the start of the npu_packed */
     int32_t rescale;
+    int32_t slides; /* whether slide.h computes it */
 } npu_block;
 
 typedef struct {
@@ -34,7 +37,8 @@ typedef struct {
     int32_t ties_away;    /* unless a ReLU hides how negative ties round */
     int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
     int32_t width;        /* in folded pixels */
-    int32_t squares;      /* in a row, if winograd.h computes it */
+    int32_t side;         /* of the squares of winograd.h, or 1; a band is a multiple of it */
+    int32_t squares;      /* in a row, or 0 */
     int32_t lone;         /* whether there is one pixel, in and out */
     int32_t band;         /* the output rows to stage at once, if the scratch allows */
     npu_span inputs;      /* the channels that are staged */
@@ -48,7 +52,21 @@ typedef struct {
 } npu_packed;
 
 /* Staging and tiles read and write whole vectors, so they reach beyond the end. */
-enum { NPU_SLACK = 32 * NPU_VECTOR_BYTES };
+enum { NPU_SLACK = 48 * NPU_VECTOR_BYTES };
+
+/* What the rescale of a sum gives: the output, or what meets the residual, with no zero point. */
+NPU_INLINE npu_domain npu_goal_of(const npu_product *p, const npu_call *call) {
+    const npu_residual *r = &p->residual;
+    const npu_domain own = {r->low - r->zero_point, r->high - r->zero_point, 0};
+    const npu_domain output = {p->bounds.low, p->bounds.high, p->output.zero_point};
+    return call->in[NPU_RESIDUAL] ? own : output;
+}
+
+/* Whether a saturating store is all that follows the rescale. */
+NPU_INLINE int npu_ends_in_bytes(const npu_product *p, const npu_call *call) {
+    return !call->in[NPU_RESIDUAL] && p->output.type == NPU_I8 && p->bounds.low == INT8_MIN &&
+           p->bounds.high == INT8_MAX;
+}
 
 NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {
     return (bytes + NPU_VECTOR_BYTES - 1) & -NPU_VECTOR_BYTES;
@@ -59,26 +77,25 @@ NPU_INLINE int32_t npu_word_elements(int32_t word) {
 }
 
 NPU_INLINE int32_t npu_constant_count(const npu_packed *packed) {
-    if (!NPU_HAS_FLOORED_FMA) return NPU_SHIFT + 1;
-    return packed->ties_away ? NPU_NEGATIVE_OFFSET + 1 : NPU_OFFSET + 1;
+    return 1 + (NPU_HAS_FLOORED_FMA && packed->word != NPU_ONE_REAL ? NPU_OFFSET : NPU_SHIFT);
 }
 
-NPU_INLINE int32_t npu_least_band(const npu_packed *packed) {
-    return packed->squares ? 2 : 1;
+NPU_INLINE int32_t npu_planes(const npu_packed *packed) {
+    return (packed->side + 2) * (packed->side + 2);
 }
 
-/* One vector more than the 16 planes, so that squares fall in different sets of the cache. */
+/* One vector more than the planes, so that squares fall in different sets of the cache. */
 NPU_INLINE int32_t npu_square_bytes(const npu_packed *packed) {
-    return 16 * npu_whole_vectors(packed->pixel) + NPU_VECTOR_BYTES;
+    return npu_planes(packed) * npu_whole_vectors(packed->pixel) + NPU_VECTOR_BYTES;
 }
 
 /* The scratch holds three offsets for each pixel of a band, a row of padding, the transformed
  * inputs and the products of any squares, and the staged rows. targets/scratch.py agrees. */
 NPU_INLINE int64_t npu_scratch_per_row(const npu_packed *packed) {
     const int64_t square =
-        packed->squares ? npu_square_bytes(packed) + 16 * NPU_TILE_VECTORS * NPU_VECTOR_BYTES : 0;
+        npu_square_bytes(packed) + npu_planes(packed) * NPU_TILE_VECTORS * NPU_VECTOR_BYTES;
     return (int64_t)packed->advance * packed->pitch + 12 * (int64_t)packed->width +
-           packed->squares * square / 2;
+           packed->squares * square / packed->side;
 }
 
 NPU_INLINE int64_t npu_scratch_for(const npu_packed *packed, int32_t band) {

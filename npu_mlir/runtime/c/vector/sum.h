@@ -1,5 +1,5 @@
-/* The sum of two quantized values. It takes three rescales, but an estimate in floats rounds to
- * the same integer unless it falls next to a tie, so they are rarely needed. */
+/* The sum of two quantized values. It takes three rescales, but an estimate from two dot products
+ * rounds to the same integer unless it falls next to a tie, so they are rarely needed. */
 #ifndef NPU_VECTOR_SUM_H
 #define NPU_VECTOR_SUM_H
 
@@ -10,13 +10,15 @@ typedef struct {
     int32_t low, high, zero_point;
 } npu_domain;
 
-enum { NPU_GUARD = 400 };
+enum { NPU_MOST_FRACTION_BITS = 24, NPU_FINE_BITS = 15 };
 
-/* Operands and result are stored values, with their zero points. */
+/* Operands and result are stored values, with their zero points. For the estimate, both operands
+ * are shifted to fill the halves of a word. It is a fixed-point number, raised by its own doubt. */
 typedef struct {
-    float lhs, rhs, offset; /* the estimate is x * lhs + y * rhs + offset */
-    float trusted;          /* how far from an integer it may lie */
-    int32_t guarded;        /* whether that holds only while y * rhs + offset is within NPU_GUARD */
+    int32_t lhs_shift, rhs_shift;
+    uint32_t coarse, fine; /* the two factors, and their next NPU_FINE_BITS */
+    int32_t offset, fraction_bits;
+    int32_t sure; /* the estimate holds if it has any of these bits */
     int32_t lhs_zero, rhs_zero, output_zero, subtracts;
     npu_alignment alignment;
 } npu_adder;
@@ -29,7 +31,8 @@ NPU_INLINE npu_domain npu_domain_of(const npu_tensor *t) {
 
 NPU_INLINE int npu_can_align(npu_domain d, int32_t left_shift, npu_factor factor) {
     if (!npu_can_scale(factor) || factor.shift > 0 || left_shift < 0 || left_shift > 30) return 0;
-    return npu_max(d.zero_point - d.low, d.high - d.zero_point + 1) <= 1 << (30 - left_shift);
+    return d.low >= INT16_MIN && d.high <= INT16_MAX &&
+           npu_max(d.zero_point - d.low, d.high - d.zero_point + 1) <= 1 << (30 - left_shift);
 }
 
 NPU_INLINE int npu_can_sum(const npu_alignment *a, npu_domain lhs, npu_domain rhs) {
@@ -37,75 +40,113 @@ NPU_INLINE int npu_can_sum(const npu_alignment *a, npu_domain lhs, npu_domain rh
            npu_can_scale(a->output);
 }
 
-NPU_INLINE double npu_magnitude(npu_domain d) {
-    return (double)npu_max(-d.low, d.high) + npu_max(-d.zero_point, d.zero_point);
+NPU_INLINE int32_t npu_spare_bits(npu_domain d) {
+    int32_t bits = 0;
+    while (bits < 8 && npu_max(~d.low, d.high) <= INT16_MAX >> (bits + 1)) bits++;
+    return bits;
+}
+
+NPU_INLINE double npu_magnitude(double x) {
+    return x < 0 ? -x : x;
+}
+
+NPU_INLINE int32_t npu_nearest_whole(double x) {
+    return (int32_t)(x < 0 ? x - 0.5 : x + 0.5);
+}
+
+NPU_INLINE void npu_put_factor(npu_adder *adder, int half, double factor) {
+    const int32_t coarse = npu_nearest_whole(factor);
+    const int32_t fine = npu_nearest_whole((factor - coarse) * (1 << NPU_FINE_BITS));
+    adder->coarse |= ((uint32_t)coarse & 0xFFFF) << 16 * half;
+    adder->fine |= ((uint32_t)fine & 0xFFFF) << 16 * half;
 }
 
 NPU_INLINE npu_adder npu_adder_of(const npu_alignment *a, npu_domain x, npu_domain y,
                                   npu_domain result, int subtracts) {
+    npu_adder adder = {.lhs_shift = npu_spare_bits(x),
+                       .rhs_shift = npu_spare_bits(y),
+                       .lhs_zero = x.zero_point,
+                       .rhs_zero = y.zero_point,
+                       .output_zero = result.zero_point,
+                       .subtracts = subtracts,
+                       .alignment = *a};
     const double output = npu_factor_value(a->output), whole = output * (1 << a->left_shift);
-    const double lhs = whole * npu_factor_value(a->lhs), rhs = whole * npu_factor_value(a->rhs);
-    const double signed_rhs = subtracts ? -rhs : rhs;
-    const double offset = result.zero_point - lhs * x.zero_point - signed_rhs * y.zero_point;
-    const double offset_size = offset < 0 ? -offset : offset, y_size = rhs * npu_magnitude(y);
-    /* The terms' sizes, for a sum that does not saturate: x's is at most the others' and the sum's.
-     */
-    const int guarded = y_size > 2 * NPU_GUARD && result.high <= INT8_MAX;
-    const double others = (guarded ? NPU_GUARD + 1 + offset_size : y_size) + offset_size;
-    const double by_result = others + result.high + 3, by_domain = lhs * npu_magnitude(x);
-    const double terms = others + (by_result < by_domain ? by_result : by_domain);
+    double lhs = whole * npu_factor_value(a->lhs);
+    double rhs = whole * npu_factor_value(a->rhs) * (subtracts ? -1 : 1);
+    const double offset = result.zero_point - lhs * x.zero_point - rhs * y.zero_point + 0.5;
+    lhs /= 1 << adder.lhs_shift;
+    rhs /= 1 << adder.rhs_shift;
+    const double reach = 32768 * (lhs + npu_magnitude(rhs)) + npu_magnitude(offset) + 2;
+    int32_t bits = NPU_MOST_FRACTION_BITS;
+    while (bits > 0 && reach * (1 << bits) > 32767.0 * 32768) bits--;
     /* Each aligned operand is off by less than 1, and the last rescale's first rounding by half a
-     * step before its shift. The estimate's roundings are within four parts in 2^24 of the terms.
-     */
+     * step before its shift. The estimate is off by less than 3 in its last place. */
     const double first_rounding = 0.5 / (double)((int64_t)1 << npu_max(-a->output.shift, 0));
-    const double doubt = 2 * output + first_rounding + terms / (1 << 22) + 1e-6;
-    const npu_adder adder = {(float)lhs,    (float)signed_rhs,
-                             (float)offset, (float)(0.5 - doubt),
-                             guarded,       x.zero_point,
-                             y.zero_point,  result.zero_point,
-                             subtracts,     *a};
+    const double one = 1 << bits, doubt = (2 * output + first_rounding) * one + 3;
+    if (4 * doubt > one) return adder;
+    int32_t unsure = 1;
+    while (unsure < 2 * doubt) unsure *= 2;
+    npu_put_factor(&adder, 0, lhs * one);
+    npu_put_factor(&adder, 1, rhs * one);
+    adder.offset = npu_nearest_whole(offset * one + doubt);
+    adder.fraction_bits = bits;
+    adder.sure = (1 << bits) - unsure;
     return adder;
 }
 
-NPU_OUTLINED npu_ints npu_exact_sum(npu_ints x, npu_ints y, const npu_adder *adder) {
+/* Replaces each x with its exact sum. */
+NPU_OUTLINED void npu_sum_exactly(npu_ints x[], const npu_ints y[], int vectors,
+                                  const npu_adder *adder) {
     const npu_alignment *a = &adder->alignment;
     const npu_scaler lhs = npu_scaler_for(a->lhs), rhs = npu_scaler_for(a->rhs);
     const npu_scaler output = npu_scaler_for(a->output);
     const int32_t unit = 1 << a->left_shift;
-    x = npu_scale((x - adder->lhs_zero) * unit, &lhs, NPU_ANY_FACTOR);
-    y = npu_scale((y - adder->rhs_zero) * unit, &rhs, NPU_ANY_FACTOR);
-    x = npu_scale(adder->subtracts ? x - y : x + y, &output, NPU_ANY_FACTOR);
-    return npu_between(x, npu_splat(-(1 << 30)), npu_splat(1 << 30)) + adder->output_zero;
+    for (int i = 0; i < vectors; i++) {
+        const npu_ints left = npu_scale((x[i] - adder->lhs_zero) * unit, &lhs, NPU_ANY_FACTOR);
+        const npu_ints right = npu_scale((y[i] - adder->rhs_zero) * unit, &rhs, NPU_ANY_FACTOR);
+        const npu_ints sum =
+            npu_scale(adder->subtracts ? left - right : left + right, &output, NPU_ANY_FACTOR);
+        x[i] = npu_between(sum, npu_splat(-(1 << 30)), npu_splat(1 << 30)) + adder->output_zero;
+    }
 }
 
+/* An adder's numbers, to be held in registers. */
 typedef struct {
-    npu_reals lhs, rhs, offset, trusted;
+    npu_words lhs_shift, rhs_shift;
+    npu_ints coarse, fine, offset, fraction_bits, sure;
     const npu_adder *adder;
 } npu_estimator;
 
 NPU_VECTOR npu_estimator npu_estimator_of(const npu_adder *a) {
-    const npu_estimator e = {npu_splat_real(a->lhs), npu_splat_real(a->rhs),
-                             npu_splat_real(a->offset), npu_splat_real(a->trusted), a};
+    npu_estimator e = {(npu_words)npu_splat(a->lhs_shift),
+                       (npu_words)npu_splat(a->rhs_shift + 16),
+                       npu_splat((int32_t)a->coarse),
+                       npu_splat((int32_t)a->fine),
+                       npu_splat(a->offset),
+                       npu_splat(a->fraction_bits),
+                       npu_splat(a->sure),
+                       a};
     return e;
 }
 
 /* Adds y to x. Several vectors at once keep the processor busy, and share one test. */
 NPU_VECTOR void npu_sum(npu_ints x[], const npu_ints y[], int vectors, const npu_estimator *e) {
-    npu_reals estimates[4], distance = {0};
-    NPU_UNROLLED(i, vectors) estimates[i] = npu_fma(npu_to_reals(y[i]), e->rhs, e->offset);
-    if (e->adder->guarded) {
-        NPU_UNROLLED(i, vectors)
-            distance = npu_largest_reals(estimates[i] * estimates[i], distance);
-        distance =
-            (npu_reals)((distance > (float)(NPU_GUARD * NPU_GUARD)) & (npu_ints)npu_splat_real(1));
+    npu_ints sums[NPU_TILE_VECTORS], least = e->sure;
+    NPU_UNROLLED(i, vectors) {
+        const npu_ints both = (npu_ints)(((npu_words)x[i] << e->lhs_shift & 0xFFFF) |
+                                         (npu_words)y[i] << e->rhs_shift);
+        const npu_ints rest = npu_dot_pairs(npu_splat(0), both, e->fine) >> NPU_FINE_BITS;
+        sums[i] = npu_dot_pairs(e->offset, both, e->coarse) + rest;
     }
-    NPU_UNROLLED(i, vectors) estimates[i] = npu_fma(npu_to_reals(x[i]), e->lhs, estimates[i]);
-    NPU_UNROLLED(i, vectors) distance = npu_farthest_from_whole(estimates[i], distance);
-    if (__builtin_expect(npu_any_above(distance, e->trusted), 0)) {
-        NPU_UNROLLED(i, vectors) x[i] = npu_exact_sum(x[i], y[i], e->adder);
-        return;
+    NPU_UNROLLED(i, vectors) least = npu_least(least, sums[i] & e->sure);
+    NPU_UNROLLED(i, vectors) sums[i] >>= e->fraction_bits;
+    if (__builtin_expect(npu_any_zero(least), 0)) {
+        npu_ints left[NPU_TILE_VECTORS], right[NPU_TILE_VECTORS]; /* only these need addresses */
+        NPU_UNROLLED(i, vectors) left[i] = x[i], right[i] = y[i];
+        npu_sum_exactly(left, right, vectors, e->adder);
+        NPU_UNROLLED(i, vectors) sums[i] = left[i];
     }
-    NPU_UNROLLED(i, vectors) x[i] = npu_nearest(estimates[i]);
+    NPU_UNROLLED(i, vectors) x[i] = sums[i];
 }
 
 #endif

@@ -25,11 +25,11 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     const npu_i32 *offset = chunk->offsets;
     const uint8_t *windows[NPU_TILE_PIXELS(1)];
     npu_ints weights[NPU_TILE_VECTORS];
-    /* Full tiles take turns to fetch a part of the next block's weights from main memory. */
+    /* Full tiles take turns to fetch half of the next block's weights from main memory. */
     const int fetches = !t.depthwise && t.vectors * t.pixels >= 4 * NPU_TILE_VECTORS &&
                         t.vectors > NPU_TILE_VECTORS / 2;
     const ptrdiff_t words = chunk->offsets_end - offset;
-    const npu_ints *ahead = filters + (t.vectors + (uint32_t)first / t.pixels % t.vectors) * words;
+    const npu_ints *ahead = filters + (t.vectors + (uint32_t)first / t.pixels % 2 * 2) * words;
     NPU_UNROLLED(i, t.pixels) {
         windows[i] = chunk->input + chunk->windows[first + i];
         __asm__("" : "+r"(windows[i])); /* or GCC splits the sum up again, inside the loop */
@@ -37,7 +37,7 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     }
     do {
         NPU_UNROLLED(v, t.vectors) weights[v] = npu_load(filters++);
-        if (fetches) __builtin_prefetch(ahead++, 0, 2);
+        NPU_UNROLLED(line, 2 * fetches) __builtin_prefetch(ahead++, 0, 2);
         NPU_UNROLLED(i, t.pixels) {
             const uint8_t *at = windows[i] + *offset;
             NPU_UNROLLED(v, t.vectors) {
@@ -52,19 +52,15 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
 #if NPU_HAS_FLOORED_FMA
 NPU_VECTOR void npu_floor_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int ties_away) {
     NPU_UNROLLED(v, t.vectors) {
-        const npu_floorer floorer = npu_floorer_at(chunk->data + v, t.vectors, ties_away);
+        const npu_floorer floorer = npu_floorer_at(chunk->data + v, t.vectors);
         NPU_UNROLLED(i, t.pixels) sums[i][v] = npu_floored(sums[i][v], &floorer, ties_away);
     }
 }
 
-NPU_VECTOR void npu_store_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first) {
-    int8_t *const out = chunk->bytes;
-    const int32_t last = chunk->block->count - (t.vectors - 1) * NPU_LANES;
-    NPU_UNROLLED(i, t.pixels) {
-        int8_t *to = out + chunk->outputs[first + i];
-        NPU_UNROLLED(v, t.vectors - 1) npu_store_i8(to + v * NPU_LANES, sums[i][v], NPU_LANES);
-        npu_store_i8(to + (t.vectors - 1) * NPU_LANES, sums[i][t.vectors - 1], last);
-    }
+NPU_VECTOR void npu_store_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first,
+                               int32_t count) {
+    NPU_UNROLLED(i, t.pixels)
+        npu_store_pixel(NPU_I8, chunk->bytes, chunk->outputs[first + i], sums[i], t.vectors, count);
 }
 #endif
 
@@ -73,12 +69,17 @@ NPU_VECTOR void npu_run_tile(const npu_chunk *chunk, npu_tiling t, int pixels, i
     t.pixels = pixels;
     npu_sum_tile(sums, chunk, t, first);
 #if NPU_HAS_FLOORED_FMA
-    if (t.word == NPU_FOUR_BYTES && chunk->bytes) {
+    if (t.word == NPU_FOUR_BYTES && chunk->floors) {
         if (chunk->ties_away)
             npu_floor_tile(sums, chunk, t, 1);
         else
             npu_floor_tile(sums, chunk, t, 0);
-        npu_store_tile(sums, chunk, t, first);
+    }
+    if (t.word == NPU_FOUR_BYTES && chunk->bytes) {
+        if (t.vectors == NPU_TILE_VECTORS && chunk->count == NPU_SLICE)
+            npu_store_tile(sums, chunk, t, first, NPU_SLICE);
+        else
+            npu_store_tile(sums, chunk, t, first, npu_min(chunk->count, NPU_SLICE - 1));
         return;
     }
 #endif
@@ -87,7 +88,10 @@ NPU_VECTOR void npu_run_tile(const npu_chunk *chunk, npu_tiling t, int pixels, i
         NPU_UNROLLED(v, t.vectors) *to++ = sums[i][v];
 }
 
-NPU_VECTOR void npu_run_tiles(const npu_chunk *chunk, int word, int depthwise, int vectors) {
+NPU_VECTOR void npu_run_tiles(const npu_chunk *given, int word, int depthwise, int vectors) {
+    npu_chunk copy = *given; /* which no store can change */
+    const npu_chunk *chunk = &copy;
+    copy.vectors = vectors;
     const npu_tiling t = {word, depthwise, vectors, 0};
     const int32_t full = NPU_TILE_PIXELS(vectors), end = chunk->pixels.end;
     int32_t at = chunk->pixels.begin;

@@ -54,6 +54,6 @@ PACKING_KERNELS(PACKING_FUNCTIONS)
 /* clang-format on */
 
 static int32_t scratch(const void *packed, int least) {
-    return (int32_t)npu_scratch_for(packed, least ? npu_least_band(packed)
-                                                  : ((const npu_packed *)packed)->band);
+    const npu_packed *layer = packed;
+    return (int32_t)npu_scratch_for(layer, least ? layer->side : layer->band);
 }
