@@ -13,6 +13,7 @@ from npu_mlir.runtime.native import PORTABLE, NativeEngine, VectorCall
 from npu_mlir.runtime.parameters import TYPES
 
 PREFIX = "vector_"
+PACKING = ("conv_int", "conv_real", "depthwise_int", "depthwise_real")
 PACKED = np.dtype("uint32")  # no other constant has this type
 
 
@@ -29,6 +30,8 @@ def vectorize(program: Program) -> tuple[Program, str]:
     def packed(call: Call, found: VectorCall) -> Call:
         if not found.packed:
             return replace(call, kernel=PREFIX + call.kernel)
+        if call.kernel not in PACKING:  # the source keeps the smaller form of the weights
+            return call
         if found.scratch > (call.scratch.size if call.scratch else 0):
             note(f"layer '{call.layer}' gets a portable kernel, since it has too little scratch")
             return call

@@ -1,17 +1,31 @@
 """Every vector variant that this processor can run, against the portable kernels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from kernel_calls import MAKERS, Bench, random_product
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.numerics.fixed_point import Alignment
+from npu_mlir.numerics.fixed_point import Alignment, split
 from npu_mlir.runtime import native
 from npu_mlir.runtime.commands import Call
-from npu_mlir.runtime.parameters import Binary, Bounds, Tensor
+from npu_mlir.runtime.parameters import (
+    TYPES,
+    Binary,
+    Bounds,
+    Product,
+    Residual,
+    Tensor,
+    Window,
+    WindowAxis,
+)
 
 CASES = 300
 TOLERANCES = {"conv_real": 1e-3, "depthwise_real": 1e-5, "softmax_real": 1e-6}
+TOLERANCES |= dict.fromkeys(["conv_half", "compressed_conv"], 1e-3)
+TOLERANCES |= dict.fromkeys(["depthwise_half", "compressed_depthwise"], 1e-5)
+CONVOLUTIONS = ("conv_int", "conv_real")
 
 
 @pytest.fixture(params=["avx2", "avx512_vnni"])
@@ -45,20 +59,97 @@ def test_seeded_calls(compare, kernel):
     assert taken > 0.7 * CASES
 
 
-@pytest.mark.parametrize("kernel", ["conv_int", "conv_real"])
 @pytest.mark.parametrize(
-    ("geometry", "size"),
-    [((3, 1, 1), (7, 9)), ((3, 1, 1), (12, 30)), ((1, 1, 1), (1, 1))],
-    ids=["odd winograd", "wide winograd", "dense"],
+    ("kernel", "geometry", "size"),
+    [
+        *((kernel, (3, 1, 1), size) for kernel in CONVOLUTIONS for size in [(7, 11), (12, 30)]),
+        *((kernel, (1, 1, 1), (1, 1)) for kernel in CONVOLUTIONS),
+        *(("depthwise_int", (3, stride, 1), None) for stride in (1, 2)),
+    ],
 )
 def test_special_shapes(compare, kernel, geometry, size):
-    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES // 4)]
+    """Winograd's squares, a dense layer, and the window that slides in registers."""
+    benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES // 2)]
     calls = [random_product(bench, kernel, 1, geometry, size) for bench in benches]
     assert sum(map(compare, benches, calls)) > 0.9 * len(calls)
 
 
+def plain_convolution(bench, x, weights, bias, factors, dtype, padding=0):
+    """Of an image by (outputs, rows, columns, inputs) weights, with the output's whole range."""
+    (height, width, depth), (channels, size, *_) = x.shape, weights.shape
+    source = Tensor(0, height, width, depth, width * depth, depth, 1)
+    y, at = bench.tensor(dtype, height, width, channels)
+    axis, limits = WindowAxis(size, 1, 1, padding), np.iinfo(dtype)
+    bounds = Bounds(limits.min, limits.max)
+    product = Product(source, y, Window(axis, axis), 1, 0, 0, bounds, Residual())
+    constants = (weights.astype("int8"), bias.astype("int32"), *split(factors))
+    inputs = (bench.place(x.astype("int8")), *map(bench.constant, constants))
+    return Call("conv_int", product, at, inputs, range(height), range(channels))
+
+
+@pytest.mark.parametrize("depth", [224, 227, 228, 256])
+def test_squares_at_the_largest_sums(compare, depth):
+    """Past 227 channels of the largest weights, the wrapped sums would no longer be exact."""
+    bench = Bench(np.random.default_rng(depth))
+    x = np.full((16, 16, depth), -128)
+    x[8:] = bench.rng.choice([-128, 127], (8, 16, 1))
+    weights = np.full((32, 3, 3, depth), -128)
+    weights[16:] = bench.rng.choice([-128, 127], (16, 3, 3, 1))
+    factors = np.full(32, 2.0**-11)
+    assert compare(bench, plain_convolution(bench, x, weights, np.zeros(32), factors, "int16", 1))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_rescales_of_consecutive_sums(compare, dtype):
+    """Each channel meets 32,512 sums in a row, around zero or where floats stop being exact."""
+    x = np.moveaxis(np.indices((256, 127)) - 128, 0, -1)
+    weights = np.tile([127, 1], (64, 1, 1, 1))
+    for seed in range(30):
+        bench = Bench(np.random.default_rng(seed))
+        middle = bench.pick(0, 1 << 18, (1 << 24) - (1 << 15), 1 << 24, 1 << 25)
+        bias = bench.rng.choice([-middle, middle], 64)
+        factors = np.iinfo(dtype).max / max(middle, 1 << 14) * bench.rng.uniform(0.3, 1, 64)
+        factors[:16] = np.exp2(np.floor(np.log2(factors[:16])))
+        assert compare(bench, plain_convolution(bench, x, weights, bias, factors, dtype))
+
+
+def narrowed(bench, call, form):
+    """A float convolution with its weights as float16 or as codes, and float16 at some ends."""
+    p, (x, weights, bias, *_, residual) = call.parameters, call.inputs
+    is_depthwise, values = call.kernel == "depthwise_real", bench.constants[weights.constant]
+
+    def maybe_half(tensor, at):
+        if at is None or bench.pick(False, True):
+            return tensor, at
+        half = tensor._replace(type=TYPES.index(np.dtype("float16")))
+        return half, bench.place(bench.values("float16", at.size // 4))
+
+    (source, x), (added, residual) = maybe_half(p.input, x), maybe_half(p.residual.tensor, residual)
+    p = p._replace(input=source, residual=p.residual._replace(tensor=added))
+    if form == "half":
+        kernel = call.kernel.replace("real", "half")
+        inputs = (x, bench.constant(values.astype("float16")), bias, None, None, residual)
+        return replace(call, kernel=kernel, parameters=p, inputs=inputs)
+    bits, channels = bench.pick(2, 3, 8), p.output.channels
+    rows = values.size // channels if is_depthwise else channels
+    codes = bench.constant(bench.values("uint8", rows * -(-values.size // rows * bits // 8)))
+    scales = bench.constant(bench.values("float32", channels) / 2**bits)
+    codebook = bench.pick(None, bench.constant(bench.values("float32", 1 << bits)))
+    kernel = "compressed_depthwise" if is_depthwise else "compressed_conv"
+    inputs = (x, codes, bias, scales, None, residual, codebook)
+    return replace(call, kernel=kernel, parameters=p._replace(weight_bits=bits), inputs=inputs)
+
+
+@pytest.mark.parametrize("form", ["half", "codes"])
+@pytest.mark.parametrize("kernel", ["conv_real", "depthwise_real"])
+def test_narrow_weights(compare, kernel, form):
+    for seed in range(CASES // 4):
+        bench = Bench(np.random.default_rng(seed))
+        assert compare(bench, narrowed(bench, random_product(bench, kernel), form))
+
+
 def test_sums_of_every_pair_of_bytes(compare):
-    """The estimate in floats must notice each pair that it could round wrongly."""
+    """The estimate must notice each pair that it could round wrongly."""
     for seed in range(100):
         bench = Bench(np.random.default_rng(seed))
         lhs, rhs = (Tensor(0, 1, 1, 1 << 16, 0, 0, 1, 0, int(z)) for z in bench.values("int8", 2))

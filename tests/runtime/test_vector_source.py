@@ -100,9 +100,9 @@ def test_the_planned_scratch_suits_every_shape(variant, tmp_path, monkeypatch):
     rng, graph, feed = np.random.default_rng(0), Graph(), {}
     for number in range(40):
         channels, size, stride = (
-            int(rng.choice(c)) for c in ([3, 17, 80], [1, 3, 3, 5], [1, 1, 2])
+            int(rng.choice(c)) for c in ([3, 17, 80], [1, 3, 3, 3, 5], [1, 1, 2])
         )
-        shape = (1, *map(int, rng.choice([1, 2, 9, 30], 2)), channels)
+        shape = (1, *map(int, rng.choice([1, 2, 9, 16, 30], 2)), channels)
         filters = np.ones((size, size, rng.choice([1, channels]), channels), "float32")
         y = graph.conv2d(graph.input(f"x{number}", shape), filters, strides=stride, padding="same")
         graph.output(f"y{number}", y)

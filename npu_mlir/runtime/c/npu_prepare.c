@@ -25,13 +25,6 @@ const char *npu_variant_name(uint32_t index) {
     return variant ? variant->name : NULL;
 }
 
-/* Vector units gain nothing from 2:4 weights, so they take them packed like dense ones. */
-static uint32_t dense_kernel(const command *c) {
-    return c->kernel == NPU_KERNEL_sparse_conv_int    ? NPU_KERNEL_conv_int
-           : c->kernel == NPU_KERNEL_sparse_conv_real ? NPU_KERNEL_conv_real
-                                                      : c->kernel;
-}
-
 /* Weights that are computed, that are copied into the arena or that move with a loop can't be
  * packed. */
 static int has_fixed_constants(const npu_model *model, const command *c) {
@@ -66,7 +59,7 @@ static const char *pack(npu_model *model) {
     command *const first = model->run.commands, *const end = first + model->run.length;
     size_t total = 0;
     for (command *c = first; c < end; c++) {
-        const npu_packing_kernel *kernel = &model->variant->packing[dense_kernel(c)];
+        const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
         if (!c->function || !kernel->pack || !has_fixed_constants(model, c)) continue;
         c->packed.size = (uint32_t)kernel->pack(&c->parameters, &c->call, NULL);
         if (first_alike(first, c) == c) total += c->packed.size + -c->packed.size % ALIGNMENT;
@@ -78,7 +71,7 @@ static const char *pack(npu_model *model) {
         const command *owner = first_alike(first, c);
         c->packed.start = owner->packed.start;
         if (owner != c) continue;
-        if (model->variant->packing[dense_kernel(c)].pack(&c->parameters, &c->call, next))
+        if (model->variant->packing[c->kernel].pack(&c->parameters, &c->call, next))
             c->packed.start = next;
         next += c->packed.size + -c->packed.size % ALIGNMENT;
     }
@@ -86,7 +79,7 @@ static const char *pack(npu_model *model) {
 }
 
 static void adopt_kernel(npu_model *model, command *c) {
-    const npu_packing_kernel *kernel = &model->variant->packing[dense_kernel(c)];
+    const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
     const npu_special_kernel *special = &model->variant->special[c->kernel];
     if (c->packed.start) {
         const int32_t scratch = (kernel->scratch(c->packed.start, 0) + ALIGNMENT - 1) & -ALIGNMENT;
@@ -114,10 +107,8 @@ const char *npu_prepare(npu_model *model, const char *variant) {
 int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_call *found) {
     if (index >= model->run.length || !model->run.commands[index].function) return 0;
     const command *c = &model->run.commands[index];
-    if (dense_kernel(c) != c->kernel) return 0; /* emitted C keeps the smaller form */
     *found = (npu_vector_call){c->packed.start, c->packed.size, 0};
     if (!c->packed.start) return c->function == model->variant->special[c->kernel].run;
-    found->scratch_bytes =
-        (size_t)model->variant->packing[dense_kernel(c)].scratch(c->packed.start, 1);
+    found->scratch_bytes = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 1);
     return 1;
 }

@@ -86,18 +86,8 @@ NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
     return _mm256_fmadd_ps(a, b, c);
 }
 
-/* The larger of `distance` and that from x to the nearest integer. */
-NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
-    const npu_reals rest = x - _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-    return _mm256_max_ps((npu_reals)((npu_ints)rest & INT32_MAX), distance);
-}
-
 NPU_VECTOR int npu_any_zero(npu_ints x) {
     return _mm256_movemask_ps((__m256)(x == 0)) != 0;
-}
-
-NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
-    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)) != 0;
 }
 
 /* The loads and stores below touch only the first `count` elements, at most a vector's worth. */

@@ -107,18 +107,8 @@ NPU_VECTOR npu_reals npu_with_sign_of(npu_reals positive, npu_ints x) {
                                                 _mm512_set1_epi32(INT32_MIN), A_OR_B_AND_C);
 }
 
-/* The larger of `distance` and that from x to the nearest integer. */
-NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
-    enum { LARGER_MAGNITUDE = 0xB };
-    return _mm512_range_ps(_mm512_reduce_ps(x, _MM_FROUND_NO_EXC), distance, LARGER_MAGNITUDE);
-}
-
 NPU_VECTOR int npu_any_zero(npu_ints x) {
     return _mm512_testn_epi32_mask((__m512i)x, (__m512i)x) != 0;
-}
-
-NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
-    return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
 }
 
 /* The loads and stores below touch only the first `count` elements, at most a vector's worth. */
@@ -176,7 +166,8 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
 }
 
 /* Bytes cross the quarters of a vector only at a cost. The quick ways to spread 64 of them over
- * four vectors and to collect them again leave them in another order, which this gives or undoes. */
+ * four vectors and to collect them again leave them in another order, which this gives or undoes.
+ */
 NPU_VECTOR npu_ints npu_swap_quarters(npu_ints bytes) {
     const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     return (npu_ints)_mm512_permutexvar_epi32(order, (__m512i)bytes);

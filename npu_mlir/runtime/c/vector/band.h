@@ -33,7 +33,7 @@ typedef struct {
     npu_ints *sums;
     int32_t floors; /* whether the tiles rescale their sums, in registers */
     int8_t *bytes;  /* the block's output, if they can also store them */
-    int32_t count; /* of the block's channels */
+    int32_t count;  /* of the block's channels */
 } npu_chunk;
 
 /* What sets one kernel apart from the others. */

@@ -107,7 +107,8 @@ NPU_INLINE uint8_t *npu_aligned_scratch(const npu_call *call) {
 /* Divides the scratch for bands of so many rows. Returns where the staged rows start. */
 NPU_INLINE uint8_t *npu_divide_scratch(npu_band *band, int32_t rows) {
     const npu_packed *packed = band->packed;
-    const int32_t table = rows * packed->width + NPU_LANES, squares = rows / packed->side * packed->squares;
+    const int32_t table = rows * packed->width + NPU_LANES,
+                  squares = rows / packed->side * packed->squares;
     uint8_t *at = npu_aligned_scratch(band->call);
     band->windows = (npu_i32 *)at;
     band->outputs = band->windows + table;

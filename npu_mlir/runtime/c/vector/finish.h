@@ -25,8 +25,7 @@ NPU_VECTOR void npu_rescale_channels(const npu_chunk *chunk, int32_t v, int kind
     const npu_ints *const end = x + (chunk->pixels.end - chunk->pixels.begin) * vectors;
 #if NPU_HAS_FLOORED_FMA
     const npu_floorer floorer = npu_floorer_at(chunk->data + v, vectors);
-    for (; kind == NPU_FLOORED && x < end; x += vectors)
-        *x = npu_floored(*x, &floorer, 1);
+    for (; kind == NPU_FLOORED && x < end; x += vectors) *x = npu_floored(*x, &floorer, 1);
 #endif
     for (; kind != NPU_FLOORED && x < end; x += vectors) {
         const npu_ints steps = kind == NPU_BY_FLOAT
@@ -87,7 +86,7 @@ NPU_VECTOR void npu_deliver_chunk(const npu_chunk *chunk, npu_ending e) {
 }
 
 NPU_VECTOR void npu_finish_real_channels(const npu_chunk *given, int32_t v, int32_t count,
-                                         int scaled) {
+                                         int scaled, npu_ending e) {
     const npu_chunk chunk = *given;
     const npu_bounds bounds = chunk.band->p->bounds;
     const npu_reals scales = (npu_reals)npu_constant(&chunk, v, NPU_SCALE);
@@ -98,32 +97,46 @@ NPU_VECTOR void npu_finish_real_channels(const npu_chunk *given, int32_t v, int3
     for (ptrdiff_t i = chunk.pixels.begin; i < chunk.pixels.end; i++, sums += chunk.vectors) {
         npu_reals x = scaled ? npu_to_reals(*sums) * scales : (npu_reals)*sums;
         NPU_OPAQUE(x); /* the product is rounded before the sum, whatever the flags */
-        if (residual)
+        if (e.residual == NPU_F32)
             x += (npu_reals)npu_load_as(NPU_F32, residual, channel + chunk.residuals[i], count);
-        npu_store_as(NPU_F32, out, channel + chunk.outputs[i], npu_bounded_reals(x, &bounds),
-                     count);
+        if (e.residual == NPU_F16)
+            x += npu_load_f16((const npu_f16 *)residual + channel + chunk.residuals[i], count);
+        const npu_ints bounded = npu_bounded_reals(x, &bounds);
+        if (e.output == NPU_F32)
+            npu_store_as(NPU_F32, out, channel + chunk.outputs[i], bounded, count);
+        else
+            npu_store_f16((npu_f16 *)out + channel + chunk.outputs[i], (npu_reals)bounded, count);
     }
+}
+
+NPU_INLINE npu_ending npu_ending_of(const npu_band *band) {
+    const npu_product *p = band->p;
+    const npu_ending e = {p->output.type,
+                          band->call->in[NPU_RESIDUAL] ? p->residual.tensor.type : NPU_NO_RESIDUAL};
+    return e;
 }
 
 NPU_OUTLINED void npu_finish_real_chunk(const npu_chunk *chunk) {
     const int32_t whole = chunk->count / NPU_LANES, rest = chunk->count % NPU_LANES;
-    const int scaled = chunk->band->p->input.type != NPU_F32;
-    for (int32_t v = 0; v < whole; v++) npu_finish_real_channels(chunk, v, NPU_LANES, scaled);
-    if (rest) npu_finish_real_channels(chunk, whole, rest, scaled);
+    const int scaled = chunk->band->packed->word != NPU_ONE_REAL;
+    const npu_ending e = npu_ending_of(chunk->band);
+    for (int32_t v = 0; v < whole; v++)
+        if (!scaled && e.output == NPU_F32 && e.residual == NPU_NO_RESIDUAL)
+            npu_finish_real_channels(chunk, v, NPU_LANES, 0, e);
+        else
+            npu_finish_real_channels(chunk, v, NPU_LANES, scaled, e);
+    if (rest) npu_finish_real_channels(chunk, whole, rest, scaled, e);
 }
 
 NPU_OUTLINED void npu_finish_int_chunk(const npu_chunk *chunk) {
-    const npu_product *p = chunk->band->p;
-    const int32_t output = p->output.type;
-    const int32_t residual =
-        chunk->band->call->in[NPU_RESIDUAL] ? p->residual.tensor.type : NPU_NO_RESIDUAL;
-    if (output == NPU_F32) {
+    const npu_ending e = npu_ending_of(chunk->band);
+    if (npu_is_floating(&chunk->band->p->output)) {
         npu_finish_real_chunk(chunk);
         return;
     }
     if (!chunk->floors) npu_rescale_chunk(chunk);
 #define NPU_ENDING(output_type, residual_type)                                                     \
-    if (output == output_type && residual == residual_type)                                        \
+    if (e.output == output_type && e.residual == residual_type)                                    \
     npu_deliver_chunk(chunk, (npu_ending){output_type, residual_type})
     NPU_ENDING(NPU_I8, NPU_NO_RESIDUAL);
     NPU_ENDING(NPU_I8, NPU_I8);

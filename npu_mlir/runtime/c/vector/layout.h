@@ -17,6 +17,7 @@ enum {
 typedef struct {
     const npu_product *p;
     const npu_call *call;
+    const npu_weights *weights;
     int depthwise, joined;
     int32_t depth, outputs; /* of a group */
     int32_t staged_size;    /* bytes for one channel of a staged pixel */
@@ -44,7 +45,7 @@ NPU_INLINE int npu_is_lone(const npu_window_axis *axis, int32_t inputs, int32_t 
 }
 
 NPU_INLINE int32_t npu_choose_word(const npu_product *p) {
-    if (p->input.type == NPU_F32) return NPU_ONE_REAL;
+    if (npu_is_floating(&p->input)) return NPU_ONE_REAL;
     const int bytes = NPU_HAS_BYTE_DOT && p->input.type == NPU_I8 && !p->weight_zero_point;
     return bytes ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
 }
@@ -56,7 +57,7 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     if (l->call->channels.end - l->call->channels.begin != channels) return 1;
     if (p->output.pixel_stride != channels) return 1;
     if (l->call->in[NPU_RESIDUAL] && p->residual.tensor.pixel_stride != channels) return 1;
-    if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || p->input.type == NPU_F32)
+    if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || npu_is_floating(&p->input))
         return 1;
     int32_t fold = 1;
     while (p->output.width % (2 * fold) == 0 &&
@@ -80,8 +81,12 @@ NPU_INLINE npu_block npu_block_after(const npu_layout *l, npu_block block) {
     const int32_t vectors = npu_max(npu_divide_up(left, NPU_LANES), 1);
     const int32_t even = npu_divide_up(vectors, npu_divide_up(vectors, NPU_TILE_VECTORS));
     const int32_t input = (l->depthwise ? channel : group * l->depth) - l->packed.inputs.begin;
-    npu_block next = {channel, npu_min(left, (l->depthwise ? NPU_TILE_VECTORS : even) * NPU_LANES),
-                      l->packed.sliced ? 0 : input * l->staged_size, 0, 0, 0};
+    npu_block next = {channel,
+                      npu_min(left, (l->depthwise ? NPU_TILE_VECTORS : even) * NPU_LANES),
+                      l->packed.sliced ? 0 : input * l->staged_size,
+                      0,
+                      0,
+                      0};
     return next;
 }
 
@@ -138,7 +143,8 @@ NPU_INLINE int npu_lay_out_band(npu_layout *l) {
     const int64_t channels = packed->sliced ? NPU_SLICE : packed->inputs.end - packed->inputs.begin;
     const int64_t pixel = channels * l->staged_size;
     packed->width = l->p->output.width / packed->fold;
-    packed->columns = npu_extent(columns, npu_max(l->p->output.width, packed->side * packed->squares));
+    packed->columns =
+        npu_extent(columns, npu_max(l->p->output.width, packed->side * packed->squares));
     if (pixel * (packed->columns + packed->fold * columns->stride) > NPU_MAX_SCRATCH) return 0;
     packed->pixel = (int32_t)pixel;
     packed->pitch = packed->pixel * packed->columns;
@@ -150,20 +156,23 @@ NPU_INLINE int npu_lay_out_band(npu_layout *l) {
     return npu_scratch_for(packed, packed->band) <= NPU_MAX_SCRATCH;
 }
 
-NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *call,
-                           int depthwise) {
+NPU_INLINE int npu_lay_out(npu_layout *l, const npu_weights *w) {
+    const npu_product *p = w->p;
+    const npu_call *call = w->call;
+    const int depthwise = w->depthwise;
     const int32_t groups = depthwise ? p->output.channels : p->groups;
     if (groups < 1 || p->output.channels < groups || p->input.channels < groups) return 0;
     if (p->output.width < 1 || p->output.height < 1 || call->channels.begin >= call->channels.end)
         return 0;
     if (p->input.type == NPU_I16 && p->input.zero_point) return 0;
-    *l = (npu_layout){.p = p, .call = call, .depthwise = depthwise, .channels = call->channels};
+    *l = (npu_layout){.p = p, .call = call, .weights = w, .depthwise = depthwise};
+    l->channels = call->channels;
     l->joined = !depthwise && groups == 1 && p->window.columns.dilation == 1;
     l->depth = p->input.channels / groups;
     l->outputs = p->output.channels / groups;
     npu_packed *packed = &l->packed;
     packed->word = npu_choose_word(p);
-    packed->side = depthwise ? 1 : npu_choose_side(p, call, packed->word);
+    packed->side = depthwise ? 1 : npu_choose_side(w, packed->word);
     if (packed->side > 1 && packed->word == NPU_FOUR_BYTES) packed->word = NPU_TWO_SHORTS;
     packed->sliced = depthwise && call->channels.end - call->channels.begin >= NPU_SLICE;
     packed->fold = packed->sliced ? 1 : npu_choose_fold(l);
@@ -173,7 +182,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_product *p, const npu_call *
     packed->ties_away = npu_needs_ties_away(p, call);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
-    if (call->in[NPU_RESIDUAL] && p->output.type != NPU_F32)
+    if (call->in[NPU_RESIDUAL] && !npu_is_floating(&p->output))
         packed->adder =
             npu_adder_of(&p->residual.alignment, npu_goal_of(p, call),
                          npu_domain_of(&p->residual.tensor), npu_domain_of(&p->output), 0);

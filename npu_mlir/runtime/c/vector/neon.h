@@ -83,17 +83,8 @@ NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
     return vcvtnq_s32_f32(x);
 }
 
-/* The larger of `distance` and that from x to the nearest integer. */
-NPU_VECTOR npu_reals npu_farthest_from_whole(npu_reals x, npu_reals distance) {
-    return npu_largest_reals(vabdq_f32(x, vrndnq_f32(x)), distance);
-}
-
 NPU_VECTOR int npu_any_zero(npu_ints x) {
     return vminvq_u32((uint32x4_t)x) == 0;
-}
-
-NPU_VECTOR int npu_any_above(npu_reals a, npu_reals b) {
-    return vmaxvq_u32(vcgtq_f32(a, b)) != 0;
 }
 
 /* Copies fewer than 16 bytes, in pieces whose sizes are constants. */

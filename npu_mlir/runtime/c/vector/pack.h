@@ -10,9 +10,9 @@
 
 NPU_INLINE int npu_finishable(const npu_product *p, const npu_call *call) {
     const npu_residual *r = &p->residual;
-    const int floats = p->input.type == NPU_F32 || p->rounding == NPU_ROUND_FLOAT;
-    if (p->output.type == NPU_F32)
-        return floats && (!call->in[NPU_RESIDUAL] || r->tensor.type == NPU_F32);
+    const int floats = npu_is_floating(&p->input) || p->rounding == NPU_ROUND_FLOAT;
+    if (npu_is_floating(&p->output))
+        return floats && (!call->in[NPU_RESIDUAL] || npu_is_floating(&r->tensor));
     if (!npu_is_quantized(p->output.type) || !npu_is_quantized(p->input.type)) return 0;
     return !call->in[NPU_RESIDUAL] ||
            (npu_is_quantized(r->tensor.type) &&
@@ -38,7 +38,7 @@ NPU_INLINE void npu_put_weight(const npu_layout *l, npu_filter *f, int32_t run, 
 }
 
 NPU_INLINE int32_t npu_take_weight(const npu_layout *l, npu_filter *f, ptrdiff_t at) {
-    const int32_t weight = npu_weight(l->p, l->call, at);
+    const int32_t weight = npu_weight(l->weights, at);
     f->sums.plain += weight;
     f->sums.absolute += weight < 0 ? -(int64_t)weight : weight;
     return weight;
@@ -81,7 +81,7 @@ NPU_INLINE int64_t npu_bias(const npu_layout *l, int32_t c) {
 NPU_INLINE int32_t npu_start(const npu_layout *l, int64_t bias, npu_weight_sums sums) {
     const int32_t zero =
         l->p->input.zero_point + (l->packed.word == NPU_FOUR_BYTES ? NPU_BYTE_OFFSET : 0);
-    return (int32_t)(l->p->input.type == NPU_F32 ? bias : bias - zero * sums.plain);
+    return (int32_t)(l->packed.word == NPU_ONE_REAL ? bias : bias - zero * sums.plain);
 }
 
 NPU_INLINE npu_sum_range npu_range_of(const npu_layout *l, int64_t bias, npu_weight_sums sums) {
@@ -93,7 +93,7 @@ NPU_INLINE npu_sum_range npu_range_of(const npu_layout *l, int64_t bias, npu_wei
 
 NPU_INLINE int npu_pack_factor(const npu_layout *l, npu_block *block, int32_t c, npu_i32 *scale,
                                npu_i32 *shift) {
-    if (l->p->input.type == NPU_F32) return 1;
+    if (l->packed.word == NPU_ONE_REAL) return 1;
     *scale = ((const npu_i32 *)l->call->in[NPU_MULTIPLIERS])[c];
     if (l->p->rounding == NPU_ROUND_FLOAT) return 1;
     const npu_factor factor = {*scale, ((const int8_t *)l->call->in[NPU_SHIFTS])[c]};
@@ -129,7 +129,7 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
         block->rescale = NPU_WIDE;
         return l->packed.fold == 1;
     }
-    if (NPU_HAS_FLOORED_FMA && scalable && fits && p->input.type != NPU_F32 &&
+    if (NPU_HAS_FLOORED_FMA && scalable && fits && l->packed.word != NPU_ONE_REAL &&
         block->rescale != NPU_BY_FLOAT &&
         npu_pack_floored(data, lanes, ranges, block->count, p->input.type == NPU_I16,
                          npu_goal_of(p, l->call)))
@@ -143,9 +143,10 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
 
 /* Returns the size of the packed form, and writes it if `to`, which is zeroed, is given.
  * Returns 0 to decline, either time. */
-NPU_INLINE size_t npu_pack(const npu_product *p, const npu_call *call, int depthwise, uint8_t *to) {
+NPU_OUTLINED size_t npu_pack(const npu_weights *w, uint8_t *to) {
     npu_layout l;
-    if (!npu_finishable(p, call) || !npu_lay_out(&l, p, call, depthwise)) return 0;
+    if ((w->stored != NPU_AS_BYTES) != npu_is_floating(&w->p->input)) return 0;
+    if (!npu_finishable(w->p, w->call) || !npu_lay_out(&l, w)) return 0;
     int64_t size = npu_whole_vectors(l.packed.offsets + 4 * l.packed.words);
     npu_block block = npu_first_block(&l);
     for (int32_t i = 0; i < l.packed.blocks; i++, block = npu_block_after(&l, block)) {

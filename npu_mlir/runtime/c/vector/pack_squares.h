@@ -16,12 +16,13 @@ NPU_INLINE int npu_is_plain_three(const npu_window_axis *axis) {
 
 /* With large squares, a transformed weight is up to 144 of the plain ones, and must fit int16.
  * 64 times a sum must fit int32, for any input. */
-NPU_INLINE int npu_allows_large_squares(const npu_product *p, const npu_call *call) {
-    const int32_t size = 9 * p->input.channels;
-    for (ptrdiff_t channel = call->channels.begin; channel < call->channels.end; channel++) {
+NPU_INLINE int npu_allows_large_squares(const npu_weights *w) {
+    const npu_span channels = w->call->channels;
+    const int32_t size = 9 * w->p->input.channels;
+    for (ptrdiff_t channel = channels.begin; channel < channels.end; channel++) {
         int32_t total = 0, largest = 0;
         for (int32_t i = 0; i < size; i++) {
-            const int32_t weight = npu_weight(p, call, channel * size + i);
+            const int32_t weight = npu_weight(w, channel * size + i);
             total += npu_max(weight, -weight);
             largest = npu_max(largest, npu_max(weight, -weight));
         }
@@ -32,9 +33,10 @@ NPU_INLINE int npu_allows_large_squares(const npu_product *p, const npu_call *ca
 
 /* The side of the squares, or 1 for the direct sum. Transformed inputs are int16, whose products
  * are half as fast as a dot product of bytes. Only large squares beat that, if they are full. */
-NPU_INLINE int32_t npu_choose_side(const npu_product *p, const npu_call *call, int32_t word) {
+NPU_INLINE int32_t npu_choose_side(const npu_weights *w, int32_t word) {
+    const npu_product *p = w->p;
     const int32_t depth = p->input.channels, outputs = p->output.channels;
-    const int64_t width = p->output.width, rows = call->rows.end - call->rows.begin;
+    const int64_t width = p->output.width, rows = w->call->rows.end - w->call->rows.begin;
     const int32_t narrowest = word == NPU_FOUR_BYTES ? 32 : 16;
     if (!npu_is_plain_three(&p->window.rows) || !npu_is_plain_three(&p->window.columns) ||
         p->groups != 1 || p->input.type == NPU_I16)
@@ -43,7 +45,7 @@ NPU_INLINE int32_t npu_choose_side(const npu_product *p, const npu_call *call, i
     const int64_t large = (width + 3) / 4 * ((rows + 3) / 4);
     if (word != NPU_ONE_REAL && 16 * large < 1.4 * width * rows &&
         (large >= NPU_LEAST_SQUARES || (int64_t)depth * outputs <= NPU_CACHED_PAIRS) &&
-        npu_allows_large_squares(p, call))
+        npu_allows_large_squares(w))
         return 4;
     if (NPU_HAS_BYTE_DOT && word != NPU_ONE_REAL) return 1;
     const int32_t height = p->output.height;
@@ -55,8 +57,8 @@ NPU_INLINE int32_t npu_choose_side(const npu_product *p, const npu_call *call, i
 NPU_INLINE void npu_spread_taps(double *taps, int step, int32_t side) {
     const double a = taps[0], b = taps[step], c = taps[2 * step];
     const double small[] = {2 * a, a + b + c, a - b + c, 2 * c};
-    const double large[] = {6 * a,             -4 * (a + b + c),  -4 * (a - b + c),
-                            a + 2 * b + 4 * c, a - 2 * b + 4 * c, 12 * c};
+    const double large[] = {
+        6 * a, -4 * (a + b + c), -4 * (a - b + c), a + 2 * b + 4 * c, a - 2 * b + 4 * c, 12 * c};
     for (int i = 0; i < side + 2; i++) taps[i * step] = side == 2 ? small[i] : large[i];
 }
 

@@ -68,6 +68,10 @@ NPU_INLINE int npu_ends_in_bytes(const npu_product *p, const npu_call *call) {
            p->bounds.high == INT8_MAX;
 }
 
+NPU_INLINE int npu_is_floating(const npu_tensor *t) {
+    return t->type == NPU_F32 || t->type == NPU_F16;
+}
+
 NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {
     return (bytes + NPU_VECTOR_BYTES - 1) & -NPU_VECTOR_BYTES;
 }

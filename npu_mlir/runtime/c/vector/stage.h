@@ -67,6 +67,12 @@ NPU_VECTOR void npu_stage_elements(uint8_t *to, const uint8_t *from, int32_t cou
                       npu_load_i8_as_pairs(from + i, npu_min(count - i, 2 * NPU_LANES)));
         return;
     }
+    if (type == NPU_F16) {
+        for (int32_t i = 0; i < count; i += NPU_LANES)
+            npu_store(to + 4 * i,
+                      (npu_ints)npu_load_f16(from + 2 * i, npu_min(count - i, NPU_LANES)));
+        return;
+    }
     const int32_t flip = word == NPU_FOUR_BYTES ? NPU_SIGN_BITS : 0;
     const int32_t bytes = count * npu_type_size(type);
     int32_t i = 0;

@@ -30,17 +30,28 @@
 #define SPECIAL_KERNELS(X)                                                                         \
     X(binary_int) X(binary_real) X(copy) X(dequantize) X(interpolate) X(lookup) X(quantize)        \
     X(reduce_int) X(reduce_real) X(requantize) X(resize_int) X(resize_real) X(softmax_real)
-#define PACKING_KERNELS(X) X(conv_int, 0) X(conv_real, 0) X(depthwise_int, 1) X(depthwise_real, 1)
+/* Each with the vector kernel that runs it, and how its weights are stored. Vector units gain
+ * nothing from 2:4 or narrow weights, so they take them all packed alike. */
+#define PACKING_KERNELS(X)                                                                         \
+    X(conv_int, conv, int, BYTES) X(sparse_conv_int, conv, int, BYTES)                             \
+    X(conv_real, conv, real, FLOATS) X(sparse_conv_real, conv, real, FLOATS)                       \
+    X(conv_half, conv, real, HALVES) X(sparse_conv_half, conv, real, HALVES)                       \
+    X(compressed_conv, conv, real, CODES) X(compressed_depthwise, depthwise, real, CODES)          \
+    X(depthwise_int, depthwise, int, BYTES) X(depthwise_real, depthwise, real, FLOATS)             \
+    X(depthwise_half, depthwise, real, HALVES)
+enum { DEPTHWISE_conv, DEPTHWISE_depthwise };
 
 #define PLAIN_FUNCTION(name)                                                                       \
     static void plain_##name(const void *p, const npu_call *call) { npu_##name(p, call); }
 #define SPECIAL_FUNCTIONS(name)                                                                    \
     static void run_##name(const void *p, const npu_call *call) { npu_vector_##name(p, call); }    \
     static int accepts_##name(const void *p) { return npu_accepts_##name(p); }
-#define PACKING_FUNCTIONS(name, depthwise)                                                         \
-    static void run_##name(const void *p, const npu_call *call) { npu_vector_##name(p, call); }    \
+#define PACKING_FUNCTIONS(name, shape, sums, stored)                                               \
+    static void run_##name(const void *p, const npu_call *call) {                                  \
+        npu_vector_##shape##_##sums(p, call);                                                      \
+    }                                                                                              \
     static size_t pack_##name(const void *p, const npu_call *call, void *to) {                     \
-        return npu_pack(p, call, depthwise, to);                                                   \
+        return npu_pack(&(npu_weights){p, call, DEPTHWISE_##shape, NPU_AS_##stored}, to);          \
     }
 PLAIN_KERNELS(PLAIN_FUNCTION)
 SPECIAL_KERNELS(SPECIAL_FUNCTIONS)
@@ -48,7 +59,7 @@ PACKING_KERNELS(PACKING_FUNCTIONS)
 
 #define PLAIN_ENTRY(name) [NPU_KERNEL_##name] = plain_##name,
 #define SPECIAL_ENTRY(name) [NPU_KERNEL_##name] = {run_##name, accepts_##name},
-#define PACKING_ENTRY(name, depthwise) [NPU_KERNEL_##name] = {run_##name, pack_##name, scratch},
+#define PACKING_ENTRY(name, ...) [NPU_KERNEL_##name] = {run_##name, pack_##name, scratch},
 #define NPU_VECTOR_KERNELS                                                                         \
     {PLAIN_KERNELS(PLAIN_ENTRY)}, {SPECIAL_KERNELS(SPECIAL_ENTRY)}, {PACKING_KERNELS(PACKING_ENTRY)}
 /* clang-format on */

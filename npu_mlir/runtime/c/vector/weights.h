@@ -2,13 +2,35 @@
 #ifndef NPU_VECTOR_WEIGHTS_H
 #define NPU_VECTOR_WEIGHTS_H
 
+#include "kernels/codes.h"
 #include "kernels/sparse.h"
+#include "npu_math.h"
 
-/* Integer weights come without their zero point, and floats as their bits. */
-NPU_INLINE int32_t npu_weight(const npu_product *p, const npu_call *call, ptrdiff_t at) {
-    if (call->in[NPU_WEIGHT_TABLE] && (at = npu_sparse_place(p, call, at)) < 0) return 0;
-    if (p->input.type == NPU_F32) return ((const npu_i32 *)call->in[NPU_WEIGHTS])[at];
-    return ((const int8_t *)call->in[NPU_WEIGHTS])[at] - p->weight_zero_point;
+/* All but codes may also be 2:4, which a weight table shows. */
+enum { NPU_AS_BYTES, NPU_AS_FLOATS, NPU_AS_HALVES, NPU_AS_CODES };
+
+typedef struct {
+    const npu_product *p;
+    const npu_call *call;
+    int depthwise, stored;
+} npu_weights;
+
+NPU_INLINE float npu_decoded_weight(const npu_weights *w, ptrdiff_t at) {
+    const int32_t length = w->depthwise ? w->p->output.channels : npu_filter_size(w->p);
+    const int32_t row = (int32_t)(at / length), place = (int32_t)(at % length);
+    float level;
+    npu_load_levels(&level, w->p, w->call, row, length, place, 1);
+    return level * ((const npu_f32 *)w->call->in[NPU_MULTIPLIERS])[w->depthwise ? place : row];
+}
+
+/* By its index in the dense form. Integers come without their zero point, and floats as bits. */
+NPU_INLINE int32_t npu_weight(const npu_weights *w, ptrdiff_t at) {
+    const void *data = w->call->in[NPU_WEIGHTS];
+    if (w->stored == NPU_AS_CODES) return (npu_word){.real = npu_decoded_weight(w, at)}.bits;
+    if (w->call->in[NPU_WEIGHT_TABLE] && (at = npu_sparse_place(w->p, w->call, at)) < 0) return 0;
+    if (w->stored == NPU_AS_BYTES) return ((const int8_t *)data)[at] - w->p->weight_zero_point;
+    if (w->stored == NPU_AS_FLOATS) return ((const npu_i32 *)data)[at];
+    return (npu_word){.real = npu_from_half(((const npu_f16 *)data)[at])}.bits;
 }
 
 #endif
