@@ -53,7 +53,7 @@ NPU_INLINE int32_t npu_choose_side(const npu_weights *w, int32_t word) {
 }
 
 /* The transform of three taps, which lie `step` apart, in place: twice the textbook's for small
- * squares, and 24 times for large ones, whose last tap npu_gather doubles. */
+ * squares, and 24 times for large ones, whose last tap npu_collect doubles. */
 NPU_INLINE void npu_spread_taps(double *taps, int step, int32_t side) {
     const double a = taps[0], b = taps[step], c = taps[2 * step];
     const double small[] = {2 * a, a + b + c, a - b + c, 2 * c};

@@ -44,16 +44,16 @@ NPU_VECTOR void npu_spread(npu_square s, npu_ints to[], const npu_ints from[]) {
     to[5] = (npu_ints)(d[5] - d[3] - far_odd * 4);
 }
 
-#define NPU_GATHER_TWO(type, to, from)                                                             \
+#define NPU_COLLECT_TWO(type, to, from)                                                            \
     {                                                                                              \
         const type a = (type)from[0], b = (type)from[1], c = (type)from[2], d = (type)from[3];     \
         to[0] = (npu_ints)(a + (b + c)), to[1] = (npu_ints)(b - (c + d));                          \
     }
 
 /* The products' transform along one axis. */
-NPU_VECTOR void npu_gather(npu_square s, npu_ints to[], const npu_ints from[]) {
-    if (s.real) NPU_GATHER_TWO(npu_reals, to, from)
-    if (!s.real && s.side == 2) NPU_GATHER_TWO(npu_words, to, from)
+NPU_VECTOR void npu_collect(npu_square s, npu_ints to[], const npu_ints from[]) {
+    if (s.real) NPU_COLLECT_TWO(npu_reals, to, from)
+    if (!s.real && s.side == 2) NPU_COLLECT_TWO(npu_words, to, from)
     if (s.side == 2) return;
     npu_words m[6];
     NPU_UNROLLED(i, 6) m[i] = (npu_words)from[i];
@@ -123,8 +123,8 @@ NPU_OUTLINED void npu_transform_inputs(const npu_band *band) {
 }
 
 /* Writes the sums of a square's pixels, row by row, to the chunk's `slots`. */
-NPU_VECTOR void npu_gather_square(npu_square s, const npu_chunk *chunk, const int32_t slots[],
-                                  const npu_ints *products, ptrdiff_t plane) {
+NPU_VECTOR void npu_collect_square(npu_square s, const npu_chunk *chunk, const int32_t slots[],
+                                   const npu_ints *products, ptrdiff_t plane) {
     const int span = s.side + 2;
     for (int32_t v = 0; v < chunk->vectors; v++) {
         const npu_ints start = npu_constant(chunk, v, NPU_START);
@@ -133,18 +133,19 @@ NPU_VECTOR void npu_gather_square(npu_square s, const npu_chunk *chunk, const in
         npu_ints line[NPU_LARGEST_SPAN], row[NPU_LARGEST_SIDE];
         NPU_UNROLLED(x, span) {
             NPU_UNROLLED(y, span) line[y] = products[(span * y + x) * plane + v];
-            npu_gather(s, columns[x], line);
+            npu_collect(s, columns[x], line);
         }
         NPU_UNROLLED(y, s.side) {
             NPU_UNROLLED(x, span) line[x] = columns[x][y];
-            npu_gather(s, row, line);
+            npu_collect(s, row, line);
             NPU_UNROLLED(x, s.side) sums[slots[s.side * y + x]] = npu_sum_from(s, row[x], start);
         }
     }
 }
 
 /* A chunk takes the pixels of as many squares as fit. Those outside the band go to a spare slot. */
-NPU_VECTOR void npu_gather_band(npu_square s, npu_chunk chunk, ptrdiff_t plane, npu_phases phases) {
+NPU_VECTOR void npu_collect_band(npu_square s, npu_chunk chunk, ptrdiff_t plane,
+                                 npu_phases phases) {
     const npu_band band = *chunk.band;
     const int32_t width = band.packed->width, area = s.side * s.side;
     const npu_ints *products = band.products;
@@ -161,7 +162,7 @@ NPU_VECTOR void npu_gather_band(npu_square s, npu_chunk chunk, ptrdiff_t plane, 
                 outputs[count] = band.outputs[(y - band.rows.begin) * width + x];
                 residuals[count++] = band.residuals[(y - band.rows.begin) * width + x];
             }
-            npu_gather_square(s, &chunk, slots, products, plane);
+            npu_collect_square(s, &chunk, slots, products, plane);
             chunk.pixels.end = count;
             if ((count + area) * chunk.vectors <= NPU_CHUNK_VECTORS) continue;
             phases.finish(&chunk);
@@ -186,11 +187,11 @@ NPU_OUTLINED void npu_convolve_squares(const npu_chunk *chunk, npu_phases phases
         phases.sum(&product);
     }
     if (packed->word == NPU_ONE_REAL)
-        npu_gather_band((npu_square){1, 2}, *chunk, plane, phases);
+        npu_collect_band((npu_square){1, 2}, *chunk, plane, phases);
     else if (packed->side == 4)
-        npu_gather_band((npu_square){0, 4}, *chunk, plane, phases);
+        npu_collect_band((npu_square){0, 4}, *chunk, plane, phases);
     else if (!NPU_HAS_BYTE_DOT)
-        npu_gather_band((npu_square){0, 2}, *chunk, plane, phases);
+        npu_collect_band((npu_square){0, 2}, *chunk, plane, phases);
 }
 
 #endif
