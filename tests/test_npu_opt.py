@@ -107,6 +107,7 @@ def test_warnings_and_remarks_are_verified(npu_opt, expectations, status):
         (["-p", "sayy"], "no pass 'sayy'; did you mean 'say'?"),
         (["--say=wrd=1"], "did you mean 'word'?"),
         (["--say", "--print-ir-after=chatter"], "not a pass that will run"),
+        (["--calibrate"], "write calibrate{data=...}"),
         (["--weights", "none.npz"], "none.npz: No such file"),
     ],
 )

@@ -107,6 +107,23 @@ def test_a_malformed_plugin_is_refused(passes, message):
         npu_mlir.Plugin(passes)
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        (
+            "b: tf.Builder):\n    return b(",
+            "b) -> object:\n    return b(",
+            "both of its annotations",
+        ),
+        ("return b(tf.MaxPool(", "return (tf.MaxPool(", "gave an op, not a value"),
+    ],
+)
+def test_a_slip_in_a_pattern_is_explained(faulty, tmp_path, capsys, right, wrong, message):
+    (tmp_path / "faulty.py").write_text(FAULTY.replace(right, wrong))
+    assert opt.main([*faulty[0], "--faulty"]) == 1
+    assert message in capsys.readouterr().err
+
+
 def test_statistics_and_diffs(faulty, capsys):
     assert opt.main([*faulty[0], "--faulty", "--pass-statistics", "--print-ir-diff"]) == 0
     lines = capsys.readouterr().err.splitlines()
@@ -165,6 +182,9 @@ def test_a_custom_operator_reaches_the_emitted_c(tmp_path, caplog, precision, le
     assert worst_sqnr(expected, run_emitted_c(model, samples, tmp_path)) > least
     with pytest.raises(npu_mlir.CompileError, match="a custom operator cannot be exported"):
         model.emit("onnx", tmp_path / "exported.onnx")
+    plugins._loaded.clear()
+    with pytest.raises(npu_mlir.CompileError, match="or load its plugin"):
+        npu_mlir.load(tmp_path / "m.npum").run(samples[0])
 
 
 def test_targets_emitters_and_placed_passes(tmp_path):

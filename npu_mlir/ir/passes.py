@@ -5,6 +5,7 @@ import re
 import shlex
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import MISSING
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -97,6 +98,11 @@ def _configure(kind: type[Pass], words: list[str]) -> Pass:
             options[name] = _convert(text, hints[name])
         except ValueError as error:
             raise CompileError(f"{kind.name}: option {key} cannot be '{text}'; {error}") from None
+    for field in dataclasses.fields(kind):
+        is_required = field.default is MISSING and field.default_factory is MISSING
+        if is_required and field.name not in options:
+            key = field.name.replace("_", "-")
+            raise CompileError(f"{kind.name} needs an option; write {kind.name}{{{key}=...}}")
     try:
         return kind(**options)
     except TypeError as error:

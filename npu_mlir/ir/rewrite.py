@@ -18,6 +18,7 @@ from typing import Any
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
 
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import Op, TensorOp
@@ -70,7 +71,7 @@ def _is_unread(op: Operation) -> bool:
 
 
 class _Rules(dict[type, list[tuple[Pattern, Any]]]):
-    """For each class of op, the patterns to try on it, with the class of builder that each takes."""
+    """For each class of op, the patterns to try on it, each with its class of builder."""
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self._rules = [(pattern, *_parameter_types(pattern)) for pattern in patterns]
@@ -84,7 +85,11 @@ class _Rules(dict[type, list[tuple[Pattern, Any]]]):
 
 
 def _parameter_types(pattern: Pattern) -> list[Any]:
-    return list(get_annotations(pattern, eval_str=True).values())[:2]
+    hints = get_annotations(pattern, eval_str=True)
+    if len(types := [hint for name, hint in hints.items() if name != "return"]) < 2:
+        example = f"def {pattern.__name__}(op: tf.Relu, b: tf.Builder)"
+        raise CompileError(f"a pattern needs both of its annotations, as in {example}")
+    return types[:2]
 
 
 def _sweep(function: Function, rules: _Rules, budget: int) -> int:
@@ -115,6 +120,8 @@ def _apply(pattern: Pattern, op: TensorOp, builder_class: Any) -> list[Operation
         if builder.created:
             erase_dead(builder.created)
         return None
+    if isinstance(replacement, Operation):
+        raise error_at(op, f"{pattern.__name__} gave an op, not a value; return b(op)")
     if replacement.type is not op.result.type and replacement.type != op.result.type:
         raise error_at(op, f"{pattern.__name__} turned {op.type} into {type_of(replacement)}")
     op.result.replace_all_uses_with(replacement)

@@ -105,7 +105,8 @@ class Reader(Parser):
             self._resume_from(0)
             module = self.parse_module()
         except ParseError as error:
-            raise self._error(error.msg, error.span.start) from None
+            way_out = "; check its name, or load its plugin" * error.msg.endswith("not registered")
+            raise self._error(error.msg + way_out, error.span.start) from None
         except (VerifyException, LimitError, ValueError, OverflowError, RecursionError) as error:
             raise self._error(str(error), self.pos) from None
         version = module.attributes.get(VERSION_ATTRIBUTE)
