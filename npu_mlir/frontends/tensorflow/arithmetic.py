@@ -1,15 +1,15 @@
 """Elementwise ops and reductions."""
 
-import math
 from functools import reduce
 
 import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends import composites
 from npu_mlir.frontends.tensorflow.call import Call, converts
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import BOOL, F32, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, F32, Value, type_of
 
 _UNARY: dict[str, type[tf.Unary | tf.Clamp]] = {
     kind.name.removeprefix("tf."): kind
@@ -73,14 +73,13 @@ def truncated(b: tf.Builder, call: Call) -> Value:
 
 @converts("Mod", "TruncateMod")
 def remainder(b: tf.Builder, call: Call) -> Value:
-    size = b(tf.FloorMod(b(tf.Abs(call[0])), b(tf.Abs(call[1]))))
-    return b(tf.Mul(size, b(tf.Sign(call[0]))))
+    return composites.remainder(b, call[0], call[1])
 
 
 @converts("DivNoNan", "MulNoNan")
 def zero_where_right_is(b: tf.Builder, call: Call) -> Value:
     result = b((tf.RealDiv if call.node.kind == "DivNoNan" else tf.Mul)(call[0], call[1]))
-    return _select(b, b.with_constant(tf.Equal, call[1], 0), b.constant(0.0), result)
+    return composites.select(b, b.with_constant(tf.Equal, call[1], 0), b.constant(0.0), result)
 
 
 @converts("LeakyRelu")
@@ -138,15 +137,7 @@ def select(b: tf.Builder, call: Call) -> Value:
     condition = call[0]
     if call.node.kind == "Select" and type_of(condition).rank == 1:  # it picks whole rows
         condition = b.expand_dims(condition, range(1, type_of(call[1]).rank))
-    return _select(b, condition, call[1], call[2])
-
-
-def _select(b: tf.Builder, condition: Value, chosen: Value, otherwise: Value) -> Value:
-    known = constant_value(condition)
-    if known is None or (known.any() and not known.all()):
-        return b(tf.SelectV2(condition, chosen, otherwise))
-    shape = np.broadcast_shapes(*map(shape_of, (condition, chosen, otherwise)))
-    return b.broadcast(chosen if known.all() else otherwise, shape)
+    return composites.select(b, condition, call[1], call[2])
 
 
 @converts(*_REDUCTIONS)
@@ -188,11 +179,5 @@ def softmax(b: tf.Builder, call: Call) -> Value:
 
 @converts("Cumsum")
 def cumulative_sum(b: tf.Builder, call: Call) -> Value:
-    """A product with a triangular matrix."""
-    rows, element = b.move_axis(call[0], call.integer(1), -1), type_of(call[0]).element
-    length = math.prod(shape_of(rows)[-1:])
-    b.reserve(length, length)
-    summed = np.tri(length, k=-1 if call.attribute("exclusive", False) else 0)
-    summed = summed if call.attribute("reverse", False) else summed.T
-    sums = b.matmul(b(tf.Cast(rows, F32)), b.constant(summed))
-    return b.move_axis(b(tf.Cast(sums, element)), -1, call.integer(1))
+    exclusive, reverse = (call.attribute(name, False) for name in ("exclusive", "reverse"))
+    return composites.cumulative_sum(b, call[0], call.integer(1), exclusive, reverse)

@@ -1,6 +1,5 @@
 """Ops that move elements."""
 
-import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -9,9 +8,10 @@ from xdsl.ir import OpResult
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends import composites
 from npu_mlir.frontends.tensorflow.call import Call, Operand, converts
 from npu_mlir.ir.op import constant_value, require
-from npu_mlir.ir.types import F32, Value, shape_of, type_of
+from npu_mlir.ir.types import Value, shape_of, type_of
 
 
 @converts("Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient", "DeepCopy")
@@ -213,18 +213,13 @@ def _unwrapped(indices: Value, length: int) -> Value:
 
 @converts("GatherNd")
 def gather_points(b: tf.Builder, call: Call) -> Value:
-    shape, depth = shape_of(call[0]), shape_of(call[1])[-1]
-    steps = [math.prod(shape[axis + 1 : depth]) for axis in range(depth)]
-    flat = b.reduce(tf.Sum, b.with_constant(tf.Mul, call[1], steps), [-1])
-    return b.gather(b.reshape(call[0], (-1, *shape[depth:])), flat, 0)
+    return composites.gather_points(b, call[0], call[1])
 
 
 @converts("OneHot")
 def one_hot(b: tf.Builder, call: Call) -> Value:
-    indices = b.expand_dims(b(tf.Cast(call[0], F32)), [-1])
-    b.reserve(call.integer(1))
-    hot = b.with_constant(tf.Equal, indices, np.arange(call.integer(1)))
-    return b.move_axis(b(tf.SelectV2(hot, call[2], call[3])), -1, call.attribute("axis", -1))
+    axis = call.attribute("axis", -1)
+    return composites.one_hot(b, call[0], call.integer(1), call[2], call[3], axis)
 
 
 @converts("MatrixBandPart")
@@ -237,26 +232,12 @@ def band(b: tf.Builder, call: Call) -> Value:
 
 @converts("SpaceToBatchND", "SpaceToBatch")
 def space_to_batch(b: tf.Builder, call: Call) -> Value:
-    block, (before, after) = _block(call), call.array(-1).T.tolist()
-    others = [0] * (type_of(call[0]).rank - 1 - len(block))
-    padded = b.pad(call[0], [0, *before, *others], [0, *after, *others])
-    (batch, *size), count = shape_of(padded), len(block)
-    small, rest = [n // step for n, step in zip(size, block, strict=False)], size[count:]
-    split = (batch, *(n for pair in zip(small, block, strict=True) for n in pair), *rest)
-    end = 2 * count + 1
-    perm = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
-    return b.shuffle(padded, split, perm, (-1, *small, *rest))
+    return composites.space_to_batch(b, call[0], _block(call), call.integers(-1))
 
 
 @converts("BatchToSpaceND", "BatchToSpace")
 def batch_to_space(b: tf.Builder, call: Call) -> Value:
-    block, (before, after) = _block(call), (-call.array(-1)).T.tolist()
-    size, count = shape_of(call[0])[1:], len(block)
-    large, rest = [n * step for n, step in zip(size, block, strict=False)], size[count:]
-    pairs = (axis for i in range(count) for axis in (count + 1 + i, i))
-    perm = [count, *pairs, *range(2 * count + 1, 2 * count + 1 + len(rest))]
-    whole = b.shuffle(call[0], (*block, -1, *size), perm, (-1, *large, *rest))
-    return b.pad(whole, [0, *before, *[0] * len(rest)], [0, *after, *[0] * len(rest)])
+    return composites.batch_to_space(b, call[0], _block(call), call.integers(-1))
 
 
 def _block(call: Call) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.quant import real_constant
+from npu_mlir.frontends import composites
 from npu_mlir.frontends.onnx.call import Call, Table, results_of
 from npu_mlir.frontends.onnx.tensors import dtype_of
 from npu_mlir.ir.op import constant_value
@@ -107,11 +108,9 @@ def power(call: Call) -> Value:
 
 @TABLE.add("Mod")
 def modulo(call: Call) -> Value:
-    b = call.b
-    if not call.get("fmod", 0):
-        return b(tf.FloorMod(call[0], call[1]))
-    remainder = b(tf.FloorMod(b(tf.Abs(call[0])), b(tf.Abs(call[1]))))
-    return b(tf.Mul(remainder, b(tf.Sign(call[0]))))
+    if call.get("fmod", 0):
+        return composites.remainder(call.b, call[0], call[1])
+    return call.b(tf.FloorMod(call[0], call[1]))
 
 
 @TABLE.add("Clip", keeps_scale=True)
@@ -206,11 +205,7 @@ def is_infinite(call: Call) -> Value:
 
 @TABLE.add("Where")
 def where(call: Call) -> Value:
-    condition = constant_value(call[0])
-    if condition is not None and (condition.all() or not condition.any()):
-        shape = np.broadcast_shapes(*map(shape_of, call.values))
-        return call.b.broadcast(call[1 if condition.all() else 2], shape)
-    return call.b(tf.SelectV2(call[0], call[1], call[2]))
+    return composites.select(call.b, call[0], call[1], call[2])
 
 
 @TABLE.add("Cast", limits="floats of every width are computed as float32")

@@ -7,9 +7,10 @@ import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends import composites
 from npu_mlir.frontends.onnx.call import Call, Table
-from npu_mlir.ir.op import constant_value, require
-from npu_mlir.ir.types import F32, Value, shape_of, type_of
+from npu_mlir.ir.op import require
+from npu_mlir.ir.types import Value, shape_of, type_of
 
 TABLE = Table()
 
@@ -70,28 +71,9 @@ def softmax(call: Call) -> Value:
 
 @TABLE.add("CumSum", limits="constant axis")
 def running_sum(call: Call) -> Value:
-    b, axis = call.b, call.known(1, "axis").item()
-    direction = {-1: slice(None, None, -1 if call.get("reverse", 0) else 1)}
-    rows, skip = b.slice(b.move_axis(call[0], axis, -1), direction), call.get("exclusive", 0)
-    if (known := constant_value(rows)) is not None:
-        sums = b.constant(known.cumsum(-1) - known * skip, known.dtype)
-    elif not type_of(rows).is_float:
-        sums = _running_count(b, rows)
-        sums = b(tf.Sub(sums, rows)) if skip else sums
-    else:
-        length = shape_of(rows)[-1]
-        b.reserve(length, length)
-        sums = b.matmul(rows, b.constant(np.triu(np.ones((length, length), F32), skip)))
-    return b.move_axis(b.slice(sums, direction), -1, axis)
-
-
-def _running_count(b: tf.Builder, rows: Value) -> Value:
-    """By adding ever further shifted copies, since a product would be quantized."""
-    *others, length = shape_of(rows)
-    still = [0] * len(others)
-    for shift in (1 << bit for bit in range((length - 1).bit_length())):
-        rows = b(tf.AddV2(rows, b.pad(rows, [*still, shift], [*still, -shift])))
-    return rows
+    exclusive, reverse = (bool(call.get(name, 0)) for name in ("exclusive", "reverse"))
+    axis = call.known(1, "axis").item()
+    return composites.cumulative_sum(call.b, call[0], axis, exclusive, reverse)
 
 
 def _axes(call: Call) -> Sequence[int]:

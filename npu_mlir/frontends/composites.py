@@ -1,0 +1,91 @@
+"""Layers that several formats have and the tf dialect lacks, spelled with the ops that it has."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from npu_mlir.dialects import tf
+from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.types import F32, Value, shape_of, type_of
+
+
+def select(b: tf.Builder, condition: Value, chosen: Value, otherwise: Value) -> Value:
+    known = constant_value(condition)
+    if known is None or (known.any() and not known.all()):
+        return b(tf.SelectV2(condition, chosen, otherwise))
+    shape = np.broadcast_shapes(*map(shape_of, (condition, chosen, otherwise)))
+    return b.broadcast(chosen if known.all() else otherwise, shape)
+
+
+def remainder(b: tf.Builder, dividend: Value, divisor: Value) -> Value:
+    """With the dividend's sign, as in C."""
+    size = b(tf.FloorMod(b(tf.Abs(dividend)), b(tf.Abs(divisor))))
+    return b(tf.Mul(size, b(tf.Sign(dividend))))
+
+
+def cumulative_sum(b: tf.Builder, value: Value, axis: int, exclusive: bool, reverse: bool) -> Value:
+    """Of floats, a product with a triangle of ones."""
+    rows = b.move_axis(value, axis, -1)
+    if type_of(rows).is_float and constant_value(rows) is None:
+        b.reserve(length := shape_of(rows)[-1], length)
+        ones = np.triu(np.ones((length, length), F32), int(exclusive))
+        sums = b.matmul(rows, b.constant(ones.T if reverse else ones))
+    else:
+        direction = {-1: slice(None, None, -1 if reverse else 1)}
+        sums = b.slice(_exact_sums(b, b.slice(rows, direction)), direction)
+        sums = b(tf.Sub(sums, rows)) if exclusive else sums
+    return b.move_axis(sums, -1, axis)
+
+
+def _exact_sums(b: tf.Builder, rows: Value) -> Value:
+    """By adding ever further shifted copies, since a product would be quantized."""
+    if (known := constant_value(rows)) is not None:
+        return b.constant(known.cumsum(-1), known.dtype)
+    *others, length = shape_of(rows)
+    still = [0] * len(others)
+    for shift in (1 << bit for bit in range((length - 1).bit_length())):
+        rows = b(tf.AddV2(rows, b.pad(rows, [*still, shift], [*still, -shift])))
+    return rows
+
+
+def gather_points(b: tf.Builder, table: Value, points: Value) -> Value:
+    """The last axis of `points` indexes the first axes of the table."""
+    shape, depth = shape_of(table), shape_of(points)[-1]
+    steps = [math.prod(shape[axis + 1 : depth]) for axis in range(depth)]
+    flat = b.reduce(tf.Sum, b.with_constant(tf.Mul, points, steps), [-1])
+    return b.gather(b.reshape(table, (-1, *shape[depth:])), flat, 0)
+
+
+def one_hot(b: tf.Builder, indices: Value, depth: int, on: Value, off: Value, axis: int) -> Value:
+    column = b.expand_dims(b(tf.Cast(indices, F32)), [-1])
+    b.reserve(depth)
+    is_hot = b.with_constant(tf.Equal, column, np.arange(depth))
+    return b.move_axis(b(tf.SelectV2(is_hot, on, off)), -1, axis)
+
+
+def space_to_batch(b: tf.Builder, value: Value, block: Sequence[int], pads: Sequence[int]) -> Value:
+    """`pads` has a width before and one after each axis that the block spans."""
+    padded = _pad_space(b, value, pads)
+    (batch, *size), count = shape_of(padded), len(block)
+    small, rest = [n // step for n, step in zip(size, block, strict=False)], size[count:]
+    split = (batch, *(n for pair in zip(small, block, strict=True) for n in pair), *rest)
+    end = 2 * count + 1
+    perm = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
+    return b.shuffle(padded, split, perm, (-1, *small, *rest))
+
+
+def batch_to_space(
+    b: tf.Builder, value: Value, block: Sequence[int], crops: Sequence[int]
+) -> Value:
+    size, count = shape_of(value)[1:], len(block)
+    large, rest = [n * step for n, step in zip(size, block, strict=False)], size[count:]
+    pairs = (axis for i in range(count) for axis in (count + 1 + i, i))
+    perm = [count, *pairs, *range(2 * count + 1, 2 * count + 1 + len(rest))]
+    whole = b.shuffle(value, (*block, -1, *size), perm, (-1, *large, *rest))
+    return _pad_space(b, whole, [-crop for crop in crops])
+
+
+def _pad_space(b: tf.Builder, value: Value, widths: Sequence[int]) -> Value:
+    others = [0] * (type_of(value).rank - 1 - len(widths) // 2)
+    return b.pad(value, [0, *widths[::2], *others], [0, *widths[1::2], *others])
