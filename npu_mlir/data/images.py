@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
+from npu_mlir.data.chatter import quietly
 from npu_mlir.data.checks import Shape
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.files import StrPath
@@ -85,7 +86,7 @@ class Images:
 
         size, smooth = (self._width, self._height), Image.Resampling.BILINEAR
         try:
-            with Image.open(file, formats=_FORMATS) as stored:
+            with quietly(), Image.open(file, formats=_FORMATS) as stored:
                 image = ImageOps.exif_transpose(stored) or stored
                 if image.mode.startswith("I"):  # Pillow would clip 16-bit gray, not scale it
                     image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

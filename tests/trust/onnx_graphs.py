@@ -264,7 +264,8 @@ class _OnnxLayers(Layers):
                 ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
             ),
         }
-        if self.random() < 0.5:
+        # With aligned corners and a fractional size, the runtimes disagree among themselves.
+        if self.random() < 0.5 and "align_corners" not in options.values():
             scales = [self.choice([1, 1.5, 2, 2, 3, 0.5 if n > 1 else 4]) for n in shape[2:]]
             return self.node("Resize", x, "", np.float32([1, 1, *scales]), **options)
         sizes = [*shape[:2], self.length(), self.length()]

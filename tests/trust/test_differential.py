@@ -55,8 +55,9 @@ class Trial:
         return npu_mlir.compile(case.path, target, **options)
 
     def check_against_the_framework(self, target, precision):
-        effort = self.rng.choice(["quick", "quick", "normal"])
-        model = self.compiled(target, precision, **{"effort": effort} if "int" in precision else {})
+        effort = self.rng.choice(["quick", "quick", "normal", "high"])
+        options = {"effort": effort} if "int" in precision else {}
+        model = self.compiled(target, precision, **options)
         native = run(model, self.samples, threads=self.rng.randint(1, 2))
         reference, least = run(model, self.samples, engine="reference"), LEAST_SQNR[precision]
         if self.case.is_smooth or precision == "fp32":
@@ -64,7 +65,8 @@ class Trial:
             assert_close(reference, native, max(least, 30))
 
     def check_that_integers_agree(self, precision, with_c):
-        options = {"integer_io": True, "effort": "quick"}
+        sparsity = self.rng.choice(["off", "off", "prune"]) if precision == "int8" else "off"
+        options = {"integer_io": True, "effort": "quick", "sparsity": sparsity}
         model = self.compiled("host", precision, **options)
         integers = quantized_samples(model, self.samples)
         expected = run(model, integers, engine="reference")
@@ -75,6 +77,18 @@ class Trial:
             model = self.compiled("portable", precision, **options)
             assert_same_bytes(expected, run_emitted_c(model, integers, self.folder))
 
+    def check_that_schedules_agree(self, target):
+        options = {"effort": "quick", "small_channel": target == TINY_NPU}
+        first = self.compiled(target, "int8", **options)
+        second = self.compiled(target, "int8", cores=1, **options)
+        assert_same_bytes(run(first, self.samples), run(second, self.samples))
+
+    def check_compressed_weights(self, target):
+        coding = self.rng.choice(["linear", "gaussian"])
+        options = {"weight_bits": self.rng.randint(4, 8), "weight_coding": coding}
+        model = self.compiled(target, "fp32", **options)
+        assert_close(run(model, self.samples, engine="reference"), run(model, self.samples), 70)
+
 
 @pytest.mark.parametrize("framework", GENERATORS)
 @pytest.mark.parametrize("seed", seeds(6))
@@ -84,5 +98,9 @@ def test_a_random_graph(tmp_path, framework, seed):
     trial.check_against_the_framework(choice(CPUS), "fp32")
     target = choice([*CPUS, *NPUS])
     trial.check_against_the_framework(target, NPUS.get(target) or choice(["fp16", "int16", "int8"]))
-    if seed % 2 == 0:
+    if seed % 2 == 0 and trial.case.is_smooth:
         trial.check_that_integers_agree(choice(["int8", "int16"]), with_c=seed % 16 == 0)
+    elif seed % 4 == 1:
+        trial.check_that_schedules_agree(choice(["ascend310b", "bayes", TINY_NPU]))
+    else:
+        trial.check_compressed_weights(choice(CPUS))

@@ -1,9 +1,11 @@
 """Past a limit, a small file is refused before it takes the memory that it asks for."""
 
 import tracemalloc
+import warnings
 
 import onnx
 import pytest
+from support import need
 
 import npu_mlir
 import npu_mlir.frontends.onnx  # so that its import does not count as memory taken
@@ -92,3 +94,15 @@ def test_op_count(tmp_path, monkeypatch):
 def test_ir(tmp_path, text, message):
     (path := tmp_path / "model.mlir").write_text(text)
     assert_small_refusal(path, message)
+
+
+@pytest.mark.parametrize("package", ["keras", "tf_keras"])
+def test_weights_that_a_keras_file_only_describes(tmp_path, package):
+    keras, path = need(package), tmp_path / "model.h5"
+    with warnings.catch_warnings(action="ignore"):
+        keras.Sequential([keras.Input((2,)), keras.layers.Dense(7)]).save(path)
+    with need("h5py").File(path, "r+") as file:
+        config = file.attrs["model_config"]
+        file.attrs["model_config"] = config.replace('"units": 7', '"units": 99999999')
+    with pytest.raises(npu_mlir.CompileError, match="far more weights than it stores"):
+        npu_mlir.compile(path)

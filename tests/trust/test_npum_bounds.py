@@ -1,12 +1,12 @@
-"""No .npum file makes the C runtime leave its memory. NPU_MLIR_FUZZ multiplies the cases."""
+"""No .npum file makes the C runtime leave its memory."""
 
-import os
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fuzzing import seeds
 from support import need_program
 
 import npu_mlir
@@ -17,7 +17,7 @@ from npu_mlir.runtime.commands import Repeat, calls
 from npu_mlir.runtime.native import NativeEngine
 from npu_mlir.testing import random_inputs, random_module
 
-CASES = 200 * int(os.environ.get("NPU_MLIR_FUZZ", 1))
+SEEDS = seeds(200)
 PRODUCTS = ["conv", "depthwise", "residual"]
 GROUPS = [
     PRODUCTS,
@@ -112,7 +112,7 @@ def test_damaged_files_stay_in_bounds(tmp_path):
         path.write_bytes(file_of(program))
     options = "allocator_may_return_null=1:max_allocation_size_mb=32:quarantine_size_mb=8"
     result = subprocess.run(
-        [build_fuzzer(tmp_path), "0", str(CASES), *paths],
+        [build_fuzzer(tmp_path), str(SEEDS.start), str(SEEDS.stop), *paths],
         env=os.environ | {"ASAN_OPTIONS": f"{options}:detect_leaks=0"},
         capture_output=True,
         text=True,
@@ -120,7 +120,7 @@ def test_damaged_files_stay_in_bounds(tmp_path):
     print(result.stdout)
     assert result.returncode == 0, result.stdout + result.stderr[-6000:]
     refused, ran = map(int, result.stdout.split()[1:4:2])
-    assert min(refused, ran) > CASES * len(paths) / 10
+    assert min(refused, ran) > len(SEEDS) * len(paths) / 10
 
 
 def changed(call, **fields):

@@ -3,8 +3,11 @@
 No node of the graph is run. TensorFlow only reads the stored tensors.
 """
 
+import glob
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -99,14 +102,26 @@ def _frozen(nodes: Sequence[Node], prefix: Path) -> Sequence[Node]:
         raise CompileError(f"{prefix}.index: no such file; keep the variables with the graph")
     tensorflow = import_extra("tensorflow", prefix)
     keys = {name: name for name in variables} | _restored_keys(nodes)
-    with reading(prefix, "save the checkpoint again"):
-        reader = tensorflow.train.load_checkpoint(str(prefix.absolute()))
+    with reading(prefix, "save the checkpoint again"), _plainly_named(prefix.absolute()) as plain:
+        reader = tensorflow.train.load_checkpoint(str(plain))
         values = {
             name: np.asarray(reader.get_tensor(keys[name]))
             for name in variables
             if reader.has_tensor(keys[name])
         }
     return with_constants(nodes, values)
+
+
+@contextmanager
+def _plainly_named(prefix: Path) -> Iterator[Path]:
+    """TensorFlow takes the path for a pattern, and misses a folder such as `run [1]`."""
+    if not set(str(prefix)) & set("*?[\\"):
+        yield prefix
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for file in prefix.parent.glob(f"{glob.escape(prefix.name)}.*"):
+            Path(folder, f"variables{file.name.removeprefix(prefix.name)}").symlink_to(file)
+        yield Path(folder, "variables")
 
 
 def with_constants(nodes: Sequence[Node], values: Mapping[str, Any]) -> list[Node]:

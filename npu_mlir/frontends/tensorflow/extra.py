@@ -1,17 +1,13 @@
 """The optional TensorFlow packages, imported on first use and without their start-up chatter."""
 
 import importlib
-import os
-import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from npu_mlir.data.chatter import quietly
 from npu_mlir.diagnostics import CompileError
-
-_STDERR = 2
 
 
 def import_extra(module: str, path: Path) -> Any:
@@ -23,21 +19,6 @@ def import_extra(module: str, path: Path) -> Any:
             f"{path}: reading it needs {module.partition('.')[0]} ({error}); "
             "run: pip install 'npu-mlir[tensorflow]'"
         ) from None
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """TensorFlow's C++ writes straight to the descriptor, before any setting can stop it."""
-    sys.stderr.flush()
-    saved = os.dup(_STDERR)
-    try:
-        with open(os.devnull, "wb") as sink, warnings.catch_warnings(action="ignore"):
-            os.dup2(sink.fileno(), _STDERR)
-            yield
-    finally:
-        sys.stderr.flush()
-        os.dup2(saved, _STDERR)
-        os.close(saved)
 
 
 @contextmanager

@@ -1,19 +1,21 @@
 """Looks inside a Keras file before Keras does, since loading some layers runs their code."""
 
 import json
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import read_bytes
 from npu_mlir.frontends.importer import Problems
 from npu_mlir.frontends.tensorflow.extra import import_extra, reading
 
 WAY_OUT = "export the model as a SavedModel (model.export) and give that folder"
 _RUNS_CODE = ("Lambda", "__lambda__", "TorchModuleWrapper", "JaxLayer", "FlaxLayer")
-_OPENS_FILES = ("TFSMLayer", "StringLookup", "IntegerLookup", "TextVectorization")
+_OPENS_FILES = ("TFSMLayer", "IndexLookup", "StringLookup", "IntegerLookup", "TextVectorization")
 _PACKAGES = ("keras", "tf_keras", "tensorflow.keras")
 # What a TFOpLambda layer may name: tensor arithmetic, and nothing with an effect.
 _PURE_MODULES = ("__operators__", "image", "linalg", "math", "nn", "quantization", "signal")
@@ -30,17 +32,12 @@ def checked_version(path: Path) -> str:
     """The version of Keras that wrote a file which is safe to load."""
     h5py = import_extra("h5py", path)
     with reading(path, "save the whole model again with model.save"):
-        if zipfile.is_zipfile(path) and not h5py.is_hdf5(path):
-            with zipfile.ZipFile(path) as archive:
-                config = archive.read("config.json")
-                version = json.loads(archive.read("metadata.json"))["keras_version"]
-                for name in archive.namelist():
-                    if name.endswith(".h5"):
-                        with h5py.File(BytesIO(archive.read(name))) as weights:
-                            _require_self_contained(h5py, weights, path)
+        # Keras goes by the suffix, and one file can be both an archive and HDF5.
+        if path.suffix == ".keras" and zipfile.is_zipfile(path):
+            config, version = _archive_entries(path)
         else:
+            _require_sound_hdf5(read_bytes(path), path)
             with h5py.File(path) as file:
-                _require_self_contained(h5py, file, path)
                 config, version = file.attrs.get("model_config"), file.attrs.get("keras_version")
         if config is None:
             raise CompileError(f"{path}: holds weights but no model; save it with model.save")
@@ -50,15 +47,24 @@ def checked_version(path: Path) -> str:
     return version.decode() if isinstance(version, bytes) else str(version)
 
 
-def _require_self_contained(h5py: Any, file: Any, path: Path) -> None:
-    def leads_out(name: str, link: Any) -> str | None:
-        if not isinstance(link, h5py.HardLink):
-            return name
-        item = file[name]
-        is_elsewhere = isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)
-        return name if is_elsewhere else None
+def _archive_entries(path: Path) -> tuple[Any, Any]:
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.endswith(".npz"):
+                raise CompileError(f"{path}: '{name}' may hold a pickle; save it with model.save")
+            if name.endswith(".h5"):
+                _require_sound_hdf5(archive.read(name), path)
+        version = json.loads(archive.read("metadata.json"))["keras_version"]
+        return archive.read("config.json"), version
 
-    if name := file.visititems_links(leads_out):
+
+def _require_sound_hdf5(content: bytes, path: Path) -> None:
+    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_probe.py"))]
+    probe = subprocess.run(command, input=content, capture_output=True, check=False)
+    if probe.returncode:
+        last_words = probe.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ValueError(last_words.partition(": ")[2] or "its HDF5 structure is damaged")
+    if name := probe.stdout.decode(errors="replace"):
         raise CompileError(f"{path}: '{name}' is stored elsewhere; save the model as one file")
 
 

@@ -1,9 +1,13 @@
 """Keras models, traced once for inference. Nodes are named after their layers."""
 
-from collections.abc import Callable, Mapping
+import inspect
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -14,6 +18,7 @@ from npu_mlir.frontends.tensorflow.graph import TensorFlowGraph
 from npu_mlir.frontends.tensorflow.keras_files import WAY_OUT, checked_version
 from npu_mlir.frontends.tensorflow.naming import graph_with_names
 from npu_mlir.frontends.tensorflow.nodes import read_nodes
+from npu_mlir.ir.limits import MOST_FOLDED
 
 
 def load_keras(path: Path) -> TensorFlowGraph:
@@ -23,7 +28,8 @@ def load_keras(path: Path) -> TensorFlowGraph:
     if keras.backend.backend() != "tensorflow":
         raise CompileError(f"{path}: Keras uses another backend; set KERAS_BACKEND=tensorflow")
     with reading(path, WAY_OUT):
-        model = keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
+        with _bounded_weights(keras.layers.Layer, path):
+            model = keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
         layers = _Layers(tensorflow, model)
         function = _trace(tensorflow, model)
         graph_def, weights = function.graph.as_graph_def(), _captured(function)
@@ -39,6 +45,28 @@ def load_keras(path: Path) -> TensorFlowGraph:
         layers.results,
         {node.name: layers.node_name(node.name) for node in nodes},
     )
+
+
+@contextmanager
+def _bounded_weights(layer_class: Any, path: Path) -> Iterator[None]:
+    """Keras fills the weights that a config asks for before it looks at those that are stored."""
+    add_weight, left = layer_class.add_weight, path.stat().st_size + MOST_FOLDED
+
+    @wraps(add_weight)
+    def counted(*arguments: Any, **options: Any) -> Any:
+        nonlocal left
+        shape = inspect.signature(add_weight).bind(*arguments, **options).arguments.get("shape")
+        if (left := left - _size(shape)) < 0:
+            raise ValueError("its layers have far more weights than it stores")
+        return add_weight(*arguments, **options)
+
+    with patch.object(layer_class, "add_weight", counted):
+        yield
+
+
+def _size(shape: Any) -> int:
+    lengths = shape if isinstance(shape, Iterable) else [shape or 1]
+    return math.prod(abs(int(length)) for length in lengths)
 
 
 def _layer_name(tensor: Any) -> str:
