@@ -7,6 +7,7 @@
 import base64
 import hashlib
 import math
+import zlib
 from collections.abc import Mapping, MutableMapping
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,7 @@ from npu_mlir.ir.types import Type, format_float
 from npu_mlir.numerics.quantization import Array
 
 LARGEST_DENSE = 64
+HASHED = 2048
 
 
 class FrozenArray:
@@ -41,7 +43,12 @@ class FrozenArray:
         return hashlib.sha256(self.array.reshape(-1).view(np.uint8).data).hexdigest()[:24]
 
     def __hash__(self) -> int:
-        return hash((self.array.shape, self.array.reshape(-1)[:16].tobytes()))
+        return self._checksum
+
+    @cached_property
+    def _checksum(self) -> int:
+        """Of all of a small array, since many may begin alike, and of a sample of a large one."""
+        return zlib.crc32(self.array.reshape(-1)[:: self.array.size // HASHED | 1].tobytes())
 
     def __eq__(self, other: object) -> bool:
         return self is other or (

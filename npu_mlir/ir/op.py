@@ -63,6 +63,9 @@ class _Nominal(ABCMeta):
 class _Declarative(Operation, metaclass=_Nominal):
     """Makes type checkers derive each op's constructor from its annotations."""
 
+    # By identity, as in xDSL, but without a call into Python.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
 
 class Op(_Declarative):
     """An op whose results follow from its operands and fields."""

@@ -1,6 +1,7 @@
 """Gives each buffer an offset, so that buffers which are never live together can share bytes."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 
 import numpy as np
@@ -30,22 +31,24 @@ def allocate(
     """
     if not buffers:
         return []
-    stacker, rng, count = _Stacker(buffers, leads or {}), np.random.default_rng(0), len(buffers)
+    stacker, count = _Stacker(buffers, leads or {}), len(buffers)
     bound, best = lower_bound(buffers, leads), np.array(side_by_side(buffers))
     sizes, lengths = stacker.sizes, stacker.ends - stacker.starts
     firsts = [_ranks(keys) for keys in (sizes, lengths, sizes * lengths)]
-    priorities = firsts[0]
-    for round in range(max(min(placements // count, count**2), len(firsts))):
-        if (height := (best + sizes).max()) <= bound:
-            break
+    priorities, height = firsts[0], sizes.sum()
+    rng = cache(lambda: np.random.default_rng(0))  # slow to import, and one round often suffices
+    rounds = max(min(placements // count, count**2), len(firsts)) if height > bound else 0
+    for round in range(rounds):
         priorities = firsts[round] if round < len(firsts) else priorities
-        kept = [pair for pair in leads or () if round == 0 or rng.random() < LEAD_CHANCE]
+        kept = [pair for pair in leads or () if round == 0 or rng().random() < LEAD_CHANCE]
         offsets = stacker.stack(priorities, dict(kept))
         if (tops := offsets + sizes).max() <= height:
             best, height = offsets, tops.max()
+        if height <= bound:
+            break
         too_high = tops > (bound + 3 * height) / 4
         gains = too_high * (0.1 + firsts[1]), stacker.share_of_time(too_high)
-        priorities = _ranks(priorities + LARGEST_GAIN * (gains * rng.random((2, count))).sum(0))
+        priorities = _ranks(priorities + LARGEST_GAIN * (gains * rng().random((2, count))).sum(0))
     return [int(offset) for offset in best]
 
 
@@ -67,14 +70,15 @@ class _Stacker:
 
     def __init__(self, buffers: Sequence[Buffer], leads: Leads) -> None:
         starts, ends, self.sizes = np.array(buffers, np.int64).T
-        cuts = np.unique(starts)
+        cuts = sorted({buffer.start for buffer in buffers})
         self.starts, self.ends = np.searchsorted(cuts, (starts, ends)) + 1
         self._sections = len(cuts) + 2
-        self._rivals = [np.flatnonzero((starts < b.end) & (ends > b.start)) for b in buffers]
-        # How far above each buffer's start its rivals may begin.
-        self._clearances = list(map(np.full, map(len, self._rivals), self.sizes))
+        self._spans = [buffer[:2] for buffer in buffers]
+        self._starts, self._ends = starts.copy(), ends.copy()
+        # How far above a buffer's start these rivals may begin, in place of its size.
+        self._leads: dict[int, list[tuple[int, int]]] = {}
         for (lower, upper), lead in leads.items():
-            self._clearances[lower][self._rivals[lower] == upper] = lead
+            self._leads.setdefault(lower, []).append((upper, lead))
 
     def stack(
         self, priorities: NDArray[np.float64], followers: dict[int, int]
@@ -98,13 +102,20 @@ class _Stacker:
                     walls == floor + self.sizes[lowest]
                 )
                 index = lowest[(priorities[lowest] + fit.sum(0)).argmax()]
-            rivals = self._rivals[index]
-            floors[rivals] = np.maximum(floors[rivals], floor + self._clearances[index])
+            self._raise_rivals(floors, index, floor)
             offsets[index], waits[index] = floor, _FAR
             if index in followers:
                 waits[followers[index]] = 0
             skyline[self.starts[index] : self.ends[index]] = floor + self.sizes[index]
         return np.asarray(offsets)
+
+    def _raise_rivals(self, floors: NDArray[np.int64], index: int, floor: int) -> None:
+        start, end = self._spans[index]
+        is_rival = (self._starts < end) & (self._ends > start)
+        for upper, lead in self._leads.get(index, ()):
+            if is_rival[upper]:
+                floors[upper], is_rival[upper] = max(floors[upper], floor + lead), False
+        np.maximum(floors, floor + self.sizes[index], out=floors, where=is_rival)
 
     def share_of_time(self, chosen: NDArray[np.bool_]) -> NDArray[np.float64]:
         """For each buffer, how much it covers of the time in which any chosen one is live."""

@@ -1,8 +1,11 @@
 """An allocation problem, and a checker for solutions that shares no code with the allocator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class Buffer(NamedTuple):
@@ -18,6 +21,15 @@ Leads = Mapping[tuple[int, int], int]
 
 The two then share bytes although both are live. At any step there is at most one such pair.
 """
+
+
+def live_bytes(buffers: Iterable[Buffer], steps: int) -> NDArray[np.int64]:
+    """How many bytes are live at each step."""
+    changes = np.zeros(steps + 1, np.int64)
+    for start, end, size in buffers:
+        changes[start] += size
+        changes[end] -= size
+    return np.cumsum(changes[:-1])
 
 
 def lower_bound(buffers: Sequence[Buffer], leads: Leads | None = None) -> int:
@@ -39,13 +51,14 @@ def find_overlap(
         lead = (leads or {}).get((written, read))
         return lead is not None and offsets[written] + lead <= offsets[read]
 
-    live: list[int] = []
-    for new in sorted(range(len(buffers)), key=lambda index: buffers[index].start):
-        live = [old for old in live if buffers[old].end > buffers[new].start]
-        for old in live:
-            ends = (offsets[index] + buffers[index].size for index in (old, new))
-            meet = max(offsets[old], offsets[new]) < min(ends)
-            if meet and not keeps_ahead(old, new) and not keeps_ahead(new, old):
+    order = sorted(range(len(buffers)), key=lambda index: buffers[index].start)
+    starts = np.array([buffers[index].start for index in order])
+    lows = np.array([offsets[index] for index in order])
+    highs = lows + [buffers[index].size for index in order]
+    for place, old in enumerate(order):
+        later = slice(place + 1, np.searchsorted(starts, buffers[old].end))
+        meet = np.maximum(lows[later], lows[place]) < np.minimum(highs[later], highs[place])
+        for new in (order[later.start + index] for index in np.flatnonzero(meet)):
+            if not keeps_ahead(old, new) and not keeps_ahead(new, old):
                 return old, new
-        live.append(new)
     return None

@@ -119,7 +119,8 @@ def _hoist_quantize(op: npu.Convert, b: npu.Builder) -> Value | None:
     is_shared = len(signals) == 1 and not sole_user(signals[0])
     if not sole_user(op.input) or (is_shared and move.type.size < type_of(signals[0]).size):
         return None
-    operands = [b(op.with_(input=v)) if v in signals else v for v in move.operands]
+    moved = set(signals)
+    operands = [b(op.with_(input=v)) if v in moved else v for v in move.operands]
     b.location = move.location
     return b(move.with_operands(operands))
 

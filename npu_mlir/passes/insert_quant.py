@@ -122,8 +122,9 @@ class _Insertion:
     def _visit_op(self, op: TensorOp) -> None:
         is_rounded, bits = self._plan.is_integer(op.result), self._plan.bits_read_by(op)
         if bits != FLOAT_BITS and (bits or (is_rounded and not op.moves_data)):
+            signals = set(op.data_operands)
             for index, value in enumerate(op.operands):
-                if value in op.data_operands and type_of(value).is_float:
+                if value in signals and type_of(value).is_float:
                     op.operands[index] = self._readable(op, value)
         if isinstance(op, tf.Linear) and bits != FLOAT_BITS:
             self._quantize_weights(op)

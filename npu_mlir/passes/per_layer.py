@@ -34,22 +34,24 @@ class LayerSettings:
             if choices and value not in choices:
                 message = f"{option} cannot be {value!r}; {suggest(value, choices)}"
                 raise CompileError(message, layer=name)
+        self._ranks = {key: rank for rank, key in enumerate(self.values)}
+        self._patterns = [key for key in self.values if "*" in key]
 
     def find(self, own_names: Collection[str]) -> str | None:
-        keys = [key for key in self.values if any(_matches(name, key) for name in own_names)]
-        exact = [key for key in keys if key in own_names]
-        return self.values[(exact or keys)[-1]] if keys else None
+        keys = [name for name in own_names if name in self.values]
+        keys = keys or [key for key in self._patterns if _matches_any(key, own_names)]
+        return self.values[max(keys, key=self._ranks.__getitem__)] if keys else None
 
     def require_known(self, known: Collection[str]) -> None:
         for key in self.values:
-            if not any(_matches(name, key) for name in known):
+            if key not in known and not ("*" in key and _matches_any(key, known)):
                 raise CompileError(f"{self._option}: no layer is '{key}'; {suggest(key, known)}")
 
 
 def layer_bits(function: Function, layer_precision: PerLayer) -> dict[Operation, int]:
     """The bits that each named op is to read. An activation speaks for the op that it joins."""
     settings = LayerSettings("layer_precision", layer_precision, BITS)
-    ops = [op for op in function.walk() if isinstance(op, TensorOp) and op.operands]
+    ops = dict.fromkeys(op for op in function.walk() if isinstance(op, TensorOp) and op.operands)
     settings.require_known(dict.fromkeys(name for op in ops for name in names(op.location)))
     bits: dict[Operation, int] = {}
     for op in ops:
@@ -60,11 +62,11 @@ def layer_bits(function: Function, layer_precision: PerLayer) -> dict[Operation,
         bits.setdefault(producer if joins else op, BITS[precision])  # type: ignore[arg-type]
     computing = {name for op in ops if not op.moves_data for name in names(op.location)}
     for op in ops:
-        if (name := layer_name(op)) in settings.values.keys() - computing:
+        if (name := layer_name(op)) in settings.values and name not in computing:
             warn(f"layer_precision has no effect on '{name}', which only moves data")
             computing.add(name)
     return bits
 
 
-def _matches(name: str, key: str) -> bool:
-    return name == key or ("*" in key and fnmatchcase(name, key))
+def _matches_any(pattern: str, names: Collection[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for name in names)

@@ -65,7 +65,11 @@ def _has_kernel(op: npu.Compute) -> bool:
 
 
 def _trace(
-    value: Value, chain: list[npu.Compute], scalars: dict[Value, Array], casts: list[npu.Convert]
+    value: Value,
+    chain: list[npu.Compute],
+    scalars: dict[Value, Array],
+    casts: list[npu.Convert],
+    depth: int = 0,
 ) -> bool:
     """Sort what a value is computed from, and say whether all of it is elementwise."""
     op, known = value.owner, constant_value(value)
@@ -81,6 +85,8 @@ def _trace(
         return True
     if not isinstance(op, npu.Compute) or not op.elementwise or op.on_integers:
         return False
-    is_chain = all(_trace(operand, chain, scalars, casts) for operand in op.operands)
+    is_chain = depth < LONGEST_CHAIN and all(
+        _trace(operand, chain, scalars, casts, depth + 1) for operand in op.operands
+    )
     chain.append(op)
     return is_chain and len(chain) <= LONGEST_CHAIN

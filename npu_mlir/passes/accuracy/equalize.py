@@ -77,12 +77,13 @@ class Equalize(Pass):
         known = {v: ids for v, ids in known.items() if v in readers or ids.any()}
         watched = [(value, ChannelStatistics(len(ids))) for value, ids in known.items()]
         samples = samples_for(function, self.data, self.budget)
+        bounded = set(clamped)
         seen = gather(function, samples, watched, self.jobs, "equalizing")
         if not all(np.isfinite(s.mean_square).all() for s in seen):
             return {}  # calibration will name the layer
         return {
             v: Tensor(
-                ids, s.least, s.most, s.mean_square, s.count, _readers(readers.get(v)), v in clamped
+                ids, s.least, s.most, s.mean_square, s.count, _readers(readers.get(v)), v in bounded
             )
             for (v, ids), s in zip(known.items(), seen, strict=True)
         }

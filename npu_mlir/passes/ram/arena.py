@@ -1,5 +1,7 @@
 """Lays out the one block of memory that a function runs in."""
 
+from collections import Counter
+
 from xdsl.ir import Operation
 
 from npu_mlir.dialects.npu import placement
@@ -9,7 +11,7 @@ from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.memory.allocator import QUICK, allocate, peak, side_by_side
-from npu_mlir.memory.problem import Buffer, find_overlap, lower_bound
+from npu_mlir.memory.problem import Buffer, find_overlap, live_bytes, lower_bound
 from npu_mlir.passes.ram.chains import TOTAL_BYTES, Chain
 from npu_mlir.passes.ram.lifetimes import Lifetimes
 from npu_mlir.targets import Target
@@ -62,13 +64,9 @@ class Arena:
 
     def fullest_layers(self) -> list[str]:
         """The layers that run while the most bytes are live."""
-        spans = {
-            op: span for op, span in self._lifetimes.spans.items() if op.operands and op.results
-        }
-        live = {
-            op: sum(b.size for b in self._wanted.values() if b.start <= start < b.end)
-            for op, (start, _) in spans.items()
-        }
+        by_step = live_bytes(self._wanted.values(), len(self._lifetimes.steps))
+        spans = self._lifetimes.spans.items()
+        live = {op: by_step[start] for op, (start, _) in spans if op.operands and op.results}
         most = max(live.values(), default=0)
         return list(dict.fromkeys(layer_name(op) or op.name for op in live if live[op] == most))
 
@@ -86,11 +84,12 @@ class Arena:
             chain, (_, end) = _checked_chain(ops), lifetimes.spans[ops[0]]
             sources = [placement.viewed(value) for op in ops for value in op.operands]
             homes = {v: lifetimes.home(v) for v in sources if v.owner not in ops}
+            counts = Counter(homes.values())
             dying = [
                 value
                 for value, home in homes.items()
                 if lifetimes.buffers.get(home, (0, 0, 0))[1:] == (end, type_of(value).nbytes)
-                and list(homes.values()).count(home) == 1
+                and counts[home] == 1
             ]
             born = [op for op in ops if lifetimes.home(op.result) is op.result]
             if overlap and (best := chain.best_overlap(dying, born)):

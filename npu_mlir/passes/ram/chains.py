@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
+from functools import cached_property
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -65,24 +65,28 @@ class Chain:
 
     def lead(self, writer: TensorOp, source: Value) -> int | None:
         """How many bytes before `source` a result must start, to overwrite only its dead rows."""
-        own, rows = self.rolling[writer], np.arange(row_count(writer))
-        if own.ring or is_global_pool(writer):
+        if (own := self.rolling[writer]).ring or is_global_pool(writer):
             return None
-        turn_ends, order = (rows - own.lead + 1) * own.period, list(self.rolling)
+        rows, order = np.arange(row_count(writer)), list(self.rolling)
+        turn_ends = (rows - own.lead + 1) * own.period
         needed = np.full(len(rows), type_of(source).nbytes)
-        for reader, operands in self.reads.items():
-            for value, reach in operands:
-                if viewed(value) is not source:
-                    continue
-                if reach is None:
-                    return None
-                is_earlier, theirs = order.index(reader) < order.index(writer), self.rolling[reader]
-                pending = np.maximum(
-                    (turn_ends - (not is_earlier)) // theirs.period + theirs.lead, 0
-                )
-                first = np.maximum(pending * reach.stride - reach.padding, 0) * row_bytes(value)
-                needed = np.where(pending < row_count(reader), np.minimum(needed, first), needed)
+        for reader, value, reach in self._readers.get(source, ()):
+            if reach is None:
+                return None
+            is_earlier, theirs = order.index(reader) < order.index(writer), self.rolling[reader]
+            pending = np.maximum((turn_ends - (not is_earlier)) // theirs.period + theirs.lead, 0)
+            first = np.maximum(pending * reach.stride - reach.padding, 0) * row_bytes(value)
+            needed = np.where(pending < row_count(reader), np.minimum(needed, first), needed)
         return max(int(((rows + 1) * row_bytes(writer.result) - needed).max()), 0)
+
+    @cached_property
+    def _readers(self) -> dict[Value, list[tuple[TensorOp, Value, Reach | None]]]:
+        """The ops that read each tensor, with the view of it that they take."""
+        readers: dict[Value, list[tuple[TensorOp, Value, Reach | None]]] = {}
+        for op, operands in self.reads.items():
+            for value, reach in operands:
+                readers.setdefault(viewed(value), []).append((op, value, reach))
+        return readers
 
     def best_overlap(
         self, dying: Sequence[Value], born: Sequence[TensorOp]
@@ -91,6 +95,7 @@ class Chain:
         options = [
             (min(writer.type.nbytes - lead, type_of(source).nbytes), writer.result, source, lead)
             for writer in born
+            if not self.rolling[writer].ring
             for source in dying
             if (lead := self.lead(writer, source)) is not None and lead < writer.type.nbytes
         ]
@@ -104,16 +109,16 @@ def row_bytes(value: Value) -> int:
 def _periods(readers: dict[TensorOp, list[tuple[TensorOp, Reach]]]) -> dict[TensorOp, int] | None:
     """A reader with stride s takes a turn for every s of its writer's, and comes after it."""
     links = [(op, by, reach.stride) for op, uses in readers.items() for by, reach in uses]
-    periods, known = {next(iter(readers)): Fraction(1)}, 0
+    periods, known = {next(iter(readers)): 1}, 0
     while known < len(periods) < len(readers):
         known = len(periods)
         for writer, reader, stride in links:
             if writer in periods:
                 periods.setdefault(reader, periods[writer] * stride)
             elif reader in periods:
-                periods[writer] = periods[reader] / stride
+                periods[writer] = max(periods[reader] // stride, 1)  # checked below
     if len(periods) < len(readers) or len(set(periods.values())) > MOST_PERIODS:
         return None
     consistent = all(periods[reader] == periods[writer] * s for writer, reader, s in links)
     nested = all(periods[later] % periods[earlier] == 0 for earlier, later in pairwise(readers))
-    return {op: int(periods[op]) for op in readers} if consistent and nested else None
+    return periods if consistent and nested else None

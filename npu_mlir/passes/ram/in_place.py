@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from npu_mlir.dialects.npu import placement
 from npu_mlir.dialects.npu.rolling import rolling_of
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, type_of
-from npu_mlir.passes.ram.lifetimes import Lifetimes, shared_by
+from npu_mlir.passes.ram.lifetimes import Lifetimes
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,7 @@ class InPlace(Pass):
                 continue
             dying = [i for i, value in enumerate(op.operands) if _dies_at(op, value, lifetimes)]
             if dying and lifetimes.home(op.result) is op.result:
-                placement.write(op, placement.SHARES, dying[:1])
-                lifetimes.parts |= shared_by(op)
+                lifetimes.share(op, dying[:1])
                 home, end = lifetimes.home(op.result), lifetimes.buffers.pop(op.result).end
                 lifetimes.buffers[home] = lifetimes.buffers[home]._replace(end=end)
 

@@ -1,12 +1,12 @@
 """When each tensor of npu IR is live, and which tensors are the same memory."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation
 
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.placement import SHARES, dense_strides, read, viewed
+from npu_mlir.dialects.npu.placement import SHARES, dense_strides, read, viewed, write
 from npu_mlir.dialects.npu.rolling import rolling_of
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
@@ -39,8 +39,10 @@ class Lifetimes:
 
     def __init__(self, function: Function, keep_input: bool = False) -> None:
         self.parts: dict[Value, Part] = {}
+        self._shortcuts: dict[Value, Value] = {}  # to what was a part's home when last asked
+        self._layouts: dict[Value, Layout] = {}
         for op in function.walk():
-            self.parts |= shared_by(op)
+            self.parts |= _shared_by(op)
         self._carry(function.body, function.states)
         for loop in [op for op in function.walk() if isinstance(op, npu.For)]:
             self._carry(loop.body, {index: index for index in range(loop.carried)})
@@ -57,26 +59,37 @@ class Lifetimes:
             self._extend(argument, 0, len(self.steps) if keep_input or index in states else 1)
         self._visit(function.body)
 
+    def share(self, op: Operation, indices: Sequence[int]) -> dict[Value, Part]:
+        """Let an op's result share memory with these operands. Only homes may become parts."""
+        write(op, SHARES, indices)
+        self.parts |= (parts := _shared_by(op))
+        self._layouts.clear()
+        return parts
+
     def home(self, value: Value) -> Value:
+        path = []
         while (value := viewed(value)) in self.parts:
-            value = self.parts[value].whole
+            path.append(value)
+            value = self._shortcuts.get(value) or self.parts[value].whole
+        self._shortcuts |= dict.fromkeys(path, value)
         return value
 
     def layout(self, value: Value) -> Layout:
         """Only a dense tensor can be reshaped, or be all of another."""
-        offset, path = 0, []
-        home = value
-        while (root := viewed(home)) in self.parts:
-            path.append((home, self.parts[root]))
-            home = self.parts[root].whole
-        strides = dense_strides(shape_of(home))
+        path = []
+        while value not in self._layouts and (root := viewed(value)) in self.parts:
+            path.append((value, self.parts[root]))
+            value = self.parts[root].whole
+        layout = self._layouts.get(value) or Layout(root, 0, dense_strides(shape_of(value)))
         for inner, (_, begin, steps) in reversed(path):
+            home, offset, strides = layout
             offset += sum(index * stride for index, stride in zip(begin, strides, strict=False))
             if steps and inner is viewed(inner):
                 strides = tuple(step * stride for step, stride in zip(steps, strides, strict=True))
             else:
                 strides = dense_strides(shape_of(inner))
-        return Layout(root, offset, strides)
+            layout = self._layouts[inner] = Layout(home, offset, strides)
+        return layout
 
     @staticmethod
     def has_memory(value: Value) -> bool:
@@ -121,7 +134,7 @@ class Lifetimes:
                 self.parts[new] = Part(old)
 
 
-def shared_by(op: Operation) -> dict[Value, Part]:
+def _shared_by(op: Operation) -> dict[Value, Part]:
     """The tensors that an op's `npu.shares` makes parts of others."""
     indices = read(op, SHARES)
     if not indices:

@@ -1,9 +1,10 @@
 """The `make-views` pass."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import npu
@@ -13,8 +14,8 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, shape_of
-from npu_mlir.memory.problem import Buffer
-from npu_mlir.passes.ram.lifetimes import Lifetimes, shared_by
+from npu_mlir.memory.problem import Buffer, live_bytes
+from npu_mlir.passes.ram.lifetimes import Lifetimes
 
 
 @dataclass(frozen=True)
@@ -40,19 +41,18 @@ class _ViewFinder:
     def __init__(self, function: Function) -> None:
         self._lifetimes = lifetimes = Lifetimes(function)
         self._wholes = {placement.viewed(part.whole) for part in lifetimes.parts.values()}
-        self._live = np.zeros(len(lifetimes.steps), np.int64)
-        self._count(lifetimes.buffers.values(), 1)
+        self._live = live_bytes(lifetimes.buffers.values(), len(lifetimes.steps))
         self._peak = self._live.max()
 
     def try_concat(self, op: npu.Concat) -> None:
         if not self._is_own_home(op.result):
             return
         roots = [placement.viewed(value) for value in op.inputs]
-        is_contiguous = np.prod(op.type.shape[: op.axis]) == 1
+        counts, is_contiguous = Counter(roots), math.prod(op.type.shape[: op.axis]) == 1
         indices = [
             index
             for index, (value, root) in enumerate(zip(op.inputs, roots, strict=True))
-            if roots.count(root) == 1
+            if counts[root] == 1
             and self._is_own_home(root)
             and isinstance(root.owner, TensorOp)
             and root.owner.parent is op.parent
@@ -93,8 +93,7 @@ class _ViewFinder:
             self._live[buffer.start : buffer.end] += sign * buffer.size
 
     def _share(self, op: Operation, indices: list[int]) -> None:
-        placement.write(op, placement.SHARES, indices)
-        self._lifetimes.parts |= (parts := shared_by(op))
+        parts = self._lifetimes.share(op, indices)
         self._wholes |= {placement.viewed(part.whole) for part in parts.values()}
 
 

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement
 from npu_mlir.dialects.npu.rolling import ROLLING, is_global_pool, reaches, row_count
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
-from npu_mlir.ir.types import Value, type_of
+from npu_mlir.ir.types import type_of
+from npu_mlir.memory.problem import live_bytes
 from npu_mlir.passes.ram.arena import Arena
 from npu_mlir.passes.ram.chains import TOTAL_BYTES, Chain, Reads, row_bytes
 from npu_mlir.passes.ram.in_place import InPlace
@@ -109,9 +108,8 @@ def _fastest(steps: Sequence[Step]) -> list[Step]:
     """The chains on the shortest path through the steps."""
     delays, arrivals = {0: 0}, {}
     for step in steps:
-        if (delay := delays.get(step.start, math.inf) + step.delay) < delays.get(
-            step.end, math.inf
-        ):
+        delay = delays.get(step.start, math.inf) + step.delay
+        if delay < delays.get(step.end, math.inf):
             delays[step.end], arrivals[step.end] = int(delay), step
     path, end = [], max(delays)
     while end:
@@ -122,20 +120,24 @@ def _fastest(steps: Sequence[Step]) -> list[Step]:
 
 class _StepFinder:
     def __init__(self, function: Function, target: Target, options: RollRows) -> None:
-        self._target, self._options = target, options
+        self._options = options
         self._lifetimes = lifetimes = Lifetimes(function, options.keep_input)
         self._ops = [op for op in function.body.ops if not isinstance(op, npu.Constant)]
         self._reads = [reaches(op) for op in self._ops]
         self._floor = sum(type_of(argument).nbytes for argument in function.arguments)
-        self._live = np.zeros(len(lifetimes.steps), np.int64)
-        for start, end, size in lifetimes.buffers.values():
-            self._live[start:end] += size
+        self._live = live_bytes(lifetimes.buffers.values(), len(lifetimes.steps))
+        # Each op is in hundreds of the chains that are tried, so what they ask of it is kept.
+        ops = [op for op in self._ops if isinstance(op, TensorOp)]
+        self._scratch = {op: scratch_bytes(op, target) for op in self._ops}
+        self._sources = {op: [*map(placement.viewed, op.data_operands)] for op in ops}
+        self._totals = {op: TOTAL_BYTES * op.type.size * is_global_pool(op) for op in ops}
+        self._homes = {op for op in ops if lifetimes.home(op.result) is op.result}
 
     def steps(self) -> Iterator[Step]:
         """In the order of their starts."""
         for start, op in enumerate(self._ops):
             first, end = self._lifetimes.spans[op]
-            plain = int(self._live[first:end].max()) + scratch_bytes(op, self._target)
+            plain = int(self._live[first:end].max()) + self._scratch[op]
             yield Step(start, start + 1, plain, 0)
             if plain > self._floor:
                 yield from self._chains_from(start)
@@ -156,19 +158,19 @@ class _StepFinder:
     def _ram(self, chain: Chain) -> int:
         lifetimes, ops = self._lifetimes, list(chain.rolling)
         first, end = lifetimes.steps[ops[0]], lifetimes.steps[ops[-1]] + 1
-        born = [op for op in ops if lifetimes.home(op.result) is op.result]
+        born = [op for op in ops if op in self._homes]
         ram = int(self._live[first]) - (ops[0].type.nbytes if ops[0] in born else 0)
         for op in born:
             ring = chain.rolling[op].ring
             ram += ring * row_bytes(op.result) if ring else op.type.nbytes
-            ram += TOTAL_BYTES * op.type.size * is_global_pool(op)
-        sources: list[Value] = [placement.viewed(v) for op in ops for v in op.data_operands]
+            ram += self._totals[op]
+        sources = [value for op in ops for value in self._sources[op]]
         dying = [
             value
             for value in dict.fromkeys(sources)
             if (buffer := lifetimes.buffers.get(value))
             and buffer.end <= end
-            and value.owner not in ops
+            and value.owner not in chain.rolling
         ]
         best = chain.best_overlap(dying, born) if self._options.overlap else None
-        return ram - (best[0] if best else 0) + max(scratch_bytes(op, self._target) for op in ops)
+        return ram - (best[0] if best else 0) + max(self._scratch[op] for op in ops)

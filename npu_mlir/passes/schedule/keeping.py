@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import npu
@@ -49,21 +50,19 @@ def candidates(function: Function, alignment: int) -> list[Candidate]:
 
 def keep(wanted: list[Candidate], capacity: int) -> dict[Operation, int]:
     """The offset of each tensor that still finds room when its turn comes."""
-    placed: list[tuple[int, Candidate]] = []
+    starts, ends, lows, highs = table = np.zeros((4, len(wanted)), np.int64)
+    placed: dict[Candidate, int] = {}
     for new in wanted:
         start, end, size = new.buffer
-        rivals = [
-            (at, c.buffer) for at, c in placed if c.buffer.start < end and start < c.buffer.end
-        ]
-        offset = 0
-        for at, rival in sorted(rivals):
-            if at >= offset + size:
-                break
-            offset = max(offset, at + rival.size)
+        rivals = np.flatnonzero((starts < end) & (ends > start))
+        rivals = rivals[np.argsort(lows[rivals], kind="stable")]
+        floors = np.maximum.accumulate(np.append(0, highs[rivals]))
+        offset = int(floors[np.append(floors[:-1] + size <= lows[rivals], True).argmax()])
         if offset + size <= capacity:
-            placed.append((offset, new))
-    assert find_overlap([c.buffer for _, c in placed], [at for at, _ in placed]) is None
-    return {candidate.op: offset for offset, candidate in placed}
+            table[:, len(placed)] = start, end, offset, offset + size
+            placed[new] = offset
+    assert find_overlap([candidate.buffer for candidate in placed], [*placed.values()]) is None
+    return {candidate.op: offset for candidate, offset in placed.items()}
 
 
 def _readers(value: Value) -> Iterator[Operation]:
