@@ -18,6 +18,7 @@ from npu_mlir.numerics.quantization import Array
 
 _DAMAGE = (
     ValueError,
+    TypeError,
     EOFError,
     SyntaxError,
     RuntimeError,
@@ -30,12 +31,15 @@ _DAMAGE = (
 class StoredArray:
     """An array on disk: an .npy file, or one member of an .npz."""
 
-    def __init__(self, path: Path, member: str | None = None) -> None:
+    def __init__(self, path: Path, member: zipfile.ZipInfo | None = None) -> None:
         self._path, self._member = path, member
         with self._open() as stream:
             self.shape, self._is_fortran, self.dtype = _read_header(stream)
-        if self.dtype.hasobject:
-            raise CompileError(f"{path}: holds pickled objects; save plain numeric arrays")
+            if self.dtype.hasobject:
+                raise CompileError(f"{path}: holds pickled objects; save plain numeric arrays")
+            room = (member.file_size if member else path.stat().st_size) - stream.tell()
+            if min(self.shape, default=0) < 0 or math.prod(self.shape) * self.dtype.itemsize > room:
+                raise EOFError(f"it is too short for the shape {list(self.shape)}")
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -73,8 +77,8 @@ class StoredArray:
 
 def open_archive(path: Path) -> dict[str, StoredArray]:
     with _reading(path), zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if name.endswith(".npy")]
-    return {name.removesuffix(".npy"): StoredArray(path, name) for name in members}
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    return {m.filename.removesuffix(".npy"): StoredArray(path, m) for m in members}
 
 
 def _read_header(stream: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:

@@ -2,7 +2,6 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Iterable, Mapping, MutableMapping
 from pathlib import Path
 
@@ -81,10 +80,11 @@ def weights_path(path: Path) -> Path:
 
 
 def read_weights(path: Path) -> dict[str, Array]:
+    content = read_bytes(path)
     try:
-        with np.load(io.BytesIO(read_bytes(path))) as archive:
-            return dict(archive)
-    except (ValueError, EOFError, TypeError, zipfile.BadZipFile) as error:
+        with np.load(io.BytesIO(content)) as archive:
+            return {name: np.asarray(array) for name, array in archive.items()}
+    except Exception as error:  # numpy and zipfile meet damage with errors of every class
         raise CompileError(f"{path}: not a whole weights archive; write the IR again") from error
 
 

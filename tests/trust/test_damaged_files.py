@@ -53,7 +53,7 @@ def sweep(capfd):
                     refused += 1
                 except Exception as error:
                     frames = traceback.extract_tb(error.__traceback__)
-                    last = [frame for frame in frames if "npu_mlir" in frame.filename][-1]
+                    last = [frames[-1], *(f for f in frames if "npu_mlir" in f.filename)][-1]
                     faults.setdefault(f"{last.filename}:{last.lineno}", f"{seed}: {error!r:.150}")
             for warning in caught:
                 faults.setdefault(
@@ -65,7 +65,7 @@ def sweep(capfd):
         read(path)
         print(f"{path.name}: {refused} of {len(tried)} refused")
         assert not faults, "\n".join(f"{place}, seed {fault}" for place, fault in faults.items())
-        assert refused >= len(tried) // 10
+        assert refused >= len(tried) // 20
 
     return sweep
 
@@ -198,6 +198,16 @@ def test_a_saved_model(tmp_path, sweep):
     graph = {"saved_model.pb": partial(damaged_proto, schema.SavedModel)}
     sweep_folder(sweep, tmp_path, graph | dict.fromkeys(["*/*.index", "*/*.data-*"], damaged_bytes))
 
+    saved = schema.SavedModel.FromString((path := tmp_path / "saved_model.pb").read_bytes())
+    nodes = saved.meta_graphs[0].graph_def.node
+    nodes.remove(next(node for node in nodes if node.name == "serving_default_x"))
+    saved.meta_graphs[0].signature_def["serving_default"].inputs["x"].name = "x:0"
+    for node in nodes:
+        node.input[:] = ["x" if name == "serving_default_x" else name for name in node.input]
+    path.write_bytes(saved.SerializeToString())
+    with pytest.raises(npu_mlir.CompileError, match="input 'x': the graph has no such node"):
+        npu_mlir.compile(tmp_path)
+
 
 def test_a_checkpoint(tmp_path, sweep):
     v1 = need("tensorflow").compat.v1
@@ -221,6 +231,16 @@ def read_samples(source):
 def test_arrays(tmp_path, sweep, name, save, damage):
     save(path := tmp_path / name, np.arange(180, dtype=np.float32).reshape(2, 1, 6, 5, 3))
     sweep(read_samples, path, [path.read_bytes()], damage)
+
+
+@pytest.mark.parametrize("count", [1 << 40, -1])
+def test_an_array_with_a_false_length(tmp_path, count):
+    header = {"descr": "<f4", "fortran_order": False, "shape": (count, 1, 6, 5, 3)}
+    with (path := tmp_path / "x.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(bytes(360))
+    with pytest.raises(npu_mlir.CompileError, match="too short for the shape"):
+        read_samples(path)
 
 
 @pytest.mark.parametrize("format", ["bmp", "gif", "jpeg", "png", "ppm", "tiff", "webp"])

@@ -1,5 +1,6 @@
 """No .npum file makes the C runtime leave its memory."""
 
+import os
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -112,7 +113,7 @@ def test_damaged_files_stay_in_bounds(tmp_path):
         path.write_bytes(file_of(program))
     options = "allocator_may_return_null=1:max_allocation_size_mb=32:quarantine_size_mb=8"
     result = subprocess.run(
-        [build_fuzzer(tmp_path), str(SEEDS.start), str(SEEDS.stop), *paths],
+        [build_fuzzer(tmp_path), str(SEEDS.start), str(len(SEEDS)), *paths],
         env=os.environ | {"ASAN_OPTIONS": f"{options}:detect_leaks=0"},
         capture_output=True,
         text=True,

@@ -59,6 +59,8 @@ class TensorFlowGraph(SourceGraph):
         return self._aliases.get(name, name)
 
     def declared(self, tensor: str) -> Declared:
+        if tensor not in self._producers:
+            raise CompileError("the graph has no such node; export the model again")
         shape, type_name = self._described(tensor)
         return Declared(shape, protos.dtype(type_name))
 
