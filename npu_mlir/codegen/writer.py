@@ -18,9 +18,9 @@ from npu_mlir.runtime.commands import MAX_LOOP_DEPTH, Address, Call, Command, Me
 
 
 class Turn(NamedTuple):
-    """The one row that a call computes within a chain: `first`, moved by the loops' `steps`."""
+    """The `rows` that a call computes within a chain, moved by the loops' `steps`."""
 
-    first: int
+    rows: range
     steps: tuple[int, ...]
     limit: int
 
@@ -105,7 +105,7 @@ class CommandWriter:
                     describe(*tensors),
                     output,
                     tuple(addresses),
-                    range(turn.first, turn.first + 1) if turn else range(written.height),
+                    turn.rows if turn else range(written.height),
                     range(written.channels),
                     row_steps=turn.steps if turn else (),
                     row_limit=turn.limit if turn else 0,

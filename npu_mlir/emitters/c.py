@@ -115,7 +115,7 @@ class _SourceWriter:
                 yield f"{indent}/* {c_syntax.quoted(command.layer)} */"
             yield f"{indent}call = (npu_call){_call(command)};"
             if command.row_limit:
-                yield f"{indent}if (call.rows.begin >= 0 && call.rows.end <= {command.row_limit})"
+                yield f"{indent}if (npu_clip_rows(&call, {command.row_limit}))"
             inner = indent + "    " * bool(command.row_limit)
             step = f"step_{self._numbers[id(command)]}"
             callee = f"{step}(" if command.source else f"npu_{command.kernel}(&{step}, "

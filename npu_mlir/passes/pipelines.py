@@ -17,11 +17,12 @@ from npu_mlir.passes.insertion import with_additions
 from npu_mlir.passes.lower_to_npu import LowerToNpu
 from npu_mlir.passes.option_checks import check_options
 from npu_mlir.passes.options import Options
+from npu_mlir.passes.ram.fuse_in_cache import FuseInCache
 from npu_mlir.passes.recognize import Recognize
 from npu_mlir.passes.sink_transposes import SinkTransposes
 from npu_mlir.passes.strip_quant import StripQuant
 
-FUSIONS = (FoldBatchNorm.name, FuseActivations.name, FuseResiduals.name)
+FUSIONS = (FoldBatchNorm.name, FuseActivations.name, FuseResiduals.name, FuseInCache.name)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ OWN_PASSES = {
     "fold-normalization": "npu_mlir.passes.camera.fold_normalization:FoldNormalization",
     "fuse-activations": "npu_mlir.passes.fuse_activations:FuseActivations",
     "fuse-first-layer": "npu_mlir.passes.camera.fuse_first_layer:FuseFirstLayer",
+    "fuse-in-cache": "npu_mlir.passes.ram.fuse_in_cache:FuseInCache",
     "fuse-quant": "npu_mlir.passes.fuse_quant:FuseQuant",
     "fuse-residuals": "npu_mlir.passes.fuse_residuals:FuseResiduals",
     "in-place": "npu_mlir.passes.ram.in_place:InPlace",

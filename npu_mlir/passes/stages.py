@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from npu_mlir.ir.passes import Pass
 from npu_mlir.passes.options import Options
 from npu_mlir.passes.plan_memory import PlanMemory
+from npu_mlir.passes.ram.fuse_in_cache import FuseInCache
 from npu_mlir.passes.ram.in_place import InPlace
 from npu_mlir.passes.ram.make_views import MakeViews
 from npu_mlir.passes.ram.order_ops import OrderOps
@@ -137,6 +138,8 @@ def memory(o: Options) -> Iterator[Pass]:
         limit = None if o.opt == "size" else o.ram_limit
         longest = RollRows.longest if o.roll_rows else 1
         yield RollRows(o.target, limit, longest, o.overlap, o.views, o.in_place, o.keep_input)
+    if shares and not squeezes and o.opt != "O1" and load_target(o.target).is_vector:
+        yield FuseInCache()
     if shares and o.views:
         yield MakeViews()
     if shares and o.in_place:

@@ -53,7 +53,7 @@ class Call:
     source: str = ""
     """For the kernel "custom": its C statements, which only emitted C can hold."""
     row_limit: int = 0
-    """If set, the call is skipped whenever its rows start below zero or end past this."""
+    """If set, the call leaves out its rows below zero, and those from this one on."""
     engine: Engine = HOST
     small_channel: bool = False
     op: Any = field(default=None, compare=False, repr=False)  # whose call it is, for reports

@@ -31,6 +31,10 @@ def scratch_bytes(op: Operation, target: Target) -> int:
     return max(_band_bytes(op, side) for side in _square_sides(op))
 
 
+def may_use_winograd(op: Operation) -> bool:
+    return isinstance(op, npu.Conv) and max(_square_sides(op)) > 1
+
+
 def _band_bytes(op: npu.Conv, side: int) -> int:
     height, width, depth = *op.type.shape[-3:-1], shape_of(op.input)[-1]
     window, is_depthwise = op.window, isinstance(op, npu.Depthwise)

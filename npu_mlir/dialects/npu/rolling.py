@@ -1,4 +1,4 @@
-"""Running npu ops a row at a time, so that a tensor between two of them need never be whole."""
+"""Running npu ops a few rows at a time, so that a tensor between them need never be whole."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ ROLLING = "npu.rolling"
 
 
 class Rolling(NamedTuple):
-    """The ops of one `chain` take turns. This one computes a row on every `period`th turn.
+    """The ops of one `chain` take turns. This one computes `rows` on every `period`th turn.
 
     It runs `lead` rows ahead, and keeps the last `ring` rows of its result, or all if that is 0.
     """
@@ -25,11 +25,15 @@ class Rolling(NamedTuple):
     period: int
     lead: int
     ring: int
+    rows: int = 1
+
+    def mark(self, op: Operation) -> None:
+        placement.write(op, ROLLING, self if self.rows > 1 else self[:-1])
 
 
 def rolling_of(op: Operation) -> Rolling | None:
     numbers = placement.read(op, ROLLING)
-    return Rolling(*numbers) if numbers and len(numbers) == len(Rolling._fields) else None
+    return Rolling(*numbers) if numbers and len(numbers) in (4, 5) else None
 
 
 def is_global_pool(op: Operation) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from xdsl.ir import Operation
 
 from npu_mlir.dialects.npu import placement
-from npu_mlir.dialects.npu.rolling import ROLLING, is_global_pool, reaches, rolling_of
+from npu_mlir.dialects.npu.rolling import Rolling, is_global_pool, reaches, rolling_of
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.op import TensorOp
@@ -102,8 +102,8 @@ def _checked_chain(ops: list[TensorOp]) -> Chain:
     """A pass that ran after `roll-rows` may have spoilt its marks."""
     marks = {op: rolling_of(op) for op in ops}
     reads = {op: operands for op in ops if (operands := reaches(op)) is not None}
-    number = placement.read(ops[0], ROLLING) or (0,)
-    chain = Chain.schedule(number[0], dict(reads)) if len(reads) == len(ops) else None
+    last = marks[ops[-1]] or Rolling(0, 1, 0, 0)
+    chain = Chain.schedule(last.chain, dict(reads), last.rows) if len(reads) == len(ops) else None
     if chain is None or chain.rolling != marks:
         raise error_at(ops[0], "its chain cannot take turns as marked; run roll-rows again")
     return chain

@@ -1,4 +1,4 @@
-"""A chain: consecutive ops that take turns, row by row, and the arithmetic of their rows."""
+"""A chain: consecutive ops that take turns, a few rows each, and the arithmetic of their rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,8 +31,11 @@ class Chain:
     reads: dict[TensorOp, Reads]
 
     @classmethod
-    def schedule(cls, number: int, reads: dict[TensorOp, Reads]) -> "Chain | None":
-        """The turns for these ops that keep the fewest rows, if they can take turns at all."""
+    def schedule(cls, number: int, reads: dict[TensorOp, Reads], band: int = 1) -> "Chain | None":
+        """The turns for these ops that keep the fewest rows, if they can take turns at all.
+
+        With a `band` of several rows, that many of the last op and all that they need are one turn.
+        """
         readers: dict[TensorOp, list[tuple[TensorOp, Reach]]] = {op: [] for op in reads}
         for op, operands in reads.items():
             for value, reach in operands:
@@ -40,20 +43,23 @@ class Chain:
                     if reach is None or value is not writer.result or is_global_pool(writer):
                         return None
                     readers[writer].append((op, reach))
-        if (periods := _periods(readers)) is None:
+        if (periods := _periods(readers)) is None or (band > 1 and any(map(is_global_pool, reads))):
             return None
         rolling: dict[TensorOp, Rolling] = {}
         for op in reversed(readers):
             # The first and last row that each reader wants, beyond this op's turn of the same time.
-            firsts = [r.stride * (rolling[by].lead - 1) + 1 - r.padding for by, r in readers[op]]
+            spans = [(rolling[by], reach) for by, reach in readers[op]]
+            firsts = [r.stride * (by.lead - by.rows) + 1 - r.padding for by, r in spans]
             lasts = [
-                first + r.span(1) - 1 for first, (_, r) in zip(firsts, readers[op], strict=True)
+                first + r.span(by.rows) - 1 for first, (by, r) in zip(firsts, spans, strict=True)
             ]
             lead = max(lasts, default=0)
-            ring = lead - min(firsts, default=0) + 1
+            rows = band * max(periods.values()) // periods[op] if band > 1 else 1
+            ring = max(lead - min(firsts, default=0) + 1, rows)  # threads write them in any order
             is_inner = all(use.operation in readers for use in op.result.uses)
             is_ring = is_inner and readers[op] and ring < op.type.shape[1]
-            rolling[op] = Rolling(number, periods[op], lead, ring if is_ring else 0)
+            period = 1 if band > 1 else periods[op]
+            rolling[op] = Rolling(number, period, lead, ring if is_ring else 0, rows)
         return cls({op: rolling[op] for op in reads}, reads)
 
     @staticmethod
@@ -65,7 +71,7 @@ class Chain:
 
     def lead(self, writer: TensorOp, source: Value) -> int | None:
         """How many bytes before `source` a result must start, to overwrite only its dead rows."""
-        if (own := self.rolling[writer]).ring or is_global_pool(writer):
+        if (own := self.rolling[writer]).ring or own.rows > 1 or is_global_pool(writer):
             return None
         rows, order = np.arange(row_count(writer)), list(self.rolling)
         turn_ends = (rows - own.lead + 1) * own.period

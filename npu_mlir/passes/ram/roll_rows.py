@@ -94,7 +94,7 @@ def _mark(function: Function, plan: Sequence[Step]) -> None:
         op.attributes.pop(placement.SHARES, None)
     for number, step in enumerate(plan):
         for op, rolling in step.chain.rolling.items() if step.chain else ():
-            placement.write(op, ROLLING, rolling._replace(chain=number))
+            rolling._replace(chain=number).mark(op)
 
 
 def _least_ram(steps: Sequence[Step]) -> int:

@@ -71,6 +71,13 @@ NPU_INLINE int32_t npu_clamp(int64_t x, int32_t low, int32_t high) {
     return x < low ? low : x > high ? high : (int32_t)x;
 }
 
+/* Keeps a call to the rows that its output has, and returns whether any are left. */
+NPU_INLINE int npu_clip_rows(npu_call *call, int32_t height) {
+    call->rows.begin = npu_max(call->rows.begin, 0);
+    call->rows.end = npu_min(call->rows.end, height);
+    return call->rows.begin < call->rows.end;
+}
+
 NPU_INLINE float npu_clamp_real(float x, const npu_bounds *bounds) {
     return x < bounds->real_low ? bounds->real_low : x > bounds->real_high ? bounds->real_high : x;
 }

@@ -31,9 +31,10 @@ typedef struct {
     uint32_t size;
 } buffer;
 
-/* How threads may share a call: in at most `parts`, by rows or else by channels. */
+/* How threads may share a call: in at most `parts`, by rows or else by channels. A part is a
+ * multiple of the `grain`. */
 typedef struct {
-    int32_t parts, by_rows;
+    int32_t parts, by_rows, grain;
 } sharing;
 
 /* A loop if `function` is NULL: the next `length` commands are its body. */
@@ -75,7 +76,7 @@ const char *npu_decode(npu_model *model, region file, uint32_t plan);
 const char *npu_check(const npu_model *model);
 const char *npu_prepare(npu_model *model, const char *variant);
 
-sharing npu_sharing_of(const command *c);
+sharing npu_sharing_of(const command *c, int32_t row_grain);
 void npu_run_shared(npu_model *model, const command *c, const npu_call *call);
 
 #endif

@@ -81,8 +81,9 @@ static const char *pack(npu_model *model) {
 static void adopt_kernel(npu_model *model, command *c) {
     const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
     const npu_special_kernel *special = &model->variant->special[c->kernel];
+    const npu_needs needs = c->packed.start ? kernel->needs(c->packed.start) : (npu_needs){0, 0, 1};
     if (c->packed.start) {
-        const int32_t scratch = (kernel->scratch(c->packed.start, 0) + ALIGNMENT - 1) & -ALIGNMENT;
+        const int32_t scratch = (needs.scratch + ALIGNMENT - 1) & -ALIGNMENT;
         c->function = kernel->run;
         c->call.in[NPU_WEIGHTS] = c->packed.start;
         model->scratch_bytes = npu_max(model->scratch_bytes, scratch);
@@ -91,7 +92,7 @@ static void adopt_kernel(npu_model *model, command *c) {
     } else if (model->variant->plain[c->kernel]) {
         c->function = model->variant->plain[c->kernel];
     }
-    c->sharing = npu_sharing_of(c);
+    c->sharing = npu_sharing_of(c, needs.rows);
 }
 
 const char *npu_prepare(npu_model *model, const char *variant) {
@@ -109,6 +110,6 @@ int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_cal
     const command *c = &model->run.commands[index];
     *found = (npu_vector_call){c->packed.start, c->packed.size, 0};
     if (!c->packed.start) return c->function == model->variant->special[c->kernel].run;
-    found->scratch_bytes = (size_t)model->variant->packing[c->kernel].scratch(c->packed.start, 1);
+    found->scratch_bytes = (size_t)model->variant->packing[c->kernel].needs(c->packed.start).least_scratch;
     return 1;
 }

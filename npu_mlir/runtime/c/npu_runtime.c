@@ -39,8 +39,9 @@ static void execute(npu_model *model, const command *c, uint32_t length, uint32_
             continue;
         }
         npu_call moved;
-        const npu_call *call = depth ? (moved = stepped(c, indices, depth), &moved) : &c->call;
-        if (c->row_limit && (call->rows.begin < 0 || call->rows.end > c->row_limit)) continue;
+        const int moves = depth || c->row_limit;
+        const npu_call *call = moves ? (moved = stepped(c, indices, depth), &moved) : &c->call;
+        if (c->row_limit && !npu_clip_rows(&moved, c->row_limit)) continue;
         const double start = model->seconds ? now() : 0;
         if (model->threads > 1 && c->sharing.parts > 1)
             npu_run_shared(model, c, call);

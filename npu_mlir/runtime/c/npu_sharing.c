@@ -112,12 +112,13 @@ static int prefers_channels(const command *c, int32_t rows) {
                                                    npu_type_size(p->input.type);
 }
 
-sharing npu_sharing_of(const command *c) {
+sharing npu_sharing_of(const command *c, int32_t row_grain) {
     const int32_t rows = c->call.rows.end - c->call.rows.begin;
     const int32_t channels = c->call.channels.end - c->call.channels.begin;
     const double parts = cycles(c) * rows * channels / LEAST_PART;
     const int lines = c->kernel == NPU_KERNEL_softmax_int || c->kernel == NPU_KERNEL_softmax_real;
-    sharing s = {1, lines || channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows)};
+    const int by_rows = lines || channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows);
+    sharing s = {1, by_rows, by_rows ? row_grain : CHANNEL_GRAIN};
     if (parts < 2 || overwrites_input(c) || (c->call.scratch && !c->packed.start)) return s;
     s.parts = parts < INT32_MAX ? (int32_t)parts : INT32_MAX;
     return s;
@@ -134,9 +135,9 @@ static void run_part(const void *argument, int32_t part, int32_t thread) {
     const job *j = argument;
     npu_call call = j->call;
     if (j->c->sharing.by_rows)
-        call.rows = part_of(call.rows, 1, part, j->parts);
+        call.rows = part_of(call.rows, j->c->sharing.grain, part, j->parts);
     else
-        call.channels = part_of(call.channels, CHANNEL_GRAIN, part, j->parts);
+        call.channels = part_of(call.channels, j->c->sharing.grain, part, j->parts);
     if (j->c->packed.start)
         call.scratch = (uint8_t *)call.scratch + (size_t)thread * call.scratch_bytes;
     j->c->function(&j->c->parameters, &call);
@@ -146,9 +147,8 @@ static void run_part(const void *argument, int32_t part, int32_t thread) {
 void npu_run_shared(npu_model *model, const command *c, const npu_call *call) {
     const int32_t rounds =
         npu_clamp(c->sharing.parts / (BALANCED_PART / LEAST_PART) / model->threads, 1, 2);
-    const int32_t grains = c->sharing.by_rows
-                               ? call->rows.end - call->rows.begin
-                               : (call->channels.end - call->channels.begin) / CHANNEL_GRAIN;
+    const npu_span whole = c->sharing.by_rows ? call->rows : call->channels;
+    const int32_t grains = (whole.end - whole.begin + c->sharing.grain - 1) / c->sharing.grain;
     const int32_t parts =
         npu_min(npu_min(c->sharing.parts, grains), npu_min(rounds * model->threads, NPU_MAX_TASKS));
     const job j = {c, *call, parts};

@@ -22,14 +22,19 @@ typedef struct {
     int (*accepts)(const void *parameters);
 } npu_special_kernel;
 
+/* The scratch that a packed layer works best with, the least that will do, and the rows that it
+ * computes together. */
+typedef struct {
+    int32_t scratch, least_scratch, rows;
+} npu_needs;
+
 /* A kernel that takes its constants in a packed form, in place of the weights. */
 typedef struct {
     npu_kernel_function *run;
     /* Returns the size of that form, and writes it if `to`, which is zeroed, is given.
      * Returns 0, either time, to leave the call to the plain kernel. */
     size_t (*pack)(const void *parameters, const npu_call *call, void *to);
-    /* The scratch that it works best with, and the least that it needs. */
-    int32_t (*scratch)(const void *packed, int least);
+    npu_needs (*needs)(const void *packed);
 } npu_packing_kernel;
 
 /* The `plain` kernels are the portable sources, compiled for the instruction set. */

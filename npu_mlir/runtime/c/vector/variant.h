@@ -59,12 +59,13 @@ PACKING_KERNELS(PACKING_FUNCTIONS)
 
 #define PLAIN_ENTRY(name) [NPU_KERNEL_##name] = plain_##name,
 #define SPECIAL_ENTRY(name) [NPU_KERNEL_##name] = {run_##name, accepts_##name},
-#define PACKING_ENTRY(name, ...) [NPU_KERNEL_##name] = {run_##name, pack_##name, scratch},
+#define PACKING_ENTRY(name, ...) [NPU_KERNEL_##name] = {run_##name, pack_##name, needs},
 #define NPU_VECTOR_KERNELS                                                                         \
     {PLAIN_KERNELS(PLAIN_ENTRY)}, {SPECIAL_KERNELS(SPECIAL_ENTRY)}, {PACKING_KERNELS(PACKING_ENTRY)}
 /* clang-format on */
 
-static int32_t scratch(const void *packed, int least) {
+static npu_needs needs(const void *packed) {
     const npu_packed *layer = packed;
-    return (int32_t)npu_scratch_for(layer, least ? layer->side : layer->band);
+    return (npu_needs){(int32_t)npu_scratch_for(layer, layer->band),
+                       (int32_t)npu_scratch_for(layer, layer->side), layer->side};
 }
