@@ -29,7 +29,11 @@ def read_config_text(path: StrPath) -> str:
     text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
     if "\0" in text:
         raise CompileError(f"{path}: not UTF-8 text; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    for number, line in enumerate(text.split("\n"), 1):
+        if "\N{REPLACEMENT CHARACTER}" in line.partition("#")[0]:
+            raise CompileError(f"{path}:{number}: this line is not UTF-8; save the file as UTF-8")
+    return text
 
 
 def decode_text(content: bytes, name: str) -> str:

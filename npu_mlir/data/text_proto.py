@@ -18,6 +18,14 @@ Schema = Mapping[str, Any]
 
 _SCALARS = {bool: "TYPE_BOOL", int: "TYPE_INT64", float: "TYPE_DOUBLE", str: "TYPE_STRING"}
 _STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*""")
+_LOOKALIKES = {"\u201c": '"', "\u201d": '"', "\u2212": "-", "\u2013": "-"}
+_SYNTAX = "write 'key: value' lines inside 'name { }' blocks"
+_WAYS_OUT = {
+    "Couldn't parse integer": "write a whole number, without quotes",
+    "Couldn't parse float": "write a number, without quotes",
+    'Expected "true"': "write it in lower case, without quotes",
+    "Expected string": "put it in double quotes",
+}
 
 
 def read_message(path: StrPath, schema: Schema, lenient: bool = False) -> dict[str, Any]:
@@ -29,6 +37,7 @@ def read_message(path: StrPath, schema: Schema, lenient: bool = False) -> dict[s
 
     lines, message = read_lines(path), _message_class(schema)()
     parse = text_format.Merge if lenient else text_format.Parse
+    _require_unambiguous(path, lines)
     try:
         parse("\n".join(lines), message, allow_unknown_field=lenient)
     except text_format.ParseError as error:
@@ -44,12 +53,25 @@ def read_lines(path: StrPath) -> list[str]:
     return read_config_text(path).split("\n")
 
 
+def _require_unambiguous(path: StrPath, lines: list[str]) -> None:
+    """Numbers that protobuf reads as something else, or blames on the next line."""
+    for number, line in enumerate(lines, 1):
+        code = _STRING_OR_COMMENT.sub("", line)
+        if found := re.search(r":\s*(-?0+[1-9]\d+)(?![\w.])", code):
+            raise CompileError(f"{path}:{number}: {found[1]} would be octal; drop its leading 0")
+        if found := re.search(r":\s*(-?\d+,\d+)", code):
+            raise CompileError(f"{path}:{number}: {found[1]} has a comma; write a decimal point")
+
+
 def _explain(complaint: str, line: str, schema: Schema) -> str:
     code = _STRING_OR_COMMENT.sub("", line)
     if stray := next((c for c in code if not c.isascii() and not c.isspace()), None):
-        name, plain = unicodedata.name(stray, "character"), unicodedata.normalize("NFKC", stray)
+        name = unicodedata.name(stray, "character")
+        plain = _LOOKALIKES.get(stray) or unicodedata.normalize("NFKC", stray)
         way_out = f"write '{plain}' instead" if plain.isascii() else "remove it"
         return f"'{stray}' is a {name.lower()}, which the format does not allow; {way_out}"
+    if "//" in code:
+        return "'//' starts no comment in this format; write '#' instead"
     known = dict(_fields(schema))
     if found := re.search(r'no field named "(.*)"', complaint):
         if found[1] in known:
@@ -65,7 +87,8 @@ def _explain(complaint: str, line: str, schema: Schema) -> str:
         return "a block is still open at the end of the file; add '}'"
     reason = re.sub(r"^\d+:\d+ : ('.*': )?", "", complaint).rstrip(".")
     where = f" in '{line.strip()[:80]}'" if line.strip() else ""
-    return f"{reason[:120]}{where}; write 'key: value' lines inside 'name {{ }}' blocks"
+    way_out = next((way for start, way in _WAYS_OUT.items() if reason.startswith(start)), _SYNTAX)
+    return f"{reason[:120]}{where}; {way_out}"
 
 
 def _fields(schema: Schema) -> Iterator[tuple[str, Any]]:

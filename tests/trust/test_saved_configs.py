@@ -3,6 +3,7 @@
 import pytest
 from configs import CONFIGS
 
+from npu_mlir import CompileError
 from npu_mlir.targets import load_target
 
 
@@ -22,3 +23,50 @@ def assert_same(folder, name, text, **how):
 def test_encodings(tmp_path, name, encoding):
     comment = "" if name.endswith(".json") else "# \u914d\u7f6e\n"
     assert_same(tmp_path, name, comment + CONFIGS[name][1], encoding=encoding, newline="\r\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("chip.toml", " = ", " =\N{NO-BREAK SPACE}"),
+        ("config.yaml", "LEO", "leo"),
+        ("config.yaml", "BITS: 8", 'BITS: "8"'),
+        ("config.yaml", "model.pb", r'".\model.pb"'),
+        ("compression.cfg", "true", '"TRUE"'),
+    ],
+)
+def test_other_spellings(tmp_path, name, old, new):
+    _, text = CONFIGS[name]
+    assert old in text
+    assert_same(tmp_path, name, text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("aipp.cfg", "16", "016", ":4: 016 would be octal"),
+        ("aipp.cfg", "16", '"16"', ":4: .* without quotes"),
+        ("aipp.cfg", "true", "TRUE", ":6: .* lower case"),
+        ("aipp.cfg", "true", "true // on", ":6: .* write '#'"),
+        ("aipp.cfg", "static", "STATIC", ":2: .* did you mean 'static'"),
+        ("record.txt", "0.1", "0,1", ":4: 0,1 has a comma"),
+        ("record.txt", '"conv"', "\u201cconv\u201d", ":2: .* write '\"' instead"),
+        ("chip.toml", "cores", "Cores", "did you mean 'cores'"),
+    ],
+)
+def test_the_cause_is_named(tmp_path, name, old, new, message):
+    read, text = CONFIGS[name]
+    (path := tmp_path / name).write_text(text.replace(old, new), "utf-8")
+    with pytest.raises(CompileError, match=message):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "old"),
+    [("record.txt", "conv"), ("compression.cfg", "x.bin"), ("config.yaml", "model")],
+)
+def test_a_name_in_gbk_is_not_garbled(tmp_path, name, old):
+    read, text = CONFIGS[name]
+    (path := tmp_path / name).write_text(text.replace(old, "\u5377\u79ef"), "gbk")
+    with pytest.raises(CompileError, match=r":\d: this line is not UTF-8"):
+        read(path)

@@ -1,5 +1,6 @@
 """gxnpuc's YAML configuration."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
@@ -75,6 +76,8 @@ def _mapping(path: Path) -> dict[str, Any]:
     import yaml
 
     text = read_config_text(path).expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
+    # In double quotes, YAML would read the backslashes of a Windows path as escapes.
+    text = re.sub(r'(?im)^\w+_FILE *: *".*', lambda line: line[0].replace("\\", "/"), text)
     try:
         document, root = yaml.load(text, yaml.BaseLoader), yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
