@@ -1,7 +1,7 @@
 """Errors, notes and remarks, all of which can name the user's layer."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -50,4 +50,9 @@ def suggest(word: str, choices: Iterable[str], limit: int = 8) -> str:
         return f"did you mean '{near[0]}'?"
     if not known:
         return "there are none"
-    return f"choose from {', '.join(known[:limit])}{', ...' if len(known) > limit else ''}"
+    return f"choose from {listing(known, limit)}"
+
+
+def listing(items: Sequence[str], limit: int = 6) -> str:
+    """The first few, with commas between."""
+    return ", ".join([*items[:limit], "..."] if len(items) > limit else items)

@@ -3,6 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from npu_mlir import plugins
+
+
+@pytest.fixture
+def own_plugins(monkeypatch):
+    """No plugin that a test loads outlives it."""
+    monkeypatch.setattr(plugins, "_loaded", {})
+
 
 @pytest.fixture(scope="session")
 def corpus():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from npu_mlir import Plugin, load_plugin
 from npu_mlir.cli import opt
 from npu_mlir.diagnostics import warn
 from npu_mlir.ir.locations import remark
@@ -52,9 +53,8 @@ class Disorder(Pass):
 
 
 @pytest.fixture
-def npu_opt(tmp_path, monkeypatch, capsys):
-    for kind in (Say, Chatter, Disorder):
-        monkeypatch.setitem(PASSES._own, kind.name, f"{__name__}:{kind.__name__}")
+def npu_opt(own_plugins, tmp_path, monkeypatch, capsys):
+    load_plugin(Plugin(passes=[Say, Chatter, Disorder]))
     monkeypatch.chdir(tmp_path)
 
     def run(*words, expectations=""):

@@ -51,8 +51,7 @@ PLUGIN = Plugin(passes=[Faulty])
 
 
 @pytest.fixture(autouse=True)
-def no_plugin_outlives_its_test(monkeypatch):
-    monkeypatch.setattr(plugins, "_loaded", {})
+def no_plugin_outlives_its_test(own_plugins, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npu_mlir.api.compiler import prepare
+from npu_mlir.api.measuring import Outputs, first, output_noise, outputs_of
 from npu_mlir.api.mixed_precision import raise_layers
-from npu_mlir.api.trials import Outputs, Trials, first, output_noise, outputs_of
+from npu_mlir.api.trials import Trials
 from npu_mlir.data import Samples
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.ir.function import Function

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api.goal import Goal
+from npu_mlir.api.measuring import first, output_noise, outputs_of
 from npu_mlir.api.model import Model
-from npu_mlir.api.trials import Trials, first, output_noise, outputs_of
+from npu_mlir.api.trials import Trials
 from npu_mlir.data import progress
 from npu_mlir.diagnostics import CompileError, note, silenced
 from npu_mlir.dialects import tf

@@ -1,16 +1,14 @@
-"""Compiles one model many ways from one calibration, and measures each against floats."""
+"""Compiles one model many ways from one calibration."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api.building import build
 from npu_mlir.api.model import Model
-from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.data import Replay, Samples, open_samples
 from npu_mlir.diagnostics import CompileError, silenced
 from npu_mlir.dialects import tf
@@ -18,14 +16,10 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import Constant
 from npu_mlir.ir.passes import Pass
-from npu_mlir.numerics.noise import Noise
-from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.passes.accuracy.round_weights import RoundWeights
 from npu_mlir.passes.per_layer import BITS, LayerSettings, layer_bits
 from npu_mlir.passes.pipelines import Compile, Simplify
 from npu_mlir.passes.strip_quant import StripQuant
-
-Outputs = dict[str, Array]
 
 _CHANGING_CHANNELS = ("permute-channels", "prune-2of4", "equalize")
 _SPLIT = "/split"
@@ -39,12 +33,22 @@ class _Phases(NamedTuple):
     rest: Sequence[Pass]
 
 
-class _Rounded(NamedTuple):
-    """One model with its weights and biases as each precision leaves them."""
+@dataclass(frozen=True)
+class _Rounded:
+    """A model that `stage` has rounded, and the weights and biases that other precisions leave."""
 
-    fp32: Function
-    int16: Function
     module: ModuleOp
+    fp32: Function
+    stage: RoundWeights | None = None
+
+    @cached_property
+    def int16(self) -> Function:
+        """It costs another reading of the data, so it waits until a layer is raised."""
+        if self.stage is None or self.stage.precision == "int16":
+            return Function.main(self.module)
+        wide = Function.main(self.fp32.module.clone())
+        replace(self.stage, precision="int16").run(wide)
+        return wide
 
 
 class Trials:
@@ -123,34 +127,13 @@ class Trials:
         return self._rounded[whole]
 
     def _round(self, options: Compile) -> _Rounded:
-        unrounded = wide = module = self._calibrated.clone()
+        module = self._calibrated.clone()
+        rounded = _Rounded(module, Function.main(module))
         for stage in _phases(_stages(options)).weights:
             if isinstance(stage, RoundWeights):
-                unrounded, wide = module.clone(), module.clone()
-                replace(stage, precision="int16").run(Function.main(wide))
+                rounded = _Rounded(module, Function.main(module.clone()), stage)
             stage.run(Function.main(module))
-        return _Rounded(Function.main(unrounded), Function.main(wide), module)
-
-
-def first(samples: Samples, count: int) -> Samples:
-    return Samples(lambda: islice(samples, count), min(count, len(samples)))
-
-
-def outputs_of(model: Model, samples: Iterable[Mapping[str, Array]]) -> Iterator[Outputs]:
-    """Real numbers for real numbers, whatever the model's ends hold. States start at zero."""
-    model.reset()
-    for sample in samples:
-        feed = {name: _stored(sample[name], tensor) for name, tensor in model.inputs.items()}
-        yield {name: _real(array, model.outputs[name]) for name, array in model.run(feed).items()}
-    model.reset()
-
-
-def output_noise(expected: Iterable[Outputs], actual: Iterable[Outputs]) -> dict[str, Noise]:
-    noise: dict[str, Noise] = {}
-    for wanted, got in zip(expected, actual, strict=True):
-        for name, array in wanted.items():
-            noise.setdefault(name, Noise()).add(array, got[name])
-    return noise
+        return rounded
 
 
 def _stages(options: Compile) -> Sequence[Pass]:
@@ -168,7 +151,8 @@ def _phases(stages: Sequence[Pass]) -> _Phases:
 def _adopt_weights(function: Function, rounded: _Rounded, options: Compile) -> None:
     """A layer raised since the rounding gets its float weights back, or the bias for int16."""
     bits = layer_bits(function, options.layer_precision)
-    functions = (function, rounded.fp32, rounded.int16)
+    has_wide = BITS["int16"] in bits.values()
+    functions = (function, rounded.fp32, rounded.int16 if has_wide else function)
     layers = ([op for op in f.walk() if isinstance(op, tf.Linear)] for f in functions)
     for op, original, wide in zip(*layers, strict=True):
         weights = [v.owner for v in original.operands[1:] if isinstance(v.owner, Constant)]
@@ -178,15 +162,3 @@ def _adopt_weights(function: Function, rounded: _Rounded, options: Compile) -> N
         bias = None if wide.bias is None else wide.bias.owner
         if bits.get(op) == BITS["int16"] and isinstance(bias, Constant):
             op.operands[2] = tf.Builder(op).constant(bias.value, bias.element)
-
-
-def _stored(array: Array, tensor: TensorInfo) -> Array:
-    return _quant(tensor).quantize(array) if tensor.scale and array.dtype.kind == "f" else array
-
-
-def _real(array: Array, tensor: TensorInfo) -> Array:
-    return _quant(tensor).dequantize(array) if tensor.scale else array
-
-
-def _quant(tensor: TensorInfo) -> Quant:
-    return Quant.of(tensor.dtype, tensor.scale or 1, tensor.zero_point or 0)

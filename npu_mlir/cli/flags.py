@@ -6,13 +6,11 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from npu_mlir.cli.outputs import kind_named
-from npu_mlir.data import ImageFolder
 from npu_mlir.diagnostics import warn
 from npu_mlir.passes.options import Options
 
@@ -82,7 +80,9 @@ def compile_arguments(args: argparse.Namespace) -> dict[str, Any]:
     return signature_of(args) | options
 
 
-def data_source(path: str, args: argparse.Namespace) -> str | ImageFolder:
+def data_source(path: str, args: argparse.Namespace) -> object:
+    from npu_mlir.data import ImageFolder
+
     return ImageFolder(path, **_image_settings(args)) if Path(path).is_dir() else path
 
 
@@ -131,7 +131,8 @@ class _Joined(argparse.Action):
 
 def _field_docs(kind: type) -> dict[str, str]:
     """Python drops the docstrings of fields, so they are read from the source."""
-    definition = ast.parse(inspect.getsource(kind)).body[0]
+    source = ast.parse(Path(inspect.getfile(kind)).read_bytes())  # getsource is slow
+    (definition,) = (node for node in source.body if getattr(node, "name", "") == kind.__name__)
     return {
         ast.unparse(field.target): ast.literal_eval(after.value)
         for field, after in pairwise(ast.iter_child_nodes(definition))
@@ -161,6 +162,8 @@ def _count(text: str) -> int:
 
 
 def _number(text: str) -> float:
+    from fractions import Fraction
+
     dividend, _, divisor = text.partition("/")
     try:
         return float(Fraction(dividend) / Fraction(divisor or 1))

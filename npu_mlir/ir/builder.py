@@ -35,6 +35,14 @@ class BaseBuilder:
         """A builder for the ops that will replace `op`, and so bear its name."""
         return cls(op, op.location)
 
+    @classmethod
+    def after(cls, value: Value, location: LocationAttr = UNKNOWN_LOC) -> Self:
+        """A builder for ops that follow a value, named like its op, or else by `location`."""
+        owner = value.owner
+        following = owner.first_op if isinstance(owner, Block) else owner.next_op
+        assert following is not None
+        return cls(following, location if isinstance(owner, Block) else owner.location)
+
     def __call__(self, op: TensorOp) -> Value:
         if (value := self.fold(op)) is not None:
             op.drop_all_references()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Operation
@@ -29,8 +29,7 @@ REQUIRED: Any = object()
 value_at: Callable[[Any, int], Value] = tuple.__getitem__
 
 
-@dataclass(frozen=True)
-class Codec:
+class Codec(NamedTuple):
     """Converts one kind of Python value to an attribute and to text, and back."""
 
     attribute: type[Attribute]

@@ -42,6 +42,7 @@ from npu_mlir.ir.fields import (
     value_at,
 )
 from npu_mlir.ir.locations import error_at
+from npu_mlir.ir.syntax import parse_parts, print_parts
 from npu_mlir.ir.types import Type, Value, type_of
 from npu_mlir.numerics.quantization import Array
 
@@ -183,73 +184,11 @@ class Op(_Declarative):
         raise underlying_error
 
     def print(self, printer: Printer) -> None:
-        if self.operands:
-            printer.print_string(" ")
-            printer.print_list(self.operands, printer.print_ssa_value)
-        self._print_fields(printer)
-        if self.results:
-            printer.print_string(" : ")
-            printer.print_list(self.result_types, printer.print_attribute)
-        for region in self.regions:
-            printer.print_string(" ")
-            printer.print_region(region)
-
-    def _print_fields(self, printer: Printer) -> None:
-        def entry(name: str) -> None:
-            printer.print_string(f"{name} = ")
-            if isinstance(declared := self.fields.get(name), PropertyField):
-                declared.codec.print(printer, getattr(self, name))
-            else:
-                printer.print_attribute(self.attributes[name])
-
-        if names := [*(n for n in self.fields if n in self.properties), *self.attributes]:
-            printer.print_string(" ")
-            with printer.in_braces():
-                printer.print_list(names, entry)
+        print_parts(printer, self, self.fields)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        operands = _parse_operands(parser)
-        properties: dict[str, Attribute] = {}
-        attributes: dict[str, Attribute] = {}
-
-        def entry() -> None:
-            start, name = parser.pos, parser.parse_identifier()
-            parser.parse_punctuation("=")
-            if isinstance(declared := cls.fields.get(name), PropertyField):
-                if not declared.is_default(value := declared.codec.parse(parser)):
-                    properties[name] = declared.codec.encode(value)
-            elif "." in name:
-                attributes[name] = parser.parse_attribute()
-            else:
-                parser.raise_error(f"unknown field '{name}'; {suggest(name, cls.fields)}", start)
-
-        parser.parse_optional_comma_separated_list(parser.Delimiter.BRACES, entry)
-        types: Sequence[Attribute] = ()
-        if parser.parse_optional_punctuation(":"):
-            types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
-        region = parser.parse_optional_region()
-        return cls.create(
-            operands=operands,
-            result_types=types,
-            properties=properties,
-            attributes=attributes,
-            regions=[region] if region else [],
-        )
-
-
-def _parse_operands(parser: Parser) -> list[Value]:
-    """The custom syntax gives no operand types, since every value is defined before its use."""
-    references = parser.parse_optional_undelimited_comma_separated_list(
-        parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
-    )
-    operands = []
-    for reference in references or ():
-        values = parser.ssa_values.get(reference.operand_name, ())
-        if reference.index >= len(values):
-            parser.raise_error("reads a value before its definition", reference.span)
-        operands.append(values[reference.index])
-    return operands
+        return cls.create(**parse_parts(parser, cls.fields))
 
 
 class TensorOp(Op):

@@ -74,7 +74,7 @@ class _Rules(dict[type, list[tuple[Pattern, Any]]]):
     """For each class of op, the patterns to try on it, each with its class of builder."""
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
-        self._rules = [(pattern, *_parameter_types(pattern)) for pattern in patterns]
+        self._rules: list[Any] = [(pattern, *_parameter_types(pattern)) for pattern in patterns]
 
     def __missing__(self, kind: type) -> list[tuple[Pattern, Any]]:
         rules = self._rules if issubclass(kind, TensorOp) else []

@@ -1,7 +1,5 @@
 """Weights of a few bits: each is a code for one of some levels, times its channel's scale."""
 
-from statistics import NormalDist
-
 import numpy as np
 
 from npu_mlir.numerics.quantization import Array
@@ -21,6 +19,8 @@ def gaussian_levels(bits: int) -> Array:
 
     The best density of levels is the cube root of that of the data, so a normal of variance 3.
     """
+    from statistics import NormalDist
+
     spread, half = NormalDist(0, 3**0.5), 1 << bits - 1
     sides = [(k, 2 * half + (1 if k < 0 else -1)) for k in range(-half, half)]
     return np.array([spread.inv_cdf(0.5 + k / count) for k, count in sides], np.float32)

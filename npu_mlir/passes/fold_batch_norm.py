@@ -1,6 +1,7 @@
 """The `fold-batch-norm` pass."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation
@@ -13,7 +14,13 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.passes.simplify.matching import absorb_preparation, compact, float_constant, private
+from npu_mlir.passes.simplify.matching import (
+    absorb_preparation,
+    compact,
+    float_constant,
+    private,
+    scale_and_shift,
+)
 from npu_mlir.passes.simplify.movement import merge_transposes, sink_reshape
 
 
@@ -34,8 +41,7 @@ class FoldBatchNorm(Pass):
         rewrite(function, _fold_forward, _merge_chain)
 
 
-@dataclass(frozen=True)
-class _Affine:
+class _Affine(NamedTuple):
     """`input * scale + shift`, with a scale and a shift for each channel."""
 
     input: Value
@@ -52,16 +58,8 @@ class _Affine:
         if values is None or shape_of(input) != op.type.shape or compact(values).ndim > 1:
             return None
         values = np.broadcast_to(compact(values), op.type.shape[-1:]).astype(np.float64)
-        one, zero = np.ones_like(values), np.zeros_like(values)
-        if not np.isfinite(values).all():
-            return None
-        if isinstance(op, tf.AddV2):
-            return _Affine(input, one, values)
-        if isinstance(op, tf.Sub):
-            return _Affine(input, -one, values) if flipped else _Affine(input, one, -values)
-        if isinstance(op, tf.Mul):
-            return _Affine(input, values, zero)
-        return _Affine(input, 1 / values, zero) if values.all() and not flipped else None
+        found = scale_and_shift(op, values, not flipped)
+        return _Affine(input, *found) if found else None
 
 
 def _spell_out(op: tf.FusedBatchNormV3, b: tf.Builder) -> Value:

@@ -199,16 +199,15 @@ class _Insertion:
         stored = Rewriter.replace_value_with_new_type(
             value, type_of(value).holding(element).to_attribute()
         )
-        real = _builder_after(stored).dequantize(stored)
+        real = tf.Builder.after(stored).dequantize(stored)
         self._held[real] = element
         self._replace(stored, real)
         self._origin[real] = value
 
     def _rounded(self, value: Value, element: Quant) -> Value:
         if (value, element) not in self._copies:
-            copy = self._copies[value, element] = _builder_after(value).fake_quantize(
-                value, element
-            )
+            copy = tf.Builder.after(value).fake_quantize(value, element)
+            self._copies[value, element] = copy
             self._held[copy], self._origin[copy] = element, self._origin.get(value, value)
         return self._copies[value, element]
 
@@ -218,12 +217,6 @@ class _Insertion:
         assert isinstance(last, Operation)
         casts = (last, last.operands[0].owner)
         old.replace_uses_with_if(new, lambda use: use.operation not in casts)
-
-
-def _builder_after(value: Value) -> tf.Builder:
-    following = value.owner.first_op if isinstance(value.owner, Block) else value.owner.next_op
-    assert following is not None
-    return tf.Builder(following, _location(value))
 
 
 def _location(value: Value) -> LocationAttr:

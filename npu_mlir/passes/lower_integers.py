@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from npu_mlir.diagnostics import warn
+from npu_mlir.diagnostics import listing, warn
 from npu_mlir.dialects import movement, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, layer_name
@@ -36,10 +36,9 @@ def lower_integers(function: Function) -> None:
             if not _is_exact(op, operands):
                 unproven.append(layer_name(op) or op.name)
     if names := list(dict.fromkeys(unproven)):
-        listed = ", ".join(names[:6]) + ", ..." * bool(names[6:])
         warn(
             f"these layers compute integers as floats, exactly only up to {EXACT} "
-            f"({EXACT_IN_HALVES} for a reduction in fp16): {listed}"
+            f"({EXACT_IN_HALVES} for a reduction in fp16): {listing(names)}"
         )
     rewrite(function, _through_floats)
 

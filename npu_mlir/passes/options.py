@@ -107,7 +107,8 @@ class Options:
         return self.aipp is not None or any(str(source).strip() != "ddr" for source in sources)
 
     def __post_init__(self) -> None:
-        for name, hint in Options.__annotations__.items():
+        hints: dict[str, Any] = Options.__annotations__
+        for name, hint in hints.items():
             literal = hint if get_origin(hint) is Literal else next(iter(get_args(hint)), None)
             value = getattr(self, name)
             if get_origin(literal) is Literal and value not in (

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from npu_mlir.data import Replay
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
@@ -53,9 +52,12 @@ class Compile(Options, Pipeline):
     name = "compile"
 
     def stages(self) -> Iterator[Pass]:
-        if self.calibration is not None and not isinstance(self.calibration, Replay):
-            yield from replace(self, calibration=Replay(self.calibration)).stages()
-            return
+        if self.calibration is not None:
+            from npu_mlir.data import Replay
+
+            if not isinstance(self.calibration, Replay):
+                yield from replace(self, calibration=Replay(self.calibration)).stages()
+                return
         check_options(self)
         if self.precision in ("fp32", "fp16"):
             yield StripQuant()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, listing
 from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
@@ -39,8 +39,7 @@ class PlanMemory(Pass):
         target, placements = load_target(self.target), THOROUGH if self.thorough else QUICK
         arena = Arena(function, target, self.keep_input, self.overlap, self.reuse, placements)
         if arena.size > (limit := min(self.ram_limit or LARGEST_ARENA, LARGEST_ARENA)):
-            layers = arena.fullest_layers()
-            listed = ", ".join(f"'{name}'" for name in layers[:6]) + ", ..." * bool(layers[6:])
+            listed = listing([f"'{name}'" for name in arena.fullest_layers()])
             raise CompileError(
                 f"the model needs {arena.size} bytes of RAM at the least, over the limit of "
                 f"{limit}; the layers that set this are {listed}; raise the limit, or shrink them"

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
@@ -10,6 +9,7 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
+from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.types import I32, I64, Value, shape_of, type_of
 from npu_mlir.numerics.integer_functions import softmax_type
 from npu_mlir.numerics.quantization import Quant
@@ -178,15 +178,14 @@ class QuantPlan:
         return (op for op in self._function.walk() if isinstance(op, tf.For))
 
     def _feeding_products(self) -> set[Value]:
-        import networkx
-
-        sources: dict[Any, list[Any]] = defaultdict(list)
+        sources: dict[Value, list[Value]] = defaultdict(list)
+        read = [] if self._float_ends else list(self._function.returned)
         for op in self._ops:
             if (bits := self.bits_read_by(op)) == FLOAT_BITS or _makes_indices(op):
                 continue
             sources[op.result] += op.operands
             if bits or isinstance(op, quant.QCast):
-                sources["products"] += op.operands if op.macs or not bits else [op.result]
+                read += op.operands if op.macs or not bits else [op.result]
         for value, group in self._carried.items():
             sources[value] += group
         for loop in self._loops():
@@ -194,8 +193,7 @@ class QuantPlan:
                 sources[inner].append(outer)
             for result, yielded in zip(loop.results, loop.yielded, strict=True):
                 sources[result].append(yielded)
-        sources["products"] += [] if self._float_ends else self._function.returned
-        return set(networkx.descendants(networkx.DiGraph(sources), "products"))
+        return reachable(read, sources.__getitem__)
 
     def _find_coarse_states(self) -> dict[Value, list[Value]]:
         """States, such as a growing LSTM cell, with the signals that sixteen bits would ruin."""
@@ -216,28 +214,25 @@ class QuantPlan:
 
     def _since_products(self, values: Iterable[Value]) -> set[Value]:
         """The values, and all that they come from after the last products."""
-        pending, found = list(values), set[Value]()
-        while pending:
-            if (value := pending.pop()) not in found:
-                found.add(value)
-                pending += self._carried.get(value, ())
-                if isinstance(op := value.owner, TensorOp) and not op.macs:
-                    pending += op.operands
-        return found
+        return self._upstream(values, lambda op: () if op.macs else op.operands)
 
     def _read_as_floats(self) -> set[Value]:
         """What float layers read. Its other readers get a rounded copy."""
-        pending = [
-            v for op in self._ops if self.bits_read_by(op) == FLOAT_BITS for v in op.operands
-        ]
-        found: set[Value] = set()
-        while pending:
-            if (value := pending.pop()) not in found:
-                found.add(value)
-                pending += self._carried.get(value, ())
-                if isinstance(op := value.owner, TensorOp) and _commutes_with_rounding(op):
-                    pending += op.data_operands
-        return found
+        read = [v for op in self._ops if self.bits_read_by(op) == FLOAT_BITS for v in op.operands]
+        return self._upstream(
+            read, lambda op: op.data_operands if _commutes_with_rounding(op) else ()
+        )
+
+    def _upstream(
+        self, values: Iterable[Value], through: Callable[[TensorOp], Iterable[Value]]
+    ) -> set[Value]:
+        """The values and their sources: what is carried with them, and what `through` gives."""
+
+        def sources(value: Value) -> list[Value]:
+            operands = through(value.owner) if isinstance(value.owner, TensorOp) else ()
+            return [*self._carried.get(value, ()), *operands]
+
+        return reachable(values, sources)
 
 
 def exact_head(function: Function, pinned: Container[Operation]) -> set[Value]:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import tomllib
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -36,15 +36,15 @@ def plugin_targets() -> dict[str, StrPath]:
 
 def load_target(name: StrPath) -> Target:
     """A built-in target by its name, an alias or a variant, or a user's own by its path."""
-    if found := _builtin(str(name)):
-        return _build(*found)
+    if found := _builtin_target(str(name)):
+        return found
     name = plugin_targets().get(str(name), name)
     if not Path(name).is_file():
         known = [*(spelling for spelling, _, _ in _spellings()), *plugin_targets()]
         raise CompileError(
             f"unknown target '{name}'; {suggest(str(name), known)} (npuc targets lists them)"
         )
-    return _parse(read_config_text(name), str(name))
+    return _parse(read_config_text(name).replace("\N{NO-BREAK SPACE}", " "), str(name))
 
 
 def target_of(function: Function) -> Target:
@@ -52,8 +52,7 @@ def target_of(function: Function) -> Target:
     recorded = function.op.attributes.get(TARGET_ATTRIBUTE)
     if not isinstance(recorded, StringAttr):
         raise CompileError("the module has no memory plan; run it through npu-opt --compile first")
-    found = _builtin(recorded.data)
-    return _build(*found) if found else _parse(recorded.data, TARGET_ATTRIBUTE)
+    return _builtin_target(recorded.data) or _parse(recorded.data, TARGET_ATTRIBUTE)
 
 
 def _spellings() -> Iterator[tuple[str, Table, str]]:
@@ -64,6 +63,11 @@ def _spellings() -> Iterator[tuple[str, Table, str]]:
         yield from ((alias, table, stem) for alias in table.get("aliases", ()))
         for variant, changes in table.get("variants", {}).items():
             yield variant, _overlay(table, changes), variant
+
+
+@lru_cache(maxsize=32)
+def _builtin_target(name: str) -> Target | None:
+    return _build(*found) if (found := _builtin(name)) else None
 
 
 @cache

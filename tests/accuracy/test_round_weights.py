@@ -9,6 +9,7 @@ from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.window import Window, convolve
 from npu_mlir.passes.accuracy.recipe import Quantize
 from npu_mlir.passes.accuracy.round_weights import RoundWeights
+from npu_mlir.passes.calibrate import Calibrate
 
 LAYERS = {
     "dense": lambda net: net.dense(net.x, 16),
@@ -90,3 +91,23 @@ def test_bias_correction_covers_an_input_that_always_rounds_the_same_way():
         return np.abs(errors.reshape(-1, 4).mean(0)).max()
 
     assert drift("bias") < drift("nearest") / 50
+
+
+@pytest.mark.parametrize("step", ["none", "transpose", "scale"])
+def test_no_bias_is_corrected_for_camera_bytes_which_are_never_rounded(step):
+    net = Net(8, 8)
+    steps = {
+        "none": lambda: net.x,
+        "transpose": lambda: net(tf.Transpose(net.x, (1, 0))),
+        "scale": lambda: net(tf.Mul(net.x, net.constant(np.linspace(1, 2, 8)))),
+    }
+    model = net.finish(net.dense(steps[step](), 4))
+    data = noise(model)
+    data[:, 1:, 1:] = 0.3
+
+    def bias(*stages):
+        return quant.real_constant(ops_of(transformed(model, *stages), tf.MatMul)[0].bias)
+
+    unranged = bias(RoundWeights(data))
+    assert (bias(Calibrate(data), RoundWeights(data)) != unranged).any()
+    assert (bias(Calibrate(data), RoundWeights(data, exact_inputs=True)) == unranged).all()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace as Slots
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,8 +54,7 @@ class Tensor:
         return self.element if isinstance(self.element, Quant) else None
 
 
-@dataclass(frozen=True)
-class Operator:
+class Operator(NamedTuple):
     """Tensors go by name, "" if absent. Options bear the schema's names, and default to zero."""
 
     kind: str
@@ -64,8 +63,7 @@ class Operator:
     options: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Subgraph:
+class Subgraph(NamedTuple):
     """`aliases` maps the keys of the subgraph's signature to its tensors."""
 
     tensors: Mapping[str, Tensor]

@@ -17,6 +17,7 @@ from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.numerics.equalization import FIXED
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.simplify.matching import collapse_repeats
 
 
 class ChannelClasses:
@@ -36,7 +37,7 @@ class ChannelClasses:
             if isinstance(op, TensorOp) and not op.type.size:
                 self._fix(op.operands)
             elif (ids := self._follow(op)) is not None:
-                self._ids[op.results[0]] = _compact(ids)
+                self._ids[op.results[0]] = collapse_repeats(ids)
         roots = np.array([self._sets[i] for i in range(self._count)])
         self._classes = np.where(roots == roots[FIXED], FIXED, roots)
 
@@ -50,7 +51,7 @@ class ChannelClasses:
 
     def by_channel(self, value: Value) -> Array | None:
         """The class at each index of the last axis, if no other axis matters."""
-        classes = _compact(self.of(value))
+        classes = collapse_repeats(self.of(value))
         if not classes.ndim or classes.size != classes.shape[-1]:
             return None
         return np.broadcast_to(classes.reshape(-1), shape_of(value)[-1:])
@@ -165,10 +166,3 @@ class ChannelClasses:
 
 def _with_rank(ids: Array, op: TensorOp) -> Array:
     return ids.reshape((1,) * (op.type.rank - ids.ndim) + ids.shape)
-
-
-def _compact(ids: Array) -> Array:
-    for axis in range(ids.ndim):
-        if ids.shape[axis] > 1 and (ids == (first := ids.take([0], axis))).all():
-            ids = first
-    return ids

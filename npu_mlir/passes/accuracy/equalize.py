@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from xdsl.ir import Operation
 
 from npu_mlir.dialects import movement, tf
 from npu_mlir.ir.function import Function
@@ -106,7 +105,8 @@ class Equalize(Pass):
                 remark(
                     first, f"a Mul before it cuts its noise by {10 * math.log10(benefit):.1f} dB"
                 )
-                b = tf.Builder(_after(value), named(f"{layer_name(first)}/equalize"))
+                b = tf.Builder.after(value)
+                b.location = named(f"{layer_name(first)}/equalize")
                 lifted = b.with_constant(tf.Mul, value, gains)
                 for op in readers[value]:
                     op.operands[0] = lifted
@@ -171,12 +171,6 @@ def _before_moves(value: Value) -> Value:
     while isinstance(value.owner, movement.Movement):
         value = value.owner.input
     return value
-
-
-def _after(value: Value) -> Operation:
-    following = value.owner.next_op if isinstance(value.owner, Operation) else value.owner.first_op
-    assert following is not None
-    return following
 
 
 def _connected(links: Mapping[Value, Iterable[Hashable]]) -> Iterator[list[Value]]:

@@ -19,6 +19,7 @@ from npu_mlir.passes.accuracy.gather import Jobs, samples_for
 from npu_mlir.passes.accuracy.moments import float_layers, input_moments
 from npu_mlir.passes.accuracy.probe import has_casts
 from npu_mlir.passes.per_layer import BITS, PerLayer, layer_bits
+from npu_mlir.passes.quant_plan import exact_head
 
 WEIGHTS_TRIED = 1 << 18  # small layers can afford to try more scales
 
@@ -30,7 +31,7 @@ class RoundWeights(Pass):
     With `compensate`, each rounding makes up for those before it, within blocks of `widest` inputs
     and from `rows` windows, and up to `tries` scales compete. With `correct_bias`, the mean of the
     error that is left comes off the bias, and after `calibrate` that of the rounded input too.
-    `exact_inputs` says that the model's own inputs are never rounded, as with camera bytes.
+    `exact_inputs` says that inputs, moved or normalized, are never rounded, as with camera bytes.
     Zeros stay zeros, so a sparse layer stays sparse.
     Transposed convolutions, layers in fp32 and models with quantized tensors are left alone.
     """
@@ -63,7 +64,8 @@ class RoundWeights(Pass):
         widest = self.widest if self.compensate else 1
         narrow = [op for op in layers if pinned.get(op, default) == BITS["int8"]]
         if self.exact_inputs:
-            narrow = [op for op in narrow if isinstance(op.input.owner, TensorOp)]
+            head = exact_head(function, ())
+            narrow = [op for op in narrow if op.input not in head]
         types = _input_types(function, narrow) if self.correct_bias else {}
         moments = input_moments(function, samples, layers, self.rows, widest, self.jobs, types)
         sharing: dict[tuple[Value, int], list[tf.Linear]] = {}

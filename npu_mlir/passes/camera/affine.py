@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.simplify.matching import scale_and_shift
 
 
 def channel_affine(op: Operation, image: Value, axis: int) -> tuple[Array, Array] | None:
@@ -14,19 +15,11 @@ def channel_affine(op: Operation, image: Value, axis: int) -> tuple[Array, Array
         return None
     is_first, shape = op.lhs is image, shape_of(image)
     known = quant.real_constant(op.rhs if is_first else op.lhs)
-    if known is None or op.type.shape != shape or not np.isfinite(known).all():
+    if known is None or op.type.shape != shape:
         return None
     lengths = (1,) * (len(shape) - known.ndim) + known.shape
     if known.size != lengths[axis]:
         return None
     values = np.broadcast_to(known.reshape(-1).astype(np.float64), shape[axis])
-    ones, zeros = np.ones_like(values), np.zeros_like(values)
-    if isinstance(op, tf.AddV2):
-        return ones, values
-    if isinstance(op, tf.Sub):
-        return (ones, -values) if is_first else (-ones, values)
-    if not values.all():
-        return None
-    if isinstance(op, tf.Mul):
-        return values, zeros
-    return (1 / values, zeros) if is_first else None
+    found = scale_and_shift(op, values, is_first)
+    return found if found and found[0].all() else None

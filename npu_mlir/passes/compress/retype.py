@@ -3,24 +3,16 @@
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
-from xdsl.ir import Block, Operation
+from xdsl.dialects.builtin import LocationAttr
 from xdsl.rewriter import Rewriter
 
 from npu_mlir.dialects import npu
 from npu_mlir.ir.types import Value, type_of
 
 
-def builder_after(value: Value, location: LocationAttr = UNKNOWN_LOC) -> npu.Builder:
-    owner = value.owner
-    following = owner.first_op if isinstance(owner, Block) else owner.next_op
-    assert following is not None
-    return npu.Builder(following, owner.location if isinstance(owner, Operation) else location)
-
-
 def retype(value: Value, dtype: np.dtype[Any], location: LocationAttr) -> None:
     """For a block's argument or a loop's result, whose source the caller changes to match."""
     old = type_of(value)
     changed = Rewriter.replace_value_with_new_type(value, old.holding(dtype).to_attribute())
-    cast = builder_after(changed, location)(npu.Convert(changed, element=old.element))
+    cast = npu.Builder.after(changed, location)(npu.Convert(changed, element=old.element))
     changed.replace_uses_with_if(cast, lambda use: use.operation is not cast.owner)

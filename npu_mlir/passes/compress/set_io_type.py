@@ -12,7 +12,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import F16, F32, Value, type_of
-from npu_mlir.passes.compress.retype import builder_after, retype
+from npu_mlir.passes.compress.retype import retype
 
 _DTYPES: dict[str, np.dtype[Any]] = {"fp16": F16, "fp32": F32}
 
@@ -32,7 +32,7 @@ class SetIoType(Pass):
             if name in outputs and name in wanted and type_of(outputs[name]).is_float:
                 value = function.returned[index]
                 cast = npu.Convert(value, element=wanted[name])
-                function.terminator.operands[index] = builder_after(value, named(name))(cast)
+                function.terminator.operands[index] = npu.Builder.after(value, named(name))(cast)
         for name, value in inputs.items():
             if name in wanted and type_of(value).dtype != wanted[name]:
                 retype(value, wanted[name], named(name))

@@ -16,7 +16,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import BOOL, F16, F32, Value, type_of
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.passes.compress.retype import builder_after, retype
+from npu_mlir.passes.compress.retype import retype
 
 LARGEST, LEAST = float(np.finfo(F16).max), float(np.finfo(F16).smallest_subnormal)
 
@@ -75,7 +75,7 @@ class _Narrower:
         if isinstance(cast, npu.Convert) and cast.source.dtype == F16 and not cast.clamp:
             return cast.input
         if value not in self._casts:
-            b, known = builder_after(value, reader.location), constant_value(value)
+            b, known = npu.Builder.after(value, reader.location), constant_value(value)
             self._casts[value] = (
                 b(npu.Convert(value, element=F16))
                 if known is None

@@ -37,6 +37,7 @@ class Twins:
         self._ops = [op for op in block.ops if isinstance(op, TensorOp) and op.operands]
         self._last_read = {v: i for i, op in enumerate(self._ops) for v in op.operands}
         self._values = [v for v in self._last_read if constant_value(v) is None]
+        self._numbers = {value: number for number, value in enumerate(self._values)}
         computed = {op.result for op in self._ops}
         sources = [value for value in self._values if value not in computed]
         self._done = 0
@@ -47,7 +48,7 @@ class Twins:
 
     def advance(self, stop: TensorOp, observe: Callable[[Tensors], None]) -> None:
         """Run up to `stop`, and show each sample's tensors as that op would find them."""
-        ops = self._ops[self._done : self._ops.index(stop)]
+        ops = self._ops[self._done : self._ops.index(stop, self._done)]
         self._done += len(ops)
 
         def step(stored: Sample) -> Sample:
@@ -70,10 +71,10 @@ class Twins:
 
     def _stored(self, tensors: Tensors) -> Sample:
         return {
-            f"{side} {index}": arrays[value]
+            f"{side} {self._numbers[value]}": array
             for side, arrays in vars(tensors).items()
-            for index, value in enumerate(self._values)
-            if value in arrays and self._last_read[value] >= self._done
+            for value, array in arrays.items()
+            if value in self._numbers and self._last_read[value] >= self._done
         }
 
     def _loaded(self, stored: Sample) -> Tensors:

@@ -8,7 +8,7 @@ A walk from the inputs then gives each op the cheapest order, given how its oper
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation
 
@@ -25,8 +25,7 @@ Sites = frozenset[Value]
 MOST_SITES = 32
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """The orders of an op's operands and of its result, which differ only for a reshape."""
 
     operands: Order

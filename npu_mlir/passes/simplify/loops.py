@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value
 
@@ -42,17 +43,6 @@ def _bypass_unchanged(loop: tf.For) -> None:
             _replace([loop.body.args[index], loop.results[index]], [initial, initial])
 
 
-def _needed_values(function: Function) -> set[Value]:
-    """What the outputs depend on. A carried value that only feeds itself is not among them."""
-    needed: set[Value] = set()
-    pending = list(function.returned)
-    while pending:
-        if (value := pending.pop()) not in needed:
-            needed.add(value)
-            pending += _sources(value)
-    return needed
-
-
 def _sources(value: Value) -> Sequence[Value]:
     owner = value.owner
     if isinstance(owner, tf.For):
@@ -67,7 +57,7 @@ def _sources(value: Value) -> Sequence[Value]:
 
 
 def _prune(function: Function) -> int:
-    needed = _needed_values(function)
+    needed = reachable(function.returned, _sources)  # not a carried value that only feeds itself
     loops = [
         loop
         for loop in _loops(function)

@@ -38,12 +38,32 @@ def float_scalar(value: Value) -> float | None:
     return float(known.flat[0])
 
 
+def scale_and_shift(op: tf.Binary, values: Array, on_right: bool) -> tuple[Array, Array] | None:
+    """What an op with the constant `values` does to its other operand, if that is affine."""
+    ones, zeros = np.ones_like(values), np.zeros_like(values)
+    if not np.isfinite(values).all():
+        return None
+    if isinstance(op, tf.AddV2):
+        return ones, values
+    if isinstance(op, tf.Sub):
+        return (ones, -values) if on_right else (-ones, values)
+    if isinstance(op, tf.Mul):
+        return values, zeros
+    divides = isinstance(op, tf.RealDiv) and on_right and values.all()
+    return (1 / values, zeros) if divides else None
+
+
+def collapse_repeats(array: Array) -> Array:
+    """The array with length one on each axis along which it does not vary."""
+    for axis in range(array.ndim if array.size else 0):
+        if array.shape[axis] > 1 and (array == (first := array.take([0], axis))).all():
+            array = first
+    return array
+
+
 def compact(array: Array) -> Array:
     """The smallest array that broadcasts to this one, bit for bit."""
-    bits = array.view(f"u{array.itemsize}")
-    for axis in range(bits.ndim):
-        if bits.size and np.all(bits == (first := bits.take([0], axis))):
-            bits = first
+    bits = collapse_repeats(array.view(f"u{array.itemsize}"))
     while bits.shape[:1] == (1,):
         bits = bits[0, ...]
     return bits.view(array.dtype)
