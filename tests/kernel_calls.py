@@ -52,7 +52,7 @@ class Bench:
 
     def place(self, values):
         address = Address(len(self.arena), values.nbytes)
-        self.arena += values.tobytes() + bytes(-values.nbytes % 4)
+        self.arena += values.tobytes() + bytes(-values.nbytes % 8)
         return address
 
     def constant(self, values):

@@ -24,7 +24,7 @@ from npu_mlir.runtime.parameters import (
 CASES = 300
 TOLERANCES = {"conv_real": 1e-3, "depthwise_real": 1e-5, "softmax_real": 1e-6}
 TOLERANCES |= dict.fromkeys(["conv_half", "compressed_conv"], 1e-3)
-TOLERANCES |= dict.fromkeys(["depthwise_half", "compressed_depthwise"], 1e-5)
+TOLERANCES |= dict.fromkeys(["depthwise_half", "compressed_depthwise", "resize_real"], 1e-5)
 CONVOLUTIONS = ("conv_int", "conv_real")
 
 

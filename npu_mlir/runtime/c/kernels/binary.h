@@ -34,12 +34,12 @@ typedef struct {
     npu_bounds bounds;
 } npu_binary;
 
-/* A case of a switch that replaces each a[i] with an expression of x = a[i] and y = b[i]. */
+/* A case of a switch that sets `count` results to an expression of x = a[i] and y = b[i]. */
 #define NPU_COMBINE(function, type, expression)                                                    \
     case function:                                                                                 \
-        for (int32_t i = 0; i < run.count; i++) {                                                  \
+        for (int32_t i = 0; i < count; i++) {                                                      \
             const type x = a[i], y = b[i];                                                         \
-            a[i] = (expression);                                                                   \
+            results[i] = (expression);                                                             \
         }                                                                                          \
         break;
 

@@ -9,11 +9,12 @@ NPU_INLINE int32_t npu_quotient(int32_t x, int32_t y, int32_t left_shift) {
 NPU_KERNEL void npu_binary_int(const npu_binary *p, const npu_call *call) {
     const npu_alignment s = p->alignment;
     for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
-        int32_t a[NPU_RUN], b[NPU_RUN];
+        const int32_t count = run.count;
+        int32_t a[NPU_RUN], b[NPU_RUN], *const results = a;
         npu_load_ints(a, &p->lhs, call->in[0], run);
         npu_load_ints(b, &p->rhs, call->in[1], run);
         if (p->function != NPU_MUL && p->function != NPU_DIV && p->function != NPU_PRELU)
-            for (int32_t i = 0; i < run.count; i++) {
+            for (int32_t i = 0; i < count; i++) {
                 a[i] = npu_align(a[i], s.left_shift, s.lhs);
                 b[i] = npu_align(b[i], s.left_shift, s.rhs);
             }
@@ -29,6 +30,6 @@ NPU_KERNEL void npu_binary_int(const npu_binary *p, const npu_call *call) {
                         x < 0 ? npu_rescale(x * y, s.output) : npu_rescale(x, s.lhs))
             NPU_COMPARISONS(int32_t)
         }
-        npu_finish_ints(call->out, &p->output, &p->bounds, a, run);
+        npu_finish_ints(call->out, &p->output, &p->bounds, results, run);
     }
 }

@@ -1,34 +1,11 @@
-#include "kernels/binary.h"
-#include "npu_math.h"
-
-/* The remainder with the divisor's sign. In doubles, taking off the whole multiples is exact. */
-NPU_INLINE float npu_floor_mod(float x, float y) {
-    const double multiples = npu_floor(x / y); /* zero when y is infinite */
-    const double rest = multiples == 0 ? x : x - multiples * y;
-    return (float)(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest);
-}
+#include "kernels/binary_real.h"
 
 NPU_KERNEL void npu_binary_real(const npu_binary *p, const npu_call *call) {
     for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
-        float a[NPU_RUN], b[NPU_RUN];
+        float a[NPU_RUN], b[NPU_RUN], results[NPU_RUN];
         npu_load_reals(a, &p->lhs, call->in[0], run);
         npu_load_reals(b, &p->rhs, call->in[1], run);
-        switch (p->function) {
-            NPU_COMBINE(NPU_ADD, float, x + y)
-            NPU_COMBINE(NPU_SUB, float, x - y)
-            NPU_COMBINE(NPU_MUL, float, x * y)
-            NPU_COMBINE(NPU_DIV, float, x / y)
-            NPU_COMBINE(NPU_MAX, float, x > y || x != x ? x : y)
-            NPU_COMBINE(NPU_MIN, float, x < y || x != x ? x : y)
-            NPU_COMBINE(NPU_SQUARED_DIFFERENCE, float, (x - y) * (x - y))
-            NPU_COMBINE(NPU_PRELU, float, x < 0 ? x * y : x)
-            NPU_COMBINE(NPU_POW, float, npu_pow(x, y))
-            NPU_COMBINE(NPU_FLOOR_DIV, float, npu_rint((x - npu_floor_mod(x, y)) / y))
-            NPU_COMBINE(NPU_FLOOR_MOD, float, npu_floor_mod(x, y))
-            NPU_COMBINE(NPU_LOGICAL_AND, float, x != 0 && y != 0)
-            NPU_COMBINE(NPU_LOGICAL_OR, float, x != 0 || y != 0)
-            NPU_COMPARISONS(float)
-        }
-        npu_finish_reals(call->out, &p->output, &p->bounds, a, run);
+        npu_combine_reals(results, a, b, run.count, p->function);
+        npu_finish_reals(call->out, &p->output, &p->bounds, results, run);
     }
 }

@@ -1,9 +1,4 @@
-/* Each element from one of two tensors, by a boolean one. */
-#include "npu_access.h"
-
-typedef struct {
-    npu_tensor condition, chosen, otherwise, output;
-} npu_choice;
+#include "kernels/choice.h"
 
 NPU_KERNEL void npu_select(const npu_choice *p, const npu_call *call) {
     for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {

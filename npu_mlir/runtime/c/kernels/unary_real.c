@@ -1,77 +1,11 @@
-/* Float functions of one tensor, numbered as in numerics/functions.py. `scale` is their alpha. */
-#include "kernels/map.h"
-#include "npu_math.h"
-
-enum {
-    NPU_ABS,
-    NPU_NEG,
-    NPU_SIGN,
-    NPU_FLOOR,
-    NPU_CEIL,
-    NPU_ROUND,
-    NPU_SQUARE,
-    NPU_SQRT,
-    NPU_RSQRT,
-    NPU_RECIPROCAL,
-    NPU_EXP,
-    NPU_LOG,
-    NPU_SIN,
-    NPU_COS,
-    NPU_ERF,
-    NPU_SIGMOID,
-    NPU_TANH,
-    NPU_SOFTPLUS,
-    NPU_SOFTSIGN,
-    NPU_LEAKY_RELU,
-    NPU_ELU,
-    NPU_HARD_SWISH,
-    NPU_SWISH,
-    NPU_GELU,
-    NPU_GELU_TANH,
-    NPU_LOGICAL_NOT
-};
-
-#define NPU_APPLY(function, expression)                                                            \
-    case function:                                                                                 \
-        for (int32_t i = 0; i < run.count; i++) {                                                  \
-            const float x = values[i];                                                             \
-            values[i] = (expression);                                                              \
-        }                                                                                          \
-        break;
+/* `scale` is the function's alpha. */
+#include "kernels/unary.h"
 
 NPU_KERNEL void npu_unary_real(const npu_map *p, const npu_call *call) {
-    const float alpha = p->scale;
     for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
-        float values[NPU_RUN];
+        float values[NPU_RUN], results[NPU_RUN];
         npu_load_reals(values, &p->input, call->in[0], run);
-        switch (p->function) {
-            NPU_APPLY(NPU_ABS, npu_abs(x))
-            NPU_APPLY(NPU_NEG, -x)
-            NPU_APPLY(NPU_SIGN, x > 0 ? 1 : x < 0 ? -1 : x)
-            NPU_APPLY(NPU_FLOOR, npu_floor(x))
-            NPU_APPLY(NPU_CEIL, -npu_floor(-x))
-            NPU_APPLY(NPU_ROUND, npu_rint(x))
-            NPU_APPLY(NPU_SQUARE, x * x)
-            NPU_APPLY(NPU_SQRT, npu_sqrt(x))
-            NPU_APPLY(NPU_RSQRT, 1 / npu_sqrt(x))
-            NPU_APPLY(NPU_RECIPROCAL, 1 / x)
-            NPU_APPLY(NPU_EXP, npu_exp(x))
-            NPU_APPLY(NPU_LOG, npu_log(x))
-            NPU_APPLY(NPU_SIN, npu_sine(x, 0))
-            NPU_APPLY(NPU_COS, npu_sine(x, 1))
-            NPU_APPLY(NPU_ERF, npu_erf(x))
-            NPU_APPLY(NPU_SIGMOID, npu_sigmoid(x))
-            NPU_APPLY(NPU_TANH, npu_tanh(x))
-            NPU_APPLY(NPU_SOFTPLUS, npu_softplus(x))
-            NPU_APPLY(NPU_SOFTSIGN, x / (1 + npu_abs(x)))
-            NPU_APPLY(NPU_LEAKY_RELU, x < 0 ? x * alpha : x)
-            NPU_APPLY(NPU_ELU, x < 0 ? npu_expm1(x) * alpha : x)
-            NPU_APPLY(NPU_HARD_SWISH, x * (x < -3 ? 0 : x > 3 ? 6 : x + 3) / 6)
-            NPU_APPLY(NPU_SWISH, x * npu_sigmoid(x))
-            NPU_APPLY(NPU_GELU, x * 0.5f * (1 + npu_erf(x * 0.707106781f)))
-            NPU_APPLY(NPU_GELU_TANH, x * npu_sigmoid(1.59576912f * (x + 0.044715f * x * x * x)))
-            NPU_APPLY(NPU_LOGICAL_NOT, x == 0)
-        }
-        npu_finish_reals(call->out, &p->output, &p->bounds, values, run);
+        npu_apply(results, values, run.count, p->function, p->scale);
+        npu_finish_reals(call->out, &p->output, &p->bounds, results, run);
     }
 }

@@ -147,11 +147,6 @@ NPU_VECTOR npu_ints npu_load_i8_as_pairs(const void *from, int32_t count) {
     return (npu_ints)_mm256_cvtepi8_epi16(npu_load_half(from, count));
 }
 
-/* Each word is the entry at its index, and the next one. */
-NPU_VECTOR npu_ints npu_gather_pairs(const npu_i16 *table, npu_ints indices) {
-    return (npu_ints)_mm256_i32gather_epi32((const void *)table, (__m256i)indices, 2);
-}
-
 NPU_VECTOR __m128i npu_narrowed(npu_ints x) {
     return _mm_packs_epi32(_mm256_castsi256_si128((__m256i)x),
                            _mm256_extracti128_si256((__m256i)x, 1));

@@ -146,12 +146,6 @@ NPU_VECTOR npu_ints npu_load_i8_as_pairs(const void *from, int32_t count) {
     return (npu_ints)_mm512_cvtepi8_epi16(_mm256_maskz_loadu_epi8(_bzhi_u32(~0u, count), from));
 }
 
-/* Each word is the entry at its index, and the next one. */
-NPU_VECTOR npu_ints npu_gather_pairs(const npu_i16 *table, npu_ints indices) {
-    return (npu_ints)_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), (__mmask16)-1,
-                                                 (__m512i)indices, table, 2);
-}
-
 /* These two saturate. */
 NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
     const __m128i narrow = _mm512_cvtsepi32_epi8((__m512i)x);

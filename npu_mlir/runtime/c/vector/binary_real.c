@@ -1,27 +1,25 @@
-#include "kernels/binary.h"
-#include "vector/elementwise.h"
+#include "kernels/binary_real.h"
+#include "vector/stream.h"
 
 NPU_INLINE int npu_accepts_binary_real(const npu_binary *p) {
-    return p->lhs.type == NPU_F32 && p->rhs.type == NPU_F32 && p->output.type == NPU_F32 &&
-           npu_are_strips(&p->lhs, &p->output) && npu_is_strip(&p->rhs) &&
-           (p->function <= NPU_DIV || p->function == NPU_PRELU);
+    return npu_holds_reals(&p->lhs) && npu_holds_reals(&p->rhs) && npu_can_write_reals(&p->output);
 }
 
-NPU_STEP npu_ints npu_real_step(const void *state, npu_ints x_bits, npu_ints y_bits) {
-    const npu_binary *p = state;
-    const npu_reals x = (npu_reals)x_bits, y = (npu_reals)y_bits;
-    switch (p->function) {
-    case NPU_ADD: return npu_bounded_reals(x + y, &p->bounds);
-    case NPU_SUB: return npu_bounded_reals(x - y, &p->bounds);
-    case NPU_MUL: return npu_bounded_reals(x * y, &p->bounds);
-    case NPU_DIV: return npu_bounded_reals(x / y, &p->bounds);
-    default:
-        return npu_bounded_reals((npu_reals)(((npu_ints)(x * y) & (x < 0)) | (x_bits & ~(x < 0))),
-                                 &p->bounds);
-    }
+NPU_VECTOR npu_ints npu_real_sum_or_product(const void *multiplies, npu_ints x, npu_ints y) {
+    const npu_reals a = (npu_reals)x, b = (npu_reals)y;
+    return (npu_ints)(*(const int *)multiplies ? a * b : a + b);
 }
 
-NPU_OUTLINED void npu_vector_binary_real(const npu_binary *given, const npu_call *call) {
-    const npu_binary p = *given;
-    npu_step_through(call, (npu_operands){&p.lhs, &p.rhs, &p.output}, npu_real_step, &p);
+NPU_SCALAR_STEP void npu_binary_real_step(const void *state, npu_ints *restrict to,
+                                          const npu_stored *const from[], int32_t vectors) {
+    npu_combine_reals((npu_f32 *)to, (const npu_f32 *)from[0], (const npu_f32 *)from[1],
+                      vectors * NPU_LANES, ((const npu_binary *)state)->function);
+}
+
+NPU_OUTLINED void npu_vector_binary_real(const npu_binary *p, const npu_call *call) {
+    const npu_operands operands = {{&p->lhs, &p->rhs}, &p->output, &p->bounds, npu_write_reals};
+    const int multiplies = p->function == NPU_MUL, is_cheap = multiplies || p->function == NPU_ADD;
+    if (!is_cheap ||
+        !npu_stream(call, &operands, NPU_F32, NPU_F32, npu_real_sum_or_product, &multiplies))
+        npu_step_through(call, &operands, npu_binary_real_step, p);
 }

@@ -1,18 +1,28 @@
 #include "kernels/map.h"
-#include "vector/elementwise.h"
+#include "vector/stream.h"
 
 NPU_INLINE int npu_accepts_dequantize(const npu_map *p) {
-    return npu_is_narrow(&p->input) && p->output.type == NPU_F32 &&
-           npu_are_strips(&p->input, &p->output);
+    return (p->input.type <= NPU_I32 || p->input.type == NPU_BOOL) &&
+           npu_can_write_reals(&p->output);
 }
 
-NPU_STEP npu_ints npu_dequantize_step(const void *state, npu_ints x, npu_ints unused) {
+NPU_VECTOR npu_ints npu_dequantized(const void *state, npu_ints x, npu_ints unused) {
     const npu_map *p = state;
     (void)unused;
-    return npu_bounded_reals(npu_to_reals(x - p->input.zero_point) * p->scale, &p->bounds);
+    return (npu_ints)(npu_to_reals(x - p->input.zero_point) * p->scale);
 }
 
-NPU_OUTLINED void npu_vector_dequantize(const npu_map *given, const npu_call *call) {
-    const npu_map p = *given;
-    npu_step_through(call, (npu_operands){&p.input, NULL, &p.output}, npu_dequantize_step, &p);
+NPU_STEP void npu_dequantize_step(const void *state, npu_ints *restrict to,
+                                  const npu_stored *const from[], int32_t vectors) {
+    const float scale = ((const npu_map *)state)->scale;
+    const npu_stored *x = from[0];
+    for (int32_t i = 0; i < vectors; i++) to[i] = (npu_ints)(npu_to_reals(x[i]) * scale);
+}
+
+NPU_OUTLINED void npu_vector_dequantize(const npu_map *p, const npu_call *call) {
+    const npu_map local = *p; /* which no store can change */
+    const npu_operands operands = {{&p->input}, &p->output, &p->bounds, npu_write_reals};
+    if (!npu_stream(call, &operands, NPU_I8, NPU_F32, npu_dequantized, &local) &&
+        !npu_stream(call, &operands, NPU_I16, NPU_F32, npu_dequantized, &local))
+        npu_step_through(call, &operands, npu_dequantize_step, p);
 }

@@ -46,4 +46,13 @@ NPU_VECTOR npu_reals npu_divided(npu_doubles x, double divisor) {
     return (npu_reals)to.whole;
 }
 
+/* npu_divide of x * unit. With the half added, no quotient is near enough to an integer for a
+ * double to err. */
+NPU_VECTOR npu_ints npu_divide_all(npu_ints x, int32_t unit, int32_t divisor) {
+    const npu_ints negative = x < 0;
+    const npu_doubles dividend =
+        npu_accumulate(npu_splat_double(divisor / 2 + 0.5), (x ^ negative) - negative, 0, unit);
+    return (npu_truncated(dividend, 1.0 / divisor) ^ negative) - negative;
+}
+
 #endif

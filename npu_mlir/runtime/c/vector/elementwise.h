@@ -1,68 +1,73 @@
-/* The loop of the elementwise kernels. Each gives it a step from two vectors to one. */
+/* The loop of the elementwise kernels. It reads a piece of each input, has the kernel's step
+ * compute on whole vectors, and writes the results. */
 #ifndef NPU_VECTOR_ELEMENTWISE_H
 #define NPU_VECTOR_ELEMENTWISE_H
 
-#include "vector/elements.h"
+#include "vector/values.h"
 
-typedef npu_ints npu_step(const void *state, npu_ints x, npu_ints y);
+enum { NPU_PIECE_VECTORS = 512 / NPU_LANES, NPU_MOST_OPERANDS = 3 };
 
-/* Without `rhs`, the step's second operand is zero. */
+/* For steps that the compiler vectorizes from the portable expressions, and must round alike. */
+#ifdef __clang__
+#define NPU_SCALAR_STEP NPU_STEP __attribute__((flatten))
+#else
+#define NPU_SCALAR_STEP NPU_STEP __attribute__((flatten, optimize("fp-contract=off")))
+#endif
+
+typedef void npu_step(const void *state, npu_ints *restrict to, const npu_stored *const from[],
+                      int32_t vectors);
+
+/* Without a step, the first input's values are the results. */
 typedef struct {
-    const npu_tensor *lhs, *rhs, *output;
+    const npu_tensor *inputs[NPU_MOST_OPERANDS], *output;
+    const npu_bounds *bounds;
+    npu_writer *write;
 } npu_operands;
 
-/* The channels of one pixel, which are contiguous or, if `stride` is zero, all one element. */
+/* Part of one pixel's channels, or if they are few, those of several pixels in a row. */
 typedef struct {
-    const void *data;
-    ptrdiff_t first;
-    int32_t type, stride;
-} npu_strip;
+    npu_run run;
+    int32_t pixels;
+} npu_piece;
 
-NPU_INLINE int npu_is_narrow(const npu_tensor *t) {
-    return npu_is_quantized(t->type) || t->type == NPU_U8;
+NPU_INLINE npu_piece npu_pieces(const npu_call *call) {
+    return (npu_piece){npu_runs(call), 0};
 }
 
-NPU_INLINE int npu_is_strip(const npu_tensor *t) {
-    return t->channel_stride == 0 || t->channel_stride == 1;
+NPU_INLINE int npu_next_piece(npu_piece *piece, npu_span channels, int32_t width) {
+    const int32_t most = NPU_PIECE_VECTORS * NPU_LANES;
+    npu_run *run = &piece->run;
+    if ((run->channel += run->count) >= channels.end) {
+        run->channel = channels.begin;
+        if ((run->x += piece->pixels) >= width) run->x = 0, run->y++;
+    }
+    run->count = npu_min(most, channels.end - run->channel);
+    if (run->count <= 0) return 0;
+    const int is_whole = run->channel == channels.begin;
+    piece->pixels = width > 1 && is_whole ? npu_min(most / run->count, width - run->x) : 1;
+    return 1;
 }
 
-NPU_INLINE int npu_are_strips(const npu_tensor *input, const npu_tensor *output) {
-    return npu_is_strip(input) && output->channel_stride == 1;
-}
-
-NPU_INLINE npu_strip npu_strip_of(const npu_tensor *t, const void *data, int32_t y, int32_t x) {
-    npu_strip strip = {data, npu_index(t, y, x, 0), t->type, t->channel_stride};
-    return strip;
-}
-
-NPU_VECTOR npu_ints npu_load_strip(npu_strip s, ptrdiff_t channel, int32_t count) {
-    if (s.stride) return npu_load_as(s.type, s.data, s.first + channel, count);
-    return npu_splat(npu_load_as(s.type, s.data, s.first, 1)[0]);
-}
-
-NPU_VECTOR void npu_step_strips(const npu_strip strips[3], int binary, npu_step *step,
-                                const void *state, ptrdiff_t channel, int32_t count) {
-    const npu_ints x = npu_load_strip(strips[0], channel, count);
-    const npu_ints y = binary ? npu_load_strip(strips[1], channel, count) : npu_splat(0);
-    npu_store_as(strips[2].type, (void *)strips[2].data, strips[2].first + channel,
-                 step(state, x, y), count);
-}
-
-NPU_VECTOR void npu_step_through(const npu_call *call, npu_operands t, npu_step *step,
-                                 const void *state) {
-    const int binary = t.rhs != NULL;
-    const int32_t end = call->channels.end;
-    for (int32_t y = call->rows.begin; y < call->rows.end; y++)
-        for (int32_t x = 0; x < t.output->width; x++) {
-            const npu_strip strips[3] = {
-                npu_strip_of(t.lhs, call->in[0], y, x),
-                npu_strip_of(binary ? t.rhs : t.lhs, call->in[binary], y, x),
-                npu_strip_of(t.output, call->out, y, x)};
-            int32_t c = call->channels.begin;
-            for (; c <= end - NPU_LANES; c += NPU_LANES)
-                npu_step_strips(strips, binary, step, state, c, NPU_LANES);
-            if (c < end) npu_step_strips(strips, binary, step, state, c, end - c);
+NPU_OUTLINED void npu_step_through(const npu_call *call, const npu_operands *t, npu_step *step,
+                                   const void *state) {
+    npu_ints buffers[NPU_MOST_OPERANDS][NPU_PIECE_VECTORS], results[NPU_PIECE_VECTORS];
+    const npu_stored *values[NPU_MOST_OPERANDS] = {NULL};
+    const uint8_t *held[NPU_MOST_OPERANDS] = {NULL}; /* a broadcast input is read only once */
+    int32_t count = 0, pixels = 0;
+    for (npu_piece piece = npu_pieces(call);
+         npu_next_piece(&piece, call->channels, t->output->width) &&
+         piece.run.y < call->rows.end;) {
+        const int is_alike = piece.run.count == count && piece.pixels == pixels;
+        count = piece.run.count, pixels = piece.pixels;
+        for (int i = 0; i < NPU_MOST_OPERANDS && t->inputs[i]; i++) {
+            const npu_grid grid = npu_grid_of(t->inputs[i], call->in[i], piece.run, pixels);
+            if (!is_alike || grid.start != held[i]) values[i] = npu_read_values(buffers[i], &grid);
+            held[i] = grid.start;
         }
+        if (step) step(state, results, values, npu_vectors_for(count * pixels));
+        const npu_grid grid = npu_grid_of(t->output, call->out, piece.run, pixels);
+        t->write(&grid, step ? results : values[0], t->bounds);
+    }
 }
 
 #endif

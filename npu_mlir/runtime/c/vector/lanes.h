@@ -44,6 +44,11 @@ NPU_VECTOR npu_reals npu_to_reals(npu_ints x) {
     return __builtin_convertvector(x, npu_reals);
 }
 
+/* `holds` comes from a comparison. */
+NPU_VECTOR npu_ints npu_where(npu_ints holds, npu_ints then, npu_ints otherwise) {
+    return (then & holds) | (otherwise & ~holds);
+}
+
 /* 0, 1, 2, ... */
 NPU_VECTOR npu_ints npu_lane_numbers(void) {
     static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -133,13 +133,6 @@ NPU_VECTOR npu_ints npu_load_i16(const void *from, int32_t count) {
     return vmovl_s16(vget_low_s16((int16x8_t)npu_load_bytes(from, 2 * (count & 7))));
 }
 
-/* Each word is the entry at its index, and the next one. */
-NPU_VECTOR npu_ints npu_gather_pairs(const npu_i16 *table, npu_ints indices) {
-    npu_ints words = {0};
-    NPU_UNROLLED(i, NPU_LANES) words[i] = *(const npu_stored_word *)(table + indices[i]);
-    return words;
-}
-
 NPU_VECTOR int16x8_t npu_narrowed(npu_ints x) {
     return vcombine_s16(vqmovn_s32(x), vdup_n_s16(0));
 }

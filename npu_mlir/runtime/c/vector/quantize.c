@@ -1,25 +1,29 @@
 #include "kernels/map.h"
-#include "vector/elementwise.h"
-#include "vector/rescale.h"
+#include "vector/steps.h"
+#include "vector/stream.h"
 
 NPU_INLINE int npu_accepts_quantize(const npu_map *p) {
-    return p->input.type == NPU_F32 && npu_is_narrow(&p->output) &&
-           npu_are_strips(&p->input, &p->output);
+    return npu_holds_reals(&p->input) && npu_can_write_ints(&p->output, &p->bounds) &&
+           npu_can_count_steps(p->scale);
 }
 
-NPU_STEP npu_ints npu_quantize_step(const void *state, npu_ints x, npu_ints unused) {
-    const npu_map *p = state;
+NPU_VECTOR npu_ints npu_quantized(const void *stepper, npu_ints x, npu_ints unused) {
     (void)unused;
-    const npu_reals exact = (npu_reals)x / p->scale;
-    npu_ints steps = npu_round_reals(exact);
-    if (p->function) { /* ties away from zero; a true comparison is -1 */
-        const npu_reals rest = exact - __builtin_convertvector(steps, npu_reals);
-        steps += ((exact < 0.0f) & (rest == -0.5f)) - ((exact > 0.0f) & (rest == 0.5f));
-    }
-    return npu_bounded_ints(steps, p->output.zero_point, &p->bounds);
+    return npu_count_steps((npu_reals)x, stepper);
 }
 
-NPU_OUTLINED void npu_vector_quantize(const npu_map *given, const npu_call *call) {
-    const npu_map p = *given;
-    npu_step_through(call, (npu_operands){&p.input, NULL, &p.output}, npu_quantize_step, &p);
+NPU_STEP void npu_quantize_step(const void *state, npu_ints *restrict to,
+                                const npu_stored *const from[], int32_t vectors) {
+    const npu_map *p = state;
+    const npu_stepper stepper = npu_stepper_for(p->scale, p->function);
+    for (int32_t i = 0; i < vectors; i++)
+        to[i] = npu_count_steps((npu_reals)npu_load(from[0] + i), &stepper);
+}
+
+NPU_OUTLINED void npu_vector_quantize(const npu_map *p, const npu_call *call) {
+    const npu_operands operands = {{&p->input}, &p->output, &p->bounds, npu_write_ints};
+    const npu_stepper stepper = npu_stepper_for(p->scale, p->function);
+    if (!npu_stream(call, &operands, NPU_F32, NPU_I8, npu_quantized, &stepper) &&
+        !npu_stream(call, &operands, NPU_F32, NPU_I16, npu_quantized, &stepper))
+        npu_step_through(call, &operands, npu_quantize_step, p);
 }

@@ -1,28 +1,65 @@
 #include "kernels/map.h"
-#include "vector/elementwise.h"
-#include "vector/rescale.h"
+#include "vector/rescale_values.h"
+#include "vector/stream.h"
 
-typedef struct {
-    npu_map p;
-    npu_scaler scaler;
-    int scales;
-} npu_requantizer;
+typedef uint8_t npu_unsigned_bytes __attribute__((vector_size(NPU_VECTOR_BYTES)));
 
 NPU_INLINE int npu_accepts_requantize(const npu_map *p) {
-    return npu_is_narrow(&p->input) && npu_is_narrow(&p->output) &&
-           npu_are_strips(&p->input, &p->output) && npu_can_scale(p->factor);
+    return npu_holds_narrow_ints(&p->input) && npu_can_write_ints(&p->output, &p->bounds) &&
+           npu_can_scale(p->factor);
 }
 
-NPU_STEP npu_ints npu_requantize_step(const void *state, npu_ints x, npu_ints unused) {
-    const npu_requantizer *r = state;
+NPU_VECTOR npu_ints npu_requantized(const void *state, npu_ints x, npu_ints unused) {
+    const npu_rescaler *r = state;
     (void)unused;
-    x -= r->p.input.zero_point;
-    if (r->scales) x = npu_scale(x, &r->scaler, NPU_ANY_FACTOR);
-    return npu_bounded_ints(x, r->p.output.zero_point, &r->p.bounds);
+    return npu_rescale_by(x - r->lhs_zero, r);
+}
+
+NPU_VECTOR int npu_stream_requantize(const npu_map *p, const npu_call *call,
+                                     const npu_operands *t) {
+    const npu_rescaler r = npu_rescaler_for(p->factor, p->input.zero_point, 0);
+    return npu_stream(call, t, NPU_I8, NPU_I8, npu_requantized, &r) ||
+           npu_stream(call, t, NPU_I16, NPU_I8, npu_requantized, &r) ||
+           npu_stream(call, t, NPU_I16, NPU_I16, npu_requantized, &r);
+}
+
+NPU_STEP void npu_requantize_step(const void *state, npu_ints *restrict to,
+                                  const npu_stored *const from[], int32_t vectors) {
+    npu_align_values(to, from[0], vectors, 0, ((const npu_map *)state)->factor);
+}
+
+/* Whether both hold contiguous bytes, and the bounds let every input through, as from uint8 to
+ * int8. */
+NPU_INLINE int npu_only_moves_zero(const npu_map *p) {
+    const npu_bounds input = npu_no_bounds(p->input.type);
+    const int32_t move = p->output.zero_point - p->input.zero_point;
+    return p->input.type <= NPU_U8 && p->output.type <= NPU_U8 && p->input.channel_stride == 1 &&
+           p->output.channel_stride == 1 && input.low + move >= p->bounds.low &&
+           input.high + move <= p->bounds.high;
+}
+
+NPU_VECTOR void npu_move_zero(const npu_map *p, const npu_call *call) {
+    const uint8_t move = (uint8_t)(p->output.zero_point - p->input.zero_point);
+    const int32_t first = call->channels.begin, end = call->channels.end, width = p->output.width;
+    for (int32_t y = call->rows.begin; y < call->rows.end; y++)
+        for (int32_t x = 0; x < width; x++) {
+            const uint8_t *from = (const uint8_t *)call->in[0] + npu_index(&p->input, y, x, 0);
+            uint8_t *to = (uint8_t *)call->out + npu_index(&p->output, y, x, 0);
+            for (int32_t c = first; c < end; c += NPU_VECTOR_BYTES) {
+                const int32_t count = npu_min(end - c, NPU_VECTOR_BYTES);
+                const npu_unsigned_bytes bytes =
+                    (npu_unsigned_bytes)npu_load_bytes(from + c, count);
+                npu_store_bytes(to + c, (npu_ints)(bytes + move), count);
+            }
+        }
 }
 
 NPU_OUTLINED void npu_vector_requantize(const npu_map *p, const npu_call *call) {
-    const int scales = p->factor.multiplier && npu_factor_value(p->factor) != 1;
-    const npu_requantizer r = {*p, npu_scaler_for(p->factor), scales};
-    npu_step_through(call, (npu_operands){&p->input, NULL, &p->output}, npu_requantize_step, &r);
+    const npu_operands operands = {{&p->input}, &p->output, &p->bounds, npu_write_ints};
+    const int scales =
+        p->factor.multiplier && (p->factor.multiplier != 1 << 30 || p->factor.shift != 1);
+    if (!scales && npu_only_moves_zero(p))
+        npu_move_zero(p, call);
+    else if (!scales || !npu_stream_requantize(p, call, &operands))
+        npu_step_through(call, &operands, scales ? npu_requantize_step : NULL, p);
 }

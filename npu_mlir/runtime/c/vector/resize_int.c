@@ -1,27 +1,33 @@
-/* Doubles hold the sums, of up to 36 bits, exactly. */
-#include "vector/doubles.h"
 #include "vector/resize.h"
 
 NPU_INLINE int npu_accepts_resize_int(const npu_resize *p) {
-    return npu_can_resize(p) && npu_is_quantized(p->input.type) && npu_is_quantized(p->output.type);
+    return npu_can_resize(p) && npu_is_quantized(p->input.type) &&
+           npu_can_write_ints(&p->output, &p->bounds);
 }
 
-NPU_STEP npu_ints npu_blend_ints(const npu_resize *p, const npu_call *call,
-                                 const npu_column *column, int32_t y) {
-    const npu_i32 *down = call->in[NPU_ROW_WEIGHTS];
-    npu_doubles sums = npu_splat_double(0);
-    for (int32_t r = y * p->row_taps; r < (y + 1) * p->row_taps; r++) {
-        npu_ints across = {0};
-        for (int32_t tap = 0; tap < p->column_taps; tap++)
-            across += npu_load_tap(p, call, column, r, tap) * column->weights[tap];
-        sums = npu_accumulate(sums, across, 0, down[r]);
+/* The sums have up to 36 bits, of which 20 are rounded off. */
+NPU_VECTOR void npu_blend_int_taps(npu_ints *restrict to, const npu_ints *const rows[],
+                                   const npu_i32 *weights, int32_t taps, int32_t zero,
+                                   int32_t vectors) {
+    for (int32_t i = 0; i < vectors; i++) {
+        npu_longs even = {0}, odd = {0};
+        for (int32_t tap = 0; tap < taps; tap++) {
+            even += npu_even_products(rows[tap][i], npu_splat(weights[tap]));
+            odd += npu_even_products(npu_odd_lanes(rows[tap][i]), npu_splat(weights[tap]));
+        }
+        even += (1 << 19) - (even >> 63), odd += (1 << 19) - (odd >> 63);
+        to[i] = npu_high_halves(even << 12, odd << 12) - zero;
     }
-    const npu_ints halves = npu_truncated(sums, 1.0 / (1 << 19));
-    const npu_ints rounded = (halves + 1 + (halves < 0)) >> 1;
-    return npu_bounded_ints(rounded - p->input.zero_point, p->output.zero_point, &p->bounds);
 }
 
-NPU_OUTLINED void npu_vector_resize_int(const npu_resize *given, const npu_call *call) {
-    const npu_resize p = *given;
-    npu_resize_by(&p, call, npu_blend_ints);
+NPU_STEP void npu_blend_ints(npu_ints *restrict to, const npu_ints *const rows[],
+                             const npu_i32 *weights, const npu_resize *p, int32_t vectors) {
+    if (p->row_taps == 2)
+        npu_blend_int_taps(to, rows, weights, 2, p->input.zero_point, vectors);
+    else
+        npu_blend_int_taps(to, rows, weights, p->row_taps, p->input.zero_point, vectors);
+}
+
+NPU_OUTLINED void npu_vector_resize_int(const npu_resize *p, const npu_call *call) {
+    npu_resize_by(p, call, npu_blend_ints, npu_write_ints);
 }

@@ -1,21 +1,23 @@
 /* The vector kernels as the tables of an npu_variant, after an instruction set's header. */
-#undef NPU_KERNEL
-#define NPU_KERNEL static NPU_TARGET __attribute__((flatten))
-#include "kernels/matmul_int.c"
-#include "kernels/matmul_real.c"
-#include "kernels/softmax_real.c"
-#include "kernels/unary_real.c"
 #include "npu_variant.h"
+#include "vector/aipp.c"
+#include "vector/aipp_conv.c"
 #include "vector/binary_int.c"
 #include "vector/binary_real.c"
 #include "vector/conv_int.c"
 #include "vector/conv_real.c"
+#include "vector/convert_real.c"
 #include "vector/copy.c"
 #include "vector/depthwise_int.c"
 #include "vector/depthwise_real.c"
 #include "vector/dequantize.c"
+#include "vector/gather.c"
 #include "vector/interpolate.c"
 #include "vector/lookup.c"
+#include "vector/matmul_int.c"
+#include "vector/matmul_real.c"
+#include "vector/normalize_int.c"
+#include "vector/normalize_real.c"
 #include "vector/pack.h"
 #include "vector/quantize.c"
 #include "vector/reduce_int.c"
@@ -23,13 +25,18 @@
 #include "vector/requantize.c"
 #include "vector/resize_int.c"
 #include "vector/resize_real.c"
+#include "vector/select.c"
+#include "vector/sigmoid_int.c"
+#include "vector/softmax_int.c"
 #include "vector/softmax_real.c"
+#include "vector/unary_real.c"
 
 /* clang-format off */
-#define PLAIN_KERNELS(X) X(matmul_int) X(matmul_real) X(softmax_real) X(unary_real)
 #define SPECIAL_KERNELS(X)                                                                         \
-    X(binary_int) X(binary_real) X(copy) X(dequantize) X(interpolate) X(lookup) X(quantize)        \
-    X(reduce_int) X(reduce_real) X(requantize) X(resize_int) X(resize_real) X(softmax_real)
+    X(aipp) X(aipp_conv) X(binary_int) X(binary_real) X(convert_real) X(copy) X(dequantize)        \
+    X(gather) X(interpolate) X(lookup) X(matmul_int) X(matmul_real) X(normalize_int)               \
+    X(normalize_real) X(quantize) X(reduce_int) X(reduce_real) X(requantize) X(resize_int)         \
+    X(resize_real) X(select) X(sigmoid_int) X(softmax_int) X(softmax_real) X(unary_real)
 /* Each with the vector kernel that runs it, and how its weights are stored. Vector units gain
  * nothing from 2:4 or narrow weights, so they take them all packed alike. */
 #define PACKING_KERNELS(X)                                                                         \
@@ -41,8 +48,6 @@
     X(depthwise_half, depthwise, real, HALVES)
 enum { DEPTHWISE_conv, DEPTHWISE_depthwise };
 
-#define PLAIN_FUNCTION(name)                                                                       \
-    static void plain_##name(const void *p, const npu_call *call) { npu_##name(p, call); }
 #define SPECIAL_FUNCTIONS(name)                                                                    \
     static void run_##name(const void *p, const npu_call *call) { npu_vector_##name(p, call); }    \
     static int accepts_##name(const void *p) { return npu_accepts_##name(p); }
@@ -53,15 +58,13 @@ enum { DEPTHWISE_conv, DEPTHWISE_depthwise };
     static size_t pack_##name(const void *p, const npu_call *call, void *to) {                     \
         return npu_pack(&(npu_weights){p, call, DEPTHWISE_##shape, NPU_AS_##stored}, to);          \
     }
-PLAIN_KERNELS(PLAIN_FUNCTION)
 SPECIAL_KERNELS(SPECIAL_FUNCTIONS)
 PACKING_KERNELS(PACKING_FUNCTIONS)
 
-#define PLAIN_ENTRY(name) [NPU_KERNEL_##name] = plain_##name,
 #define SPECIAL_ENTRY(name) [NPU_KERNEL_##name] = {run_##name, accepts_##name},
 #define PACKING_ENTRY(name, ...) [NPU_KERNEL_##name] = {run_##name, pack_##name, needs},
 #define NPU_VECTOR_KERNELS                                                                         \
-    {PLAIN_KERNELS(PLAIN_ENTRY)}, {SPECIAL_KERNELS(SPECIAL_ENTRY)}, {PACKING_KERNELS(PACKING_ENTRY)}
+    {0}, {SPECIAL_KERNELS(SPECIAL_ENTRY)}, {PACKING_KERNELS(PACKING_ENTRY)}
 /* clang-format on */
 
 static npu_needs needs(const void *packed) {

@@ -1,0 +1,42 @@
+/* The parameters of `aipp`, and where a region's pixels lie in the frame. */
+#ifndef NPU_IMAGE_H
+#define NPU_IMAGE_H
+
+#include "kernels/camera.h"
+#include "npu_fixed.h"
+
+enum { NPU_REGION = 1 };
+
+typedef struct {
+    float mean, scale, fill;
+} npu_normalization;
+
+/* The window is one pixel, whose padding places the frame. Integers count in units of `step`. */
+typedef struct {
+    npu_tensor input, output;
+    npu_window window;
+    npu_camera camera;
+    float step;
+    int32_t ties_away;
+    npu_bounds bounds;
+    npu_normalization c0, c1, c2, c3;
+} npu_image;
+
+/* Two neighbours in the frame, and the second one's weight in 256ths. */
+typedef struct {
+    int32_t before, after, weight;
+} npu_neighbours;
+
+/* Spreads `count` positions from `first` to `last`, which are first brought inside the frame. */
+NPU_INLINE npu_neighbours npu_neighbours_of(int32_t at, int32_t count, int32_t first, int32_t last,
+                                            int32_t length) {
+    first = npu_clamp(first, 0, length - 1);
+    last = npu_clamp(last, first, length - 1);
+    const int32_t span = (last - first) << 16, gaps = npu_max(count - 1, 1);
+    const int32_t position = npu_min(at * ((span + gaps / 2) / gaps), span);
+    const int32_t before = first + (position >> 16);
+    npu_neighbours found = {before, npu_min(before + 1, last), position >> 8 & 255};
+    return found;
+}
+
+#endif
