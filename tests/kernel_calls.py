@@ -72,12 +72,16 @@ class Bench:
         scales = self.pick(self.rng.uniform(0.3, 2, 3), (1, 1, 2), (1, 0.5, 1), (1, 0.01, 0.02))
         return Alignment.of(15 if wide else 20, *scales)
 
-    def engine(self, *commands):
+    def program(self, *commands):
         whole = Address(0, len(self.arena))
-        program = Program(whole.size, self.constants, [whole], [whole], [], commands)
-        content = npum.write(self.constants, b"", [npum.encode_plan(program)])
-        layout = {"arena": ((whole.size,), np.dtype("uint8"))}
-        return NativeEngine(content, layout, layout)
+        return Program(whole.size, self.constants, [whole], [whole], [], commands)
+
+    def file(self, *commands):
+        return npum.write(self.constants, b"", [npum.encode_plan(self.program(*commands))])
+
+    def engine(self, *commands):
+        layout = {"arena": ((len(self.arena),), np.dtype("uint8"))}
+        return NativeEngine(self.file(*commands), layout, layout)
 
     def run(self, engine, threads=1):
         return engine.run({"arena": np.frombuffer(self.arena, np.uint8)}, threads)["arena"]

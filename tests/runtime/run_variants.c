@@ -7,7 +7,7 @@
 
 int main(int count, char **words) {
     static uint64_t file[1 << 18];
-    static unsigned char inputs[1 << 20];
+    static unsigned char inputs[1 << 26];
     FILE *stream = count == 2 ? fopen(words[1], "rb") : NULL;
     if (!stream) return 1;
     const size_t size = fread(file, 1, sizeof file, stream);

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from kernel_calls import Bench
 from models import assert_same_bytes, quantized_samples, run, run_emitted_c, worst_sqnr
+from operator_calls import MAKERS, assert_agree
 from support import need_program
 
 import npu_mlir
@@ -60,6 +62,21 @@ def test_neon(aarch64_runtime, tmp_path, seed, precision):
     for outputs in np.frombuffer(result.stdout, record, len(variants) + 2):
         actual = {name: outputs[name] for name in expected}
         assert worst_sqnr(expected, actual) >= (80 if precision == "fp32" else 150)
+
+
+@pytest.mark.parametrize("kernel", MAKERS)
+def test_neon_operators(aarch64_runtime, tmp_path, kernel):
+    bench = Bench(np.random.default_rng(0))
+    calls = [MAKERS[kernel](bench, kernel, 1) for _ in range(25)]
+    (tmp_path / "m.npum").write_bytes(bench.file(*calls))
+    command = [need_program("qemu-aarch64"), "-cpu", "cortex-a76", aarch64_runtime, "m.npum"]
+    result = subprocess.run(
+        command, input=bench.arena, cwd=tmp_path, capture_output=True, check=True
+    )
+    neon_dot, neon, portable = np.frombuffer(result.stdout, np.uint8).reshape(3, -1)
+    assert portable.tobytes() != bench.arena
+    assert_agree(calls, neon_dot, portable)
+    assert_agree(calls, neon, portable)
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,11 @@ typedef struct {
     npu_factor lhs, rhs, output;
 } npu_alignment;
 
+/* A factor with no multiplier stands for one. */
+NPU_INLINE int npu_changes_scale(npu_factor factor) {
+    return factor.multiplier && (factor.multiplier != 1 << 30 || factor.shift != 1);
+}
+
 /* a * b / 2^31, ties upward. */
 NPU_INLINE int32_t npu_high_product(int32_t a, int32_t b) {
     return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);

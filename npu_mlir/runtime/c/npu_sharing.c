@@ -33,33 +33,49 @@ static double product_cycles(const command *c) {
     return p->output.width * (macs / (p->input.type == NPU_F32 ? 16 : 64) + 0.3);
 }
 
+/* For one element. */
+static double moving_cycles(const npu_map *p) {
+    return 0.05 * (npu_type_size(p->input.type) + npu_type_size(p->output.type));
+}
+
+static int works_on_lines(const command *c) {
+    return c->kernel == NPU_KERNEL_softmax_int || c->kernel == NPU_KERNEL_softmax_real ||
+           c->kernel == NPU_KERNEL_normalize_int || c->kernel == NPU_KERNEL_normalize_real;
+}
+
 /* For one channel of one row. It is zero for kernels that are not known to be safe to split. */
 static double cycles(const command *c) {
     const any_parameters *p = &c->parameters;
     if (is_product(c)) return product_cycles(c);
+    if (works_on_lines(c)) return p->softmax_int.output.width * 3.0;
     switch (c->kernel) {
     case NPU_KERNEL_copy:
-    case NPU_KERNEL_quantize:
-    case NPU_KERNEL_dequantize:
+    case NPU_KERNEL_gather:
+    case NPU_KERNEL_convert_real:
+    case NPU_KERNEL_dequantize: return p->copy.output.width * moving_cycles(&p->copy);
     case NPU_KERNEL_requantize:
+        return p->copy.output.width *
+               (npu_changes_scale(p->copy.factor) ? 0.5 : moving_cycles(&p->copy));
+    case NPU_KERNEL_quantize:
     case NPU_KERNEL_lookup: return p->copy.output.width * 0.4;
     case NPU_KERNEL_interpolate:
-    case NPU_KERNEL_unary_real: return p->copy.output.width * 3.0;
+    case NPU_KERNEL_sigmoid_int:
+    case NPU_KERNEL_unary_real: return p->copy.output.width * 2.0;
+    case NPU_KERNEL_select: return p->select.output.width * 0.7;
     case NPU_KERNEL_binary_int:
     case NPU_KERNEL_binary_real: return p->binary_int.output.width * 0.5;
     case NPU_KERNEL_reduce_int:
     case NPU_KERNEL_reduce_real:
-        return p->reduce_int.output.width * taps(&p->reduce_int.window) * 0.1;
-    case NPU_KERNEL_softmax_int:
-    case NPU_KERNEL_softmax_real: return p->softmax_int.output.width * 4.0;
+        return p->reduce_int.output.width * taps(&p->reduce_int.window) * 0.07 *
+               npu_type_size(p->reduce_int.input.type);
     case NPU_KERNEL_resize_int:
-    case NPU_KERNEL_resize_real: return p->resize_int.output.width * 4.0;
+    case NPU_KERNEL_resize_real: return p->resize_int.output.width * 1.5;
     case NPU_KERNEL_matmul_int:
     case NPU_KERNEL_matmul_real:
-        return (double)p->matmul_int.output.width * p->matmul_int.lhs.channels;
-    case NPU_KERNEL_aipp: return p->aipp.output.width * 8.0;
+        return 0.15 * p->matmul_int.output.width * p->matmul_int.lhs.channels;
+    case NPU_KERNEL_aipp: return p->aipp.output.width * 2.0;
     case NPU_KERNEL_aipp_conv:
-        return p->aipp_conv.product.output.width * taps(&p->aipp_conv.product.window);
+        return p->aipp_conv.product.output.width * taps(&p->aipp_conv.product.window) * 0.5;
     default: return 0;
     }
 }
@@ -72,7 +88,11 @@ static int same_places(const npu_tensor *a, const npu_tensor *b) {
 
 static int is_elementwise(const command *c) {
     const any_parameters *p = &c->parameters;
+    if (works_on_lines(c)) return same_places(&p->softmax_int.input, &p->softmax_int.output);
     switch (c->kernel) {
+    case NPU_KERNEL_convert_real:
+    case NPU_KERNEL_interpolate:
+    case NPU_KERNEL_sigmoid_int:
     case NPU_KERNEL_lookup:
     case NPU_KERNEL_requantize:
     case NPU_KERNEL_unary_real: return same_places(&p->copy.input, &p->copy.output);
@@ -116,8 +136,8 @@ sharing npu_sharing_of(const command *c, int32_t row_grain) {
     const int32_t rows = c->call.rows.end - c->call.rows.begin;
     const int32_t channels = c->call.channels.end - c->call.channels.begin;
     const double parts = cycles(c) * rows * channels / LEAST_PART;
-    const int lines = c->kernel == NPU_KERNEL_softmax_int || c->kernel == NPU_KERNEL_softmax_real;
-    const int by_rows = lines || channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows);
+    const int by_rows =
+        works_on_lines(c) || channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows);
     sharing s = {1, by_rows, by_rows ? row_grain : CHANNEL_GRAIN};
     if (parts < 2 || overwrites_input(c) || (c->call.scratch && !c->packed.start)) return s;
     s.parts = parts < INT32_MAX ? (int32_t)parts : INT32_MAX;

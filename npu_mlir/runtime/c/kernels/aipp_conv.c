@@ -1,17 +1,7 @@
 /* An integer convolution that reads a camera's frame, with no image in between. */
-#include "kernels/camera.h"
-#include "kernels/product.h"
+#include "kernels/image_product.h"
 
 enum { NPU_PATCH_TAPS = 64 }; /* how many pixels of a window are converted at a time */
-
-/* The input of `product` is the frame, and its padding includes the margins. The two pixels are
- * in 256ths. */
-typedef struct {
-    npu_camera camera;
-    int32_t depth;
-    npu_channels margin_pixel, padding_pixel;
-    npu_product product; /* last, since it may grow */
-} npu_image_product;
 
 /* What a position outside the frame stands for, and NULL for one inside. */
 NPU_INLINE const npu_channels *npu_border_at(const npu_image_product *p, int32_t y, int32_t x) {

@@ -69,8 +69,7 @@ NPU_VECTOR int npu_find_pixels(npu_pixels *pixels, const npu_sources *s, const n
     } else {
         npu_ints words[NPU_PLANE_VECTORS];
         npu_fetch_pixels(words, &p->camera, &p->input, call, nearest, s->before, s->vectors);
-        for (int32_t i = 0; i < s->vectors; i++)
-            NPU_UNROLLED(c, NPU_PIXEL) pixels[i][c] = npu_channel_of(words[i], &p->camera, c);
+        for (int32_t i = 0; i < s->vectors; i++) npu_split_pixels(pixels[i], words[i], &p->camera);
     }
     for (int32_t i = 0; i < s->vectors; i++) npu_convert_all_colours(pixels[i], &p->camera);
     return call->in[NPU_REGION] || y == nearest;

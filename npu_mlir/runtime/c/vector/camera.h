@@ -48,6 +48,11 @@ NPU_VECTOR npu_ints npu_channel_of(npu_ints words, const npu_camera *camera, int
     return words >> 8 * order[channel] & 0xFF;
 }
 
+NPU_VECTOR void npu_split_pixels(npu_ints pixels[NPU_PIXEL], npu_ints words,
+                                 const npu_camera *camera) {
+    NPU_UNROLLED(c, NPU_PIXEL) pixels[c] = npu_channel_of(words, camera, c);
+}
+
 NPU_VECTOR void npu_convert_all_colours(npu_ints pixels[NPU_PIXEL], const npu_camera *camera) {
     const npu_mix *mixes[] = {&camera->first, &camera->second, &camera->third};
     const npu_ints a = pixels[0], b = pixels[1], c = pixels[2];

@@ -18,8 +18,8 @@ NPU_OUTLINED void npu_vector_gather(const npu_map *p, const npu_call *call) {
                 const int32_t index = indices[x + i] + (indices[x + i] < 0 ? length : 0);
                 offsets[i] = npu_min(npu_max(index, 0), length - 1) * p->input.pixel_stride * size;
             }
-            npu_collect((uint8_t *)call->out + size * npu_index(&p->output, y, x, first),
-                        (const uint8_t *)call->in[0] + size * npu_index(&p->input, y, 0, first),
-                        offsets, count, channels * size);
+            npu_pick_runs((uint8_t *)call->out + size * npu_index(&p->output, y, x, first),
+                          (const uint8_t *)call->in[0] + size * npu_index(&p->input, y, 0, first),
+                          offsets, count, channels * size);
         }
 }

@@ -169,8 +169,8 @@ NPU_OUTLINED void npu_copy_grid(const npu_grid *target, const npu_grid *source) 
 }
 
 /* Puts runs of so many bytes side by side. Each comes from its own offset, in bytes. */
-NPU_OUTLINED void npu_collect(void *to, const uint8_t *from, const int32_t *offsets, int32_t count,
-                              int32_t bytes) {
+NPU_OUTLINED void npu_pick_runs(void *to, const uint8_t *from, const int32_t *offsets,
+                                int32_t count, int32_t bytes) {
 #define NPU_COLLECT(size)                                                                          \
     for (ptrdiff_t i = 0; i < count; i++)                                                          \
     __builtin_memcpy((uint8_t *)to + i * size, from + offsets[i], size)

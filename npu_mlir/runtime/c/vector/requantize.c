@@ -56,8 +56,7 @@ NPU_VECTOR void npu_move_zero(const npu_map *p, const npu_call *call) {
 
 NPU_OUTLINED void npu_vector_requantize(const npu_map *p, const npu_call *call) {
     const npu_operands operands = {{&p->input}, &p->output, &p->bounds, npu_write_ints};
-    const int scales =
-        p->factor.multiplier && (p->factor.multiplier != 1 << 30 || p->factor.shift != 1);
+    const int scales = npu_changes_scale(p->factor);
     if (!scales && npu_only_moves_zero(p))
         npu_move_zero(p, call);
     else if (!scales || !npu_stream_requantize(p, call, &operands))

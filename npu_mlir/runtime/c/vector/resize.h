@@ -53,8 +53,8 @@ NPU_VECTOR void npu_blend_across(npu_ints *to, const npu_columns *columns, const
     row.zero_point = 0;
     const npu_grid dense = npu_dense_grid_like(&row, collected);
     for (int32_t tap = 0; tap < p->column_taps; tap++) {
-        npu_collect(collected, row.start, (const npu_i32 *)columns->offsets[tap], piece.pixels,
-                    piece.run.count * npu_type_size(row.type));
+        npu_pick_runs(collected, row.start, (const npu_i32 *)columns->offsets[tap], piece.pixels,
+                      piece.run.count * npu_type_size(row.type));
         const npu_stored *x = npu_read_values(buffer, &dense), *weights = columns->weights[tap];
         for (int32_t i = 0; i < vectors; i++) {
             const npu_ints sum = tap ? to[i] : npu_splat(0);
