@@ -32,7 +32,7 @@ def operand(bench, dtype, shape, *, broadcasts=False, values=None):
 
 
 def bounds(bench, tensor):
-    return p.Bounds(-1, 1) if p.TYPES[tensor.type] == bool else bench.bounds(tensor)
+    return p.Bounds(-1, 1) if p.TYPES[tensor.type].kind == "b" else bench.bounds(tensor)
 
 
 def any_shape(bench, scale):
