@@ -1,0 +1,140 @@
+"""How long a compile takes: beside Vela, and as a graph grows. Prints Markdown.
+
+Usage: python benchmarks/compile_time.py CORPUS [vela] [scaling]
+Needs the `vela` command. Pin it to one core of a quiet machine.
+"""
+
+import compileall
+import gc
+import logging
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+import npu_mlir
+from npu_mlir.cli.shell import OBJECTS_PER_COLLECTION
+
+MODELS = {
+    "anomaly detection": "mlperf_ad_autoencoder/ad01_int8.tflite",
+    "keyword DS-CNN": "mlperf_kws_dscnn/kws_ref_model.tflite",
+    "ResNet-8": "mlperf_resnet8/pretrainedResnet_quant.tflite",
+    "visual wake words": "mlperf_vww_mobilenet/vww_96_int8.tflite",
+    "MobileNetV2": "mobilenet_v2_224_int8/tf2_mobilenet_v2_1.0_224_ptq.tflite",
+}
+PAIRS = 15
+SIZES = (1_000, 10_000)
+IMAGE = (1, 8, 8, 4)
+SAMPLES = {"x": np.random.default_rng(0).standard_normal((8, *IMAGE), np.float32)}
+# Whether the source is the int8 TFLite file, and the options.
+FLOWS = {
+    "fp32": (False, {}),
+    "calibrated int8": (False, {"calibration": SAMPLES}),
+    "int8 TFLite": (True, {}),
+    "int8 TFLite, `--opt size`": (True, {"opt": "size"}),
+    "int8 TFLite, `ascend310b`": (True, {"target": "ascend310b"}),
+}
+
+
+def beside_vela(corpus: Path, folder: Path) -> Iterator[str]:
+    compileall.compile_dir(Path(npu_mlir.__file__).parent, quiet=1)  # as pip does for both
+    npuc, vela = (Path(sys.executable).with_name(name) for name in ("npuc", "vela"))
+    yield "| Model | npuc, s | Vela, s | Ratio |\n|---|--:|--:|--:|"
+    for name, file in MODELS.items():
+        ours = [npuc, "compile", corpus / "models" / file, "-o", folder / "m.npum"]
+        theirs = [vela, corpus / "models" / file, "--output-dir", folder]
+        _, *pairs = [(process_seconds(ours), process_seconds(theirs)) for _ in range(PAIRS + 1)]
+        first, second = map(statistics.median, zip(*pairs, strict=True))
+        ratio = statistics.median(a / b for a, b in pairs)
+        yield f"| {name} | {first:.2f} | {second:.2f} | {ratio:.2f} |"
+
+
+def process_seconds(command: list) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def chain(graph: npu_mlir.Graph, x, layer: Callable, ops: int):
+    for _ in range(ops // 2):
+        x = graph.relu(layer(x))
+    return x
+
+
+def residual(graph: npu_mlir.Graph, x, layer: Callable, ops: int):
+    for _ in range(ops // 4):
+        x = graph.add(x, layer(graph.relu(layer(x)), gain=0.02))
+    return x
+
+
+def fan_out(graph: npu_mlir.Graph, x, layer: Callable, ops: int):
+    """Every branch reads the input, and is live until one concatenation."""
+    return graph.concat([graph.relu(layer(x)) for _ in range(ops // 2)], 3)
+
+
+SHAPES = {"chain": chain, "residual": residual, "fan-out": fan_out}
+
+
+def make_graph(shape: Callable, ops: int) -> npu_mlir.Graph:
+    graph, rng = npu_mlir.Graph(), np.random.default_rng(0)
+
+    def layer(x, gain=1.0):
+        weights = gain * rng.standard_normal((3, 3, 4, 4), np.float32) / 8
+        return graph.conv2d(x, weights, gain * rng.random(4, np.float32), padding="same")
+
+    graph.output("y", shape(graph, graph.input("x", IMAGE), layer, ops))
+    return graph
+
+
+def write_tflite(graph: npu_mlir.Graph, path: Path) -> Path:
+    options = {"calibration": SAMPLES, "integer_io": True, "effort": "quick", "opt": "O0"}
+    npu_mlir.compile(graph, **options).emit("tflite", path)
+    return path
+
+
+def compile_seconds(source, options: dict) -> float:
+    gc.collect()
+    start = time.process_time()
+    npu_mlir.compile(source, **options)
+    return time.process_time() - start
+
+
+def scaling(folder: Path) -> Iterator[str]:
+    small, large = SIZES
+    gc.set_threshold(OBJECTS_PER_COLLECTION)  # as in npuc
+    yield f"| Graph | Flow | {small:,} ops, s | {large:,} ops, s | Ratio |\n|---|---|--:|--:|--:|"
+    for _, options in FLOWS.values():  # for the imports
+        npu_mlir.compile(make_graph(chain, 2), **options)
+    for name, shape in SHAPES.items():
+        graphs = [make_graph(shape, ops) for ops in SIZES]
+        files = [write_tflite(graph, folder / f"{i}.tflite") for i, graph in enumerate(graphs)]
+        for flow, (is_file, options) in FLOWS.items():
+            sources = files if is_file else graphs
+            # The small one runs before and after, so that a drift in the machine's speed cancels.
+            before, long, after = (compile_seconds(sources[i], options) for i in (0, 1, 0))
+            short = (before + after) / 2
+            yield f"| {name} | {flow} | {short:.2f} | {long:.1f} | {long / short:.1f} |"
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    corpus, *parts = sys.argv[1:]
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as folder:
+        tables = {"vela": beside_vela(Path(corpus), Path(folder)), "scaling": scaling(Path(folder))}
+        for part in parts or tables:
+            for line in tables[part]:
+                print(line, flush=True)
+            print()
+
+
+if __name__ == "__main__":
+    main()
