@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Rough cycles. A part must outweigh handing it over, and moving its data between caches. */
-enum { LEAST_PART = 9000, BALANCED_PART = 200000, CHANNEL_GRAIN = 64 };
+enum { LEAST_PART = 5000, BALANCED_PART = 200000, CHANNEL_GRAIN = 64 };
 
 typedef struct {
     const command *c;
@@ -128,7 +128,7 @@ static int prefers_channels(const command *c, int32_t rows) {
     const npu_product *p = &c->parameters.conv_int;
     if (rows == 1) return 1;
     if (!is_product(c) || p->groups != 1) return 0;
-    return c->packed.start && c->packed.size > 4.0 * rows * p->output.width * p->input.channels *
+    return c->packed.start && c->packed.size > 8.0 * rows * p->output.width * p->input.channels *
                                                    npu_type_size(p->input.type);
 }
 
