@@ -45,9 +45,9 @@ NPU_VECTOR void npu_rescale_chunk(const npu_chunk *chunk) {
         }
 }
 
-/* Of every pixel, `count` channels in so many vectors from the `first` on. */
-NPU_VECTOR void npu_deliver(const npu_chunk *given, int32_t first, int vectors, int32_t count,
-                            npu_ending e) {
+/* Of every `step`th pixel, `count` channels in so many vectors from the `first` on. */
+NPU_VECTOR void npu_deliver(const npu_chunk *given, int32_t step, int32_t first, int vectors,
+                            int32_t count, npu_ending e) {
     const npu_chunk chunk = *given;
     const npu_band *band = chunk.band;
     const npu_estimator estimator = npu_estimator_of(&band->packed->adder);
@@ -58,7 +58,8 @@ NPU_VECTOR void npu_deliver(const npu_chunk *given, int32_t first, int vectors, 
     const void *const residual = band->call->in[NPU_RESIDUAL];
     void *const out = band->call->out;
     const npu_ints *sums = chunk.sums + first;
-    for (ptrdiff_t i = chunk.pixels.begin; i < chunk.pixels.end; i++, sums += chunk.vectors) {
+    for (ptrdiff_t i = chunk.pixels.begin; i < chunk.pixels.end;
+         i += step, sums += step * chunk.vectors) {
         npu_ints x[NPU_TILE_VECTORS], y[NPU_TILE_VECTORS];
         NPU_UNROLLED(v, vectors) x[v] = npu_between(sums[v], own_low, own_high);
         if (e.residual != NPU_NO_RESIDUAL) {
@@ -74,15 +75,16 @@ NPU_VECTOR void npu_deliver(const npu_chunk *given, int32_t first, int vectors, 
 }
 
 NPU_VECTOR void npu_deliver_chunk(const npu_chunk *chunk, npu_ending e) {
-    if (chunk->count == NPU_SLICE) {
-        npu_deliver(chunk, 0, NPU_TILE_VECTORS, NPU_SLICE, e);
+    const int32_t abreast = chunk->band->packed->abreast;
+    if (chunk->count * abreast == NPU_SLICE) {
+        npu_deliver(chunk, abreast, 0, NPU_TILE_VECTORS, NPU_SLICE, e);
         return;
     }
     int32_t v = 0;
     for (; !NPU_HAS_MASKS && v < chunk->count / NPU_LANES; v++)
-        npu_deliver(chunk, v, 1, NPU_LANES, e);
+        npu_deliver(chunk, 1, v, 1, NPU_LANES, e);
     for (; v < chunk->vectors; v++)
-        npu_deliver(chunk, v, 1, npu_min(chunk->count - v * NPU_LANES, NPU_LANES), e);
+        npu_deliver(chunk, 1, v, 1, npu_min(chunk->count - v * NPU_LANES, NPU_LANES), e);
 }
 
 NPU_VECTOR void npu_finish_real_channels(const npu_chunk *given, int32_t v, int32_t count,

@@ -50,13 +50,26 @@ NPU_INLINE int32_t npu_choose_word(const npu_product *p) {
     return bytes ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
 }
 
+NPU_INLINE int npu_has_dense_rows(const npu_layout *l) {
+    const int32_t channels = l->p->output.channels;
+    return l->call->channels.end - l->call->channels.begin == channels &&
+           l->p->output.pixel_stride == channels &&
+           (!l->call->in[NPU_RESIDUAL] || l->p->residual.tensor.pixel_stride == channels);
+}
+
+NPU_INLINE int32_t npu_choose_abreast(const npu_layout *l) {
+    const int32_t channels = l->p->output.channels * l->packed.fold;
+    if (!npu_has_dense_rows(l) || channels % NPU_LANES || NPU_SLICE % channels) return 1;
+    const int32_t abreast = NPU_SLICE / channels, width = l->p->output.width / l->packed.fold;
+    const int fits_squares = l->packed.side == 1 || l->packed.side % abreast == 0;
+    return l->packed.blocks == 1 && width % abreast == 0 && fits_squares ? abreast : 1;
+}
+
 /* A folded convolution has zero weights, which in floats would turn an infinity into NaN. */
 NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     const npu_product *p = l->p;
     const int32_t channels = p->output.channels;
-    if (l->call->channels.end - l->call->channels.begin != channels) return 1;
-    if (p->output.pixel_stride != channels) return 1;
-    if (l->call->in[NPU_RESIDUAL] && p->residual.tensor.pixel_stride != channels) return 1;
+    if (!npu_has_dense_rows(l)) return 1;
     if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || npu_is_floating(&p->input))
         return 1;
     int32_t fold = 1;
@@ -190,6 +203,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_weights *w) {
     npu_lay_out_words(l);
     for (npu_block block = npu_first_block(l); block.count > 0; block = npu_block_after(l, block))
         packed->blocks++;
+    packed->abreast = npu_choose_abreast(l);
     packed->offsets = (int32_t)(sizeof *packed + packed->blocks * sizeof(npu_block));
     return npu_lay_out_band(l);
 }

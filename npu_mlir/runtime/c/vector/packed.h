@@ -36,6 +36,7 @@ typedef struct {
     int32_t offsets;      /* bytes to the offset of each word; the blocks follow this struct */
     int32_t ties_away;    /* unless a ReLU hides how negative ties round */
     int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
+    int32_t abreast;      /* so many folded pixels make one slice of the output */
     int32_t width;        /* in folded pixels */
     int32_t side;         /* of the squares of winograd.h, or 1; a band is a multiple of it */
     int32_t squares;      /* in a row, or 0 */
