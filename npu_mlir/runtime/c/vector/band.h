@@ -26,7 +26,8 @@ typedef struct {
     const npu_band *band;
     const npu_block *block;
     const uint8_t *input;
-    const npu_ints *data, *filters;
+    const npu_ints *data;
+    const uint8_t *filters;
     const npu_i32 *offsets, *offsets_end, *windows, *outputs, *residuals;
     int32_t vectors, ties_away;
     npu_span pixels;

@@ -5,9 +5,11 @@
 
 NPU_OUTLINED void npu_sum_int_filters(const npu_chunk *chunk) {
     if (NPU_HAS_BYTE_DOT && chunk->band->packed->word == NPU_FOUR_BYTES)
-        npu_sum_chunk(chunk, NPU_FOUR_BYTES, 0);
+        npu_sum_chunk(chunk, (npu_tiling){.word = NPU_FOUR_BYTES});
+    else if (chunk->band->packed->narrow)
+        npu_sum_chunk(chunk, (npu_tiling){.word = NPU_TWO_SHORTS, .narrow = 1});
     else
-        npu_sum_chunk(chunk, NPU_TWO_SHORTS, 0);
+        npu_sum_chunk(chunk, (npu_tiling){.word = NPU_TWO_SHORTS});
 }
 
 NPU_OUTLINED void npu_vector_conv_int(const npu_product *p, const npu_call *call) {

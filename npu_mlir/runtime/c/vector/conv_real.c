@@ -4,7 +4,7 @@
 #include "vector/tile.h"
 
 NPU_OUTLINED void npu_sum_real_filters(const npu_chunk *chunk) {
-    npu_sum_chunk(chunk, NPU_ONE_REAL, 0);
+    npu_sum_chunk(chunk, (npu_tiling){.word = NPU_ONE_REAL});
 }
 
 NPU_OUTLINED void npu_vector_conv_real(const npu_product *p, const npu_call *call) {

@@ -55,7 +55,7 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
     };
     if (chunk.floors && npu_ends_in_bytes(band->p, band->call))
         chunk.bytes = (int8_t *)band->call->out + block->channel;
-    chunk.filters = chunk.data + chunk.vectors * npu_constant_count(packed);
+    chunk.filters = (const uint8_t *)(chunk.data + chunk.vectors * npu_constant_count(packed));
     if (packed->squares) {
         npu_convolve_squares(&chunk, phases);
         return;

@@ -5,9 +5,9 @@
 
 NPU_OUTLINED void npu_sum_int_taps(const npu_chunk *chunk) {
     if (NPU_HAS_BYTE_DOT && chunk->band->packed->word == NPU_FOUR_BYTES)
-        npu_sum_chunk(chunk, NPU_FOUR_BYTES, 1);
+        npu_sum_chunk(chunk, (npu_tiling){.word = NPU_FOUR_BYTES, .depthwise = 1});
     else
-        npu_sum_chunk(chunk, NPU_TWO_SHORTS, 1);
+        npu_sum_chunk(chunk, (npu_tiling){.word = NPU_TWO_SHORTS, .depthwise = 1});
 }
 
 NPU_OUTLINED void npu_vector_depthwise_int(const npu_product *p, const npu_call *call) {

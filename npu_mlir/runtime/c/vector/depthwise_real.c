@@ -4,7 +4,7 @@
 #include "vector/tile.h"
 
 NPU_OUTLINED void npu_sum_real_taps(const npu_chunk *chunk) {
-    npu_sum_chunk(chunk, NPU_ONE_REAL, 1);
+    npu_sum_chunk(chunk, (npu_tiling){.word = NPU_ONE_REAL, .depthwise = 1});
 }
 
 NPU_OUTLINED void npu_vector_depthwise_real(const npu_product *p, const npu_call *call) {

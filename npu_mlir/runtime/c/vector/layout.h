@@ -192,6 +192,8 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_weights *w) {
     packed->squares = packed->side > 1 ? npu_divide_up(p->output.width, packed->side) : 0;
     packed->lone = groups == 1 && npu_is_lone(&p->window.rows, p->input.height, p->output.height) &&
                    npu_is_lone(&p->window.columns, p->input.width, p->output.width);
+    packed->narrow =
+        packed->lone && !depthwise && packed->word == NPU_TWO_SHORTS && !p->weight_zero_point;
     packed->ties_away = npu_needs_ties_away(p, call);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;

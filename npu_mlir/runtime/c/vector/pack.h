@@ -23,18 +23,24 @@ typedef struct {
     int64_t plain, absolute;
 } npu_weight_sums;
 
-/* The words of one output channel, which lie `stride` lanes apart. */
+/* One output channel: a lane of the block's weights. */
 typedef struct {
-    npu_i32 *words;
-    ptrdiff_t stride;
+    uint8_t *weights;
+    ptrdiff_t lane, lanes;
     npu_weight_sums sums;
 } npu_filter;
 
 NPU_INLINE void npu_put_weight(const npu_layout *l, npu_filter *f, int32_t run, int32_t element,
                                int32_t weight) {
-    const uint32_t bits = 8u << l->packed.word, bit = element * bits;
-    const uint32_t field = (uint32_t)weight & UINT32_MAX >> (32 - bits);
-    f->words[(run * l->run_words + bit / 32) * f->stride] |= (int32_t)(field << bit % 32);
+    const int32_t kind = l->packed.word, elements = npu_word_elements(kind);
+    const ptrdiff_t word = run * l->run_words + (element >> (NPU_ONE_REAL - kind));
+    const ptrdiff_t at = (word * f->lanes + f->lane) * elements + (element & (elements - 1));
+    if (kind == NPU_ONE_REAL)
+        ((npu_i32 *)f->weights)[at] = weight;
+    else if (kind == NPU_TWO_SHORTS && !l->packed.narrow)
+        ((npu_i16 *)f->weights)[at] = (int16_t)weight;
+    else
+        f->weights[at] = (uint8_t)weight;
 }
 
 NPU_INLINE int32_t npu_take_weight(const npu_layout *l, npu_filter *f, ptrdiff_t at) {
@@ -115,7 +121,8 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
     for (int32_t i = 0; i < block->count; i++) {
         const int32_t c = (block->channel + i) % p->output.channels;
         npu_i32 *constants = data + i;
-        npu_filter filter = {data + npu_constant_count(&l->packed) * lanes + i, lanes, {0, 0}};
+        npu_filter filter = {
+            (uint8_t *)(data + npu_constant_count(&l->packed) * lanes), i, lanes, {0, 0}};
         (l->packed.squares ? npu_pack_transformed_filter : npu_pack_filter)(l, block->channel + i,
                                                                             &filter);
         constants[NPU_START * lanes] = npu_start(l, npu_bias(l, c), filter.sums);
@@ -151,8 +158,10 @@ NPU_OUTLINED size_t npu_pack(const npu_weights *w, uint8_t *to) {
     npu_block block = npu_first_block(&l);
     for (int32_t i = 0; i < l.packed.blocks; i++, block = npu_block_after(&l, block)) {
         block.data = (int32_t)size;
-        size += (int64_t)npu_whole_vectors(4 * block.count) *
-                (npu_constant_count(&l.packed) + l.packed.words);
+        const int32_t vectors = npu_divide_up(block.count, NPU_LANES);
+        size += vectors * NPU_VECTOR_BYTES * npu_constant_count(&l.packed) +
+                npu_filter_bytes(&l.packed, l.packed.words, vectors);
+        size += -size & (NPU_VECTOR_BYTES - 1);
         if (size > INT32_MAX) return 0;
         if (!to) continue;
         if (!npu_pack_block(&l, &block, (npu_i32 *)(to + block.data))) return 0;

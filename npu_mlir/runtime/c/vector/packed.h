@@ -41,6 +41,7 @@ typedef struct {
     int32_t side;         /* of the squares of winograd.h, or 1; a band is a multiple of it */
     int32_t squares;      /* in a row, or 0 */
     int32_t lone;         /* whether there is one pixel, in and out */
+    int32_t narrow;       /* whether its weights stay bytes beside int16, as each is read once */
     int32_t band;         /* the output rows to stage at once, if the scratch allows */
     npu_span inputs;      /* the channels that are staged */
     int32_t sliced;       /* whether each block stages only its own channels, to stay in cache */
@@ -79,6 +80,11 @@ NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {
 
 NPU_INLINE int32_t npu_word_elements(int32_t word) {
     return word == NPU_FOUR_BYTES ? 4 : word == NPU_TWO_SHORTS ? 2 : 1;
+}
+
+/* The bytes of the weights for so many words, in a block of so many vectors. */
+NPU_INLINE int64_t npu_filter_bytes(const npu_packed *packed, int32_t words, int32_t vectors) {
+    return (int64_t)words * vectors * NPU_VECTOR_BYTES >> packed->narrow;
 }
 
 NPU_INLINE int32_t npu_constant_count(const npu_packed *packed) {

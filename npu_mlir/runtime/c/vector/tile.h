@@ -7,7 +7,7 @@
 
 /* Every field is a constant where it is used, so that the loops over a tile unroll. */
 typedef struct {
-    int word, depthwise, vectors, pixels;
+    int word, depthwise, narrow, vectors, pixels;
 } npu_tiling;
 
 typedef npu_ints npu_tile[NPU_TILE_PIXELS(1)][NPU_TILE_VECTORS];
@@ -21,7 +21,7 @@ NPU_VECTOR npu_ints npu_dot(int word, npu_ints sums, npu_ints inputs, npu_ints w
 }
 
 NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first) {
-    const npu_ints *filters = chunk->filters;
+    const uint8_t *filters = chunk->filters;
     const npu_i32 *offset = chunk->offsets;
     const uint8_t *windows[NPU_TILE_PIXELS(1)];
     npu_ints weights[NPU_TILE_VECTORS];
@@ -29,14 +29,19 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     const int fetches = !t.depthwise && t.vectors * t.pixels >= 4 * NPU_TILE_VECTORS &&
                         t.vectors > NPU_TILE_VECTORS / 2;
     const ptrdiff_t words = chunk->offsets_end - offset;
-    const npu_ints *ahead = filters + (t.vectors + (uint32_t)first / t.pixels % 2 * 2) * words;
+    const npu_ints *ahead =
+        (const npu_ints *)filters + (t.vectors + (uint32_t)first / t.pixels % 2 * 2) * words;
     NPU_UNROLLED(i, t.pixels) {
         windows[i] = chunk->input + chunk->windows[first + i];
         __asm__("" : "+r"(windows[i])); /* or GCC splits the sum up again, inside the loop */
         NPU_UNROLLED(v, t.vectors) sums[i][v] = npu_constant(chunk, v, NPU_START);
     }
     do {
-        NPU_UNROLLED(v, t.vectors) weights[v] = npu_load(filters++);
+        NPU_UNROLLED(v, t.vectors) {
+            weights[v] =
+                t.narrow ? npu_load_i8_as_pairs(filters, 2 * NPU_LANES) : npu_load(filters);
+            filters += NPU_VECTOR_BYTES >> t.narrow;
+        }
         NPU_UNROLLED(line, 2 * fetches) __builtin_prefetch(ahead++, 0, 2);
         NPU_UNROLLED(i, t.pixels) {
             const uint8_t *at = windows[i] + *offset;
@@ -88,25 +93,24 @@ NPU_VECTOR void npu_run_tile(const npu_chunk *chunk, npu_tiling t, int pixels, i
         NPU_UNROLLED(v, t.vectors) *to++ = sums[i][v];
 }
 
-NPU_VECTOR void npu_run_tiles(const npu_chunk *given, int word, int depthwise, int vectors) {
+NPU_VECTOR void npu_run_tiles(const npu_chunk *given, npu_tiling t, int vectors) {
     npu_chunk copy = *given; /* which no store can change */
     const npu_chunk *chunk = &copy;
-    copy.vectors = vectors;
-    const npu_tiling t = {word, depthwise, vectors, 0};
+    copy.vectors = t.vectors = vectors;
     const int32_t full = NPU_TILE_PIXELS(vectors), end = chunk->pixels.end;
     int32_t at = chunk->pixels.begin;
-    for (; at + full <= end; at += full) npu_run_tile(chunk, t, full, at);
-    for (; at + 3 <= end; at += 3) npu_run_tile(chunk, t, 3, at);
+    for (; !t.narrow && at + full <= end; at += full) npu_run_tile(chunk, t, full, at);
+    for (; !t.narrow && at + 3 <= end; at += 3) npu_run_tile(chunk, t, 3, at);
     for (; at < end; at++) npu_run_tile(chunk, t, 1, at);
 }
 
-NPU_VECTOR void npu_sum_chunk(const npu_chunk *chunk, int word, int depthwise) {
+NPU_VECTOR void npu_sum_chunk(const npu_chunk *chunk, npu_tiling t) {
     switch (chunk->vectors) {
-    case 1: npu_run_tiles(chunk, word, depthwise, 1); break;
-    case 2: npu_run_tiles(chunk, word, depthwise, 2); break;
+    case 1: npu_run_tiles(chunk, t, 1); break;
+    case 2: npu_run_tiles(chunk, t, 2); break;
 #if NPU_TILE_VECTORS == 4
-    case 3: npu_run_tiles(chunk, word, depthwise, 3); break;
-    case 4: npu_run_tiles(chunk, word, depthwise, 4); break;
+    case 3: npu_run_tiles(chunk, t, 3); break;
+    case 4: npu_run_tiles(chunk, t, 4); break;
 #endif
     }
 }

@@ -16,7 +16,7 @@ NPU_OUTLINED void npu_convolve_wide_chunk(const npu_chunk *whole, void (*sum)(co
     npu_chunk segment = *whole;
     for (int32_t i = 0; i < pixels * lanes; i++) totals[i] = 0;
     for (int32_t first = 0; first < words; first += NPU_SEGMENT_WORDS) {
-        segment.filters = whole->filters + first * whole->vectors;
+        segment.filters = whole->filters + npu_filter_bytes(band->packed, first, whole->vectors);
         segment.offsets = whole->offsets + first;
         segment.offsets_end = whole->offsets + npu_min(first + NPU_SEGMENT_WORDS, words);
         sum(&segment);

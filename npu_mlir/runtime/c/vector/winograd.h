@@ -181,7 +181,8 @@ NPU_OUTLINED void npu_convolve_squares(const npu_chunk *chunk, npu_phases phases
     product.data = no_start;
     product.pixels = (npu_span){0, npu_squares_in(band)};
     product.offsets_end = product.offsets + words;
-    for (int32_t i = 0; i < planes; i++, product.filters += words * chunk->vectors) {
+    for (int32_t i = 0; i < planes; i++) {
+        product.filters = chunk->filters + npu_filter_bytes(packed, i * words, chunk->vectors);
         product.input = band->transformed + i * npu_whole_vectors(packed->pixel);
         product.sums = band->products + i * plane;
         phases.sum(&product);
