@@ -19,3 +19,18 @@ func.func @other_size(%x: tensor<16xi8>) -> !v {
   %y = npu.convert %x : !v
   return %y : !v
 }
+
+!image = tensor<1x4x4x2xf32>
+
+// CHECK-LABEL: @residuals
+// CHECK: npu.conv %x, %w, %b, %x :
+// CHECK-NEXT: npu.conv %c, %w, %b, %x {npu.shares = array<i64: 3>}
+// CHECK-NEXT: npu.conv %d, %w, %b, %d :
+func.func @residuals(%x: !image) -> !image {
+  %w = npu.constant dense<1.0> : tensor<2x1x1x2xf32>
+  %b = npu.constant dense<0.0> : tensor<2xf32>
+  %c = npu.conv %x, %w, %b, %x : !image
+  %d = npu.conv %c, %w, %b, %x : !image
+  %y = npu.conv %d, %w, %b, %d : !image
+  return %y : !image
+}

@@ -1,7 +1,9 @@
 """The `in-place` pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.rolling import rolling_of
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
@@ -12,7 +14,10 @@ from npu_mlir.passes.ram.lifetimes import Lifetimes
 
 @dataclass(frozen=True)
 class InPlace(Pass):
-    """Lets an elementwise op overwrite an operand of its own size that nothing reads later."""
+    """Lets an op overwrite an operand of its own size that nothing reads later.
+
+    That is any operand of an elementwise op, and the residual of a convolution.
+    """
 
     name = "in-place"
     keep_input: bool = False
@@ -20,13 +25,20 @@ class InPlace(Pass):
     def run(self, function: Function) -> None:
         lifetimes = Lifetimes(function, self.keep_input)
         for op in function.walk():
-            if not isinstance(op, TensorOp) or not op.elementwise or rolling_of(op):
+            if not isinstance(op, TensorOp) or rolling_of(op):
                 continue
-            dying = [i for i, value in enumerate(op.operands) if _dies_at(op, value, lifetimes)]
+            dying = [i for i in _read_in_step(op) if _dies_at(op, op.operands[i], lifetimes)]
             if dying and lifetimes.home(op.result) is op.result:
                 lifetimes.share(op, dying[:1])
                 home, end = lifetimes.home(op.result), lifetimes.buffers.pop(op.result).end
                 lifetimes.buffers[home] = lifetimes.buffers[home]._replace(end=end)
+
+
+def _read_in_step(op: TensorOp) -> Sequence[int]:
+    """The operands of which an element is needed only for the same element of the result."""
+    if isinstance(op, npu.Conv) and op.residual is not None and op.residual is not op.input:
+        return [op.operands.index(op.residual)]
+    return range(len(op.operands)) if op.elementwise else ()
 
 
 def _dies_at(op: TensorOp, value: Value, lifetimes: Lifetimes) -> bool:
