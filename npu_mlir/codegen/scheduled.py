@@ -1,6 +1,7 @@
 """The commands of an op that an NPU runs, as its schedule attributes say."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from xdsl.ir import Operation
@@ -13,7 +14,8 @@ from npu_mlir.dialects.npu import placement, schedule
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.types import type_of
-from npu_mlir.runtime.commands import Address, Call, Engine, Memories, unroll
+from npu_mlir.numerics.quantization import Array
+from npu_mlir.runtime.commands import Address, Call, Command, Engine, Memories, Repeat, unroll
 from npu_mlir.targets import target_of
 
 
@@ -50,7 +52,24 @@ def write_scheduled(op: Operation, w: CommandWriter) -> None:
         return
     if problem := _misfit(job, tiling, memories, alignment):
         raise error_at(op, f"{problem}; run the schedule pass again")
-    w.commands += tile_commands(job, tiling, memories, alignment, w.depth)
+    commands = tile_commands(job, tiling, memories, alignment, w.depth)
+    constants = w.constants
+    w.commands += [_clipped(command, memories, constants) for command in commands]
+
+
+def _clipped(command: Command, memories: Memories, constants: Sequence[Array]) -> Command:
+    """An address that a loop has moved keeps its size, which may pass the end of its memory."""
+
+    def clip(at: Address) -> Address:
+        end = memories.size if at.constant is None else constants[at.constant].nbytes
+        return at if at.offset + at.size <= end else replace(at, size=end - at.offset)
+
+    if isinstance(command, Repeat):
+        return Repeat(command.count, [_clipped(c, memories, constants) for c in command.body])
+    if isinstance(command, Call):
+        inputs = tuple(at and clip(at) for at in command.inputs)
+        return replace(command, output=clip(command.output), inputs=inputs)
+    return command
 
 
 def _misfit(job: Job, tiling: schedule.Tiling, memories: Memories, alignment: int) -> str:

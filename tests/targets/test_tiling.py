@@ -49,6 +49,14 @@ def test_tiles_of_a_random_graph_give_the_bytes_of_whole_layers(seed):
     assert_same_bytes(run(whole, samples), run(model_of(module), samples))
 
 
+def test_loops_over_the_last_tensor_stay_inside_the_ram():
+    graph, perm = npu_mlir.Graph(), (0, 3, 5, 1, 2, 4)
+    x = np.arange(1920, dtype=np.float16).reshape(8, 10, 2, 2, 3, 2)
+    graph.output("y", graph.op("Transpose", graph.input("x", x.shape), perm=perm))
+    model = npu_mlir.compile(graph, "leo", io_type="fp16", opt="size")
+    np.testing.assert_array_equal(model.run({"x": x})["y"], x.transpose(perm))
+
+
 @pytest.mark.parametrize(
     "options",
     [{"sparsity": "keep", "precision": "fp16"}, {"weight_bits": 5, "weight_coding": "gaussian"}],
