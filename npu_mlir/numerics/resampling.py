@@ -29,6 +29,7 @@ class Sampler:
     cubic_coefficient: float = -0.75
     exclude_outside: bool = False
     antialias: bool = False
+    subpixels: int = 0  # if set, positions are rounded to so many steps a pixel
 
     def taps(self, length: int, size: int, scale: float | None = None) -> tuple[Array, Array]:
         """Indices and weights, each (size, taps), that take `length` samples to `size`."""
@@ -39,6 +40,8 @@ class Sampler:
         """The same for samples at any positions."""
         if self.method == "nearest":
             return self._nearest(centres, length), np.ones((len(centres), 1), np.float32)
+        if self.subpixels:
+            centres = np.rint(centres * self.subpixels) / self.subpixels
         squeeze = min(scale, 1.0) if self.antialias else 1.0
         radius = int(np.ceil((1 if self.method == "linear" else 2) / squeeze))
         indices = np.floor(centres).astype(np.int32)[:, None] + np.arange(1 - radius, radius + 1)

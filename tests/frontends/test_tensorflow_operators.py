@@ -88,6 +88,7 @@ CASES = {
         for a in ((x, -1), (x, (1, 0), True), (x, ()))
     ],
     "arguments": lambda x: [tf.argmax(x, -1), tf.argmin(x, 1, "int32")],
+    "running_count": lambda x: tf.cumsum(tf.cast(x > 0, tf.int32), 2, exclusive=True, reverse=True),
     "cumsum": lambda x: [tf.cumsum(x, 1), tf.cumsum(x, -2, exclusive=True, reverse=True)],
     "convolutions": lambda x: [
         tf.nn.conv2d(x, FILTER, (2, 3), "SAME"),
@@ -129,6 +130,7 @@ CASES = {
         tf.einsum("aecd,abcd->acbe", x, x + 1),
         tf.einsum("...cd,dc->...", x, noise(4, 8)),
         tf.einsum("abcd->da", x),
+        tf.einsum("abcc->cb", x[:, :, :4]),
         tf.einsum("abcd,e->eb", x, VECTOR),
     ],
     "indexing": lambda x: [
@@ -176,8 +178,8 @@ def test_operators_match_tensorflow(name, tmp_path):
     check_graph(tmp_path, CASES[name], IMAGE)
 
 
-def test_bicubic_is_as_close_as_tensorflows_table_of_weights_allows(tmp_path):
-    check_graph(tmp_path, resized(raw.ResizeBicubic), IMAGE, decibels=60)
+def test_bicubic_rounds_positions_as_tensorflows_table_of_weights_does(tmp_path):
+    check_graph(tmp_path, resized(raw.ResizeBicubic), IMAGE, decibels=100)
 
 
 def test_channels_first(tmp_path):

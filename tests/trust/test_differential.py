@@ -10,6 +10,9 @@ from fuzzing import seeds
 from models import assert_same_bytes, quantized_samples, run, run_emitted_c, stacked
 
 import npu_mlir
+from npu_mlir.api import import_model
+from npu_mlir.ir.function import Function
+from npu_mlir.testing.numerics import Trace
 
 GENERATORS = {
     "onnx": "onnx_graphs:random_onnx",
@@ -54,13 +57,22 @@ class Trial:
             options["calibration"] = self.samples
         return npu_mlir.compile(case.path, target, **options)
 
+    def peak(self):
+        """The largest value of any tensor."""
+        module = import_model(self.case.path, self.case.inputs, self.case.outputs)
+        inner = Trace.of(Function.main(module), self.samples).inner
+        return max(
+            float(abs(array.astype(float)).max(initial=0)) for a in inner.values() for array in a
+        )
+
     def check_against_the_framework(self, target, precision):
         effort = self.rng.choice(["quick", "quick", "normal", "high"])
         options = {"effort": effort} if "int" in precision else {}
         model = self.compiled(target, precision, **options)
         native = run(model, self.samples, threads=self.rng.randint(1, 2))
         reference, least = run(model, self.samples, engine="reference"), LEAST_SQNR[precision]
-        if self.case.is_smooth or precision == "fp32":
+        overflows = precision == "fp16" and self.peak() > float(np.finfo(np.float16).max)
+        if precision == "fp32" or (self.case.is_smooth and not overflows):
             assert_close(self.expected, native, least)
             assert_close(reference, native, max(least, 30))
 

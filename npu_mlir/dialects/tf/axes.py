@@ -158,7 +158,10 @@ class FusedBatchNormV3(TensorOp):
 
 
 class Resize(TensorOp):
-    """Resamples an NHWC image to `size`. `scales` default to the ratios of the sizes."""
+    """Resamples an NHWC image to `size`. `scales` default to the ratios of the sizes.
+
+    With `subpixels`, positions are rounded to so many steps a pixel, as in TensorFlow's bicubic.
+    """
 
     name = "tf.Resize"
     input: Value
@@ -170,6 +173,7 @@ class Resize(TensorOp):
     cubic_coefficient: float = -0.75
     exclude_outside: bool = False
     antialias: bool = False
+    subpixels: int = 0
 
     def infer(self) -> Type:
         require_floats(self.input)
@@ -189,6 +193,7 @@ class Resize(TensorOp):
             self.cubic_coefficient,
             self.exclude_outside,
             self.antialias,
+            self.subpixels,
         )
         scale = self.scales[axis] if self.scales else None
         return sampler.taps(shape_of(self.input)[1 + axis], self.size[axis], scale)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
+from typing import Any
 
 import numpy as np
 
@@ -159,10 +160,8 @@ def resize(b: tf.Builder, call: Call) -> Value:
     if call.node.kind == "ResizeBilinear":
         return b(tf.Resize(image, size, "linear", place))
     if call.node.kind == "ResizeBicubic":
-        a = -0.5 if centred else -0.75
-        return b(
-            tf.Resize(image, size, "cubic", place, cubic_coefficient=a, exclude_outside=centred)
-        )
+        curve: dict[str, Any] = {"cubic_coefficient": -0.5 if centred else -0.75, "subpixels": 1024}
+        return b(tf.Resize(image, size, "cubic", place, exclude_outside=centred, **curve))
     place = "tf_half_pixel_for_nn" if centred else place
     nearest = tf.Resize(image, size, "nearest", place, "round_prefer_ceil" if aligned else "floor")
     return b(tf.Cast(b(nearest), type_of(call[0]).element))
