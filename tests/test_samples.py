@@ -163,6 +163,10 @@ def test_bad_image_folders_are_refused(tmp_path):
     (tmp_path / "broken.jpg").write_text("not a picture")
     with pytest.raises(CompileError, match=r"broken\.jpg: cannot read"):
         images(tmp_path, (1, 8, 8, 3))
+    for dtype in (np.float32, np.int32):
+        Image.fromarray(np.ones((8, 8), dtype)).save(tmp_path / "a.tif")
+        with pytest.raises(CompileError, match=r"a\.tif: its pixels have no fixed range"):
+            images(tmp_path, (1, 8, 8, 3))
     with pytest.raises(CompileError, match="not an image"):
         images(tmp_path, (1, 490))
     with pytest.raises(CompileError, match="mean has 2 values"):

@@ -16,7 +16,19 @@ from npu_mlir.numerics.quantization import Array
 
 # Pillow reads more, but hands some formats to other programs.
 _FORMATS = ("BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
-_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_SUFFIXES = (
+    ".bmp",
+    ".gif",
+    ".jfif",
+    ".jpeg",
+    ".jpg",
+    ".pgm",
+    ".png",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".webp",
+)
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
@@ -87,6 +99,8 @@ class Images:
         size, smooth = (self._width, self._height), Image.Resampling.BILINEAR
         try:
             with quietly(), Image.open(file, formats=_FORMATS) as stored:
+                if stored.mode == "F" or (stored.mode, stored.format) == ("I", "TIFF"):
+                    raise CompileError(f"{file}: its pixels have no fixed range; give an .npy")
                 image = ImageOps.exif_transpose(stored) or stored
                 if image.mode.startswith("I"):  # Pillow would clip 16-bit gray, not scale it
                     image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

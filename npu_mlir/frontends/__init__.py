@@ -21,6 +21,9 @@ def load_graph(path: Path) -> SourceGraph:
         raise CompileError(f"{path}: No such file or directory; check the path")
     loader = _TENSORFLOW if path.is_dir() else LOADERS.get(path.suffix.lower())
     if loader is None:
-        raise CompileError(f"{path}: unknown kind of model; expected one of {', '.join(LOADERS)}")
+        raise CompileError(
+            f"{path}: unknown kind of model; expected one of {', '.join(LOADERS)}, "
+            "or the folder of a SavedModel or a checkpoint"
+        )
     graph: SourceGraph = resolve_name(loader)(path)
     return graph

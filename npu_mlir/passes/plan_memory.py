@@ -40,8 +40,9 @@ class PlanMemory(Pass):
         arena = Arena(function, target, self.keep_input, self.overlap, self.reuse, placements)
         if arena.size > (limit := min(self.ram_limit or LARGEST_ARENA, LARGEST_ARENA)):
             listed = listing([f"'{name}'" for name in arena.fullest_layers()])
+            way_out = "raise the limit, or shrink them" if limit < LARGEST_ARENA else "shrink them"
             raise CompileError(
                 f"the model needs {arena.size} bytes of RAM at the least, over the limit of "
-                f"{limit}; the layers that set this are {listed}; raise the limit, or shrink them"
+                f"{limit}; the layers that set this are {listed}; {way_out}"
             )
         arena.record()

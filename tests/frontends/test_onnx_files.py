@@ -111,7 +111,7 @@ def test_every_problem_is_found_in_one_run():
         ("y = QuantizeLinear (x, zero)", "a scale is 0.0"),
         ("y = RNN <hidden_size=4> (x, w, w, , lengths)", r"sequence_lens is \[2\]"),
         ("y = SequenceConstruct (x)", "output 'y' is a sequence"),
-        ("y = local.Again (x)", "remove the recursion"),
+        ("y = local.Again (x)", "nest over the limit"),
     ],
 )
 def test_refusals(nodes, message):

@@ -18,8 +18,6 @@ from npu_mlir.frontends.onnx.tensors import read_tensor
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.types import Value, type_of
 
-_DEEPEST = 40
-
 
 @dataclass(frozen=True)
 class Context:
@@ -30,7 +28,6 @@ class Context:
     folder: Path | None
     sequences: dict[Value, list[Value]] = field(default_factory=dict)
     prefix: str = ""
-    depth: int = 0
     attributes: Mapping[str, Any] = field(default_factory=dict)
     """Those of the function call that is being expanded."""
     absent: frozenset[str] = frozenset()
@@ -88,11 +85,9 @@ class Scope(SourceGraph):
         return results
 
     def inline(self, call: Call, body: Body, arguments: Sequence[Value | None]) -> list[Value]:
-        if self.context.depth == _DEEPEST:
-            raise CompileError(f"calls nest over {_DEEPEST} deep; remove the recursion")
         names = _names(body.input)
         given = {name: v for name, v in zip(names, arguments, strict=False) if v is not None}
-        context = replace(self.context, prefix=f"{call.name}/", depth=self.context.depth + 1)
+        context = replace(self.context, prefix=f"{call.name}/")
         if isinstance(body, FunctionProto):
             context = replace(
                 context,

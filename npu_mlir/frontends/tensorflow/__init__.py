@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tensorboard.compat.proto import graph_pb2
 
-from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.importer import SourceGraph
 from npu_mlir.frontends.tensorflow import (  # noqa: F401  (most are here to fill OPERATORS)
     arithmetic,
@@ -38,8 +37,6 @@ def load(path: Path) -> SourceGraph:
         return checkpoints.load_saved_model(path)
     if path.suffix.lower() in (".h5", ".hdf5", ".keras"):
         return load_keras(path)
-    graph_def = protos.parse(path, graph_pb2.GraphDef())
-    if not graph_def.node:
-        raise CompileError(f"{path}: holds no TensorFlow graph; export the model again")
+    graph_def = protos.parse(path, graph_pb2.GraphDef(), "node")
     ascend.retype_scales(graph_def)
     return TensorFlowGraph(read_nodes(graph_def))

@@ -31,9 +31,7 @@ _DEFAULT_SIGNATURE = "serving_default"
 
 def load_saved_model(path: Path) -> TensorFlowGraph:
     schema = import_extra("tensorflow.core.protobuf.saved_model_pb2", path)
-    graphs = protos.parse(path, schema.SavedModel()).meta_graphs
-    if not graphs:
-        raise CompileError(f"{path}: holds no TensorFlow graph; export the model again")
+    graphs = protos.parse(path, schema.SavedModel(), "meta_graphs").meta_graphs
     meta_graph = next((g for g in graphs if "serve" in g.meta_info_def.tags), graphs[0])
     nodes = read_nodes(meta_graph.graph_def)
     if not _signatures(meta_graph) and meta_graph.HasField("object_graph_def"):
@@ -59,9 +57,7 @@ def load_checkpoint(path: Path) -> TensorFlowGraph:
     if latest and latest != prefix and not Path(f"{prefix}.index").exists():
         note(f"{path}: its variables are read from the latest checkpoint, {latest.name}")
         prefix = latest
-    meta_graph = protos.parse(path, meta_graph_pb2.MetaGraphDef())
-    if not meta_graph.graph_def.node:
-        raise CompileError(f"{path}: holds no TensorFlow graph; export the model again")
+    meta_graph = protos.parse(path, meta_graph_pb2.MetaGraphDef(), "graph_def.node")
     return _graph(meta_graph, _frozen(read_nodes(meta_graph.graph_def), prefix))
 
 

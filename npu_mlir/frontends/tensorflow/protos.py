@@ -1,6 +1,7 @@
 """TensorFlow's protocol buffers as plain Python and numpy values."""
 
 import math
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,14 @@ _STORAGE = {
 OTHER_FLOATS = ("double", "half", "bfloat16")
 
 
-def parse(path: Path, proto: Any) -> Any:
+def parse(path: Path, proto: Any, graph_field: str) -> Any:
     """Fill `proto` from a file in the binary or the text format, whatever its suffix."""
+    if not attrgetter(graph_field)(_parse(path, proto)):
+        raise CompileError(f"{path}: holds no TensorFlow graph; export the model again")
+    return proto
+
+
+def _parse(path: Path, proto: Any) -> Any:
     content = read_bytes(path)
     try:
         proto.ParseFromString(content)
