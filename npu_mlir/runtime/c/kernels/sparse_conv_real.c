@@ -1,5 +1,6 @@
 /* As conv_real, with 2:4 weights. Its sums are taken in the same order, and so round alike. */
 #include "kernels/sparse.h"
+#include "kernels/taps.h"
 
 NPU_INLINE float npu_sparse_dot_real(const npu_f32 *pixel, const npu_call *call,
                                      npu_sparse_tap tap) {
@@ -15,19 +16,7 @@ NPU_INLINE float npu_sparse_dot_real(const npu_f32 *pixel, const npu_call *call,
 }
 
 NPU_KERNEL void npu_sparse_conv_real(const npu_product *p, const npu_call *call) {
-    const int32_t depth = p->input.channels / p->groups, outputs = p->output.channels / p->groups;
-    for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
-        float sums[NPU_RUN];
-        npu_start_real_sums(call, sums, run);
-        for (npu_patch tap = npu_patch_of(&p->window, &p->input, run);
-             npu_next_tap(&tap, &p->window, run);) {
-            const npu_f32 *pixel =
-                (const npu_f32 *)call->in[NPU_INPUT] + npu_index(&p->input, tap.y, tap.x, 0);
-            const int32_t position = tap.row * p->window.columns.size + tap.column;
-            for (int32_t i = 0, c = run.channel; i < run.count; i++, c++)
-                sums[i] += npu_sparse_dot_real(pixel + c / outputs * depth, call,
-                                               npu_sparse_tap_of(p, call, c, position));
-        }
-        npu_finish_real_sums(p, call, sums, run);
-    }
+    const npu_f32 *image = call->in[NPU_INPUT];
+    NPU_CONVOLVE_REALS(
+        npu_sparse_dot_real(image + at, call, npu_sparse_tap_of(p, call, channel, position)))
 }
