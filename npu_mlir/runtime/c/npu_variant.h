@@ -37,7 +37,7 @@ typedef struct {
     npu_needs (*needs)(const void *packed);
 } npu_packing_kernel;
 
-/* The `plain` kernels are the portable sources, compiled for the instruction set. */
+/* Only the portable variant has `plain` kernels, which take any call. */
 typedef struct {
     const char *name;
     int (*supported)(void);

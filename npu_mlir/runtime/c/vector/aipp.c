@@ -8,8 +8,7 @@ enum { NPU_PLANE_VECTORS = 256 / NPU_LANES };
 
 typedef npu_ints npu_pixels[NPU_PIXEL];
 
-/* Some pixels of a row: the columns of the frame that they lie between, and the later one's weight.
- */
+/* For some pixels of a row: the frame's columns on either side, and the later one's weight. */
 typedef struct {
     npu_ints before[NPU_PLANE_VECTORS], after[NPU_PLANE_VECTORS], weights[NPU_PLANE_VECTORS];
     npu_ints inside[NPU_PLANE_VECTORS];

@@ -67,23 +67,32 @@ NPU_VECTOR npu_ints npu_estimated_sum(const void *estimator, npu_ints x, npu_int
     return x;
 }
 
-/* Only for bytes: the estimate of an int16 sum is in doubt too often. It has the zero point in it.
- */
-NPU_VECTOR int npu_stream_sums(const npu_binary *p, const npu_call *call) {
+NPU_STEP void npu_estimated_step(const void *adder, npu_ints *restrict to,
+                                 const npu_stored *const from[], int32_t vectors) {
+    const npu_estimator estimator = npu_estimator_of(adder);
+    const npu_stored *x = from[0], *y = from[1];
+    for (int32_t i = 0; i < vectors; i++) to[i] = npu_estimated_sum(&estimator, x[i], y[i]);
+}
+
+/* The estimate takes and gives stored values, with their zero points. */
+NPU_VECTOR void npu_add_by_estimates(const npu_binary *p, const npu_call *call) {
     const npu_adder adder =
         npu_adder_of(&p->alignment, npu_domain_of(&p->lhs), npu_domain_of(&p->rhs),
                      npu_domain_of(&p->output), p->function == NPU_SUB);
     const npu_estimator estimator = npu_estimator_of(&adder);
+    const npu_tensor lhs = npu_as_stored(p->lhs), rhs = npu_as_stored(p->rhs);
     const npu_tensor output = npu_as_stored(p->output);
-    const npu_operands operands = {{&p->lhs, &p->rhs}, &output, &p->bounds, NULL};
-    return npu_stream(call, &operands, NPU_I8, NPU_I8, npu_estimated_sum, &estimator);
+    const npu_operands operands = {{&lhs, &rhs}, &output, &p->bounds, npu_write_ints};
+    if (!npu_stream(call, &operands, NPU_I8, NPU_I8, npu_estimated_sum, &estimator))
+        npu_step_through(call, &operands, npu_estimated_step, &adder);
 }
 
 NPU_OUTLINED void npu_vector_binary_int(const npu_binary *p, const npu_call *call) {
     const npu_operands operands = {{&p->lhs, &p->rhs}, &p->output, &p->bounds, npu_write_ints};
     const int is_sum = p->function == NPU_ADD || p->function == NPU_SUB;
-    if (is_sum && p->output.type == NPU_I8 && npu_stream_sums(p, call)) return;
-    if (p->function == NPU_MUL && npu_stream_products(p, call, &operands)) return;
-    npu_step_through(call, &operands,
-                     npu_is_multiplication(p) ? npu_multiply_step : npu_aligned_step, p);
+    if (is_sum && p->output.type == NPU_I8) /* an int16 estimate is in doubt too often */
+        npu_add_by_estimates(p, call);
+    else if (p->function != NPU_MUL || !npu_stream_products(p, call, &operands))
+        npu_step_through(call, &operands,
+                         npu_is_multiplication(p) ? npu_multiply_step : npu_aligned_step, p);
 }

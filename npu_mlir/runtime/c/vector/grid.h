@@ -24,16 +24,16 @@ NPU_INLINE npu_grid npu_grid_of(const npu_tensor *t, const void *data, npu_run r
                       t->zero_point};
 }
 
-NPU_INLINE npu_grid npu_transposed(npu_grid b) {
-    return (npu_grid){b.start, b.step, b.line_step, b.length, b.lines, b.type, b.zero_point};
+NPU_INLINE npu_grid npu_transposed(npu_grid g) {
+    return (npu_grid){g.start, g.step, g.line_step, g.length, g.lines, g.type, g.zero_point};
 }
 
-NPU_INLINE int npu_is_dense_grid(const npu_grid *b) {
-    return b->step == 1 && (b->lines == 1 || b->line_step == b->length);
+NPU_INLINE int npu_is_dense_grid(const npu_grid *g) {
+    return g->step == 1 && (g->lines == 1 || g->line_step == g->length);
 }
 
-NPU_INLINE npu_grid npu_dense_grid_like(const npu_grid *b, void *start) {
-    return (npu_grid){start, b->length, 1, b->lines, b->length, b->type, b->zero_point};
+NPU_INLINE npu_grid npu_dense_grid_like(const npu_grid *g, void *start) {
+    return (npu_grid){start, g->length, 1, g->lines, g->length, g->type, g->zero_point};
 }
 
 /* The integers that hold any elements of a size, up to four bytes. */
@@ -68,35 +68,34 @@ NPU_VECTOR void npu_copy_line(uint8_t *to, const uint8_t *from, ptrdiff_t bytes)
     NPU_COPY_ENDS(int8_t)
 }
 
-/* Runs a statement with `element` as the type of that size. With steps that are constants, the
- * compiler finds the shuffles. */
+/* Runs a statement with `out` and `in` as pointers to elements of that size. Where steps are
+ * constants, the compiler finds the shuffles. */
 /* clang-format off */
-#define NPU_BY_SIZE(size, statement)                                                               \
-    if (size == 1) { typedef uint8_t element; statement; }                                         \
-    else if (size == 2) { typedef npu_i16 element; statement; }                                    \
-    else { typedef npu_i32 element; statement; }
-/* clang-format on */
+#define NPU_BY_SIZE(statement)                                                                     \
+    if (size == 1) { uint8_t *out = to; const uint8_t *in = from; statement; }                     \
+    else if (size == 2) { npu_i16 *out = to; const npu_i16 *in = from; statement; }                \
+    else { npu_i32 *out = to; const npu_i32 *in = from; statement; }
 
 NPU_VECTOR void npu_interleave(void *restrict to, const void *restrict from, ptrdiff_t plane,
                                ptrdiff_t count, int32_t size, int planes) {
-    NPU_BY_SIZE(size, for (ptrdiff_t i = 0; i < count; i++) NPU_UNROLLED(k, planes)(
-                          (element *)to)[i * planes + k] = ((const element *)from)[k * plane + i])
+    NPU_BY_SIZE(for (ptrdiff_t i = 0; i < count; i++)
+                    NPU_UNROLLED(k, planes) out[i * planes + k] = in[k * plane + i])
 }
 
 NPU_VECTOR void npu_copy_spaced(void *restrict to, ptrdiff_t to_step, const void *restrict from,
                                 ptrdiff_t from_step, ptrdiff_t count, int32_t size) {
-    NPU_BY_SIZE(size, for (ptrdiff_t i = 0; i < count; i++)((element *)to)[i * to_step] =
-                          ((const element *)from)[i * from_step])
+    NPU_BY_SIZE(for (ptrdiff_t i = 0; i < count; i++) out[i * to_step] = in[i * from_step])
 }
+/* clang-format on */
 
 NPU_VECTOR void npu_fill_line(uint8_t *to, const uint8_t *from, ptrdiff_t count, int32_t size) {
     const npu_ints all = npu_splat(size == 1   ? (int32_t)(*from * 0x01010101u)
                                    : size == 2 ? (int32_t)(*(const npu_f16 *)from * 0x10001u)
                                                : *(const npu_i32 *)from);
-    for (count *= size; count >= NPU_VECTOR_BYTES;
-         count -= NPU_VECTOR_BYTES, to += NPU_VECTOR_BYTES)
+    ptrdiff_t bytes = count * size;
+    for (; bytes >= NPU_VECTOR_BYTES; bytes -= NPU_VECTOR_BYTES, to += NPU_VECTOR_BYTES)
         npu_store(to, all);
-    if (count) npu_store_bytes(to, all, (int32_t)count);
+    if (bytes) npu_store_bytes(to, all, (int32_t)bytes);
 }
 
 /* Each round swaps the two off-diagonal quarters of every square of some size. */
@@ -144,12 +143,7 @@ NPU_VECTOR void npu_copy_spaced_lines(npu_grid to, npu_grid from) {
     }
 }
 
-/* Elements have up to four bytes. */
-NPU_OUTLINED void npu_copy_grid(const npu_grid *target, const npu_grid *source) {
-    const int turns =
-        target->lines > 1 && (target->length == 1 || (target->step != 1 && target->line_step == 1));
-    const npu_grid to = turns ? npu_transposed(*target) : *target;
-    const npu_grid from = turns ? npu_transposed(*source) : *source;
+NPU_VECTOR void npu_copy_turned_grid(npu_grid to, npu_grid from) {
     const int32_t size = npu_type_size(to.type), crosses = to.step == 1 && from.line_step == 1;
     const int32_t planes = crosses && to.line_step == to.length && to.lines >= 8 ? to.length : 0;
     if (to.step == 1 && from.step == 1)
@@ -168,17 +162,35 @@ NPU_OUTLINED void npu_copy_grid(const npu_grid *target, const npu_grid *source) 
         npu_copy_spaced_lines(to, from);
 }
 
+/* Copies `count` grids, which lie so many elements apart. Elements have up to four bytes. */
+NPU_OUTLINED void npu_copy_grids(const npu_grid *target, ptrdiff_t target_step,
+                                 const npu_grid *source, ptrdiff_t source_step, int32_t count) {
+    const int turns = /* so that the target's lines are contiguous, if any can be */
+        target->lines > 1 && (target->length == 1 || (target->step != 1 && target->line_step == 1));
+    npu_grid to = turns ? npu_transposed(*target) : *target;
+    npu_grid from = turns ? npu_transposed(*source) : *source;
+    const int32_t size = npu_type_size(to.type);
+    for (; count--; to.start += target_step * size, from.start += source_step * size)
+        npu_copy_turned_grid(to, from);
+}
+
+NPU_VECTOR void npu_copy_grid(const npu_grid *to, const npu_grid *from) {
+    npu_copy_grids(to, 0, from, 0, 1);
+}
+
 /* Puts runs of so many bytes side by side. Each comes from its own offset, in bytes. */
 NPU_OUTLINED void npu_pick_runs(void *to, const uint8_t *from, const int32_t *offsets,
                                 int32_t count, int32_t bytes) {
-#define NPU_COLLECT(size)                                                                          \
-    for (ptrdiff_t i = 0; i < count; i++)                                                          \
-    __builtin_memcpy((uint8_t *)to + i * size, from + offsets[i], size)
+#define NPU_PICK_RUNS(size)                                                                        \
+    case size:                                                                                     \
+        for (ptrdiff_t i = 0; i < count; i++)                                                      \
+            __builtin_memcpy((uint8_t *)to + i * size, from + offsets[i], size);                   \
+        break;
     switch (bytes) {
-    case 1: NPU_COLLECT(1); break;
-    case 2: NPU_COLLECT(2); break;
-    case 4: NPU_COLLECT(4); break;
-    case 8: NPU_COLLECT(8); break;
+        NPU_PICK_RUNS(1)
+        NPU_PICK_RUNS(2)
+        NPU_PICK_RUNS(4)
+        NPU_PICK_RUNS(8)
     default:
         for (ptrdiff_t i = 0; i < count; i++)
             npu_copy_line((uint8_t *)to + i * bytes, from + offsets[i], bytes);

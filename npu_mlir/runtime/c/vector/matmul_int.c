@@ -16,8 +16,7 @@ NPU_INLINE int npu_accepts_matmul_int(const npu_matmul *p) {
 
 enum { NPU_WHOLE_VALUES, NPU_LOW_BYTES, NPU_HIGH_BYTES };
 
-/* Value k of a slice pairs with the one half a slice later, or with zero if that is past its end.
- */
+/* Each value of a slice pairs with the one half a slice later, or past its end with zero. */
 NPU_VECTOR npu_ints npu_pair_up(npu_ints first, npu_ints second) {
     return (first & 0xFFFF) | (npu_ints)((npu_words)second << 16);
 }

@@ -8,8 +8,7 @@
 
 enum { NPU_AT_ONCE = 4, NPU_RAW_BYTES = -1 /* as a type: a whole vector of bytes, not widened */ };
 
-/* So many pixels at even steps, whose windows have one shape inside the image. It counts elements.
- */
+/* So many pixels at even steps, whose windows have one shape. Places count elements. */
 typedef struct {
     ptrdiff_t input, input_step, output, output_step;
     ptrdiff_t row_step, column_step, end; /* of the input */
@@ -65,25 +64,35 @@ NPU_OUTLINED npu_ints npu_load_last_tap(int32_t type, const void *data, ptrdiff_
 NPU_VECTOR void npu_fold_windows(npu_folded *folded, const npu_pooled *pooled, const npu_series *s,
                                  const npu_reduce *p, const void *data, int32_t usual,
                                  int32_t other, npu_fold_function *fold) {
-    const int32_t type = p->input.type == other ? other : usual, flip = npu_flip_of(p),
-                  width = npu_pool_width(usual);
+    const int32_t type = p->input.type == other ? other : usual;
+    const int32_t flip = npu_flip_of(p), width = npu_pool_width(usual);
+    /* Only in sums of floats is folding a stand-in slower than asking. */
+    const int is_alone =
+        usual == NPU_F32 && p->function <= NPU_MEAN && pooled[1].output == pooled[0].output;
     ptrdiff_t farthest = 0;
     NPU_UNROLLED(i, NPU_AT_ONCE) farthest = pooled[i].input > farthest ? pooled[i].input : farthest;
     const ptrdiff_t last_whole = s->end - width - farthest;
 #define NPU_FOLD_TAPS(condition, load, type, count)                                                \
     for (; position < row_end && (condition); position++, at += s->column_step)                    \
-        NPU_UNROLLED(i, NPU_AT_ONCE)                                                               \
-    fold(folded + i, load(type, data, pooled[i].input + at, count), position, flip)
+        NPU_UNROLLED(i, NPU_AT_ONCE) {                                                             \
+            if (i && is_alone) break;                                                              \
+            fold(folded + i, load(type, data, pooled[i].input + at, count), position, flip);       \
+        }
+
     for (int32_t row = 0, position = 0; row < s->rows; row++) {
         const int32_t row_end = position + s->columns;
         ptrdiff_t at = row * s->row_step;
-        if (type == usual)
-            NPU_FOLD_TAPS(at <= last_whole, npu_load_tap, usual, width);
-        else
-            NPU_FOLD_TAPS(at <= last_whole, npu_load_tap, other, width);
-        if (__builtin_expect(position < row_end, 0))
-            NPU_FOLD_TAPS(1, npu_load_last_tap, type, pooled[i].count);
+        if (type == usual) {
+            NPU_FOLD_TAPS(at <= last_whole, npu_load_tap, usual, width)
+        } else {
+            NPU_FOLD_TAPS(at <= last_whole, npu_load_tap, other, width)
+        }
+        if (__builtin_expect(position < row_end, 0)) {
+            NPU_FOLD_TAPS(1, npu_load_last_tap, type, pooled[i].count)
+        }
     }
+    NPU_UNROLLED(i, NPU_AT_ONCE)
+        if (is_alone) folded[i] = folded[0];
 }
 
 /* The last vector stands in for any that are missing from the last group. */

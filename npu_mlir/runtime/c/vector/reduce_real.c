@@ -51,13 +51,23 @@ NPU_VECTOR void npu_finish_best_real(const npu_reduce *p, void *out, npu_pooled 
     npu_store_real_pool(p, out, at.output, p->function < NPU_ARGMAX ? best : f.more, at.count);
 }
 
+/* Max pools are short, so their usual store is spared a call. */
+NPU_VECTOR void npu_finish_largest_real(const npu_reduce *p, void *out, npu_pooled at, npu_folded f,
+                                        int32_t taps) {
+    (void)taps;
+    if (p->output.type == NPU_F32 && at.count == NPU_LANES)
+        npu_store((npu_f32 *)out + at.output, npu_bounded_reals((npu_reals)f.value, &p->bounds));
+    else
+        npu_store_real_pool(p, out, at.output, f.value, at.count);
+}
+
 NPU_OUTLINED void npu_pool_reals(const npu_reduce *p, const npu_call *call, const npu_series *s) {
     if (p->function <= NPU_MEAN)
         npu_fold_series(p, call, s, NPU_F32, NPU_F16, 0, npu_fold_real_total,
                         npu_finish_real_total);
     else if (p->function == NPU_LARGEST)
         npu_fold_series(p, call, s, NPU_F32, NPU_F16, 0, npu_fold_largest_real,
-                        npu_finish_best_real);
+                        npu_finish_largest_real);
     else
         npu_fold_series(p, call, s, NPU_F32, NPU_F16, 0, npu_fold_best_real, npu_finish_best_real);
 }

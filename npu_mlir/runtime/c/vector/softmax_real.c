@@ -63,8 +63,7 @@ NPU_VECTOR void npu_softmax_long_lines(const npu_line *p, const npu_call *call,
     }
 }
 
-/* So many lines from (y, x) on, down the rows if those have one each. It has a line for each class.
- */
+/* So many softmaxes from (y, x) on, along the row or `down`, as a line for each class. */
 NPU_INLINE npu_grid npu_classes_at(const npu_tensor *t, const void *data, int32_t y, int32_t x,
                                    int32_t lines, int down) {
     npu_grid grid = npu_transposed(npu_line_at(t, data, y, x));

@@ -1,5 +1,4 @@
-/* A shortcut past the loop of elementwise.h, for steps so cheap that its buffers would cost more.
- */
+/* A shortcut past elementwise.h, for steps so cheap that its buffers would cost more. */
 #ifndef NPU_VECTOR_STREAM_H
 #define NPU_VECTOR_STREAM_H
 
@@ -26,12 +25,11 @@ NPU_VECTOR int npu_stream(const npu_call *call, const npu_operands *t, int32_t f
     const ptrdiff_t steps[] = {lhs->pixel_stride, rhs->pixel_stride, t->output->pixel_stride};
 #define NPU_STREAM(count)                                                                          \
     {                                                                                              \
-        const npu_ints x = step(state, npu_load_as(from, xs, at[0] + c, count),                    \
-                                npu_load_as(from, ys, at[1] + c, count));                          \
-        npu_store_as(to, out, at[2] + c,                                                           \
-                     to == NPU_F32 ? npu_bounded_reals((npu_reals)x, &bounds)                      \
-                                   : npu_bounded_ints(x, zero, &bounds),                           \
-                     count);                                                                       \
+        npu_ints x = npu_load_as(from, xs, at[0] + c, count);                                      \
+        x = step(state, x, npu_load_as(from, ys, at[1] + c, count));                               \
+        x = to == NPU_F32 ? npu_bounded_reals((npu_reals)x, &bounds)                               \
+                          : npu_bounded_ints(x, zero, &bounds);                                    \
+        npu_store_as(to, out, at[2] + c, x, count);                                                \
     }
     for (int32_t y = call->rows.begin; y < call->rows.end; y++) {
         ptrdiff_t at[] = {npu_index(lhs, y, 0, first), npu_index(rhs, y, 0, first),
