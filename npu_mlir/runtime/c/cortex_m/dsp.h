@@ -2,7 +2,7 @@
 #ifndef NPU_DSP_H
 #define NPU_DSP_H
 
-#include "kernels/product.h"
+#include "cortex_m/channels.h"
 
 /* The outputs that one pass over a patch gives, and the weights of each that it takes at a time. */
 enum { NPU_M_PIXELS = 2, NPU_M_CHANNELS = 2, NPU_M_DEPTH = 4 };
@@ -12,10 +12,16 @@ enum { NPU_M_LANES = 4 }; /* the channels that a depthwise step takes */
 #include <arm_acle.h>
 #define npu_even_bytes __sxtb16
 #define npu_add_pairs __smlad
+#define npu_add_saturating __qadd
 
 NPU_INLINE int32_t npu_odd_bytes(int32_t word) {
     __asm__("sxtb16 %0, %1, ror #8" : "=r"(word) : "r"(word));
     return word;
+}
+
+NPU_INLINE int8_t npu_half_to_byte(int32_t x) {
+    __asm__("ssat %0, #8, %1, asr #1" : "=r"(x) : "r"(x));
+    return (int8_t)x;
 }
 #else
 NPU_INLINE int32_t npu_even_bytes(int32_t word) {
@@ -29,12 +35,24 @@ NPU_INLINE int32_t npu_odd_bytes(int32_t word) {
 NPU_INLINE int32_t npu_add_pairs(int32_t a, int32_t b, int32_t sum) {
     return sum + (int16_t)a * (int16_t)b + (a >> 16) * (b >> 16);
 }
+
+NPU_INLINE int32_t npu_add_saturating(int32_t a, int32_t b) {
+    return npu_clamp((int64_t)a + b, INT32_MIN, INT32_MAX);
+}
+
+NPU_INLINE int8_t npu_half_to_byte(int32_t x) {
+    return (int8_t)npu_clamp(x >> 1, INT8_MIN, INT8_MAX);
+}
 #endif
 
 NPU_INLINE int32_t npu_word_at(const int8_t *bytes) {
     int32_t word;
     __builtin_memcpy(&word, bytes, sizeof word);
     return word;
+}
+
+NPU_INLINE void npu_m_copy(int8_t *to, const int8_t *from, int32_t count) {
+    __builtin_memcpy(to, from, (size_t)count);
 }
 
 /* Widens a patch into its place beside the other pixel's. */
@@ -87,6 +105,21 @@ static __attribute__((noinline, unused)) void npu_m_taps(const int8_t *const *ta
         weights += stride;
     } while (++taps < end);
     sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
+}
+
+/* With the type's whole range for bounds, one instruction keeps to them. It stops at a factor of a
+ * half or more. */
+NPU_INLINE void npu_m_rescale_many(npu_m_channels *c, const npu_product *p) {
+    const int32_t offset = 2 * p->output.zero_point + 1;
+    if (p->bounds.low != INT8_MIN || p->bounds.high != INT8_MAX) return;
+    for (int32_t shift; c->sums != c->end && (shift = ~*c->shifts) >= 0; c->shifts++) {
+        const int32_t x = npu_high_product(*c->sums++ + *c->bias++, *c->multipliers++);
+        *c->out++ = npu_half_to_byte(npu_add_saturating((x + (x >> 31)) >> shift, offset));
+    }
+}
+
+NPU_INLINE void npu_m_add_many(npu_m_channels *c, const int8_t **residual, const npu_product *p) {
+    (void)c, (void)residual, (void)p;
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef NPU_HELIUM_H
 #define NPU_HELIUM_H
 
-#include "kernels/product.h"
+#include "cortex_m/channels.h"
 
 /* The outputs that one pass over a patch gives, and the weights of each that it takes at a time. */
 enum { NPU_M_PIXELS = 1, NPU_M_CHANNELS = 4, NPU_M_DEPTH = 16 };
@@ -14,7 +14,15 @@ NPU_INLINE const void *npu_m_stage(const int8_t *patch, int32_t depth, int32_t p
 }
 
 #ifdef __ARM_FEATURE_MVE
-#define NPU_M_HAS_RESCALE
+
+NPU_INLINE void npu_m_copy(int8_t *to, const int8_t *from, int32_t count) {
+    __asm__ volatile("dlstp.8 lr, %[count]\n"
+                     "1: vldrb.8 q0, [%[from]], #16\n vstrb.8 q0, [%[to]], #16\n"
+                     "letp lr, 1b"
+                     : [to] "+&r"(to), [from] "+&r"(from)
+                     : [count] "r"(count)
+                     : "q0", "lr", "memory");
+}
 
 /* Sixteen inputs against the weights of four channels, by an instruction that starts or adds. */
 #define NPU_M_STEP(dot)                                                                            \
@@ -53,30 +61,85 @@ NPU_INLINE void npu_m_taps(const int8_t *const *taps, int32_t count, int32_t cha
         : "q0", "q1", "q2", "q3", "q4", "lr", "memory");
 }
 
-/* npu_rescale of `fours` times four sums. Taking one off a negative value makes its ties round
- * down. */
-NPU_INLINE void npu_m_rescale(int8_t *out, const int32_t *sums, const int32_t *bias,
-                              const int32_t *multipliers, const int8_t *shifts, int32_t fours,
-                              const npu_product *p) {
+/* npu_rescale of q0 by the shifts in q1 and the multipliers that come to q2, with zeros in q3.
+ * Taking one off
+ * a negative value makes its ties round down. */
+#define NPU_M_RESCALE(load_multipliers)                                                            \
+    "vmax.s32 q2, q1, q3\n vqshl.s32 q0, q0, q2\n" load_multipliers "vqrdmulh.s32 q0, q0, q2\n"    \
+    "vand q2, q0, q1\n vshr.s32 q2, q2, #31\n vqadd.s32 q0, q0, q2\n"                              \
+    "vmin.s32 q1, q1, q3\n vrshl.s32 q0, q0, q1\n"
+
+/* The next four sums, with their biases, rescaled. */
+#define NPU_M_PRODUCTS                                                                             \
+    "vldrw.32 q0, [%[sums]], #16\n vldrw.32 q1, [%[bias]], #16\n vadd.i32 q0, q0, q1\n"            \
+    "vldrb.s32 q1, [%[shifts]], #4\n" NPU_M_RESCALE("vldrw.32 q2, [%[multipliers]], #16\n")
+
+#define NPU_M_MOVING(c)                                                                            \
+    [shifts] "+&l"(c->shifts), [sums] "+&r"(c->sums), [bias] "+&r"(c->bias),                       \
+        [multipliers] "+&r"(c->multipliers)
+
+/* The loops below end with a part of a vector, and so take all the channels. */
+NPU_INLINE void npu_m_rescale_many(npu_m_channels *c, const npu_product *p) {
+    __asm__ volatile("vmov.i32 q3, #0\n vdup.32 q4, %[low]\n vdup.32 q5, %[high]\n"
+                     "dlstp.32 lr, %[count]\n"
+                     "1:" NPU_M_PRODUCTS
+                     "vqadd.s32 q0, q0, %[zero]\n vmax.s32 q0, q0, q4\n vmin.s32 q0, q0, q5\n"
+                     "vstrb.32 q0, [%[out]], #4\n"
+                     "letp lr, 1b"
+                     : [out] "+&l"(c->out), NPU_M_MOVING(c)
+                     : [count] "r"(c->end - c->sums), [zero] "r"(p->output.zero_point),
+                       [low] "r"(p->bounds.low), [high] "r"(p->bounds.high)
+                     : "q0", "q1", "q2", "q3", "q4", "q5", "lr", "memory");
+    c->sums = c->end;
+}
+
+/* Registers are too few for the numbers of an add, so each is fetched from a table, in turn. */
+#define NPU_M_NEXT "ldr %[n], [%[next]], #4\n"
+#define NPU_M_SPLAT(vector) NPU_M_NEXT "vdup.32 " vector ", %[n]\n"
+#define NPU_M_BY_FACTOR NPU_M_SPLAT("q1") NPU_M_RESCALE(NPU_M_SPLAT("q2"))
+#define NPU_M_BOUNDED                                                                              \
+    NPU_M_SPLAT("q1") "vmax.s32 q0, q0, q1\n" NPU_M_SPLAT("q1") "vmin.s32 q0, q0, q1\n"
+
+NPU_INLINE void npu_m_add_many(npu_m_channels *c, const int8_t **residual, const npu_product *p) {
+    const npu_residual *r = &p->residual;
+    const npu_alignment *a = &r->alignment;
+    /* clang-format off */
+    const int32_t numbers[] = {
+        r->low - r->zero_point, r->high - r->zero_point, a->left_shift,
+        a->lhs.shift, a->lhs.multiplier,
+        r->tensor.zero_point, a->left_shift, a->rhs.shift, a->rhs.multiplier,
+        a->output.shift, a->output.multiplier, p->output.zero_point, p->bounds.low, p->bounds.high};
+    const int32_t *next = numbers;
+    int32_t n = c->end - c->sums;
     __asm__ volatile(
-        "vmov.i32 q3, #0\n vdup.32 q4, %[low]\n vdup.32 q5, %[high]\n"
-        "dls lr, %[fours]\n"
-        "1: vldrw.32 q0, [%[sums]], #16\n vldrw.32 q1, [%[bias]], #16\n vadd.i32 q0, q0, q1\n"
-        "vldrb.s32 q1, [%[shifts]], #4\n"
-        "vmax.s32 q2, q1, q3\n vqshl.s32 q0, q0, q2\n"
-        "vldrw.32 q2, [%[multipliers]], #16\n vqrdmulh.s32 q0, q0, q2\n"
-        "vand q2, q0, q1\n vshr.s32 q2, q2, #31\n vqadd.s32 q0, q0, q2\n"
-        "vmin.s32 q1, q1, q3\n vrshl.s32 q0, q0, q1\n"
-        "vqadd.s32 q0, q0, %[zero]\n vmax.s32 q0, q0, q4\n vmin.s32 q0, q0, q5\n"
-        "vstrb.32 q0, [%[out]], #4\n"
-        "le lr, 1b"
-        : [out] "+&l"(out), [shifts] "+&l"(shifts), [sums] "+&r"(sums), [bias] "+&r"(bias),
-          [multipliers] "+&r"(multipliers)
-        : [fours] "r"(fours), [zero] "r"(p->output.zero_point), [low] "r"(p->bounds.low),
-          [high] "r"(p->bounds.high)
-        : "q0", "q1", "q2", "q3", "q4", "q5", "lr", "memory");
+        "vmov.i32 q3, #0\n dlstp.32 lr, %[n]\n"
+        "1:" NPU_M_PRODUCTS NPU_M_BOUNDED NPU_M_NEXT "vshl.s32 q0, %[n]\n"
+        NPU_M_BY_FACTOR "vorr q4, q0, q0\n"
+        "vldrb.s32 q0, [%[other]], #4\n" NPU_M_NEXT "vsub.i32 q0, q0, %[n]\n"
+        NPU_M_NEXT "vshl.s32 q0, %[n]\n" NPU_M_BY_FACTOR "vadd.i32 q0, q0, q4\n"
+        NPU_M_BY_FACTOR NPU_M_NEXT "vqadd.s32 q0, q0, %[n]\n" NPU_M_BOUNDED
+        "vstrb.32 q0, [%[out]], #4\n sub %[next], %[size]\n"
+        "letp lr, 1b"
+        : [out] "+&l"(c->out), [other] "+&l"(*residual), [next] "+&r"(next), [n] "+&r"(n),
+          NPU_M_MOVING(c)
+        : [size] "i"(sizeof numbers)
+        : "q0", "q1", "q2", "q3", "q4", "lr", "memory");
+    /* clang-format on */
+    c->sums = c->end;
 }
 #else
+NPU_INLINE void npu_m_copy(int8_t *to, const int8_t *from, int32_t count) {
+    __builtin_memcpy(to, from, (size_t)count);
+}
+
+NPU_INLINE void npu_m_rescale_many(npu_m_channels *c, const npu_product *p) {
+    (void)c, (void)p;
+}
+
+NPU_INLINE void npu_m_add_many(npu_m_channels *c, const int8_t **residual, const npu_product *p) {
+    (void)c, (void)residual, (void)p;
+}
+
 NPU_INLINE void npu_m_dots(const void *patch, const void *weights, int32_t depth, int32_t *sums) {
     const int8_t *x = patch, *w = weights;
     sums[0] = sums[1] = sums[2] = sums[3] = 0;
