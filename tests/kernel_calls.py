@@ -200,7 +200,7 @@ def random_pool(bench, kernel, scale=1):
     height, width, channels = pick(1, 4) * scale, pick(1, 5) * scale, pick(4, 16, 70, 150)
     (vertical, in_height), (horizontal, in_width) = (window_axis(bench, n) for n in (height, width))
     dtype = "float32" if kernel == "reduce_real" else pick("int8", "int8", "int16")
-    x, x_at = bench.tensor(dtype, in_height, in_width, channels, gaps=True)
+    x, x_at = bench.tensor(dtype, in_height, in_width, channels, gaps=True, ring=pick(0, 0, 5))
     y, y_at = bench.tensor(dtype, height, width, channels, gaps=True)
     function = pick(0, 1, 1, 2, 2)
     factor = Factor.of(pick(0.11, 0.25) if function == 0 else pick(0, 1.3 / 256))

@@ -19,7 +19,8 @@ PACKED = np.dtype("uint32")  # no other constant has this type
 
 def vectorize(program: Program) -> tuple[Program, str]:
     """The program as the native engine runs it, and the name of its instruction set."""
-    content = npum.write(program.constants, b"", [npum.encode_plan(program)])
+    loadable = replace(program, run=list(_without_custom_kernels(program.run)))
+    content = npum.write(program.constants, b"", [npum.encode_plan(loadable)])
     try:
         engine = NativeEngine(content, {}, {})
     except NotNative as missing:
@@ -56,3 +57,12 @@ def vectorize(program: Program) -> tuple[Program, str]:
 
     run = list(rewritten(program.run))
     return replace(program, constants=constants, run=run), engine.variant
+
+
+def _without_custom_kernels(commands: Sequence[Command]) -> Iterator[Command]:
+    """The runtime cannot load them. An empty loop keeps the other commands' numbers."""
+    for command in commands:
+        if isinstance(command, Repeat):
+            yield Repeat(command.count, list(_without_custom_kernels(command.body)))
+        else:
+            yield Repeat(1, []) if isinstance(command, Call) and command.source else command

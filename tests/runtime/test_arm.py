@@ -89,9 +89,9 @@ def run_firmware():
 
 
 @pytest.mark.parametrize("target", CORTEX_M)
-@pytest.mark.parametrize(("seed", "opt"), [(0, "O2"), (2, "size")])
+@pytest.mark.parametrize(("seed", "opt"), [(3, "O2"), (5, "size")])
 def test_cortex_m(run_firmware, tmp_path, target, seed, opt):
-    module = random_module(seed, 6, ["conv", "depthwise", "dense", "residual"], size=24)
+    module = random_module(seed, 8, ["conv", "depthwise", "dense", "residual"], size=9 + seed)
     model, samples = compiled(module, "int8", target, opt=opt)
     expected = run(model, samples, engine="reference")
     on_the_board, _ = run_firmware(model, np.stack([sample["x"] for sample in samples]))

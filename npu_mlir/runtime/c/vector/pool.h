@@ -11,7 +11,8 @@ enum { NPU_AT_ONCE = 4, NPU_RAW_BYTES = -1 /* as a type: a whole vector of bytes
 /* So many pixels at even steps, whose windows have one shape. Places count elements. */
 typedef struct {
     ptrdiff_t input, input_step, output, output_step;
-    ptrdiff_t row_step, column_step, end; /* of the input */
+    ptrdiff_t column_step, end; /* of the input */
+    int32_t top;                /* the first row of the windows, from which `input` counts */
     int32_t rows, columns, pixels, channels;
 } npu_series;
 
@@ -40,8 +41,7 @@ NPU_INLINE int npu_can_pool(const npu_reduce *p) {
     if (p->function >= NPU_ARGMAX && p->output.type != NPU_I32 && p->output.type != NPU_I64)
         return 0;
     return input->channel_stride == 1 && p->output.channel_stride == 1 && input->row_stride >= 0 &&
-           input->pixel_stride >= 0 && (!input->ring || p->window.rows.size == 1) &&
-           p->function != NPU_PROD;
+           input->pixel_stride >= 0 && p->function != NPU_PROD;
 }
 
 NPU_INLINE int32_t npu_pool_width(int32_t type) {
@@ -81,7 +81,7 @@ NPU_VECTOR void npu_fold_windows(npu_folded *folded, const npu_pooled *pooled, c
 
     for (int32_t row = 0, position = 0; row < s->rows; row++) {
         const int32_t row_end = position + s->columns;
-        ptrdiff_t at = row * s->row_step;
+        ptrdiff_t at = npu_index(&p->input, s->top + row * p->window.rows.dilation, 0, 0);
         if (type == usual) {
             NPU_FOLD_TAPS(at <= last_whole, npu_load_tap, usual, width)
         } else {
@@ -152,7 +152,6 @@ NPU_OUTLINED void npu_pool_by(const npu_reduce *p, const npu_call *call,
     npu_series s = {.input_step = by_rows ? input->row_stride
                                           : (ptrdiff_t)w->columns.stride * input->pixel_stride,
                     .output_step = by_rows ? p->output.row_stride : p->output.pixel_stride,
-                    .row_step = (ptrdiff_t)w->rows.dilation * input->row_stride,
                     .column_step = (ptrdiff_t)w->columns.dilation * input->pixel_stride,
                     .end = npu_index(input, kept - 1, input->width - 1, input->channels),
                     .channels = call->channels.end - call->channels.begin};
@@ -162,8 +161,9 @@ NPU_OUTLINED void npu_pool_by(const npu_reduce *p, const npu_call *call,
             const npu_span columns = npu_taps_inside(&w->columns, x, input->width);
             pixels = columns.begin < columns.end ? npu_pixels_alike(p, x, columns) : 1;
             if (columns.begin == columns.end) continue;
-            s.input = npu_index(input, npu_tap(&w->rows, y, rows.begin),
-                                npu_tap(&w->columns, x, columns.begin), call->channels.begin);
+            s.top = npu_tap(&w->rows, y, rows.begin);
+            s.input =
+                npu_index(input, 0, npu_tap(&w->columns, x, columns.begin), call->channels.begin);
             s.output = npu_index(&p->output, y, x, call->channels.begin);
             s.rows = rows.end - rows.begin, s.columns = columns.end - columns.begin;
             s.pixels = pixels * rows_at_once;
