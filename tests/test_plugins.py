@@ -179,6 +179,7 @@ def test_a_custom_operator_reaches_the_emitted_c(tmp_path, caplog, precision, le
         assert worst_sqnr(expected, run(model, samples)) > least
     assert "only in emitted C" in caplog.text
     assert worst_sqnr(expected, run_emitted_c(model, samples, tmp_path)) > least
+    assert "gets the portable kernels" not in caplog.text
     with pytest.raises(npu_mlir.CompileError, match="a custom operator cannot be exported"):
         model.emit("onnx", tmp_path / "exported.onnx")
     plugins._loaded.clear()

@@ -253,11 +253,6 @@ static int has_codes(const site *s, const npu_product *p, int64_t rows, int64_t 
            may_have_table(s, NPU_WEIGHT_TABLE, 1 << p->weight_bits, 4);
 }
 
-static int is_depthwise(uint32_t kernel) {
-    return kernel == NPU_KERNEL_depthwise_int || kernel == NPU_KERNEL_depthwise_real ||
-           kernel == NPU_KERNEL_depthwise_half || kernel == NPU_KERNEL_compressed_depthwise;
-}
-
 static int check_npu_product(const site *s, const npu_product *p) {
     const int32_t inputs = p->input.channels, outputs = p->output.channels;
     const int32_t groups = is_depthwise(s->c->kernel) ? outputs : p->groups;
@@ -322,9 +317,9 @@ static int check_npu_image_product(const site *s, const npu_image_product *p) {
 /* A kernel with a new type of parameters does not build until it has a check. */
 #define AS_CASE(name, type)                                                                        \
     case NPU_KERNEL_##name:                                                                        \
-        return check_##type(s, &s->c->parameters.name)                                             \
-                   ? NULL                                                                          \
-                   : "a call of " #name " does not fit its operands";
+        return check_##type(s, &s->c->parameters.name) ? NULL                                      \
+                                                       : "a call of " #name                        \
+                                                         " does not fit its operands";
 
 static const char *check_call(const site *s) {
     switch (s->c->kernel) { NPU_KERNELS(AS_CASE) }

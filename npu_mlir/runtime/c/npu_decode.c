@@ -57,7 +57,7 @@ static void read_call(reader *r, const npu_model *model, command *c, uint32_t de
     c->kernel = read_word(r);
     r->has_custom_kernel |= c->kernel == UINT32_MAX;
     if (c->kernel >= NPU_KERNEL_COUNT) r->failed = 1, c->kernel = 0;
-    c->function = npu_portable.plain[c->kernel];
+    c->function = npu_portable_kernels[c->kernel];
     read_word(r); /* the engine and core, which matter only to timing */
     c->call.rows.begin = (int32_t)read_word(r); /* a chain starts before its first row */
     c->call.rows.end = (int32_t)read_word(r);

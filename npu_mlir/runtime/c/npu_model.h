@@ -69,6 +69,11 @@ struct npu_model {
     double *seconds; /* for each command, during a profile */
 };
 
+NPU_INLINE int is_depthwise(uint32_t kernel) {
+    return kernel == NPU_KERNEL_depthwise_int || kernel == NPU_KERNEL_depthwise_real ||
+           kernel == NPU_KERNEL_depthwise_half || kernel == NPU_KERNEL_compressed_depthwise;
+}
+
 int npu_allocate(buffer *b, size_t size);
 
 /* Each returns NULL, or a sentence that says what is wrong. */

@@ -16,6 +16,8 @@
 /* Waking a thread takes longer than many layers do, so a helper polls for a while first. */
 enum { POLLS_BEFORE_YIELD = 1 << 12, POLLS_BEFORE_SLEEP = 1 << 15 };
 
+enum { STACK_BYTES = 8 << 20 }; /* some C libraries give less than the vector kernels need */
+
 typedef struct {
     npu_pool *pool;
     int32_t number;
@@ -95,20 +97,24 @@ static void *help(void *argument) {
 /* Signals are left to the program's own threads. */
 static void start(npu_pool *pool) {
     sigset_t all, before;
+    pthread_attr_t attributes;
     pool->process = getpid();
     pool->unclaimed = 0;
     pool->sleepers = 0;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     for (pool->started = 1; pool->started < pool->threads; pool->started++) {
         helper *h = &pool->helpers[pool->started];
         h->pool = pool;
         h->number = pool->started;
-        if (pthread_create(&h->thread, NULL, help, h)) break;
+        if (pthread_create(&h->thread, &attributes, help, h)) break;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
 }
 
 npu_pool *npu_pool_open(int32_t threads) {

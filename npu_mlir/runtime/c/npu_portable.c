@@ -13,4 +13,5 @@ static int supported(void) {
 }
 
 #define AS_ENTRY(name, parameters) run_##name,
-const npu_variant npu_portable = {"portable", supported, {NPU_KERNELS(AS_ENTRY)}, {{0}}, {{0}}};
+npu_kernel_function *const npu_portable_kernels[] = {NPU_KERNELS(AS_ENTRY)};
+const npu_variant npu_portable = {"portable", supported, {{0}}, {{0}}};

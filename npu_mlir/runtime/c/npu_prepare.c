@@ -89,8 +89,6 @@ static void adopt_kernel(npu_model *model, command *c) {
         model->scratch_bytes = npu_max(model->scratch_bytes, scratch);
     } else if (special->run && special->accepts(&c->parameters)) {
         c->function = special->run;
-    } else if (model->variant->plain[c->kernel]) {
-        c->function = model->variant->plain[c->kernel];
     }
     c->sharing = npu_sharing_of(c, needs.rows);
 }
@@ -110,6 +108,7 @@ int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_cal
     const command *c = &model->run.commands[index];
     *found = (npu_vector_call){c->packed.start, c->packed.size, 0};
     if (!c->packed.start) return c->function == model->variant->special[c->kernel].run;
-    found->scratch_bytes = (size_t)model->variant->packing[c->kernel].needs(c->packed.start).least_scratch;
+    found->scratch_bytes =
+        (size_t)model->variant->packing[c->kernel].needs(c->packed.start).least_scratch;
     return 1;
 }

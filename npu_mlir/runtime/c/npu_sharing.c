@@ -20,17 +20,18 @@ static int is_product(const command *c) {
     return c->kernel == NPU_KERNEL_conv_int || c->kernel == NPU_KERNEL_conv_real ||
            c->kernel == NPU_KERNEL_sparse_conv_int || c->kernel == NPU_KERNEL_sparse_conv_real ||
            c->kernel == NPU_KERNEL_conv_half || c->kernel == NPU_KERNEL_compressed_conv ||
-           c->kernel == NPU_KERNEL_depthwise_int || c->kernel == NPU_KERNEL_depthwise_real;
+           c->kernel == NPU_KERNEL_sparse_conv_half || is_depthwise(c->kernel);
 }
 
 static double product_cycles(const command *c) {
     const npu_product *p = &c->parameters.conv_int;
-    const int depthwise =
-        c->kernel == NPU_KERNEL_depthwise_int || c->kernel == NPU_KERNEL_depthwise_real;
-    const double macs =
-        taps(&p->window) * (depthwise ? 4 : p->input.channels / npu_max(p->groups, 1));
+    const int32_t depth = is_depthwise(c->kernel) ? 4 : p->input.channels / npu_max(p->groups, 1);
+    const double macs = taps(&p->window) * depth;
     if (!c->packed.start) return p->output.width * (macs + 8);
-    return p->output.width * (macs / (p->input.type == NPU_F32 ? 16 : 64) + 0.3);
+    return p->output.width * (macs / (p->input.type == NPU_I8    ? 64
+                                      : p->input.type == NPU_I16 ? 32
+                                                                 : 16) +
+                              0.3);
 }
 
 /* For one element. */

@@ -32,20 +32,20 @@ typedef struct {
 typedef struct {
     npu_kernel_function *run;
     /* Returns the size of that form, and writes it if `to`, which is zeroed, is given.
-     * Returns 0, either time, to leave the call to the plain kernel. */
+     * Returns 0, either time, to leave the call to the portable kernel. */
     size_t (*pack)(const void *parameters, const npu_call *call, void *to);
     npu_needs (*needs)(const void *packed);
 } npu_packing_kernel;
 
-/* Only the portable variant has `plain` kernels, which take any call. */
+/* The calls that a variant leaves go to the portable kernels, which take any. */
 typedef struct {
     const char *name;
     int (*supported)(void);
-    npu_kernel_function *plain[NPU_KERNEL_COUNT];
     npu_special_kernel special[NPU_KERNEL_COUNT];
     npu_packing_kernel packing[NPU_KERNEL_COUNT];
 } npu_variant;
 
+extern npu_kernel_function *const npu_portable_kernels[NPU_KERNEL_COUNT];
 extern const npu_variant npu_portable, npu_avx2, npu_avx512_vnni, npu_neon, npu_neon_dot;
 
 #endif

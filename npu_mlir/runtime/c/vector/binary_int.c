@@ -90,7 +90,7 @@ NPU_VECTOR void npu_add_by_estimates(const npu_binary *p, const npu_call *call) 
 NPU_OUTLINED void npu_vector_binary_int(const npu_binary *p, const npu_call *call) {
     const npu_operands operands = {{&p->lhs, &p->rhs}, &p->output, &p->bounds, npu_write_ints};
     const int is_sum = p->function == NPU_ADD || p->function == NPU_SUB;
-    if (is_sum && p->output.type == NPU_I8) /* an int16 estimate is in doubt too often */
+    if (is_sum && p->output.type == NPU_I8) /* an int16 estimate is in doubt more often */
         npu_add_by_estimates(p, call);
     else if (p->function != NPU_MUL || !npu_stream_products(p, call, &operands))
         npu_step_through(call, &operands,

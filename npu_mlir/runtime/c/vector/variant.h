@@ -64,7 +64,7 @@ PACKING_KERNELS(PACKING_FUNCTIONS)
 #define SPECIAL_ENTRY(name) [NPU_KERNEL_##name] = {run_##name, accepts_##name},
 #define PACKING_ENTRY(name, ...) [NPU_KERNEL_##name] = {run_##name, pack_##name, needs},
 #define NPU_VECTOR_KERNELS                                                                         \
-    {0}, {SPECIAL_KERNELS(SPECIAL_ENTRY)}, {PACKING_KERNELS(PACKING_ENTRY)}
+    {SPECIAL_KERNELS(SPECIAL_ENTRY)}, {PACKING_KERNELS(PACKING_ENTRY)}
 /* clang-format on */
 
 static npu_needs needs(const void *packed) {
