@@ -44,10 +44,10 @@ class Model:
         threads: int = 1,
     ) -> dict[str, Array]:
         """One inference. The reference engine evaluates the IR in numpy, on one thread."""
-        if engine == "native" and (native := self._native):
+        if engine == "native" and type(threads) is int and (native := self._native):
             self._lock.acquire()  # quicker than `with`, which shows in a tiny model
             try:
-                if results := native.run_if_ready(inputs, threads):
+                if threads == native.threads and (results := native.run_if_ready(inputs)):
                     return results
             finally:
                 self._lock.release()

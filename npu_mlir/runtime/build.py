@@ -48,15 +48,16 @@ def library_path() -> Path:
     folder = _writable(_cache_folder())
     with _locked(folder / "build.lock"):
         if not (folder / name).exists():
+            units = sorted([*FOLDER.glob("*.c"), *FOLDER.glob("python/*.c")])
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                objects = list(pool.map(partial(_object, folder), sorted(FOLDER.glob("*.c"))))
+                objects = list(pool.map(partial(_object, folder), units))
             _compile(["-shared", *map(str, objects)], folder / name)
     return folder / name
 
 
 def _object(folder: Path, source: Path) -> Path:
     """One translation unit, compiled again only if a file that it includes has changed."""
-    built = folder / f"{source.stem}-{_digest([amalgamate([source.name]).encode()])}.o"
+    built = folder / f"{source.stem}-{_digest([amalgamate([str(source)]).encode()])}.o"
     if not built.exists():
         _compile([f"-I{FOLDER}", "-c", str(source)], built)
     return built

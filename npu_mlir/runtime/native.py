@@ -4,7 +4,7 @@ import ctypes
 import os
 import weakref
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.runtime.binding import bind
 from npu_mlir.runtime.build import NotNative, library_path
 
 Layout = Mapping[str, tuple[tuple[int, ...], np.dtype[Any]]]
@@ -37,6 +38,7 @@ def library() -> ctypes.CDLL:
         ("model_close", None, pointer),
         ("model_input", pointer, pointer, word, pointer),
         ("model_output", pointer, pointer, word, pointer),
+        ("model_run", None, pointer),
         ("model_commands", word, pointer),
         ("model_profile", None, pointer, pointer),
         ("model_reset", None, pointer),
@@ -44,7 +46,6 @@ def library() -> ctypes.CDLL:
     ):
         function = getattr(runtime, f"npu_{name}")
         function.restype, function.argtypes = result, arguments
-    runtime.npu_model_run.restype = None  # converting its argument would take longer than the call
     return runtime
 
 
@@ -69,14 +70,14 @@ class NativeEngine:
     """An opened .npum file. `inputs` and `outputs` are views of the model's own memory.
 
     Without `vector`, only the portable kernels run. Vector kernels give the same integers, but
-    sum floats in another order.
+    sum floats in another order. `run_if_ready` is a quicker `run` on the present `threads`.
     """
 
     def __init__(
         self, content: bytes, inputs: Layout, outputs: Layout, vector: bool = True, plan: int = 0
     ) -> None:
         self.variant = chosen_variant() if vector else PORTABLE
-        self._runtime, self._content, self._threads = library(), content, 1
+        self._runtime, self._content, self.threads = library(), content, 1
         self._handle = ctypes.c_void_p()
         problem = self._runtime.npu_model_open_variant(
             content, len(content), plan, self.variant.encode(), ctypes.byref(self._handle)
@@ -88,37 +89,15 @@ class NativeEngine:
         weakref.finalize(self, self._runtime.npu_model_close, self._handle).atexit = False
         self.inputs = self._views(self._runtime.npu_model_input, inputs)
         self.outputs = self._views(self._runtime.npu_model_output, outputs)
-        self._run = partial(self._runtime.npu_model_run, self._handle)
-        self._sinks = [(name, x, type(x), x.dtype, x.shape) for name, x in self.inputs.items()]
-        self._sources = [(name, view.copy) for name, view in self.outputs.items()]
+        self.run_if_ready = bind(self._runtime, self._handle, self.inputs, self.outputs)
 
     def run(self, feed: Mapping[str, Array], threads: int = 1) -> dict[str, Array]:
-        if threads != self._threads:
+        if threads != self.threads:
             self._set_threads(threads)
         for name, view in self.inputs.items():
             view[...] = feed[name]
-        self._run()
+        self._runtime.npu_model_run(self._handle)
         return {name: view.copy() for name, view in self.outputs.items()}
-
-    def run_if_ready(self, feed: Any, threads: Any) -> dict[str, Array] | None:
-        """`run`, for unchecked arguments that need no conversion and keep the count of threads.
-
-        Tiny models take a few microseconds, so this avoids every call that it can.
-        """
-        if type(threads) is not int or threads != self._threads:
-            return None
-        if type(feed) is not dict or len(feed) != len(self._sinks):
-            return None
-        for name, view, array, dtype, shape in self._sinks:
-            given = feed.get(name)
-            if type(given) is not array or given.dtype != dtype or given.shape != shape:
-                return None
-            view[...] = given
-        self._run()
-        results = {}
-        for name, copy in self._sources:
-            results[name] = copy()
-        return results
 
     def reset(self) -> None:
         self._runtime.npu_model_reset(self._handle)
@@ -144,9 +123,9 @@ class NativeEngine:
     def _set_threads(self, threads: int) -> None:
         if problem := self._runtime.npu_model_set_threads(self._handle, min(threads, 1 << 16)):
             self._runtime.npu_model_set_threads(self._handle, 1)
-            self._threads = 1
+            self.threads = 1
             raise CompileError(f"threads={threads}: {problem.decode()}; ask for fewer")
-        self._threads = threads
+        self.threads = threads
 
     def _views(self, locate: Any, layout: Layout) -> dict[str, Array]:
         views, size = {}, ctypes.c_size_t()
