@@ -15,6 +15,7 @@ from contextvars import ContextVar
 from inspect import get_annotations
 from typing import Any
 
+import numpy as np
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
 
@@ -36,8 +37,9 @@ def rewrite(function: Function, *patterns: Pattern) -> int:
     erase_dead(ops := list(function.walk()))
     rules, budget, total = _Rules(patterns), REWRITES_PER_OP * len(ops), 0
     # A rewrite can enable another at any distance, so sweep until nothing changes.
-    while count := _sweep(function, rules, budget - total):
-        total += count
+    with np.errstate(all="ignore"):  # weights may be infinite
+        while count := _sweep(function, rules, budget - total):
+            total += count
     return total
 
 

@@ -24,6 +24,7 @@ from damage import (
 from fuzzing import seeds
 from PIL import Image
 from support import need
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
@@ -96,12 +97,29 @@ def test_tensorflow_text(tmp_path, sweep):
     sweep(npu_mlir.compile, tmp_path / "m.pbtxt", sorted(texts, key=len)[:8], damage, 20)
 
 
-def test_an_empty_tensorflow_attribute(tmp_path):
-    graph = GraphDef.FromString(case_files("model.pb")[0])
-    next(node for node in graph.node if node.op == "Const").attr["value"].Clear()
+@pytest.mark.parametrize(
+    ("kind", "key", "value", "message"),
+    [
+        ("Const", "value", {}, "its attribute 'value' is missing"),
+        ("Const", "value", {"s": b"text"}, "do not fit together"),
+        ("Conv2D", "strides", {}, r"m\.pb: its graph is damaged"),
+    ],
+)
+def test_a_tensorflow_attribute_of_the_wrong_kind(tmp_path, kind, key, value, message):
+    graph = GraphDef.FromString((TESTS / "cases/tf_atrous_space_to_batch/model.pb").read_bytes())
+    for node in (node for node in graph.node if node.op == kind):
+        node.attr[key].CopyFrom(AttrValue(**value))
     (path := tmp_path / "m.pb").write_bytes(graph.SerializeToString())
-    with pytest.raises(npu_mlir.CompileError, match="its attribute 'value' is missing"):
+    with pytest.raises(npu_mlir.CompileError, match=message):
         npu_mlir.compile(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_weights_that_overflow_when_folded():
+    graph = npu_mlir.Graph()
+    product = graph.dense(graph.input("x", (1, 2)), np.full((2, 2), 1e30))
+    graph.output("y", graph.op("Mul", product, np.full(2, 1e30)))
+    assert np.isinf(npu_mlir.compile(graph).run({"x": np.ones((1, 2), np.float32)})["y"]).all()
 
 
 def test_tflite(tmp_path, sweep):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tensorboard.compat.proto import graph_pb2
 
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.importer import SourceGraph
 from npu_mlir.frontends.tensorflow import (  # noqa: F401  (most are here to fill OPERATORS)
     arithmetic,
@@ -20,7 +21,7 @@ from npu_mlir.frontends.tensorflow import (  # noqa: F401  (most are here to fil
     protos,
 )
 from npu_mlir.frontends.tensorflow.call import OPERATORS
-from npu_mlir.frontends.tensorflow.graph import TensorFlowGraph
+from npu_mlir.frontends.tensorflow.graph import MISFITS, TensorFlowGraph
 from npu_mlir.frontends.tensorflow.keras_models import load_keras
 from npu_mlir.frontends.tensorflow.nodes import read_nodes
 
@@ -28,6 +29,13 @@ __all__ = ["OPERATORS", "load"]
 
 
 def load(path: Path) -> SourceGraph:
+    try:
+        return _load(path)
+    except MISFITS as error:
+        raise CompileError(f"{path}: its graph is damaged ({error}); export it again") from error
+
+
+def _load(path: Path) -> SourceGraph:
     if path.is_dir():
         files = (path / name for name in checkpoints.SAVED_MODEL_FILES)
         path = next((file for file in files if file.is_file()), path)

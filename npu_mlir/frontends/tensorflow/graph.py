@@ -30,6 +30,8 @@ from npu_mlir.frontends.tensorflow.nodes import (
 from npu_mlir.ir.types import Value
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+# With no schemas at hand, an operand or attribute of the wrong kind shows as one of these.
+MISFITS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
 _SIDE_RESULT = NonTensor("a result that only training uses")
 _PIPELINES = ("IteratorGetNext", "QueueDequeue")
 _NO_RESULT = ("NoOp", "Assert", "Save", "Restore", "MergeV2Checkpoints")
@@ -114,7 +116,7 @@ def _convert(b: tf.Builder, node: Node, operands: Sequence[Operand]) -> list[Ope
     refusals.check(node)
     try:
         converted = OPERATORS[node.kind](b, Call(node, data, partial(_run, node.name)))
-    except (ValueError, TypeError, LookupError, ArithmeticError, MemoryError) as error:
+    except (*MISFITS, MemoryError) as error:
         raise CompileError(
             f"its operands and attributes do not fit together ({error}); check the input shapes"
         ) from error
