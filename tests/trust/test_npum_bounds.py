@@ -13,12 +13,14 @@ from support import need_program
 import npu_mlir
 from npu_mlir.codegen.program import generate
 from npu_mlir.ir.function import Function
+from npu_mlir.passes.ram.fuse_in_cache import FuseInCache
 from npu_mlir.runtime import npum, sources
 from npu_mlir.runtime.commands import Repeat, calls
 from npu_mlir.runtime.native import NativeEngine
 from npu_mlir.testing import random_inputs, random_module
 
-SEEDS = seeds(200)
+QUICK = 200
+SEEDS = seeds(QUICK)
 PRODUCTS = ["conv", "depthwise", "residual"]
 GROUPS = [
     PRODUCTS,
@@ -39,6 +41,16 @@ def convolution(shape, outputs=16, pooled=False):
     graph, rng = npu_mlir.Graph(), np.random.default_rng(0)
     y = graph.conv2d(graph.input("x", shape), rng.normal(size=(3, 3, shape[3], outputs)))
     graph.output("y", graph.op("Mean", y, axes=(1, 2)) if pooled else y)
+    return graph
+
+
+def special_cases(shape):
+    """Winograd's large squares with a residual, and a depthwise window that slides."""
+    graph, rng, depth = npu_mlir.Graph(), np.random.default_rng(0), shape[3]
+    x = graph.input("x", shape)
+    y = graph.add(x, graph.conv2d(x, rng.normal(size=(3, 3, depth, depth)), padding="same"))
+    y = graph.conv2d(y, rng.normal(size=(1, 1, depth, 64)))
+    graph.output("y", graph.conv2d(y, rng.normal(size=(3, 3, 1, 64)), padding="same"))
     return graph
 
 
@@ -63,6 +75,10 @@ def models():
         yield npu_mlir.compile(convolution(wide), sparsity="prune", **options)
     for options in ({}, {"calibration": noise(tall), "integer_io": True}):
         yield npu_mlir.compile(convolution(tall, 64, pooled=True), opt="size", **options)
+    square = (1, 12, 8, 32)
+    for passes in (None, {"make-views": FuseInCache(6000)}):
+        options = {"calibration": noise(square), "integer_io": True, "effort": "quick"}
+        yield npu_mlir.compile(special_cases(square), before=passes, **options)
     yield npu_mlir.compile(convolution(frame), input_source="resizer:16x12")
     fused = {"calibration": noise(frame), "enable_first_layer_quantization": True}
     yield npu_mlir.compile(convolution(frame), input_source="pyramid", **fused)
@@ -98,14 +114,22 @@ def kernel_programs():
         yield replace(program, run=[replace(softmax, kernel=kernel)])
 
 
-def build_fuzzer(folder):
+def build_fuzzer(folder, compiler):
+    """Checks that are calls, and not inlined, take half the time to compile."""
     units = [Path(__file__).with_name("fuzz_npum.c"), *sources.FOLDER.glob("*.c")]
     flags = ["-std=c99", "-O1", "-g1", "-fsanitize=address", "-pthread", f"-I{sources.FOLDER}"]
-    subprocess.run([need_program("cc"), *flags, *units, "-o", folder / "fuzz"], check=True)
+    flags.append("--param=asan-instrumentation-with-call-threshold=0")
+    subprocess.run([need_program(compiler), *flags, *units, "-o", folder / "fuzz"], check=True)
     return folder / "fuzz"
 
 
-def test_damaged_files_stay_in_bounds(tmp_path):
+@pytest.mark.parametrize("processor", ["host", "aarch64"] if len(SEEDS) > QUICK else ["host"])
+def test_damaged_files_stay_in_bounds(tmp_path, processor):
+    """A long run also tries a tenth as many on the Neon kernels, under QEMU."""
+    count, compiler, emulator = len(SEEDS), "gcc", []
+    if processor == "aarch64":
+        count, compiler = count // 10, "aarch64-linux-gnu-gcc"
+        emulator = [need_program("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
     programs = [*map(program_of, models()), *kernel_programs()]
     assert set(sources.kernels()) == {call.kernel for p in programs for call in calls(p.run)}
     paths = [tmp_path / f"{index}.npum" for index in range(len(programs))]
@@ -113,7 +137,7 @@ def test_damaged_files_stay_in_bounds(tmp_path):
         path.write_bytes(file_of(program))
     options = "allocator_may_return_null=1:max_allocation_size_mb=32:quarantine_size_mb=8"
     result = subprocess.run(
-        [build_fuzzer(tmp_path), str(SEEDS.start), str(len(SEEDS)), *paths],
+        [*emulator, build_fuzzer(tmp_path, compiler), str(SEEDS.start), str(count), *paths],
         env=os.environ | {"ASAN_OPTIONS": f"{options}:detect_leaks=0"},
         capture_output=True,
         text=True,
@@ -121,7 +145,7 @@ def test_damaged_files_stay_in_bounds(tmp_path):
     print(result.stdout)
     assert result.returncode == 0, result.stdout + result.stderr[-6000:]
     refused, ran = map(int, result.stdout.split()[1:4:2])
-    assert min(refused, ran) > len(SEEDS) * len(paths) / 10
+    assert min(refused, ran) > count * len(paths) / 10
 
 
 def changed(call, **fields):
