@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kernel_calls import Bench
+from kernel_calls import Bench, random_product
 from models import assert_same_bytes, quantized_samples, run, run_emitted_c, worst_sqnr
 from operator_calls import MAKERS, assert_agree
 from support import need_program
@@ -64,17 +64,38 @@ def test_neon(aarch64_runtime, tmp_path, seed, precision):
         assert worst_sqnr(expected, actual) >= (80 if precision == "fp32" else 150)
 
 
+def on_each_variant(runtime, folder, bench, calls):
+    """The arena after the calls: with the dot product, with plain Neon, and portably."""
+    (folder / "m.npum").write_bytes(bench.file(*calls))
+    command = [need_program("qemu-aarch64"), "-cpu", "cortex-a76", runtime, "m.npum"]
+    result = subprocess.run(command, input=bench.arena, cwd=folder, capture_output=True, check=True)
+    arenas = np.frombuffer(result.stdout, np.uint8).reshape(3, -1)
+    assert arenas[-1].tobytes() != bench.arena
+    return arenas
+
+
+@pytest.mark.parametrize(
+    ("kernel", "geometry", "size"),
+    [
+        ("conv_int", None, None),
+        ("conv_int", (3, 1, 1), (7, 12)),
+        ("conv_int", (1, 1, 1), (1, 1)),
+        ("depthwise_int", None, None),
+    ],
+)
+def test_neon_convolutions(aarch64_runtime, tmp_path, kernel, geometry, size):
+    bench = Bench(np.random.default_rng(0))
+    calls = [random_product(bench, kernel, 1, geometry, size) for _ in range(60)]
+    neon_dot, neon, portable = on_each_variant(aarch64_runtime, tmp_path, bench, calls)
+    np.testing.assert_array_equal(neon_dot, portable)
+    np.testing.assert_array_equal(neon, portable)
+
+
 @pytest.mark.parametrize("kernel", MAKERS)
 def test_neon_operators(aarch64_runtime, tmp_path, kernel):
     bench = Bench(np.random.default_rng(0))
     calls = [MAKERS[kernel](bench, kernel, 1) for _ in range(25)]
-    (tmp_path / "m.npum").write_bytes(bench.file(*calls))
-    command = [need_program("qemu-aarch64"), "-cpu", "cortex-a76", aarch64_runtime, "m.npum"]
-    result = subprocess.run(
-        command, input=bench.arena, cwd=tmp_path, capture_output=True, check=True
-    )
-    neon_dot, neon, portable = np.frombuffer(result.stdout, np.uint8).reshape(3, -1)
-    assert portable.tobytes() != bench.arena
+    neon_dot, neon, portable = on_each_variant(aarch64_runtime, tmp_path, bench, calls)
     assert_agree(calls, neon_dot, portable)
     assert_agree(calls, neon, portable)
 
