@@ -37,6 +37,11 @@ class Contest:
     peer: str
     open_peer: Callable[[int], Run]
 
+    @property
+    def precision(self) -> str:
+        """That of the layer with the most arithmetic."""
+        return max(self.model.layers, key=lambda layer: layer.macs).precision
+
 
 def noise(model: npu_mlir.Model, seed: int = 0) -> Feed:
     rng = np.random.default_rng(seed)
@@ -51,11 +56,11 @@ def contests(path: Path, folder: Path) -> Iterator[Contest]:
     if path.suffix == ".tflite":
         yield Contest(path.name, model, "XNNPACK", partial(xnnpack, path))
         return
-    yield Contest(f"{path.name}, fp32", model, "ONNX Runtime", partial(onnx_runtime, path))
+    yield Contest(path.name, model, "ONNX Runtime", partial(onnx_runtime, path))
     feeds = [noise(model, seed) for seed in range(4)]
     theirs = partial(onnx_runtime, quantize_onnx(path, feeds, folder))
     ours = npu_mlir.compile(path, precision="int8", calibration=feeds)
-    yield Contest(f"{path.name}, int8", ours, "ONNX Runtime", theirs)
+    yield Contest(path.name, ours, "ONNX Runtime", theirs)
 
 
 def median_seconds(run: Run, feed: Feed, clock: Clock) -> float:
@@ -68,14 +73,14 @@ def median_seconds(run: Run, feed: Feed, clock: Clock) -> float:
     return statistics.median(times)
 
 
-def race(contest: Contest, threads: int, clock: Clock) -> str:
-    """The two take turns, so that a drift in the machine's speed cancels in the ratio."""
+def race(contest: Contest, threads: int, clock: Clock) -> tuple[float, float]:
+    """Our seconds and the speed-up. The two take turns, so that a drift cancels in the ratio."""
     runs = partial(contest.model.run, threads=threads), contest.open_peer(threads)
     feed = noise(contest.model)
     ours, theirs = np.transpose(
         [[median_seconds(r, feed, clock) for r in runs] for _ in range(ROUNDS)]
     )
-    return f"{np.median(ours) * 1e3:.3g} | {np.median(theirs / ours):.2f}x"
+    return float(np.median(ours)), float(np.median(theirs / ours))
 
 
 def macs_of(commands: list[Command], repeats: int = 1) -> Iterator[tuple[Command, int]]:
@@ -98,7 +103,7 @@ def layer_table(contest: Contest, peaks: dict[str, float], folder: Path) -> Iter
     inputs = {name: (port.shape, port.dtype) for name, port in model.inputs.items()}
     seconds = NativeEngine(stored.content, inputs, {}).profile(noise(model))
     commands = macs_of(list(generate(Function.main(stored.parse())).run))
-    yield f"\n{contest.name}\n\n| Layer | Kernel | Output | µs | GMAC/s | Of peak |"
+    yield f"\n{contest.name}, {contest.precision}\n\n| Layer | Kernel | Output | µs | GMAC/s | Of peak |"
     yield "|---|---|---|--:|--:|--:|"
     for (call, macs), taken in zip(commands, seconds, strict=True):
         if isinstance(call, Call):
@@ -138,16 +143,22 @@ def main() -> None:
     clock = time.thread_time if arguments.cpu_time else time.perf_counter
     arguments.threads = [1] if arguments.cpu_time else arguments.threads
     print(f"Kernels: {chosen_variant()}. Load before the run: {os.getloadavg()[0]:.1f}.\n")
-    print("| Model | Peer |", *(f"ms on {n} | Speed-up |" for n in arguments.threads))
-    print("|---|---|" + "--:|--:|" * len(arguments.threads))
-    details = list[str]()
+    print("| Model | Precision | Peer |", *(f"ms on {n} | Speed-up |" for n in arguments.threads))
+    print("|---|---|---|" + "--:|--:|" * len(arguments.threads))
+    details, ratios = list[str](), dict[str, list[list[float]]]()
     peaks = {precision: measure_peak(precision) for precision in ("int8", "fp32")}
     with tempfile.TemporaryDirectory() as folder:
         for path in arguments.models:
             for contest in contests(path, Path(folder)):
-                results = " | ".join(race(contest, threads, clock) for threads in arguments.threads)
-                print(f"| {contest.name} | {contest.peer} | {results} |", flush=True)
+                results = [race(contest, threads, clock) for threads in arguments.threads]
+                cells = (f"{seconds * 1e3:.3g} | {ratio:.2f}x |" for seconds, ratio in results)
+                row = f"| {contest.name} | {contest.precision} | {contest.peer} |"
+                print(row, *cells, flush=True)
+                ratios.setdefault(contest.precision, []).append([ratio for _, ratio in results])
                 details += layer_table(contest, peaks, Path(folder)) if arguments.layers else ()
+    for precision, rows in ratios.items():
+        means = (f" | {statistics.geometric_mean(c):.2f}x |" for c in zip(*rows, strict=True))
+        print(f"| Geometric mean | {precision} | |", *means, sep="")
     print(
         f"\nPeak: {peaks['int8']:.0f} GMAC/s in int8, {peaks['fp32']:.0f} in fp32.",
         *details,
