@@ -103,7 +103,8 @@ def layer_table(contest: Contest, peaks: dict[str, float], folder: Path) -> Iter
     inputs = {name: (port.shape, port.dtype) for name, port in model.inputs.items()}
     seconds = NativeEngine(stored.content, inputs, {}).profile(noise(model))
     commands = macs_of(list(generate(Function.main(stored.parse())).run))
-    yield f"\n{contest.name}, {contest.precision}\n\n| Layer | Kernel | Output | µs | GMAC/s | Of peak |"
+    yield f"\n{contest.name}, {contest.precision}\n"
+    yield "| Layer | Kernel | Output | µs | GMAC/s | Of peak |"
     yield "|---|---|---|--:|--:|--:|"
     for (call, macs), taken in zip(commands, seconds, strict=True):
         if isinstance(call, Call):

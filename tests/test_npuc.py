@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -209,6 +210,14 @@ def test_check_and_inspect_take_a_model_that_does_not_compile(shell):
     shown = shell("npuc inspect model.onnx --nodes")
     assert "x  float32[?, ?]" in shown
     assert re.search(r"Det +1  1 refused.*second +NonZero +y", shown, re.DOTALL)
+
+
+def test_bench_names_the_engine_that_ran(tmp_path):
+    environment = os.environ | {"CC": "no-such-cc", "XDG_CACHE_HOME": str(tmp_path)}
+    command = [Path(sys.executable).with_name("npuc"), "bench", "model.pb", "--runs", "1"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert "engine reference" in result.stdout
+    assert "'no-such-cc', which CC names" in result.stderr
 
 
 def test_bench_and_inspect_describe_a_compiled_model(shell):

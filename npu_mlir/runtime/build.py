@@ -35,8 +35,9 @@ class NotNative(CompileError):
 
 
 class NoCompiler(NotNative):
-    def __init__(self) -> None:
-        super().__init__("no C compiler was found; install one (apt install gcc) or set CC")
+    def __init__(self, chosen: str) -> None:
+        place = f" as '{chosen}', which CC names" if chosen else ""
+        super().__init__(f"no C compiler was found{place}; install one (apt install gcc) or set CC")
 
 
 def library_path() -> Path:
@@ -93,7 +94,7 @@ def _compiler() -> list[str]:
     for command in [chosen] if chosen else [["cc"], ["gcc"], ["clang"]]:
         if shutil.which(command[0]):
             return command
-    raise NoCompiler
+    raise NoCompiler(shlex.join(chosen))
 
 
 def _cache_folder() -> Path:

@@ -34,15 +34,17 @@ def main(args: argparse.Namespace) -> None:
     seconds = _time(lambda: model.run(feed, args.engine, args.threads), args.runs)
     least, median, slow = np.percentile(seconds, (0, 50, 90)) * 1e3
     macs = sum(layer.macs for layer in model.layers)
+    is_native = args.engine == "native" and model.plans[0]._native is not None
+    engine, threads = ("native", args.threads) if is_native else ("reference", 1)
     if args.json:
-        settings = {"engine": args.engine, "threads": args.threads, "runs": len(seconds)}
+        settings = {"engine": engine, "threads": threads, "runs": len(seconds)}
         times = {"median_ms": median, "min_ms": least, "p90_ms": slow}
         print(json.dumps(settings | times | {"macs": macs}))
         return
     print(f"{median:.3f} ms a run, {macs / median / 1e6:.2f} GMAC/s")
     print(
         f"median of {len(seconds):,} runs (least {least:.3f} ms, 90th percentile {slow:.3f} ms); "
-        f"engine {args.engine}, threads {args.threads}"
+        f"engine {engine}, threads {threads}"
     )
 
 

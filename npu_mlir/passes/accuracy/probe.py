@@ -22,7 +22,6 @@ from npu_mlir.passes.fuse_activations import FuseActivations
 from npu_mlir.passes.lower_to_npu import LowerToNpu
 from npu_mlir.passes.plan_memory import PlanMemory
 from npu_mlir.runtime import npum
-from npu_mlir.runtime.build import NoCompiler
 from npu_mlir.runtime.native import Layout, NativeEngine, library
 
 Observer = Callable[[int, Array], None]
@@ -50,7 +49,7 @@ def make_probe(function: Function, values: Sequence[Value], samples: int) -> Pro
     if is_plain and work(function) * samples >= NATIVE_WORK:
         try:
             return _NativeProbe.of(function, values)
-        except (NoCompiler, CompileError) as reason:
+        except CompileError as reason:
             log.info("remark: statistics come from the reference engine: %s", reason)
     arrays: dict[str, Array] = {}
     text = print_module(function.module, arrays)
