@@ -1,6 +1,8 @@
 """A compiled model: run it, save it, or emit it in another form."""
 
+import os
 import threading
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +38,7 @@ class Model:
         self.raised: dict[str, str] = {}  # by a goal for accuracy, as a `layer_precision`
         self._stored, self._known_module, self._unlowered = stored, module, unlowered
         self._lock = threading.Lock()
+        _MODELS.add(self)
 
     def run(
         self,
@@ -141,6 +144,18 @@ class Model:
         if name in self.states:
             raise CompileError(f"'{name}' is a state, which the model keeps itself; leave it out")
         raise CompileError(f"there is no input '{name}'; {suggest(str(name), self.inputs)}")
+
+
+_MODELS = weakref.WeakSet[Model]()
+
+
+def _renew_locks() -> None:
+    """The thread that held a lock at the fork does not exist in the child."""
+    for model in _MODELS:
+        model._lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_locks)
 
 
 class SizedModel(Model):

@@ -70,6 +70,18 @@ def test_a_residual_network_rolls_into_its_pool_within_the_reported_ram(tmp_path
     assert_same_bytes(run(plain, integers), in_c)
 
 
+@pytest.mark.parametrize(
+    "name", ["order-ops", "roll-rows", "fuse-in-cache", "make-views", "in-place"]
+)
+def test_a_pass_that_changes_lifetimes_voids_the_plan(name):
+    graph, samples = network(16)
+    with pytest.raises(npu_mlir.CompileError, match="run plan-memory last"):
+        npu_mlir.compile(graph, "portable", after={"plan-memory": name})
+    plain = npu_mlir.compile(graph, "portable")
+    again = npu_mlir.compile(graph, "portable", after={"plan-memory": f"{name},plan-memory"})
+    assert_same_bytes(run(plain, samples), run(again, samples))
+
+
 def test_the_commands_do_not_grow_with_the_rows():
     short, tall = (
         npu_mlir.compile(network(h)[0], "portable", opt="size").memory for h in (64, 640)

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from kernel_calls import MAKERS, Bench, random_product
 
+import npu_mlir
 from npu_mlir.runtime.commands import Address, Call
 from npu_mlir.runtime.parameters import Map, Tensor
+from npu_mlir.testing import random_inputs, random_module
 
 
 def large_convolution(seed):
@@ -66,6 +68,20 @@ def test_fork():
     process.join(60)
     assert process.exitcode == 0
     np.testing.assert_array_equal(bench.run(engine, 3), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_fork_while_another_thread_runs_the_model():
+    module = random_module(0, 3)
+    model, (feed,) = npu_mlir.compile(module), random_inputs(module, 1)
+    model.run(feed)
+    process = multiprocessing.get_context("fork").Process(
+        target=model.run, args=[feed], daemon=True
+    )
+    with model._lock:
+        process.start()
+    process.join(60)
+    assert process.exitcode == 0
 
 
 def test_concurrent_models():

@@ -25,6 +25,7 @@ LEVELS = ["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size", "size"]
 SWITCHES = ["reuse_memory", "order_ops", "views", "in_place", "overlap", "roll_rows"]
 LEAST_SQNR = {"fp32": 70, "fp16": 30, "int16": 15, "int8": 8}
 LEAST_RMS = 0.1
+WHOLE_IN_FP16 = 1024  # past it there are no fractions, so a softmax of such sums is far off
 
 
 def assert_close(expected, actual, decibels):
@@ -71,8 +72,8 @@ class Trial:
         model = self.compiled(target, precision, **options)
         native = run(model, self.samples, threads=self.rng.randint(1, 2))
         reference, least = run(model, self.samples, engine="reference"), LEAST_SQNR[precision]
-        overflows = precision == "fp16" and self.peak() > float(np.finfo(np.float16).max)
-        if precision == "fp32" or (self.case.is_smooth and not overflows):
+        is_coarse = precision == "fp16" and self.peak() > WHOLE_IN_FP16
+        if precision == "fp32" or (self.case.is_smooth and not is_coarse):
             assert_close(self.expected, native, least)
             assert_close(reference, native, max(least, 30))
 

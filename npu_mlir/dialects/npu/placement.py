@@ -25,6 +25,14 @@ def write(op: Operation, key: str, numbers: Sequence[int]) -> None:
     op.attributes[key] = DenseArrayBase.from_list(i64, list(numbers))
 
 
+def forget(function: Operation, *marks: str) -> None:
+    """For a pass that changes lifetimes: void the plan, and the `marks` that relied on them."""
+    function.attributes.pop(ARENA, None)
+    for op in function.walk() if marks else ():
+        for key in marks:
+            op.attributes.pop(key, None)
+
+
 def viewed(value: Value) -> Value:
     """The tensor whose memory a value is."""
     while isinstance(value.owner, View):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.rolling import is_global_pool, reaches, rolling_of
+from npu_mlir.dialects.npu.placement import SHARES, forget
+from npu_mlir.dialects.npu.rolling import ROLLING, is_global_pool, reaches
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import remark
 from npu_mlir.ir.op import TensorOp, sole_user
@@ -30,9 +31,9 @@ class FuseInCache(Pass):
     cache: int = 1 << 20
 
     def run(self, function: Function) -> None:
+        forget(function.op, ROLLING, SHARES)
         ops = [op for op in function.body.ops if not isinstance(op, npu.Constant)]
-        first_free = 1 + max((r.chain for op in ops if (r := rolling_of(op))), default=-1)
-        for number, chain in enumerate(self._chains(ops), first_free):
+        for number, chain in enumerate(self._chains(ops)):
             for op, rolling in chain.rolling.items():
                 rolling._replace(chain=number).mark(op)
 
@@ -68,6 +69,6 @@ class FuseInCache(Pass):
 def _banded_reads(op: TensorOp) -> Reads | None:
     """Winograd's layers are bound by arithmetic, and bands would cut their squares."""
     is_simple = op.elementwise or isinstance(op, npu.Conv | npu.Pool)
-    if not is_simple or is_global_pool(op) or rolling_of(op) or may_use_winograd(op):
+    if not is_simple or is_global_pool(op) or may_use_winograd(op):
         return None
     return reaches(op)

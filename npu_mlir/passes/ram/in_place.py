@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.npu.placement import forget
 from npu_mlir.dialects.npu.rolling import rolling_of
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
@@ -23,6 +24,7 @@ class InPlace(Pass):
     keep_input: bool = False
 
     def run(self, function: Function) -> None:
+        forget(function.op)
         lifetimes = Lifetimes(function, self.keep_input)
         for op in function.walk():
             if not isinstance(op, TensorOp) or rolling_of(op):

@@ -28,6 +28,7 @@ class MakeViews(Pass):
     name = "make-views"
 
     def run(self, function: Function) -> None:
+        placement.forget(function.op)
         finder = _ViewFinder(function)
         for op in function.walk():
             if isinstance(op, npu.Concat) and not rolling_of(op):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.placement import viewed
+from npu_mlir.dialects.npu.placement import SHARES, forget, viewed
+from npu_mlir.dialects.npu.rolling import ROLLING
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, type_of
@@ -20,6 +21,7 @@ class OrderOps(Pass):
     name = "order-ops"
 
     def run(self, function: Function) -> None:
+        forget(function.op, ROLLING, SHARES)
         body, end = function.body, function.terminator
         ops = [op for op in body.ops if not isinstance(op, npu.Constant | npu.View)]
         tensors = [*function.arguments, *(result for op in ops for result in op.results)]

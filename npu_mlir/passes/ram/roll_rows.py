@@ -89,9 +89,7 @@ class RollRows(Pass):
 
 
 def _mark(function: Function, plan: Sequence[Step]) -> None:
-    for op in function.walk():
-        op.attributes.pop(ROLLING, None)
-        op.attributes.pop(placement.SHARES, None)
+    placement.forget(function.op, ROLLING, placement.SHARES)
     for number, step in enumerate(plan):
         for op, rolling in step.chain.rolling.items() if step.chain else ():
             rolling._replace(chain=number).mark(op)

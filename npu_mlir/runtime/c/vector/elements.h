@@ -8,6 +8,14 @@ NPU_INLINE int npu_is_quantized(int32_t type) {
     return type == NPU_I8 || type == NPU_I16;
 }
 
+NPU_INLINE int npu_holds_reals(const npu_tensor *t) {
+    return t->type == NPU_F32 || t->type == NPU_F16;
+}
+
+NPU_INLINE int32_t npu_vectors_for(int32_t values) {
+    return (int32_t)(((uint32_t)values + NPU_LANES - 1) / NPU_LANES);
+}
+
 /* Floats come and go as their bits. */
 NPU_VECTOR npu_ints npu_load_as(int32_t type, const void *data, ptrdiff_t at, int32_t count) {
     if (type == NPU_I8) return npu_load_i8((const int8_t *)data + at, count);

@@ -132,7 +132,7 @@ NPU_OUTLINED void npu_finish_real_chunk(const npu_chunk *chunk) {
 
 NPU_OUTLINED void npu_finish_int_chunk(const npu_chunk *chunk) {
     const npu_ending e = npu_ending_of(chunk->band);
-    if (npu_is_floating(&chunk->band->p->output)) {
+    if (npu_holds_reals(&chunk->band->p->output)) {
         npu_finish_real_chunk(chunk);
         return;
     }

@@ -45,7 +45,7 @@ NPU_INLINE int npu_is_lone(const npu_window_axis *axis, int32_t inputs, int32_t 
 }
 
 NPU_INLINE int32_t npu_choose_word(const npu_product *p) {
-    if (npu_is_floating(&p->input)) return NPU_ONE_REAL;
+    if (npu_holds_reals(&p->input)) return NPU_ONE_REAL;
     const int bytes = NPU_HAS_BYTE_DOT && p->input.type == NPU_I8 && !p->weight_zero_point;
     return bytes ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
 }
@@ -70,7 +70,7 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     const npu_product *p = l->p;
     const int32_t channels = p->output.channels;
     if (!npu_has_dense_rows(l)) return 1;
-    if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || npu_is_floating(&p->input))
+    if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || npu_holds_reals(&p->input))
         return 1;
     int32_t fold = 1;
     while (p->output.width % (2 * fold) == 0 &&
@@ -197,7 +197,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_weights *w) {
     packed->ties_away = npu_needs_ties_away(p, call);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
-    if (call->in[NPU_RESIDUAL] && !npu_is_floating(&p->output))
+    if (call->in[NPU_RESIDUAL] && !npu_holds_reals(&p->output))
         packed->adder =
             npu_adder_of(&p->residual.alignment, npu_goal_of(p, call),
                          npu_domain_of(&p->residual.tensor), npu_domain_of(&p->output), 0);

@@ -10,9 +10,9 @@
 
 NPU_INLINE int npu_finishable(const npu_product *p, const npu_call *call) {
     const npu_residual *r = &p->residual;
-    const int floats = npu_is_floating(&p->input) || p->rounding == NPU_ROUND_FLOAT;
-    if (npu_is_floating(&p->output))
-        return floats && (!call->in[NPU_RESIDUAL] || npu_is_floating(&r->tensor));
+    const int floats = npu_holds_reals(&p->input) || p->rounding == NPU_ROUND_FLOAT;
+    if (npu_holds_reals(&p->output))
+        return floats && (!call->in[NPU_RESIDUAL] || npu_holds_reals(&r->tensor));
     if (!npu_is_quantized(p->output.type) || !npu_is_quantized(p->input.type)) return 0;
     return !call->in[NPU_RESIDUAL] ||
            (npu_is_quantized(r->tensor.type) &&
@@ -152,13 +152,13 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
  * Returns 0 to decline, either time. */
 NPU_OUTLINED size_t npu_pack(const npu_weights *w, uint8_t *to) {
     npu_layout l;
-    if ((w->stored != NPU_AS_BYTES) != npu_is_floating(&w->p->input)) return 0;
+    if ((w->stored != NPU_AS_BYTES) != npu_holds_reals(&w->p->input)) return 0;
     if (!npu_finishable(w->p, w->call) || !npu_lay_out(&l, w)) return 0;
     int64_t size = npu_whole_vectors(l.packed.offsets + 4 * l.packed.words);
     npu_block block = npu_first_block(&l);
     for (int32_t i = 0; i < l.packed.blocks; i++, block = npu_block_after(&l, block)) {
         block.data = (int32_t)size;
-        const int32_t vectors = npu_divide_up(block.count, NPU_LANES);
+        const int32_t vectors = npu_vectors_for(block.count);
         size += vectors * NPU_VECTOR_BYTES * npu_constant_count(&l.packed) +
                 npu_filter_bytes(&l.packed, l.packed.words, vectors);
         size += -size & (NPU_VECTOR_BYTES - 1);

@@ -33,7 +33,9 @@ NPU_INLINE int npu_fit_channel(float constants[NPU_OFFSET + 1], npu_factor facto
     constants[NPU_LOW] = (float)(low * unit);
     constants[NPU_NUDGE] = once || factor.shift >= 0 ? 0 : (float)((1 << 30) * unit);
     const double reach = (double)(range.largest > -range.least ? range.largest : -range.least);
-    return factor.shift <= 14 && reach * npu_factor_value(factor) < 1 << 30 &&
+    const int fits_int32 = reach * npu_factor_value(factor) < 1 << 30;
+    const int half_is_on_grid = unit * (1 << NPU_LOW_BITS) <= 0.5;
+    return fits_int32 && half_is_on_grid &&
            (range.least >= -NPU_EXACT_IN_FLOATS ||
             npu_result_of(-NPU_EXACT_IN_FLOATS, factor, once, goal) == goal.low) &&
            (range.largest <= NPU_EXACT_IN_FLOATS ||

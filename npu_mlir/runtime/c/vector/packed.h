@@ -7,6 +7,7 @@
 #define NPU_VECTOR_PACKED_H
 
 #include "kernels/product.h"
+#include "vector/elements.h"
 #include "vector/sum.h"
 
 /* What a word holds. */
@@ -68,10 +69,6 @@ NPU_INLINE npu_domain npu_goal_of(const npu_product *p, const npu_call *call) {
 NPU_INLINE int npu_ends_in_bytes(const npu_product *p, const npu_call *call) {
     return !call->in[NPU_RESIDUAL] && p->output.type == NPU_I8 && p->bounds.low == INT8_MIN &&
            p->bounds.high == INT8_MAX;
-}
-
-NPU_INLINE int npu_is_floating(const npu_tensor *t) {
-    return t->type == NPU_F32 || t->type == NPU_F16;
 }
 
 NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {

@@ -13,7 +13,8 @@ NPU_INLINE int npu_can_slide(const npu_product *p, const npu_call *call, const n
            npu_ends_in_bytes(p, call);
 }
 
-/* The lanes are in the order that is quickest to weave and to narrow again. */
+/* The lanes are in the order that is quickest to weave and to narrow again: a slice is a 4x4 grid
+ * of fours of channels, and this transposes it. */
 NPU_INLINE void npu_order_for_sliding(npu_i32 *slice) {
     int32_t plain[NPU_SLICE];
     for (int32_t i = 0; i < NPU_SLICE; i++) plain[i] = slice[i];
@@ -21,6 +22,8 @@ NPU_INLINE void npu_order_for_sliding(npu_i32 *slice) {
 }
 
 #if NPU_HAS_FLOORED_FMA
+enum { NPU_LEFT = NPU_OFFSET + 1, NPU_MIDDLE, NPU_RIGHT }; /* the weights follow the constants */
+
 typedef struct {
     npu_ints at[4];
 } npu_slice;
@@ -59,9 +62,8 @@ NPU_VECTOR void npu_slide_rows(const npu_band *band, const npu_block *block, int
                                int ties_away) {
     const npu_product *p = band->p;
     const npu_ints *data = (const npu_ints *)((const uint8_t *)band->packed + block->data);
-    const npu_slice left = npu_slice_at(data, NPU_OFFSET + 1),
-                    middle = npu_slice_at(data, NPU_OFFSET + 2),
-                    right = npu_slice_at(data, NPU_OFFSET + 3);
+    const npu_slice left = npu_slice_at(data, NPU_LEFT), middle = npu_slice_at(data, NPU_MIDDLE),
+                    right = npu_slice_at(data, NPU_RIGHT);
     const npu_ints zero = npu_splat(npu_zero_word(p, NPU_FOUR_BYTES)), blank = zero ^ NPU_SIGN_BITS;
     const ptrdiff_t step = p->output.pixel_stride;
     for (int32_t y = band->rows.begin; y < band->rows.end; y++) {
@@ -101,9 +103,10 @@ NPU_VECTOR void npu_slide_rows(const npu_band *band, const npu_block *block, int
 
 NPU_OUTLINED void npu_slide(const npu_band *band, const npu_block *block) {
     const int32_t stride = band->p->window.columns.stride, ties_away = band->packed->ties_away;
-    NPU_UNROLLED(way, 4)
-        if (stride == 1 + way / 2 && ties_away == way % 2)
-            npu_slide_rows(band, block, 1 + way / 2, way % 2);
+    if (stride == 1 && !ties_away) npu_slide_rows(band, block, 1, 0);
+    if (stride == 1 && ties_away) npu_slide_rows(band, block, 1, 1);
+    if (stride == 2 && !ties_away) npu_slide_rows(band, block, 2, 0);
+    if (stride == 2 && ties_away) npu_slide_rows(band, block, 2, 1);
 }
 #endif
 

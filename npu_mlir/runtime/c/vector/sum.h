@@ -76,14 +76,16 @@ NPU_INLINE npu_adder npu_adder_of(const npu_alignment *a, npu_domain x, npu_doma
     const double offset = result.zero_point - lhs * x.zero_point - rhs * y.zero_point + 0.5;
     lhs /= 1 << adder.lhs_shift;
     rhs /= 1 << adder.rhs_shift;
+    /* The most fraction bits with which the factors fit int16, and the estimate int32. */
     const double reach = 32768 * (lhs + npu_magnitude(rhs)) + npu_magnitude(offset) + 2;
     int32_t bits = NPU_MOST_FRACTION_BITS;
     while (bits > 0 && reach * (1 << bits) > 32767.0 * 32768) bits--;
     /* Each aligned operand is off by less than 1, and the last rescale's first rounding by half a
-     * step before its shift. The estimate is off by less than 3 in its last place. */
+     * step before its shift. The estimate is off by less than 3 in its last place: a half for the
+     * offset, a half for each fine factor, and one for dropping the fine bits. */
     const double first_rounding = 0.5 / (double)((int64_t)1 << npu_max(-a->output.shift, 0));
     const double one = 1 << bits, doubt = (2 * output + first_rounding) * one + 3;
-    if (4 * doubt > one) return adder;
+    if (4 * doubt > one) return adder; /* with no `sure` bits, every sum is taken exactly */
     int32_t unsure = 1;
     while (unsure < 2 * doubt) unsure *= 2;
     npu_put_factor(&adder, 0, lhs * one);

@@ -9,16 +9,8 @@ enum { NPU_MOST_VALUES = 4096 }; /* of a grid that is read or written */
 
 typedef void npu_writer(const npu_grid *, const npu_stored *values, const npu_bounds *);
 
-NPU_INLINE int32_t npu_vectors_for(int32_t values) {
-    return (int32_t)(((uint32_t)values + NPU_LANES - 1) / NPU_LANES);
-}
-
 NPU_INLINE int npu_holds_narrow_ints(const npu_tensor *t) {
     return npu_is_quantized(t->type) || t->type == NPU_U8;
-}
-
-NPU_INLINE int npu_holds_reals(const npu_tensor *t) {
-    return t->type == NPU_F32 || t->type == NPU_F16;
 }
 
 /* The tensor whose values are the stored integers themselves. */
@@ -62,7 +54,7 @@ NPU_INLINE npu_lines npu_lines_of(const npu_grid *grid) {
 
 /* A case of a switch, with a statement for `count` elements `at` a place in the lines, whose values
  * lie at `index`. */
-#define NPU_BY_VECTORS(lines, statement)                                                           \
+#define NPU_CASE_BY_VECTORS(lines, statement)                                                      \
     for (ptrdiff_t line = 0, index = 0; line < lines.count; line++) {                              \
         const ptrdiff_t end = line * lines.line_step + lines.length;                               \
         ptrdiff_t at = line * lines.line_step;                                                     \
@@ -88,7 +80,7 @@ NPU_OUTLINED const npu_stored *npu_read_values(npu_ints *buffer, const npu_grid 
         from = (npu_lines){dense.start, 0, 1, total};
     }
     if (is_wide && from.count == 1 && total % NPU_LANES == 0) return (const npu_stored *)from.start;
-#define NPU_READ(x) NPU_BY_VECTORS(from, npu_store((npu_i32 *)buffer + index, x))
+#define NPU_READ(x) NPU_CASE_BY_VECTORS(from, npu_store((npu_i32 *)buffer + index, x))
     switch (grid->type) {
     case NPU_I8: NPU_READ(npu_load_as(NPU_I8, from.start, at, count) - zero)
     case NPU_I16: NPU_READ(npu_load_as(NPU_I16, from.start, at, count) - zero)
@@ -119,7 +111,7 @@ NPU_OUTLINED void npu_write_ints(const npu_grid *grid, const npu_stored *values,
     const npu_bounds bounds = *given;
     const int32_t zero = grid->zero_point;
 #define NPU_WRITE_INTS(type, expression)                                                           \
-    NPU_BY_VECTORS(to, {                                                                           \
+    NPU_CASE_BY_VECTORS(to, {                                                                      \
         const npu_ints x =                                                                         \
             npu_bounded_ints(npu_load_as(NPU_I32, values, index, count), zero, &bounds);           \
         npu_store_as(type, to.start, at, expression, count);                                       \
@@ -140,7 +132,7 @@ NPU_OUTLINED void npu_write_reals(const npu_grid *grid, const npu_stored *values
     const npu_lines to = npu_lines_to_write(grid, spare);
     const npu_bounds bounds = *given;
 #define NPU_WRITE_REALS(statement)                                                                 \
-    NPU_BY_VECTORS(to, {                                                                           \
+    NPU_CASE_BY_VECTORS(to, {                                                                      \
         const npu_ints x =                                                                         \
             npu_bounded_reals((npu_reals)npu_load_as(NPU_F32, values, index, count), &bounds);     \
         statement;                                                                                 \

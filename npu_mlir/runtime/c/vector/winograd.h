@@ -27,7 +27,8 @@ typedef struct {
         to[2] = (npu_ints)(c - b), to[3] = (npu_ints)(b - d);                                      \
     }
 
-/* The input's transform along one axis. */
+/* The input's transform along one axis. Large squares sample the polynomials at 0, 1, -1, 2, -2 and
+ * infinity, and small ones leave out 2 and -2. */
 NPU_VECTOR void npu_spread(npu_square s, npu_ints to[], const npu_ints from[]) {
     if (s.real) NPU_SPREAD_FOUR(npu_reals, to, from)
     if (!s.real && s.side == 2) NPU_SPREAD_FOUR(npu_shorts, to, from)
@@ -176,7 +177,7 @@ NPU_OUTLINED void npu_convolve_squares(const npu_chunk *chunk, npu_phases phases
     const npu_band *band = chunk->band;
     const npu_packed *packed = band->packed;
     const int32_t planes = npu_planes(packed), words = packed->words / planes;
-    const ptrdiff_t plane = (npu_squares_in(band) * chunk->vectors) | 1;
+    const ptrdiff_t plane = (npu_squares_in(band) * chunk->vectors) | 1; /* spares cache sets */
     npu_chunk product = *chunk;
     product.data = no_start;
     product.pixels = (npu_span){0, npu_squares_in(band)};
