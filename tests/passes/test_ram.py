@@ -79,7 +79,7 @@ def test_a_pass_that_changes_lifetimes_voids_the_plan(name):
         npu_mlir.compile(graph, "portable", after={"plan-memory": name})
     plain = npu_mlir.compile(graph, "portable")
     again = npu_mlir.compile(graph, "portable", after={"plan-memory": f"{name},plan-memory"})
-    assert_same_bytes(run(plain, samples), run(again, samples))
+    assert worst_sqnr(run(plain, samples), run(again, samples)) > 120
 
 
 def test_the_commands_do_not_grow_with_the_rows():

@@ -1,5 +1,5 @@
 /* An integer normalization widens the deviations from the mean to 20 bits. Divided by their
- * deviation, they are Q12. */
+ * standard deviation, sigma, they are Q12. */
 #ifndef NPU_DEVIATION_H
 #define NPU_DEVIATION_H
 
@@ -18,7 +18,7 @@ NPU_INLINE int32_t npu_widened_step(const npu_line *p) {
 }
 
 /* From the sum of the deviations' squares, with 8 more bits than they have. */
-NPU_INLINE int64_t npu_deviation_of(const npu_line *p, int64_t squares) {
+NPU_INLINE int64_t npu_sigma_of(const npu_line *p, int64_t squares) {
     const int64_t epsilon = (int64_t)p->epsilon.multiplier << p->epsilon.shift;
     return npu_whole_root((squares / p->input.channels + epsilon) << 16);
 }

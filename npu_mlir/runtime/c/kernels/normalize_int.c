@@ -15,12 +15,12 @@ NPU_KERNEL void npu_normalize_int(const npu_line *p, const npu_call *call) {
             for (int32_t i = 0; i < run.count; i++)
                 squares += (values[i] * one - mean) * (values[i] * one - mean);
         }
-        const int64_t deviation = npu_deviation_of(p, squares);
+        const int64_t sigma = npu_sigma_of(p, squares);
         NPU_ALONG_LINE(run, p->input, y, x) {
             npu_load_ints(values, &p->input, call->in[0], run);
             for (int32_t i = 0; i < run.count; i++)
                 values[i] = npu_rescale(
-                    (int32_t)npu_divide((values[i] * one - mean) * (1 << 20), deviation),
+                    (int32_t)npu_divide((values[i] * one - mean) * (1 << 20), sigma),
                     p->factor);
             npu_finish_ints(call->out, &p->output, &p->bounds, values, run);
         }

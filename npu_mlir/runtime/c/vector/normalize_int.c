@@ -21,9 +21,9 @@ NPU_OUTLINED void npu_vector_normalize_int(const npu_line *p, const npu_call *ca
             const npu_ints odd = npu_odd_lanes(even);
             squares += npu_even_products(even, even) + npu_even_products(odd, odd);
         }
-        const int32_t deviation = (int32_t)npu_deviation_of(p, npu_long_total(squares));
+        const int32_t sigma = (int32_t)npu_sigma_of(p, npu_long_total(squares));
         for (int32_t i = 0; i < vectors; i++)
-            results[i] = npu_divide_all(results[i], 1 << 20, deviation);
+            results[i] = npu_divide_all(results[i], 1 << 20, sigma);
         npu_align_values(results, results, vectors, 0, p->factor);
         const npu_grid line = npu_line_at(&p->output, call->out, y, x);
         npu_write_ints(&line, results, &p->bounds);
