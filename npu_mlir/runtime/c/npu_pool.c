@@ -53,15 +53,18 @@ static int32_t next_task(const npu_pool *pool, uint64_t unclaimed, int32_t threa
     return task * pool->threads < (thread + 1) * tasks ? task : 63 - __builtin_clzll(unclaimed);
 }
 
-static void work(npu_pool *pool, int32_t thread) {
+/* Returns how many tasks it ran. */
+static int32_t work(npu_pool *pool, int32_t thread) {
+    int32_t done = 0;
     for (uint64_t unclaimed; (unclaimed = LOAD(pool->unclaimed));) {
         const int32_t task = next_task(pool, unclaimed, thread);
         const uint64_t rest = unclaimed & ~((uint64_t)1 << task);
         if (rest == unclaimed || !__sync_bool_compare_and_swap(&pool->unclaimed, unclaimed, rest))
             continue;
         pool->function(pool->job, task, thread);
-        ADD(pool->unfinished, -1);
+        done++;
     }
+    return done;
 }
 
 static int wanted(npu_pool *pool) {
@@ -89,7 +92,8 @@ static void *help(void *argument) {
         int32_t polls = 0;
         while (!wanted(self->pool) && ++polls < POLLS_BEFORE_SLEEP) relax(polls);
         if (polls == POLLS_BEFORE_SLEEP) doze(self->pool);
-        work(self->pool, self->number);
+        const int32_t done = work(self->pool, self->number);
+        if (done) ADD(self->pool->unfinished, -done);
     }
     return NULL;
 }
@@ -146,14 +150,16 @@ void npu_pool_revive(npu_pool *pool) {
     if (pool->process != getpid()) start(pool);
 }
 
+/* The owner keeps the first task, and its own count, to spare trips between the caches. */
 void npu_pool_run(npu_pool *pool, npu_task *function, const void *job, int32_t tasks) {
     pool->function = function;
     pool->job = job;
     __atomic_store_n(&pool->tasks, tasks, __ATOMIC_RELAXED);
     __atomic_store_n(&pool->unfinished, tasks, __ATOMIC_RELAXED);
-    STORE(pool->unclaimed, UINT64_MAX >> (NPU_MAX_TASKS - tasks));
+    STORE(pool->unclaimed, (UINT64_MAX >> (NPU_MAX_TASKS - tasks)) - 1);
     rouse(pool);
-    work(pool, 0);
-    for (int32_t polls = 1; LOAD(pool->unfinished); polls = polls % POLLS_BEFORE_YIELD + 1)
+    function(job, 0, 0);
+    const int32_t own = 1 + work(pool, 0);
+    for (int32_t polls = 1; LOAD(pool->unfinished) > own; polls = polls % POLLS_BEFORE_YIELD + 1)
         relax(polls);
 }

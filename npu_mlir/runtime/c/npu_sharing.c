@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Rough cycles. A part must outweigh handing it over, and moving its data between caches. */
-enum { LEAST_PART = 5000, BALANCED_PART = 200000, CHANNEL_GRAIN = 64 };
+enum { LEAST_PART = 3000, BALANCED_PART = 200000, CHANNEL_GRAIN = 64 };
 
 typedef struct {
     const command *c;
