@@ -130,7 +130,7 @@ def measure_peak(precision: str) -> float:
     kernel = "conv_real" if real else "conv_int"
     call = Call(kernel, product, Address(0, half), inputs, range(1), range(outputs))
     plan = npum.encode_plan(Program(2 * half, constants, [], [], [], [call]))
-    (seconds,) = NativeEngine(npum.write(constants, b"", [plan]), {}, {}).profile({}, runs=200)
+    (seconds,) = NativeEngine(npum.write(constants, b"", [plan]), {}, {}).profile({}, runs=4000)
     return float(next(macs_of([call]))[1] / seconds / 1e9)
 
 
