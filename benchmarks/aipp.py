@@ -22,7 +22,7 @@ from npu_mlir.dialects.registry import read_module
 from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.ir.function import Function
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.passes.plan_memory import PlanMemory
+from npu_mlir.passes.memory.plan_memory import PlanMemory
 from npu_mlir.reports.estimate import estimate
 
 SIDE = 224

@@ -16,7 +16,7 @@ HEAVY = {
     *("PIL", "google", "jinja2", "joblib", "networkx", "onnx", "tensorboard", "tflite", "tqdm"),
     *("yaml", "importlib.metadata", "numpy.ma", "numpy.random", "subprocess", "zipfile"),
     *("npu_mlir.cli.commands.run", "npu_mlir.compat", "npu_mlir.data", "npu_mlir.emitters.c"),
-    *("npu_mlir.passes.accuracy", "npu_mlir.passes.camera", "npu_mlir.passes.compress"),
+    *("npu_mlir.passes.quantize.recipe", "npu_mlir.passes.camera", "npu_mlir.passes.sparsity"),
     *("npu_mlir.passes.schedule", "npu_mlir.reports.performance", "npu_mlir.runtime.native"),
 }
 

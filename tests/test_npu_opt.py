@@ -12,7 +12,7 @@ from npu_mlir.cli import opt
 from npu_mlir.diagnostics import warn
 from npu_mlir.ir.locations import remark
 from npu_mlir.ir.passes import Pass, Pipeline, parse_pipeline
-from npu_mlir.passes.registry import PASSES, find_pass
+from npu_mlir.passes.pipeline.registry import PASSES, find_pass
 
 SOURCE = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
   // EXPECTATIONS

@@ -17,7 +17,7 @@ from PIL import Image
 import npu_mlir
 from npu_mlir.cli import npuc, opt, translate
 from npu_mlir.cli.operator_table import operators_page
-from npu_mlir.passes.options import Options
+from npu_mlir.passes.pipeline.options import Options
 
 ROOT = Path(__file__).parents[1]
 TOOLS = {"npuc": npuc.main, "npu-opt": opt.main, "npu-translate": translate.main}

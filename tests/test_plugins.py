@@ -21,8 +21,8 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import Constant
 from npu_mlir.ir.passes import Pass, parse_pipeline, spell_pipeline
 from npu_mlir.ir.text import print_module
-from npu_mlir.passes.pipelines import Compile
-from npu_mlir.passes.registry import find_pass
+from npu_mlir.passes.pipeline.pipelines import Compile
+from npu_mlir.passes.pipeline.registry import find_pass
 from npu_mlir.testing import check_numerics, random_inputs, random_module
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "plugin"

@@ -20,7 +20,7 @@ from npu_mlir.ir.op import Op, TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Shape, Type, Value
-from npu_mlir.passes.pipelines import Lower
+from npu_mlir.passes.pipeline.pipelines import Lower
 from npu_mlir.passes.schedule.assign_engines import casts_an_end
 
 # These look at one op at a time, so they can work around a hole in the graph.

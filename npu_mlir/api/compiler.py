@@ -19,8 +19,8 @@ from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Shape
-from npu_mlir.passes.options import Options
-from npu_mlir.passes.pipelines import Compile
+from npu_mlir.passes.pipeline.options import Options
+from npu_mlir.passes.pipeline.pipelines import Compile
 from npu_mlir.targets import load_target
 
 Inputs = Mapping[str, Sequence[int] | None] | Sequence[str]

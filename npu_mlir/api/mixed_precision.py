@@ -14,8 +14,8 @@ from npu_mlir.diagnostics import CompileError, note, silenced
 from npu_mlir.dialects import tf
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.passes.per_layer import layer_bits
-from npu_mlir.passes.pipelines import Compile
+from npu_mlir.passes.pipeline.per_layer import layer_bits
+from npu_mlir.passes.pipeline.pipelines import Compile
 
 Raised = dict[str, str]
 

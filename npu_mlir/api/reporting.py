@@ -12,7 +12,7 @@ from npu_mlir.api.model import Model, load
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.files import StrPath, write_files
 from npu_mlir.ir.function import Function
-from npu_mlir.passes.pipelines import Simplify
+from npu_mlir.passes.pipeline.pipelines import Simplify
 from npu_mlir.reports.performance import Performance
 from npu_mlir.reports.picture import draw, picture_format
 from npu_mlir.runtime.npum import is_model_file

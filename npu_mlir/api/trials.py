@@ -16,10 +16,10 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import Constant
 from npu_mlir.ir.passes import Pass
-from npu_mlir.passes.accuracy.round_weights import RoundWeights
-from npu_mlir.passes.per_layer import BITS, LayerSettings, layer_bits
-from npu_mlir.passes.pipelines import Compile, Simplify
-from npu_mlir.passes.strip_quant import StripQuant
+from npu_mlir.passes.pipeline.per_layer import BITS, LayerSettings, layer_bits
+from npu_mlir.passes.pipeline.pipelines import Compile, Simplify
+from npu_mlir.passes.quantize.round_weights import RoundWeights
+from npu_mlir.passes.quantize.strip_quant import StripQuant
 
 _CHANGING_CHANNELS = ("permute-channels", "prune-2of4", "equalize")
 _SPLIT = "/split"

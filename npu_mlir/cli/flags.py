@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from npu_mlir.cli.outputs import kind_named
 from npu_mlir.diagnostics import warn
-from npu_mlir.passes.options import Options
+from npu_mlir.passes.pipeline.options import Options
 
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 _SHORT_FLAGS = {"ram_limit": ("--ram",)}

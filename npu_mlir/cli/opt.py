@@ -34,7 +34,7 @@ from npu_mlir.dialects.registry import (
 from npu_mlir.files import write_files
 from npu_mlir.ir.passes import Pass, parse_pipeline, spell_pipeline
 from npu_mlir.ir.text import Reader, module_files, print_module
-from npu_mlir.passes.registry import PASSES, find_pass
+from npu_mlir.passes.pipeline.registry import PASSES, find_pass
 
 SEPARATOR = "// -----"
 _ANCHOR = re.compile(r"\s*(?:builtin\.module|func\.func)\((.*)\)\s*", re.DOTALL)

@@ -11,7 +11,7 @@ from npu_mlir.dialects.registry import DIALECTS
 from npu_mlir.ir.fields import REQUIRED, OperandField, PropertyField
 from npu_mlir.ir.op import Op
 from npu_mlir.ir.passes import Pass
-from npu_mlir.passes.registry import OWN_PASSES, PASSES, find_pass
+from npu_mlir.passes.pipeline.registry import OWN_PASSES, PASSES, find_pass
 
 _NOTICE = "`make docs` writes this page from the code."
 

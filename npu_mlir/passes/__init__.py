@@ -1,1 +1,1 @@
-"""The passes, one a file, and the named pipelines."""
+"""The passes, one a file, in a folder for each stage of the pipeline."""

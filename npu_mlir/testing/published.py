@@ -6,7 +6,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.ir.function import Function
-from npu_mlir.passes.pipelines import Compile
+from npu_mlir.passes.pipeline.pipelines import Compile
 from npu_mlir.testing.networks import network
 
 

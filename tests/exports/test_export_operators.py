@@ -11,7 +11,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.types import F32, I32, U8, Type
-from npu_mlir.passes.expand_for_tflite import ExpandForTflite
+from npu_mlir.passes.export.expand_for_tflite import ExpandForTflite
 from npu_mlir.testing import random_inputs
 
 IMAGE = Type((1, 6, 7, 4), F32)

@@ -14,7 +14,7 @@ from npu_mlir import CompileError
 from npu_mlir.api.compiler import prepare
 from npu_mlir.api.trials import Trials
 from npu_mlir.cli import npuc
-from npu_mlir.passes.calibrate import Calibrate
+from npu_mlir.passes.quantize.calibrate import Calibrate
 from npu_mlir.testing import random_inputs, random_module
 
 EXAMPLE = Path(__file__).parents[2] / "examples/fashion_mnist"

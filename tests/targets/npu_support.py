@@ -10,7 +10,7 @@ from npu_mlir.codegen.checker import check_program
 from npu_mlir.codegen.program import generate
 from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.ir.function import Function
-from npu_mlir.passes.pipelines import Compile
+from npu_mlir.passes.pipeline.pipelines import Compile
 from npu_mlir.targets import target_of
 
 TINY = str(Path(__file__).with_name("tiny_npu.toml"))

@@ -12,7 +12,7 @@ from npu_mlir.cli.npuc import main
 from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.ir.function import Function
 from npu_mlir.numerics.reach import Reach
-from npu_mlir.passes.plan_memory import PlanMemory
+from npu_mlir.passes.memory.plan_memory import PlanMemory
 from npu_mlir.passes.schedule.assign_engines import AssignEngines
 from npu_mlir.passes.schedule.levels import LEVELS
 from npu_mlir.passes.schedule.schedule import Schedule

@@ -7,8 +7,8 @@ from npu_mlir.compat.amct.simple_config import read_simple_config
 from npu_mlir.compat.ge.side_files import read_compression, read_fusion_switches
 from npu_mlir.compat.gxnpuc.config import read_config as read_yaml
 from npu_mlir.data.record_file import read_record
-from npu_mlir.passes.calibration_table import read_table
 from npu_mlir.passes.camera.config import read_config as read_aipp
+from npu_mlir.passes.quantize.calibration_table import read_table
 from npu_mlir.targets import load_target
 
 TESTS = Path(__file__).parents[1]

@@ -13,7 +13,7 @@ from support import need_program
 import npu_mlir
 from npu_mlir.codegen.program import generate
 from npu_mlir.ir.function import Function
-from npu_mlir.passes.ram.fuse_in_cache import FuseInCache
+from npu_mlir.passes.memory.fuse_in_cache import FuseInCache
 from npu_mlir.runtime import npum, sources
 from npu_mlir.runtime.commands import Repeat, calls
 from npu_mlir.runtime.native import NativeEngine

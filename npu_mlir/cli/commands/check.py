@@ -8,7 +8,7 @@ import argparse
 from npu_mlir import api
 from npu_mlir.cli.flags import add_compile_flags, compile_arguments
 from npu_mlir.cli.models import require_source
-from npu_mlir.passes.options import Options
+from npu_mlir.passes.pipeline.options import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

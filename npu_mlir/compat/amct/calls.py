@@ -27,8 +27,8 @@ from npu_mlir.frontends.tensorflow.graph import TensorFlowGraph
 from npu_mlir.frontends.tensorflow.nodes import read_nodes
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Shape, shape_of
-from npu_mlir.passes.pipelines import Simplify
-from npu_mlir.passes.record.apply_record import RecordInputs, RecordWeights
+from npu_mlir.passes.pipeline.pipelines import Simplify
+from npu_mlir.passes.quantize.apply_record import RecordInputs, RecordWeights
 
 Shapes = Mapping[str, Shape] | None
 

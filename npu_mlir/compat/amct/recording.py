@@ -16,9 +16,13 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.numerics.ascend import min_max_scales
 from npu_mlir.numerics.histogram import Extremes
 from npu_mlir.numerics.quantization import Quant
-from npu_mlir.passes.accuracy.gather import gather, samples_for
-from npu_mlir.passes.pipelines import Simplify
-from npu_mlir.passes.record.apply_record import RecordInputs, quantizable_layers, recorded_products
+from npu_mlir.passes.pipeline.pipelines import Simplify
+from npu_mlir.passes.quantize.apply_record import (
+    RecordInputs,
+    quantizable_layers,
+    recorded_products,
+)
+from npu_mlir.passes.quantize.gather import gather, samples_for
 
 Configs = Mapping[str, LayerConfig]
 

@@ -15,7 +15,7 @@ from npu_mlir.ir.types import I8, Value, shape_of
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.passes.camera.affine import channel_affine
 from npu_mlir.passes.camera.inputs import CameraInput, InputSource, camera_inputs
-from npu_mlir.passes.per_layer import PerLayer, layer_bits
+from npu_mlir.passes.pipeline.per_layer import PerLayer, layer_bits
 
 
 @dataclass(frozen=True)

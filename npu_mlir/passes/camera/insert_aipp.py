@@ -17,8 +17,8 @@ from npu_mlir.ir.types import F32, Value, type_of
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.passes.camera.affine import channel_affine
 from npu_mlir.passes.camera.inputs import CameraInput, InputSource, camera_inputs
-from npu_mlir.passes.canonicalize import Canonicalize
-from npu_mlir.passes.sink_transposes import SinkTransposes
+from npu_mlir.passes.simplify.canonicalize import Canonicalize
+from npu_mlir.passes.simplify.sink_transposes import SinkTransposes
 from npu_mlir.targets import load_target
 
 MISMATCH = 4  # ranges that differ by this factor come from different normalizations

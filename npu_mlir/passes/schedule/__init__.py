@@ -1,1 +1,1 @@
-"""The passes that fit a model to an NPU: its number formats, engines, tiles and buffers."""
+"""The passes that fit a model to an NPU: its engines, tiles and buffers."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from npu_mlir.codegen.tiling.search import Space
-from npu_mlir.passes.schedule.keeping import ORDERS
+from npu_mlir.passes.schedule.on_chip import ORDERS
 
 # The O levels accept a cycle of latency to save nine cycles of main memory's time.
 USUAL_WEIGHT = 0.9

@@ -17,7 +17,7 @@ from npu_mlir.dialects.npu import placement, schedule
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import type_of
-from npu_mlir.passes.schedule import keeping
+from npu_mlir.passes.schedule import on_chip
 from npu_mlir.passes.schedule.assign_engines import report_fallbacks
 from npu_mlir.passes.schedule.levels import LEVELS
 from npu_mlir.runtime.commands import Address
@@ -50,9 +50,9 @@ class Schedule(Pass):
         weight = self.balance_factor / 100 if self.opt == "balance" else level.weight
         ops = self._ops_that_fit(function, target, npu)
 
-        wanted = keeping.candidates(function, target.alignment)
-        orders = keeping.ORDERS[: level.keep_orders]
-        choices = [keeping.keep(sorted(wanted, key=key), npu.shared_bytes) for key in orders]
+        wanted = on_chip.candidates(function, target.alignment)
+        orders = on_chip.ORDERS[: level.keep_orders]
+        choices = [on_chip.keep(sorted(wanted, key=key), npu.shared_bytes) for key in orders]
         plans = [(kept, [_job(op, kept) for op in ops]) for kept in choices or [{}]]
         finalists = self._search((job for _, jobs in plans for job in jobs), target, npu)
         best = {

@@ -1,1 +1,1 @@
-"""The rewrites that `canonicalize` is made of, and which other passes borrow."""
+"""Passes that tidy an imported graph, and the patterns that they are made of."""

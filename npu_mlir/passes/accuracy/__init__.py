@@ -1,1 +1,0 @@
-"""Statistics from sample data, and the passes that use them to keep a model accurate."""

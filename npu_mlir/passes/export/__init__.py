@@ -1,0 +1,1 @@
+"""Passes that make a graph legal for another runtime."""

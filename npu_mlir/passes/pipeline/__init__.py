@@ -1,0 +1,1 @@
+"""The compile pipeline: its stages, its options, and every pass by name."""

@@ -1,0 +1,75 @@
+"""Options that conflict are refused, and those that have no effect say so."""
+
+from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.passes.pipeline.options import Options
+from npu_mlir.targets import load_target
+
+
+def check_options(options: Options) -> None:
+    _refuse_conflicts(options)
+    _warn_of_idle_options(options)
+
+
+def _given(options: Options, *names: str) -> list[str]:
+    """Those of the options that are not at their defaults."""
+    pairs = ((name, getattr(options, name), getattr(Options, name)) for name in names)
+    return [
+        name
+        for name, value, usual in pairs
+        if (value is not None if usual is None else value != usual)
+    ]
+
+
+def _refuse_conflicts(o: Options) -> None:
+    def conflict(first: str, second: str) -> CompileError:
+        return CompileError(f"{first} conflicts with {second}; drop one of them")
+
+    precision = f"precision {o.precision}"
+    if o.record is not None:
+        if others := _given(o, "calibration", "calibration_table", "layer_precision", "integer_io"):
+            raise conflict("record", others[0])
+        if o.precision not in (None, "int8"):
+            raise conflict("record", precision)
+    if o.weight_bits is not None and o.sparsity != "off":
+        raise conflict("sparsity", "weight_bits")
+    if o.weight_bits is not None and o.precision in ("int8", "int16"):
+        raise CompileError(f"weight_bits conflicts with {precision}; use fp32 or fp16")
+    if o.integer_io and o.stays_float:
+        raise conflict("integer_io", precision)
+    if o.sparsity == "prune" and o.calibration is None:
+        raise CompileError("sparsity 'prune' needs samples; give calibration data")
+    if o.layer_precision and not o.has_ranges:
+        raise CompileError("layer_precision needs ranges; give calibration data or a table")
+
+
+def _warn_of_idle_options(o: Options) -> None:
+    def idle(reason: str, *names: str) -> None:
+        for name in _given(o, *names):
+            warn(f"{name} has no effect {reason}")
+
+    target = load_target(o.target)
+    if o.calibration is None or o.stays_float:
+        names = ("estimator", "layer_estimator", "equalize", "weight_rounding")
+        asked = [name for name in names if getattr(o, name) not in (False, "nearest")]
+        asked += ["effort"] if o.effort == "high" and o.sparsity != "prune" else []
+        idle("unless calibration data quantizes the model", *asked)
+    if o.stays_float and o.sparsity != "prune":
+        idle(f"with precision {o.precision}", "calibration", "calibration_table")
+    if o.sparsity != "prune":
+        idle("without sparsity 'prune'", "dense_share")
+    if o.weight_bits is None:
+        idle("without weight_bits", "weight_coding", "compress_layers")
+    if (o.precision or target.float_type) != "fp16":
+        idle("unless the model is fp16", "keep_fp32")
+    if o.enable_first_layer_quantization and not o.reads_camera:
+        idle("without aipp or input_source", "enable_first_layer_quantization")
+    if o.opt != "balance":
+        idle(f"with opt '{o.opt}'; use opt 'balance'", "balance_factor")
+    if target.npu is not None:
+        idle("on a target with an NPU", "views", "in_place", "overlap", "roll_rows")
+        return
+    idle("on a target without an NPU", "balance_factor", "cores", "cpu_fallback", "small_channel")
+    if o.calibration is None:
+        idle("without calibration data or an NPU", "jobs")
+    if o.opt not in ("O0", "O2", "size"):
+        warn(f"opt '{o.opt}' is the same as O2 on this target")

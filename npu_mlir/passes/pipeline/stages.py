@@ -1,0 +1,158 @@
+"""The parts of the `compile` pipeline, each as the passes that some options call for.
+
+A pass that most compiles go without is imported where it is chosen, to keep the start short.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING
+
+from npu_mlir.ir.passes import Pass
+from npu_mlir.passes.memory.fuse_in_cache import FuseInCache
+from npu_mlir.passes.memory.in_place import InPlace
+from npu_mlir.passes.memory.make_views import MakeViews
+from npu_mlir.passes.memory.order_ops import OrderOps
+from npu_mlir.passes.memory.plan_memory import PlanMemory
+from npu_mlir.passes.pipeline.options import Options
+from npu_mlir.targets import load_target
+
+if TYPE_CHECKING:
+    from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
+
+
+def with_record(o: Options, simplify: Pass) -> list[Pass]:
+    """A record describes the source's own layers, so nothing may rescale them first."""
+    if o.record is None:
+        return [simplify]
+    from npu_mlir.passes.quantize.apply_record import RecordInputs, RecordWeights
+
+    return [RecordInputs(o.record), simplify, RecordWeights(o.record)]
+
+
+def pruning(o: Options) -> Iterator[Pass]:
+    if o.sparsity == "prune":
+        from npu_mlir.passes.sparsity.permute_channels import PermuteChannels
+        from npu_mlir.passes.sparsity.prune_2of4 import Prune2of4
+
+        views = {"quick": 1, "normal": 4, "high": 8}[o.effort]
+        yield PermuteChannels(o.calibration, o.dense_share)
+        yield Prune2of4(o.calibration, o.dense_share, views)
+
+
+def quantization(o: Options) -> list[Pass]:
+    if o.stays_float or not (o.has_ranges or o.integer_io):
+        return []
+    from npu_mlir.passes.quantize.recipe import Quantize
+
+    known = load_target(o.target).vector_precisions
+    recipe = Quantize(
+        o.calibration,
+        o.calibration_table,
+        "fp32" if o.precision in ("fp32", "fp16") else o.precision or "int8",
+        o.layer_precision,
+        o.integer_io,
+        o.effort,
+        o.estimator,
+        o.layer_estimator,
+        o.equalize,
+        o.weight_rounding,
+        o.reads_camera,
+        o.jobs,
+        wide="int16" in known or "int8" not in known,
+        float_ends=o.cpu_fallback or "fp32" in known,
+    )
+    return list(recipe.stages())
+
+
+def with_camera_inputs(o: Options, stages: list[Pass]) -> list[Pass]:
+    """The inputs change only after the passes that run calibration data through them."""
+    if not o.reads_camera:
+        return stages
+    from npu_mlir.passes.camera.fold_normalization import FoldNormalization
+    from npu_mlir.passes.camera.insert_aipp import InsertAipp
+    from npu_mlir.passes.quantize.calibrate import Calibrate
+    from npu_mlir.passes.quantize.insert_quant import InsertQuant
+
+    fuses = o.precision in (None, "int8") and not first_layer(o).missing_conditions()
+    if o.has_ranges and fuses:  # as late as can be, so that a table of the plain model fits
+        first = next(i for i, s in enumerate(stages) if isinstance(s, Calibrate | InsertQuant))
+        fold = FoldNormalization(o.aipp, o.input_source, o.layer_precision, o.calibration is None)
+        stages = [*stages[:first], fold, *stages[first:]]
+    return [*stages, InsertAipp(o.aipp, o.input_source, o.target, own_scales=not o.has_ranges)]
+
+
+def first_layer(o: Options) -> "FuseFirstLayer":
+    from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
+
+    enable = o.enable_first_layer_quantization
+    return FuseFirstLayer(o.target, enable, o.small_channel, o.integer_io)
+
+
+def arithmetic(o: Options) -> Iterator[Pass]:
+    """What the target and the precision ask of the lowered ops."""
+    if load_target(o.target).rounding == "float32":
+        from npu_mlir.passes.lower.round_by_floats import RoundByFloats
+
+        yield RoundByFloats()
+    if o.reads_camera:
+        yield first_layer(o)
+    if o.integer_io or o.precision in ("int8", "int16"):
+        from npu_mlir.passes.quantize.check_precision import CheckPrecision
+
+        yield CheckPrecision(o.integer_io, o.layer_precision)
+
+
+def storage(o: Options) -> Iterator[Pass]:
+    if o.weight_bits is not None:
+        from npu_mlir.passes.lower.compress_weights import CompressWeights
+
+        yield CompressWeights(o.weight_bits, o.weight_coding, o.compress_layers)
+    if o.io_type is not None:
+        from npu_mlir.passes.lower.set_io_type import SetIoType
+
+        yield SetIoType(o.io_type)
+    if o.precision == "fp16":
+        from npu_mlir.passes.lower.to_fp16 import ToFp16
+
+        yield ToFp16(o.keep_fp32)
+    elif o.precision is None and load_target(o.target).float_type != "fp32":
+        from npu_mlir.passes.lower.use_float_type import UseFloatType
+
+        yield UseFloatType(o.target, o.keep_fp32)
+    if o.sparsity != "off":
+        from npu_mlir.passes.sparsity.pack_sparse import PackSparse
+
+        yield PackSparse()
+
+
+def memory(o: Options) -> Iterator[Pass]:
+    """An NPU moves tiles of whole tensors, so only a CPU gets views and rolling rows."""
+    saves = o.reuse_memory and o.opt != "O0"
+    shares = saves and not load_target(o.target).npu
+    squeezes = o.opt == "size" or o.ram_limit is not None
+    if saves and o.order_ops:
+        yield OrderOps()
+    if shares and squeezes and (o.roll_rows or o.overlap):
+        from npu_mlir.passes.memory.roll_rows import RollRows
+
+        limit = None if o.opt == "size" else o.ram_limit
+        longest = RollRows.longest if o.roll_rows else 1
+        yield RollRows(o.target, limit, longest, o.overlap, o.views, o.in_place, o.keep_input)
+    if shares and not squeezes and o.opt != "O1" and load_target(o.target).is_vector:
+        yield FuseInCache()
+    if shares and o.views:
+        yield MakeViews()
+    if shares and o.in_place:
+        yield InPlace(o.keep_input)
+    yield PlanMemory(o.target, o.reuse_memory, o.ram_limit, o.keep_input, o.overlap, squeezes)
+
+
+def scheduling(o: Options) -> Iterator[Pass]:
+    if load_target(o.target).npu is not None:
+        from npu_mlir.passes.schedule.assign_engines import AssignEngines
+        from npu_mlir.passes.schedule.schedule import Schedule
+
+        level = "O2" if o.opt == "size" else o.opt
+        jobs = 1 if isinstance(o.jobs, Executor) else o.jobs
+        yield AssignEngines(o.target, o.cpu_fallback, o.small_channel)
+        yield Schedule(level, o.balance_factor, o.cores, jobs, o.cpu_fallback, o.ram_limit)

@@ -1,0 +1,93 @@
+"""The `calibrate` pass."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.dialects import quant, tf
+from npu_mlir.files import write_files
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import names
+from npu_mlir.ir.op import sole_user
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.types import Value, type_of
+from npu_mlir.numerics.estimators import Estimator
+from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer
+from npu_mlir.passes.quantize.calibration_table import format_table
+from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
+from npu_mlir.passes.quantize.softmax_inputs import watch
+
+
+@dataclass(frozen=True)
+class Calibrate(Pass):
+    """Streams `data` through the model, and chooses each tensor's range with `estimator`.
+
+    `layer_estimator` gives other estimators to the tensors that some layers yield, or to inputs.
+    The ranges stay on the function for `insert-quant`, and also go to the file `table` if given.
+    """
+
+    name = "calibrate"
+    data: str | Any
+    table: str | None = None
+    estimator: str = "minmax"
+    layer_estimator: PerLayer = None
+    budget: float | None = None
+    jobs: Jobs = 1
+
+    def run(self, function: Function) -> None:
+        tensors = {v: name for v, name in function.value_names().items() if _needs_range(v)}
+        estimators = self._estimators(tensors)
+        watched = [(value, watch(value, estimators[value].statistic())) for value in tensors]
+        samples = samples_for(function, self.data, self.budget)
+        seen = gather(function, samples, watched, self.jobs, "calibrating")
+        rows = {}
+        for (value, name), watcher in zip(tensors.items(), seen, strict=True):
+            if not np.isfinite([watcher.inner.least, watcher.inner.most]).all():
+                raise CompileError(
+                    "is not finite on the calibration data; check its preprocessing", layer=name
+                )
+            rows[name] = estimators[value].estimate(watcher.inner)
+        for name, value in function.inputs.items():
+            if value in tensors and (span := rows[tensors[value]]).least == span.most == 0:
+                warn(f"input '{name}' is 0 in every calibration sample; give it real values")
+        function.op.attributes[quant.RANGES] = quant.Ranges(tuple(rows.items()))
+        if self.table:
+            write_files({Path(self.table): format_table(rows).encode()})
+
+    def _estimators(self, tensors: Mapping[Value, str]) -> dict[Value, Estimator]:
+        settings = LayerSettings("layer_estimator", self.layer_estimator)
+        parsed = {text: _parse("layer_estimator", text) for text in settings.values.values()}
+        default = _parse("estimator", self.estimator)
+        known = {value: [name, *_layer_names(value)] for value, name in tensors.items()}
+        settings.require_known(dict.fromkeys(name for own in known.values() for name in own))
+        return {v: parsed.get(settings.find(own) or "", default) for v, own in known.items()}
+
+
+def _parse(option: str, text: object) -> Estimator:
+    try:
+        return Estimator.parse(str(text))
+    except ValueError as error:
+        raise CompileError(f"{option} cannot be {text!r}; {error}") from None
+
+
+def _needs_range(value: Value) -> bool:
+    return type_of(value).is_float and type_of(value).size > 0 and not _is_fused(value)
+
+
+def _is_fused(value: Value) -> bool:
+    """Whether only a ReLU or the like sees the value, so that it is never stored."""
+    terms = value.owner.operands if isinstance(value.owner, tf.AddV2) else [value]
+    is_summed = any(isinstance(term.owner, tf.Linear) for term in terms)
+    return is_summed and isinstance(sole_user(value), tf.Clamp)
+
+
+def _layer_names(value: Value) -> list[str]:
+    if not isinstance(op := value.owner, Operation):
+        return []
+    inner = [name for v in op.operands if _is_fused(v) for name in _layer_names(v)]
+    return [*inner, *names(op.location)]

@@ -1,0 +1,132 @@
+"""Streams samples through a model into statistics, in one process or on any executor."""
+
+import copy
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+from npu_mlir.data import Samples, open_samples, progress
+from npu_mlir.data.samples import Sample
+from npu_mlir.diagnostics import CompileError, note
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.types import Value, type_of
+from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.quantize.probe import Probe, Run, make_probe, work
+
+Jobs = int | Executor
+"""A number of threads, or an executor of any kind."""
+
+# Batches never depend on the workers and merge in order, so even float sums come out the same.
+BATCH = 32
+BATCHES_IN_FLIGHT = 16
+FEWEST_SAMPLES = 32
+
+
+class Statistic(Protocol):
+    def add(self, array: Array, sample: int) -> None:
+        """Take in a tensor as it was on the sample of that number."""
+
+    def settle(self) -> None:
+        """Digest whatever `add` has only set aside."""
+
+    def merge(self, other: Self) -> None:
+        """Take in another that has settled."""
+
+
+S = TypeVar("S", bound=Statistic)
+
+
+def samples_for(function: Function, data: Any, budget: float | None = None) -> Samples:
+    """The data, thinned until it costs about `budget` billion multiply-accumulates.
+
+    A model with states needs an unbroken stream, and gets all of it.
+    """
+    types = {name: type_of(value) for name, value in function.inputs.items()}
+    every = open_samples(data, {name: (t.shape, t.dtype) for name, t in types.items()})
+    if budget is None or function.states:
+        return every
+    step = max(len(every) // max(int(budget * 1e9) // work(function), FEWEST_SAMPLES), 1)
+    return Samples(lambda: islice(every, 0, None, step), -(-len(every) // step))
+
+
+def gather(
+    function: Function,
+    samples: Samples,
+    watched: Sequence[tuple[Value, S]],
+    jobs: Jobs = 1,
+    label: str = "measuring",
+) -> list[S]:
+    """Each empty statistic in `watched`, filled with what its tensor holds on all the samples."""
+    if not isinstance(jobs, Executor) and (type(jobs) is not int or jobs < 1):
+        raise CompileError(f"jobs cannot be {jobs!r}; give a number from 1 up, or an Executor")
+    if not watched:
+        return []
+    readers: dict[Value, list[int]] = {}
+    for index, (value, _) in enumerate(watched):
+        readers.setdefault(value, []).append(index)
+    probe = make_probe(function, list(readers), len(samples))
+    job = _Job(probe, list(readers.values()), [empty for _, empty in watched])
+    if function.states and jobs != 1:
+        note(f"{label}: states make the data one stream in time order, so jobs has no effect")
+        jobs = 1
+    totals = copy.deepcopy(job.empty)
+    for parts in _results(job, _batches(progress(samples, label)), jobs):
+        for total, part in zip(totals, parts, strict=True):
+            total.merge(part)
+    return totals
+
+
+_Batch = list[tuple[int, Sample]]
+
+
+@dataclass(frozen=True)
+class _Job(Generic[S]):
+    probe: Probe
+    readers: list[list[int]]
+    empty: list[S]
+
+    def __call__(self, batch: _Batch, run: Run | None = None) -> list[S]:
+        run, statistics = run or self.probe.open(), copy.deepcopy(self.empty)
+        for number, sample in batch:
+
+            def observe(tensor: int, array: Array, number: int = number) -> None:
+                for index in self.readers[tensor]:
+                    statistics[index].add(array, number)
+
+            run(sample, observe)
+        for statistic in statistics:
+            statistic.settle()
+        return statistics
+
+
+def _batches(samples: Iterable[Sample]) -> Iterator[_Batch]:
+    numbered = enumerate(samples)
+    while batch := list(islice(numbered, BATCH)):
+        yield batch
+
+
+def _results(job: _Job[S], batches: Iterator[_Batch], jobs: Jobs) -> Iterator[list[S]]:
+    if isinstance(jobs, Executor):
+        yield from _submitted(job, batches, jobs, BATCHES_IN_FLIGHT)
+    elif jobs > 1:
+        with ThreadPoolExecutor(jobs) as threads:
+            yield from _submitted(job, batches, threads, jobs + 1)
+    else:
+        run = job.probe.open()
+        yield from (job(batch, run) for batch in batches)
+
+
+def _submitted(
+    job: _Job[S], batches: Iterator[_Batch], executor: Executor, limit: int
+) -> Iterator[list[S]]:
+    """Unlike `Executor.map`, this reads no further ahead than `limit`."""
+    pending: deque[Future[list[S]]] = deque()
+    for batch in batches:
+        pending.append(executor.submit(job, batch))
+        if len(pending) >= limit:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

@@ -1,0 +1,94 @@
+"""The `quantize` pipeline: which of the accuracy passes run at each effort."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from npu_mlir.data import Replay
+from npu_mlir.diagnostics import note
+from npu_mlir.ir.passes import Pass, Pipeline
+from npu_mlir.passes.export.expand_for_tflite import ExpandForTflite
+from npu_mlir.passes.pipeline.per_layer import PerLayer
+from npu_mlir.passes.quantize.calibrate import Calibrate
+from npu_mlir.passes.quantize.equalize import Equalize
+from npu_mlir.passes.quantize.gather import Jobs
+from npu_mlir.passes.quantize.insert_quant import InsertQuant
+from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
+from npu_mlir.passes.quantize.round_weights import RoundWeights
+from npu_mlir.passes.quantize.split_inputs import SplitInputs
+
+# Billions of multiply-accumulates for each reading of the data but that for the ranges.
+NORMAL_BUDGET = 150.0
+
+
+@dataclass(frozen=True)
+class Quantize(Pipeline):
+    """From a simplified float model to one with casts. The options are those of `compile`.
+
+    With `keep_inputs`, nothing is put between an input and its first layer, as camera bytes need.
+    `wide` and `float_ends` are those of `insert-quant`.
+    """
+
+    name = "quantize"
+    data: str | Any = None
+    table: str | None = None
+    precision: Literal["int8", "int16", "fp32"] = "int8"
+    layer_precision: PerLayer = None
+    integer_io: bool = False
+    effort: Literal["quick", "normal", "high"] = "normal"
+    estimator: str | None = None
+    layer_estimator: PerLayer = None
+    equalize: bool | None = None
+    weight_rounding: Literal["nearest", "bias", "compensate"] | None = None
+    keep_inputs: bool = False
+    jobs: Jobs = 1
+    wide: bool = True
+    float_ends: bool = True
+
+    def stages(self) -> Iterator[Pass]:
+        if self.integer_io and self.precision == "int8":
+            yield ExpandForTflite()
+        yield PrepareSoftmax(self.integer_io)
+        if self.data is not None:
+            yield from self._from_data(Replay(self.data))
+        elif self.table is not None and self.effort != "quick":
+            note(
+                f"{self.table} holds only ranges, so equalization, compensated rounding and bias "
+                "correction are off; give calibration data to have them"
+            )
+        table = self.table if self.data is None else None
+        yield InsertQuant(
+            table, self.precision, self.integer_io, self.wide, self.layer_precision, self.float_ends
+        )
+
+    def _from_data(self, data: Replay) -> Iterator[Pass]:
+        is_quick, is_high = self.effort == "quick", self.effort == "high"
+        budget = None if is_high else NORMAL_BUDGET
+        estimator = self.estimator or ("minmax" if is_quick else "mse:4")
+        calibrate = Calibrate(data, self.table, estimator, self.layer_estimator, jobs=self.jobs)
+        equalizes = not is_quick if self.equalize is None else self.equalize
+        if equalizes:
+            if self.table:  # it must fit the model as a later compile will find it
+                yield calibrate
+            precision: Literal["int8", "int16"] = "int16" if self.precision == "int16" else "int8"
+            yield Equalize(
+                data, precision, self.integer_io, self.keep_inputs, budget=budget, jobs=self.jobs
+            )
+            calibrate = replace(calibrate, table=None)
+        yield calibrate
+        if equalizes and self.precision == "int8" and not (self.integer_io or self.keep_inputs):
+            yield SplitInputs(
+                data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs
+            )
+        rounding = self.weight_rounding or ("nearest" if is_quick else "compensate")
+        if rounding != "nearest":
+            weights = RoundWeights(
+                data,
+                rounding == "compensate",
+                precision=self.precision,
+                layer_precision=self.layer_precision,
+                budget=budget,
+                jobs=self.jobs,
+                exact_inputs=self.keep_inputs,
+            )
+            yield replace(weights, rows=32768, widest=2400, tries=64) if is_high else weights

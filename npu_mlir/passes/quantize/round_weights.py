@@ -1,0 +1,118 @@
+"""The `round-weights` pass."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from npu_mlir.dialects import quant, tf
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.op import TensorOp, constant_value, sole_user
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.rewrite import erase_dead
+from npu_mlir.ir.types import Value
+from npu_mlir.numerics.moments import Moments
+from npu_mlir.numerics.quantization import Quant
+from npu_mlir.numerics.rounding import round_compensating
+from npu_mlir.numerics.weights import weight_type
+from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
+from npu_mlir.passes.quantize.gather import Jobs, samples_for
+from npu_mlir.passes.quantize.moments import float_layers, input_moments
+from npu_mlir.passes.quantize.probe import has_casts
+from npu_mlir.passes.quantize.quant_plan import exact_head
+
+WEIGHTS_TRIED = 1 << 18  # small layers can afford to try more scales
+
+
+@dataclass(frozen=True)
+class RoundWeights(Pass):
+    """Rounds float weights to int8 for the least error in each layer's output on `data`.
+
+    With `compensate`, each rounding makes up for those before it, within blocks of `widest` inputs
+    and from `rows` windows, and up to `tries` scales compete. With `correct_bias`, the mean of the
+    error that is left comes off the bias, and after `calibrate` that of the rounded input too.
+    `exact_inputs` says that inputs, moved or normalized, are never rounded, as with camera bytes.
+    Zeros stay zeros, so a sparse layer stays sparse.
+    Transposed convolutions, layers in fp32 and models with quantized tensors are left alone.
+    """
+
+    name = "round-weights"
+    changes_numbers = True
+    data: str | Any
+    compensate: bool = True
+    correct_bias: bool = True
+    rows: int = 8192
+    widest: int = 600
+    tries: int = 16
+    precision: Literal["int8", "int16", "fp32"] = "int8"
+    layer_precision: PerLayer = None
+    budget: float | None = None
+    jobs: Jobs = 1
+    exact_inputs: bool = False
+
+    def run(self, function: Function) -> None:
+        if has_casts(function):
+            return
+        pinned, default = layer_bits(function, self.layer_precision), BITS[self.precision]
+        layers = [
+            op
+            for op in float_layers(function)
+            if pinned.get(op, default) < BITS["fp32"]
+            and (op.bias is None or constant_value(op.bias) is not None)
+        ]
+        samples = samples_for(function, self.data, self.budget)
+        widest = self.widest if self.compensate else 1
+        narrow = [op for op in layers if pinned.get(op, default) == BITS["int8"]]
+        if self.exact_inputs:
+            head = exact_head(function, ())
+            narrow = [op for op in narrow if op.input not in head]
+        types = _input_types(function, narrow) if self.correct_bias else {}
+        moments = input_moments(function, samples, layers, self.rows, widest, self.jobs, types)
+        sharing: dict[tuple[Value, int], list[tf.Linear]] = {}
+        for op in layers:
+            sharing.setdefault((op.filter, op.groups), []).append(op)
+        for ops in sharing.values():
+            total = moments.pop(ops[0])
+            for op in ops[1:]:
+                total.merge(moments.pop(op))
+            if np.isfinite(total.second).all():
+                self._round(ops, total)
+        erase_dead(function.walk())
+
+    def _round(self, ops: list[tf.Linear], moments: Moments) -> None:
+        source = ops[0].filter.owner
+        assert isinstance(source, tf.Const)
+        weights, element = source.value, weight_type(source.value)
+        if self.compensate:
+            tries = max(min(WEIGHTS_TRIED * self.tries // 16 // weights.size, self.tries), 1)
+            steps, scales = round_compensating(weights, np.array(element.scales), moments, tries)
+            element = Quant.of(element.dtype, scales, 0, weights.ndim - 1)
+        else:
+            steps = element.quantize(weights)
+        b = tf.Builder(source)  # unnamed, so that the calibrated tensors keep their names
+        filter = b.dequantize(b.constant(steps, element))
+        rounded = element.dequantize(steps)
+        drift = moments.mean_output(rounded - weights) + moments.mean_rounding_error(rounded)
+        for op in ops:
+            op.operands[1] = filter
+            if self.correct_bias:
+                bias = quant.real_constant(op.bias)
+                corrected = tf.Builder(op).constant(-drift if bias is None else bias - drift)
+                op.operands = [op.input, filter, corrected]
+
+
+def _input_types(function: Function, layers: list[tf.Linear]) -> dict[tf.Linear, Quant]:
+    """The int8 types that `insert-quant` will give to these layers' inputs, where that is plain."""
+    if not isinstance(recorded := function.op.attributes.get(quant.RANGES), quant.Ranges):
+        return {}
+    ranges, names = dict(recorded.data), function.value_names()
+    spans = {op: ranges.get(names.get(op.input, "")) for op in layers if _has_own_type(op.input)}
+    return {op: Quant.covering(span.low, span.high, "int8") for op, span in spans.items() if span}
+
+
+def _has_own_type(value: Value) -> bool:
+    """A copy of some of a shared tensor's values keeps that tensor's type instead."""
+    op = value.owner
+    if not isinstance(op, TensorOp) or not op.keeps_values or len(op.data_operands) > 1:
+        return True
+    return sole_user(op.operands[0]) is not None and _has_own_type(op.operands[0])

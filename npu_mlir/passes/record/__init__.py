@@ -1,1 +1,0 @@
-"""Quantization by the scales of an AMCT record file."""

@@ -1,0 +1,1 @@
+"""2:4 sparsity: which weights go, and how the rest are stored."""
