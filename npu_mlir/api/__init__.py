@@ -3,7 +3,8 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from npu_mlir.api.compiler import compile, import_model
+from npu_mlir.api.compiler import compile
+from npu_mlir.api.importing import import_model
 from npu_mlir.api.model import Model, load
 
 if TYPE_CHECKING:
