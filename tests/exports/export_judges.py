@@ -9,7 +9,9 @@ import numpy as np
 from support import need
 
 import npu_mlir
+from npu_mlir.dialects import tf
 from npu_mlir.frontends.tflite.schema import read_model
+from npu_mlir.ir.function import Function
 from npu_mlir.testing import random_inputs, random_module
 
 
@@ -23,6 +25,22 @@ def tflite_micro(path):
             engine.set_input(array, index)
         engine.invoke()
         return [engine.get_output(index).copy() for index in range(count)]
+
+    return run
+
+
+def litert(path, resolver="AUTO"):
+    """LiteRT with XNNPACK, or with the kernels that `resolver` names."""
+    lite = need("ai_edge_litert.interpreter")
+    kernels = lite.OpResolverType[resolver]
+    engine = lite.Interpreter(str(path), experimental_op_resolver_type=kernels)
+    engine.allocate_tensors()
+
+    def run(inputs):
+        for end, array in zip(engine.get_input_details(), inputs, strict=True):
+            engine.set_tensor(end["index"], array)
+        engine.invoke()
+        return [engine.get_tensor(end["index"]) for end in engine.get_output_details()]
 
     return run
 
@@ -55,6 +73,20 @@ JUDGES = {"tflite": tflite_micro, "onnx": onnx_runtime, "tosa": tosa_reference}
 def random_model(seed, layers=8, kinds=(), **options):
     module = random_module(seed, layers, kinds, size=8)
     return npu_mlir.compile(module, calibration=random_inputs(module, 6), effort="quick", **options)
+
+
+def extreme_model(seed, layers=6, kinds=(), **options):
+    """A random model with dead layers and channels, and with huge and tiny constants and inputs."""
+    module, rng = random_module(seed, layers, kinds, size=6), np.random.default_rng(seed)
+    for op in list(Function.main(module).walk()):
+        if isinstance(op, tf.Const) and op.type.is_float and rng.random() < 0.4:
+            some = rng.random(op.type.shape[-1:]) < rng.choice([0.3, 1])
+            gain, offset = rng.choice([0, 1e-9, 1e-4, 1, 1e4]), rng.choice([0, 0, -50, -1e9])
+            value = np.where(some, op.value * gain + offset * (op.type.rank == 1), op.value)
+            op.result.replace_all_uses_with(tf.Builder.before(op).constant(value.astype("f4")))
+    gain, offset = np.float32(rng.choice([(1, 0), (1, 0), (0, 0), (0, 3), (1e-7, 0), (1e4, 0)]))
+    data = [{"x": feed["x"] * gain + offset} for feed in random_inputs(module, 4)]
+    return npu_mlir.compile(module, calibration=data, **{"effort": "quick"} | options)
 
 
 def random_feeds(model, count=3):

@@ -11,7 +11,7 @@ from xdsl.rewriter import Rewriter
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.op import TensorOp, constant_value
+from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value, type_of
@@ -19,6 +19,7 @@ from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.ranges import Range
 from npu_mlir.numerics.weights import holding_bias, weight_type
 from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
+from npu_mlir.passes.quantize import scale_limits
 from npu_mlir.passes.quantize.calibration_table import read_table
 from npu_mlir.passes.quantize.quant_plan import FLOAT_BITS, QuantPlan
 
@@ -30,7 +31,8 @@ class InsertQuant(Pass):
     Ranges come from the file `table`, or else from `calibrate`. Products get int8 weights with a
     scale for each channel, and activations of `precision`. With `wide`, tensors that no product
     reads keep sixteen bits. With `integer_io`, all have `precision`, the model's ends too. Scales
-    that the model has already are kept. `layer_precision` names layers that read other bits.
+    that the model has already are kept, and no other is too fine for TFLite's and TOSA's
+    multipliers. `layer_precision` names layers that read other bits.
     With `float_ends`, ops before the first product and after the last stay in floats.
     """
 
@@ -106,7 +108,8 @@ class _Insertion:
         return self._ranges[name]
 
     def _element(self, value: Value, bits: int) -> Quant:
-        return self._plan.element(self._origin.get(value, value), bits)
+        element = self._plan.element(self._origin.get(value, value), bits)
+        return scale_limits.writable(element, value, self._held)
 
     def _visit(self, block: Block) -> None:
         for op in list(block.ops):
@@ -127,11 +130,13 @@ class _Insertion:
                 if value in signals and type_of(value).is_float:
                     op.operands[index] = self._readable(op, value)
         if isinstance(op, tf.Linear) and bits != FLOAT_BITS:
+            self._bound_bias(op)
             self._quantize_weights(op)
         held = {self._held.get(value) for value in op.data_operands}
         kept = held.pop() if len(held) == 1 and self._plan.keeps_scale(op) else None
         if (element := self._plan.elements.get(op.result)) is not None:
-            self._replace(op.result, self._rounded(op.result, kept or element))
+            element = kept or scale_limits.writable(element, op.result, self._held)
+            self._replace(op.result, self._rounded(op.result, element))
         elif kept is not None:
             self._held[op.result] = kept
 
@@ -148,12 +153,24 @@ class _Insertion:
         is_chained = self._plan.is_integer(origin) and not getattr(
             origin.owner, "moves_data", False
         )
+        if held is not None and (coarser := scale_limits.readable(held, op)) != held:
+            return self._rounded(value, coarser)
         if held is not None or is_chained:
             return value
         known = constant_value(value)
         if known is not None and not self._options.integer_io:
             return value  # the lowering picks a table or sixteen bits
         return self._rounded(value, self._element(value, self._inner_bits))
+
+    def _bound_bias(self, op: tf.Linear) -> None:
+        user = sole_user(op.result)
+        output = self._plan.elements.get(user.result if isinstance(user, tf.Clamp) else op.result)
+        weights, bias = quant.real_constant(op.filter), constant_value(op.bias)
+        if output is None or weights is None or bias is None:
+            return
+        bounded = scale_limits.bounded_bias(bias, weights, self._held[op.input], output)
+        if (bounded != bias).any():
+            op.operands[2] = tf.Builder.before(op).constant(bounded)
 
     def _quantize_weights(self, op: tf.Linear) -> None:
         if (weights := quant.real_constant(op.filter)) is None:

@@ -56,9 +56,10 @@ class QuantPlan:
         self.coarse_states = {} if everything else self._find_coarse_states()
         for state, signals in self.coarse_states.items():
             self._needed -= self._since_products([state, *signals])
-        self._head = set() if everything else exact_head(function, pinned) - self._carried.keys()
-        if not self._float_ends:
-            self._head &= set(function.inputs.values())
+        # A state that holds an input gets a rounded copy, so that the input stays float.
+        self._head = set() if everything else set(function.inputs.values())
+        if self._float_ends:
+            self._head |= exact_head(function, pinned) - self._carried.keys()
         self._wanted: dict[Value, Quant] = {}
         # From the last to the first, so that `wanted` never has to recurse far.
         self.elements = {value: self.wanted(value) for value in reversed(list(self._rounded()))}
