@@ -1,5 +1,7 @@
+import copy
 import logging
 import os
+import pickle
 import subprocess
 import sys
 
@@ -9,13 +11,16 @@ from models import assert_same_bytes, run
 
 import npu_mlir
 from npu_mlir import CompileError
+from npu_mlir.api.model import SizedModel
 from npu_mlir.testing import random_inputs, random_module
 
+COPIERS = [copy.copy, copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))]
 
-def accumulator():
+
+def accumulator(width=2):
     graph = npu_mlir.Graph()
-    total = graph.state("total", (1, 2))
-    following = graph.add(graph.input("x", (1, 2)), total)
+    total = graph.state("total", (1, width))
+    following = graph.add(graph.input("x", (1, width)), total)
     graph.update(total, following)
     graph.output("y", following)
     return graph
@@ -35,6 +40,43 @@ def test_the_model_keeps_its_states_until_reset(engine):
     assert steps == [[[1, 2]], [[2, 4]], [[3, 6]]]
     model.reset()
     assert model.run({"x:0": [[1, 2]]}, engine)["y"].tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+@pytest.mark.parametrize("target", ["host", "ascend310"])
+def test_a_copy_goes_on_from_the_states_of_each_engine_by_itself(copier, target):
+    model, feed = npu_mlir.compile(accumulator(), target), {"x": [[1, 2]]}
+    for engine in ("native", "native", "reference"):
+        model.run(feed, engine)
+    twin = copier(model)
+    for each in (twin, model):
+        assert each.run(feed)["y"].tolist() == [[3, 6]]
+        assert each.run(feed, "reference")["y"].tolist() == [[2, 4]]
+        each.reset()
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+def test_a_copy_keeps_the_attributes_and_emits_the_same(copier):
+    graph, weights = npu_mlir.Graph(), np.random.default_rng(0).normal(size=(16, 8))
+    graph.output("y", graph.dense(graph.input("x", (1, 16)), weights))
+    model = npu_mlir.compile(graph, "ascend310", calibration=weights.T)
+    model.labels = ["cat"]
+    twin = copier(copier(model))
+    twin.labels.append("dog")
+    assert (model.labels, twin.labels, twin.layers) == (["cat"], ["cat", "dog"], model.layers)
+    for kind in ("npum", "c", "mlir", "onnx", "ascend-onnx"):
+        assert twin.files(kind, f"m.{kind}") == model.files(kind, f"m.{kind}")
+
+
+@pytest.mark.parametrize("copier", COPIERS)
+def test_a_model_of_several_sizes_copies(copier):
+    model = SizedModel.of([npu_mlir.compile(accumulator(width)) for width in (2, 3)])
+    model.run(feed := {"x": [[1, 2, 3]]})
+    for each in (copier(model), model):
+        assert each.run(feed)["y"].tolist() == [[2, 4, 6]]
+        assert each.run({"x": [[1, 2]]})["y"].tolist() == [[1, 2]]
+        with pytest.raises(CompileError, match="input 'x' is no array"):
+            each.run({"x": [[1], [1, 2]]})
 
 
 def test_a_state_is_updated_where_it_lies():
@@ -109,6 +151,7 @@ def test_bad_options_are_refused(options, message):
         ({}, "input 'x' is missing"),
         ({"x": np.zeros(2)}, r"has shape \[2\]; give \[1, 2\]"),
         ({"x": [["a", "b"]]}, "give float32"),
+        ({"x": [[1], [1, 2]]}, "input 'x' is no array.*rows of equal length"),
         ({"xx": 0}, "did you mean 'x'"),
         ({"x": [[0, 0]], "total": [[0, 0]]}, "is a state"),
         (np.zeros((1, 2)), "takes a dict"),
@@ -142,14 +185,21 @@ def test_a_failed_write_leaves_the_earlier_files(tmp_path):
 
 
 def test_without_a_c_compiler_the_reference_engine_serves(tmp_path):
-    npu_mlir.compile(accumulator()).save(tmp_path / "m.npum")
-    script = "import npu_mlir; print(npu_mlir.load('m.npum').run({'x': [[1, 2]]})['y'])"
+    model = npu_mlir.compile(accumulator())
+    model.run({"x": [[1, 2]]})
+    (tmp_path / "m.pickle").write_bytes(pickle.dumps(model))
+    script = "import pickle; print(pickle.load(open('m.pickle', 'rb')).run({'x': [[1, 2]]})['y'])"
     environment = os.environ | {"CC": "no-such-compiler", "XDG_CACHE_HOME": str(tmp_path)}
     command = [sys.executable, "-c", script]
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert result.stdout == "[[1. 2.]]\n"
+    assert result.stdout == "[[2. 4.]]\n"
     (line,) = result.stderr.splitlines()
     assert "reference engine" in line and "apt install gcc" in line
+
+
+def test_a_system_without_fork_imports_the_model():
+    script = "import os, npu_mlir.emitters.npum; del os.register_at_fork; import npu_mlir.api.model"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("option", [{"equalize": "no"}, {"views": None}, {"fusions_off": None}])

@@ -245,7 +245,6 @@ def test_bench_and_inspect_describe_a_compiled_model(shell):
         ("npuc run model.pb test.npz -o y.txt", 1, "end the file in .npz"),
         ("npuc run model.pb test.npz -o test.npz", 1, "would overwrite"),
         ("npuc compile model.pb --emit ascend-pb -o ./model.pb", 1, "would overwrite"),
-        ("npuc compile model.onnx --emit onnx", 1, "would overwrite"),
         ("npu-translate model.pb --emit ascend-pb -o model.pb", 1, "would overwrite"),
         ("npuc compile model.pb -o - --emit npum", 2, "npu-translate writes to stdout"),
         ("npuc check any.npum", 1, "compiled already"),

@@ -12,6 +12,7 @@ from npu_mlir.api.mixed_precision import compile_to_goal
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import schedule
+from npu_mlir.files import dry_run
 from npu_mlir.frontends.importer import Problems
 from npu_mlir.ir.fields import ResultElement
 from npu_mlir.ir.function import Function
@@ -42,6 +43,7 @@ class _Hole(Op):
         return [Type(self.shape, self.element)]
 
 
+@dry_run()
 def check(source: Any, target: str | os.PathLike[str] = "host", **options: Any) -> None:
     """Raise one CompileError with all the problems, unless `compile` would succeed."""
     module, pipeline, goal = prepare(source, target, **options)

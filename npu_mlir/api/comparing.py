@@ -14,6 +14,7 @@ from npu_mlir.api.mixed_precision import raise_layers
 from npu_mlir.api.trials import Trials
 from npu_mlir.data import Samples
 from npu_mlir.diagnostics import CompileError, note
+from npu_mlir.files import dry_run
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array
@@ -24,6 +25,7 @@ WORST_SHOWN = 5
 HARMLESS_DB = 100.0
 
 
+@dry_run()
 def compare(
     source: Any,
     data: Any = None,

@@ -12,12 +12,14 @@ from npu_mlir.api.goal import Goal
 from npu_mlir.api.importing import Inputs, import_model
 from npu_mlir.api.model import Model
 from npu_mlir.diagnostics import CompileError, silenced, suggest
+from npu_mlir.files import StrPath, apart, job, mark_input
 from npu_mlir.ir.function import Function
 from npu_mlir.passes.pipeline.options import Options
 from npu_mlir.passes.pipeline.pipelines import Compile
 from npu_mlir.targets import load_target
 
 
+@job()
 def compile(
     source: Any,
     target: str | os.PathLike[str] = "host",
@@ -59,6 +61,8 @@ def prepare(
     """The arguments of `compile`, checked: the imported source and what to do with it."""
     aims = [field.name for field in dataclasses.fields(Goal)]
     goal = Goal(**{name: options.pop(name) for name in aims if name in options})
+    if goal.metric is not None:
+        goal = dataclasses.replace(goal, metric=apart()(goal.metric))
     known = [field.name for field in dataclasses.fields(Options)]
     for name in options.keys() - known:
         raise CompileError(f"there is no option '{name}'; {suggest(name, known + aims)}")
@@ -66,5 +70,14 @@ def prepare(
     pipeline = Compile(target=os.fspath(target), **options)
     with silenced():
         pipeline.expand()  # nor options that conflict for the import
+    mark_input(*_named_inputs(source, pipeline))
     module = import_model(source, inputs, outputs, states, example_inputs)
     return module, pipeline.for_model(Function.main(module)), goal
+
+
+def _named_inputs(source: Any, o: Options) -> list[StrPath]:
+    """These are the user's inputs even where the other options leave them unread."""
+    ranges = o.calibration_table if o.calibration is None else o.calibration
+    return [
+        path for path in (source, ranges, o.record, o.aipp) if isinstance(path, str | os.PathLike)
+    ]

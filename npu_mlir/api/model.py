@@ -1,5 +1,6 @@
 """A compiled model: run it, save it, or emit it in another form."""
 
+import copy
 import os
 import threading
 import weakref
@@ -13,10 +14,11 @@ from numpy.typing import ArrayLike
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir import emitters
+from npu_mlir.api.copying import PicklableModule, native_states
 from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.emitters.npum import StoredModel, serialize
-from npu_mlir.files import StrPath, read_bytes, write_files
+from npu_mlir.files import StrPath, files_in_use, job, read_bytes, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.numerics.quantization import Array
@@ -25,8 +27,17 @@ if TYPE_CHECKING:
     from npu_mlir.runtime.native import NativeEngine
 
 
+# What a copy of a model builds for itself.
+_REBUILT = ("_lock", "_module", "_native", "_reference")
+# The other attributes, and the states of each engine that has run.
+_Pickled = tuple[dict[str, Any], Mapping[str, Mapping[int, Array]]]
+
+
 class Model:
-    """Made by `compile` and `load`. Each engine keeps states of its own."""
+    """Made by `compile` and `load`. Each engine keeps states of its own.
+
+    A copy, or an unpickled model, is independent, and goes on from the states of the original.
+    """
 
     def __init__(
         self, stored: StoredModel, module: ModuleOp | None = None, unlowered: ModuleOp | None = None
@@ -36,7 +47,11 @@ class Model:
         self.inputs, self.outputs, self.states = summary.inputs, summary.outputs, summary.states
         self.layers, self.memory = summary.layers, summary.memory
         self.raised: dict[str, str] = {}  # by a goal for accuracy, as a `layer_precision`
-        self._stored, self._known_module, self._unlowered = stored, module, unlowered
+        self._stored, self._sources = stored, files_in_use()
+        self._loaded_from: Path | None = None
+        self._unlowered = None if unlowered is None else PicklableModule(unlowered)
+        if module is not None:
+            self._module = module
         self._lock = threading.Lock()
         _MODELS.add(self)
 
@@ -76,30 +91,56 @@ class Model:
         return self._stored.content
 
     def save(self, path: StrPath) -> None:
-        write_files({Path(path): self._stored.content})
+        with job(self._sources - {self._loaded_from}):
+            write_files({Path(path): self._stored.content})
 
     def emit(self, kind: str, path: StrPath) -> list[Path]:
         """Write the model in a format of docs/formats.md or docs/exports.md; list the files."""
-        write_files(files := self.files(kind, path))
+        with job(self._sources):
+            write_files(files := self.files(kind, path))
         return list(files)
 
     def files(self, kind: str, path: StrPath) -> dict[Path, bytes]:
         """What `emit` writes."""
-        if kind == "npum" and self._known_module is not None:
+        if kind == "npum" and not (self._stored.plan or self._stored.others):
             return {Path(path): self._stored.content}
-        module = self._unlowered if kind in emitters.FROM_TF_OPS else self._module
-        if module is None:
+        if kind not in emitters.FROM_TF_OPS:
+            return emitters.emit(kind, self._module, Path(path))
+        if self._unlowered is None:
             raise CompileError(f"{kind} needs the source's layers; compile the source, and emit it")
-        return emitters.emit(kind, module, Path(path))
+        return emitters.emit(kind, self._unlowered.module, Path(path))
 
     @property
     def plans(self) -> Sequence["Model"]:
         """A model for each size of input that `run` takes."""
         return [self]
 
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def __getstate__(self) -> _Pickled:
+        with self._lock:
+            own = dict(vars(self))
+            engines = [name for name in ("_reference", "_native") if self.states and own.get(name)]
+            states = {name: copy.deepcopy(self._states_in(name)) for name in engines}
+        return {name: value for name, value in own.items() if name not in _REBUILT}, states
+
+    def __setstate__(self, state: _Pickled) -> None:
+        attributes, states = state
+        vars(self).update(attributes, _lock=threading.Lock())
+        _MODELS.add(self)
+        for engine, arrays in states.items():
+            for index, array in self._states_in(engine).items():
+                array[...] = arrays[index]
+
+    def _states_in(self, engine: str) -> Mapping[int, Array]:
+        if engine == "_native" and (native := self._native):
+            return native_states(native, self._stored, Function.main(self._module))
+        return self._reference._states
+
     @cached_property
     def _module(self) -> ModuleOp:
-        return self._known_module or self._stored.parse()
+        return self._stored.parse()
 
     @cached_property
     def _reference(self) -> Interpreter:
@@ -127,7 +168,7 @@ class Model:
         feed = {}
         for name, values in given.items():
             tensor = self.inputs.get(name) or self.inputs[name := self._input_named(name)]
-            array = np.asarray(values)
+            array = _array(name, values)
             is_ready = array.shape == tensor.shape and array.dtype == tensor.dtype
             feed[name] = array if is_ready else _converted(name, array, tensor)
         if len(feed) < len(self.inputs):
@@ -155,7 +196,8 @@ def _renew_locks() -> None:
         model._lock = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_renew_locks)
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_renew_locks)
 
 
 class SizedModel(Model):
@@ -175,7 +217,7 @@ class SizedModel(Model):
 
     def run(self, inputs: Mapping[str, ArrayLike], *args: Any, **kwargs: Any) -> dict[str, Array]:
         given = inputs.items() if isinstance(inputs, Mapping) else ()
-        shapes = {self._input_named(name): np.shape(values) for name, values in given}
+        shapes = {self._input_named(name): _array(name, values).shape for name, values in given}
         for plan in self._plans:
             if all(plan.inputs[name].shape == shape for name, shape in shapes.items()):
                 return plan.run(inputs, *args, **kwargs)
@@ -194,6 +236,15 @@ class SizedModel(Model):
         return super().files(kind, path)
 
 
+def _array(name: str, values: ArrayLike) -> Array:
+    try:
+        return np.asarray(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise CompileError(
+            f"input '{name}' is no array ({error}); give numbers in rows of equal length"
+        ) from None
+
+
 def _converted(name: str, array: Array, tensor: TensorInfo) -> Array:
     """Any numbers may become floats, but integers must be whole and in range already."""
     if array.shape != tensor.shape:
@@ -210,5 +261,8 @@ def _converted(name: str, array: Array, tensor: TensorInfo) -> Array:
 
 def load(path: StrPath) -> Model:
     """Open a .npum file."""
-    stored = StoredModel.read(read_bytes(path), str(path))
-    return SizedModel(stored) if stored.others else Model(stored)
+    with job():
+        stored = StoredModel.read(read_bytes(path), str(path))
+        model = SizedModel(stored) if stored.others else Model(stored)
+    model._loaded_from = Path(path).absolute()
+    return model

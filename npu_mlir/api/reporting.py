@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.api.compiler import compile, prepare
 from npu_mlir.api.model import Model, load
 from npu_mlir.diagnostics import CompileError, note, suggest
-from npu_mlir.files import StrPath, write_files
+from npu_mlir.files import StrPath, job, mark_input, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.passes.pipeline.pipelines import Simplify
 from npu_mlir.reports.performance import Performance
@@ -23,12 +23,14 @@ LEVELS = get_args(Level)
 _SIGNATURE = {"inputs", "outputs", "states", "example_inputs"}
 
 
+@job()
 def perf(source: Any, *, name: str | None = None, **options: Any) -> Performance:
     """Estimate a `Model`, a .npum file, or a source with the options of `compile`, on its NPU."""
     name = name or (Path(source).name if isinstance(source, str | os.PathLike) else "model")
     return Performance.of(_compiled(source, options)._module, name)
 
 
+@job()
 def visualize(source: Any, path: StrPath, level: Level | None = None, **options: Any) -> None:
     """Draw what `perf` takes, or IR, into an .svg, .png or .dot file.
 
@@ -58,6 +60,7 @@ def _compiled(source: Any, options: dict[str, Any]) -> Model:
             "give the source model instead"
         )
     model = source if isinstance(source, Model) else load(source)
+    mark_input(*model._sources)
     if len(model.plans) > 1:
         shapes = " with ".join(str(list(tensor.shape)) for tensor in model.inputs.values())
         note(f"this is the first of {len(model.plans)} plans, that for {shapes}; see Model.plans")

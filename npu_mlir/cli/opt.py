@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.cli.collector import Collector, Diagnostic
 from npu_mlir.cli.expectations import expects_remarks, mismatches
-from npu_mlir.cli.outputs import STDOUT, kind_named, write_text
+from npu_mlir.cli.outputs import STDOUT, kind_named, spare_stdin, write_text
 from npu_mlir.cli.parser import Parser, load_plugins
 from npu_mlir.cli.pass_runner import SEEDED, PassRunner
 from npu_mlir.cli.reference import PAGES, pass_list
@@ -99,6 +99,8 @@ def _run(args: argparse.Namespace) -> int:
         write_text(f"{listing}\n", args.output)
         return 0
     _require_ir(args.input, args.output)
+    if args.input == STDIN:
+        spare_stdin()
     runner = PassRunner(
         passes,
         _dumped(passes, args.print_ir_before, args.print_ir_before_all),

@@ -1,14 +1,13 @@
 """The paths that `-o` takes, and which emitter each calls for."""
 
 import argparse
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from npu_mlir.cli.shell import write_stdout
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters import EMITTERS
-from npu_mlir.files import write_files
+from npu_mlir.files import mark_input, require_apart, write_files
 
 STDOUT = "-"
 
@@ -34,10 +33,13 @@ def kind_of(path: Path, given: str | None) -> str:
 
 
 def spare_source(source: str, outputs: Iterable[Path]) -> None:
-    """An export may have the very suffix of the model that it is made from."""
-    for path in outputs:
-        if os.path.realpath(path) == os.path.realpath(source):
-            raise CompileError(f"{path}: would overwrite the source; name another file with -o")
+    """Writing would refuse this too, but the commonest slip should not wait for the compile."""
+    require_apart(outputs, [Path(source).absolute()])
+
+
+def spare_stdin() -> None:
+    """The shell may have made it a file, as in `< m.mlir`. Windows has no such path."""
+    mark_input("/dev/stdin")
 
 
 def write_text(text: str, output: str) -> None:

@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import CompileError, silenced
-from npu_mlir.files import write_files
+from npu_mlir.files import job, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, spell_pipeline
 from npu_mlir.ir.rewrite import counting_rewrites
@@ -110,7 +110,7 @@ class PassRunner:
             return
         loads = [word for path in self.loads for word in ("--load", str(Path(path).resolve()))]
         command = shlex.join(["npu-opt", *loads, "-p", spell_pipeline([stage]), "%s"])
-        with suppress(CompileError):  # the crash matters more than a folder that cannot be written
+        with suppress(CompileError), job():  # the crash matters more than a refused file
             write_files({self.reproducer: f"// RUN: {command}\n{print_module(module)}".encode()})
             print(f"note: {stage.name} crashed; {self.reproducer} repeats it", file=sys.stderr)
 

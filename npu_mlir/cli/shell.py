@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from npu_mlir.diagnostics import CompileError, log
+from npu_mlir.files import job
 
 FAILED = 1
 MISUSED = 2
@@ -23,8 +24,9 @@ def exit_status(command: Callable[[], int | None]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a layer's name may be in any script
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with logging_to(logging.StreamHandler(sys.stderr)), _collecting_seldom():
-            status = command()
+        with logging_to(logging.StreamHandler(sys.stderr)), _collecting_seldom(), job() as own:
+            if status := command():
+                own.held.clear()
         sys.stdout.flush()
     except CompileError as error:
         print(f"error: {error}", file=sys.stderr)

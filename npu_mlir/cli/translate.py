@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.cli.flags import add_signature_flags, signature_of
 from npu_mlir.cli.operator_table import operators_page
-from npu_mlir.cli.outputs import STDOUT, kind_of, spare_source, write_text
+from npu_mlir.cli.outputs import STDOUT, kind_of, spare_source, spare_stdin, write_text
 from npu_mlir.cli.parser import Parser, load_plugins
 from npu_mlir.cli.shell import exit_status, write_stdout
 from npu_mlir.diagnostics import CompileError, note
@@ -62,6 +62,8 @@ def _read(args: argparse.Namespace) -> ModuleOp:
     is_ir = source == STDIN or Path(source).suffix.lower() in IR_SUFFIXES
     if signature and (is_ir or is_model_file(source)):
         raise CompileError("IR has its ends already; drop --input, --output and --state")
+    if source == STDIN:
+        spare_stdin()
     if is_ir:
         return read_module(source, args.weights)
     if args.weights:

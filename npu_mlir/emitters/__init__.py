@@ -1,10 +1,12 @@
 """Writers of the output formats. Each gives files with their bytes, for a module and a path."""
 
+import re
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.files import SideFile
 from npu_mlir.plugins import Registry
 
 _OWN = {
@@ -20,9 +22,14 @@ _OWN = {
 EMITTERS = Registry(_OWN, lambda plugin: plugin.emitters)
 FROM_TF_OPS = ("ascend-onnx", "ascend-pb")  # these leave the pipeline before the lowering
 
+# How every release has begun a source and a header.
+_OUR_C = re.compile(rb"(\xef\xbb\xbf)?/\* (Generated|A model compiled) by npu-mlir\b")
+
 
 def emit(kind: str, module: ModuleOp, path: Path) -> dict[Path, bytes]:
     if kind not in EMITTERS:
         raise CompileError(f"cannot emit '{kind}'; {suggest(kind, EMITTERS)}")
     files: dict[Path, bytes] = EMITTERS[kind](module, path)
+    if kind == "c":
+        files |= {own: SideFile.of(files[own], _OUR_C) for own in files if own != path}
     return files

@@ -1,8 +1,10 @@
 """IR to text and back, with layer names, non-finite numbers and large weights intact."""
 
+import glob
 import io
 import re
 from collections.abc import Iterable, Mapping, MutableMapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +28,7 @@ from xdsl.utils.lexer import Position, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.files import read_bytes
+from npu_mlir.files import SideFile, apart, read_bytes
 from npu_mlir.ir.arrays import ArrayAttribute
 from npu_mlir.ir.limits import LimitError, check_op_count, nested
 from npu_mlir.ir.locations import names, parts
@@ -35,6 +37,13 @@ from npu_mlir.numerics.quantization import Array
 
 VERSION = 1
 VERSION_ATTRIBUTE = "npu.version"
+
+# How our files begin: IR in either form, and a zip whose first member is named by a digest.
+OUR_IR = re.compile(
+    rb'(\xef\xbb\xbf)?(builtin\.module attributes \{.*npu\.version|"builtin\.module")'
+)
+_OUR_WEIGHTS = re.compile(rb"PK\x03\x04.{26}[0-9a-f]{24}\.npy", re.DOTALL)
+_STORED = re.compile(rb'stored<"(\w+)">')
 
 _ESCAPES = {byte: f"\\{byte:02X}" for byte in (*range(0x20), ord('"'), *range(0x7F, 0x100))}
 _ESCAPES[ord("\\")] = "\\\\"
@@ -70,9 +79,25 @@ def module_files(module: ModuleOp, path: Path, generic: bool = False) -> dict[Pa
     files = {path: print_module(module, store, generic).encode()}
     if store:
         archive = io.BytesIO()
-        np.savez(archive, allow_pickle=False, **store)
-        files[weights_path(path)] = archive.getvalue()
+        np.savez(archive, allow_pickle=False, **store | _weights_of_namesakes(path))
+        files[weights_path(path)] = SideFile.of(archive.getvalue(), _OUR_WEIGHTS)
     return files
+
+
+def _weights_of_namesakes(path: Path) -> dict[str, Array]:
+    """`m.mlir` and `m.txt` share an archive, which must keep what the other one needs."""
+    if not (archive := weights_path(path)).is_file():
+        return {}
+    needed: set[bytes] = set()
+    for other in path.parent.glob(f"{glob.escape(path.stem)}*"):
+        if other != path and weights_path(other) == archive and other.is_file():
+            with suppress(OSError), other.open("rb") as file:
+                if b"\0" not in (head := file.read(io.DEFAULT_BUFFER_SIZE)):
+                    needed.update(_STORED.findall(head + file.read()))
+    with suppress(CompileError), apart():  # a damaged archive has nothing to keep
+        earlier = read_weights(archive) if needed else {}
+        return {digest: array for digest, array in earlier.items() if digest.encode() in needed}
+    return {}
 
 
 def weights_path(path: Path) -> Path:

@@ -42,10 +42,9 @@ def main(args: argparse.Namespace) -> None:
     spare_source(args.model, paths)
     kinds = {path: kind_of(path, args.emit) for path in paths}
     model = api.compile(args.model, **compile_arguments(args))
-    written: dict[Path, bytes] = {}
-    for path, kind in kinds.items():
-        written |= model.files(kind, path)
-    write_files(written)
+    groups = [model.files(kind, path) for path, kind in kinds.items()]
+    write_files(*groups)
     if not args.quiet:
         print_summary(model)
-        print(f"Wrote {', '.join(map(str, written))}")
+        written = dict.fromkeys(str(path) for group in groups for path in group)
+        print(f"Wrote {', '.join(written)}")

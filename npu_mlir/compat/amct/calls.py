@@ -20,7 +20,7 @@ from npu_mlir.data.record_file import Record, read_record
 from npu_mlir.diagnostics import CompileError, note, silenced, warn
 from npu_mlir.emitters.ascend.pb import graph_of
 from npu_mlir.emitters.ascend.pb_nodes import open_batch
-from npu_mlir.files import StrPath, write_files
+from npu_mlir.files import StrPath, job, write_files
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.frontends.tensorflow import load
 from npu_mlir.frontends.tensorflow.graph import TensorFlowGraph
@@ -33,6 +33,7 @@ from npu_mlir.passes.quantize.apply_record import RecordInputs, RecordWeights
 Shapes = Mapping[str, Shape] | None
 
 
+@job()
 def create_quant_config(
     config_file: StrPath,
     graph: Any,
@@ -68,6 +69,7 @@ def create_quant_config_ascend(
     create_quant_config(config_file, graph, skip_layers, 1, activation_offset, config_defination)
 
 
+@job()
 def quantize_model(
     graph: Any,
     config_file: StrPath,
@@ -112,6 +114,7 @@ def quantize_model_ascend(
     return copy, [copy.get_tensor_by_name(n if ":" in n else f"{n}:0") for n in names]
 
 
+@job()
 def save_model(
     pb_model: StrPath,
     outputs: Sequence[str],

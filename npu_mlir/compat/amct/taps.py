@@ -58,6 +58,7 @@ class Recorder:
     def tap(self, graph: Any) -> None:
         import tensorflow as tf
 
+        write_files({self._path: b""})  # so that no earlier record passes for this one
         with graph.as_default():
             for name in self._config.layers:
                 op = graph.get_operation_by_name(name)
@@ -66,7 +67,6 @@ class Recorder:
                 tapped = tf.numpy_function(observe, [input], input.dtype, name=f"{name}/calibrate")
                 tapped.set_shape(input.shape)
                 op._update_input(index, tapped)  # TensorFlow has no public way to edit a graph
-        write_files({self._path: b""})  # so that no earlier record passes for this one
 
     def _observe(self, name: str, batch: Array) -> Array:
         with self._lock:

@@ -8,7 +8,7 @@ from npu_mlir import api
 from npu_mlir.compat.ge.build import Builder, save
 from npu_mlir.compat.ge.settings import from_keys
 from npu_mlir.diagnostics import CompileError, log, silenced
-from npu_mlir.files import StrPath
+from npu_mlir.files import StrPath, job
 
 GRAPH_SUCCESS = 0
 GRAPH_FAILED = 0xFFFFFFFF
@@ -43,6 +43,7 @@ def aclgrphBuildInitialize(global_options: Mapping[str, Any]) -> int:
     return GRAPH_SUCCESS
 
 
+@job()
 def aclgrphBuildModel(graph: Any, build_options: Mapping[str, Any], model: ModelBufferData) -> int:
     """Compile a `Graph`, or any other source that `npu_mlir.compile` takes, into `model`."""
     if not _global_settings:
@@ -67,7 +68,8 @@ def aclgrphSaveModel(output_file: StrPath, model: ModelBufferData) -> int:
     if not isinstance(model, ModelBufferData) or not model.data:
         return _failed("the model buffer is empty; fill it with aclgrphBuildModel")
     try:
-        save(output_file, model.data)
+        with job(model.model._sources if model.model else ()):
+            save(output_file, model.data)
     except CompileError as error:
         return _failed(error, GRAPH_FAILED)
     return GRAPH_SUCCESS

@@ -13,14 +13,16 @@ from npu_mlir.compat.gxnpuc.c_file import c_file
 from npu_mlir.compat.gxnpuc.config import Config, read_config
 from npu_mlir.diagnostics import CompileError, note, suggest, warn
 from npu_mlir.emitters import emit
-from npu_mlir.files import StrPath, write_files
+from npu_mlir.files import SideFile, StrPath, job, write_files
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.text import OUR_IR
 from npu_mlir.runtime import parameters
 from npu_mlir.runtime.commands import calls
 
 _RULE = "-" * 24
 
 
+@job()
 def compile_config(path: StrPath, **options: Any) -> api.Model:
     """Write the configuration's output file and print its memory table.
 
@@ -40,7 +42,8 @@ def compile_config(path: StrPath, **options: Any) -> api.Model:
         ends = {"input": model.inputs, "output": model.outputs}
         files = {output: c_file(module, ends, config.c_code_prefix, config.model_info).encode()}
     if config.debug_info_enable:
-        files |= emit("mlir", module, output.with_name(f"{output.name}.mlir"))
+        debug = emit("mlir", module, ir := output.with_name(f"{output.name}.mlir"))
+        files |= debug | {ir: SideFile.of(debug[ir], OUR_IR)}
     times = list(_op_times(model)) if config.dump_ops_time else []
     write_files(files)
     note(f"wrote {', '.join(map(str, files))} in npu-mlir's format, which gx_snpu cannot run")

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 
 from npu_mlir.diagnostics import CompileError, warn
 from npu_mlir.dialects import quant, tf
-from npu_mlir.files import write_files
+from npu_mlir.files import write_later
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import names
 from npu_mlir.ir.op import sole_user
@@ -57,7 +57,7 @@ class Calibrate(Pass):
                 warn(f"input '{name}' is 0 in every calibration sample; give it real values")
         function.op.attributes[quant.RANGES] = quant.Ranges(tuple(rows.items()))
         if self.table:
-            write_files({Path(self.table): format_table(rows).encode()})
+            write_later(Path(self.table), format_table(rows).encode())
 
     def _estimators(self, tensors: Mapping[Value, str]) -> dict[Value, Estimator]:
         settings = LayerSettings("layer_estimator", self.layer_estimator)

@@ -1,17 +1,16 @@
-"""Reading and writing files, with clear errors and without losing earlier outputs."""
+"""Reads files, with clear errors."""
 
 import codecs
-import os
-from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from npu_mlir.diagnostics import CompileError
-
-StrPath = str | os.PathLike[str]
+from npu_mlir.files.jobs import StrPath, held_content, mark_input
 
 
 def read_bytes(path: StrPath) -> bytes:
+    if (content := held_content(path)) is not None:
+        return content
+    mark_input(path)
     try:
         return Path(path).read_bytes()
     except OSError as error:
@@ -41,26 +40,3 @@ def decode_text(content: bytes, name: str) -> str:
         return content.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         raise CompileError(f"{name}: not UTF-8 text; save it as UTF-8") from error
-
-
-def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Write every file in full before any of them replaces an earlier version."""
-    staged: dict[Path, Path] = {}
-    path = Path()
-    try:
-        for path, content in contents.items():
-            if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-                path.write_bytes(content)
-                continue
-            if not path.parent.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.resolve().with_name(f".{os.urandom(6).hex()}.partial")
-            staged[path].write_bytes(content)
-        for path, partial in staged.items():
-            partial.replace(path.resolve())
-    except OSError as error:
-        raise CompileError(f"{path}: {error.strerror}; choose another output path") from error
-    finally:
-        for partial in staged.values():
-            with suppress(OSError):
-                partial.unlink()
