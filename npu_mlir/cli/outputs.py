@@ -7,7 +7,7 @@ from pathlib import Path
 from npu_mlir.cli.shell import write_stdout
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters import EMITTERS
-from npu_mlir.files import mark_input, require_apart, write_files
+from npu_mlir.files import files_in_use, mark_input, require_apart, write_files
 
 STDOUT = "-"
 
@@ -33,8 +33,9 @@ def kind_of(path: Path, given: str | None) -> str:
 
 
 def spare_source(source: str, outputs: Iterable[Path]) -> None:
-    """Writing would refuse this too, but the commonest slip should not wait for the compile."""
-    require_apart(outputs, [Path(source).absolute()])
+    """Writing checks every input, but the commonest slip should not wait for the compile."""
+    mark_input(source)
+    require_apart(outputs, files_in_use())
 
 
 def spare_stdin() -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from npu_mlir.diagnostics import note
-from npu_mlir.files.writing import identity, replace_files, safe_to_write
+from npu_mlir.files.writing import identity, replace_files, require_apart, safe_to_write
 
 StrPath = str | os.PathLike[str]
 
@@ -80,6 +80,7 @@ def write_files(*groups: Mapping[Path, bytes]) -> None:
 def write_later(path: Path, content: bytes) -> None:
     """Hold a file until the job writes its others, or succeeds."""
     with job() as own:
+        require_apart([path], own.inputs)
         own.held[path] = content
 
 

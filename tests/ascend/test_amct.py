@@ -52,6 +52,22 @@ def calibrate(graph, **settings):
     return read_record("record.txt")
 
 
+def test_no_call_replaces_its_input(graph, tmp_path):
+    calibrate(graph)
+    (tmp_path / "simple.cfg").write_text("batch_num: 1\n")
+    (tmp_path / "m_quantized.pb").symlink_to("user_model.pb")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    fresh = user_graph()
+    with pytest.raises(CompileError, match="would overwrite"):
+        amct.create_quant_config("simple.cfg", fresh, config_defination="simple.cfg")
+    with pytest.raises(CompileError, match="would overwrite"):
+        amct.quantize_model(fresh, "config.json", "./config.json")
+    with pytest.raises(CompileError, match="would overwrite"):
+        amct.save_model("user_model.pb", OUTPUTS, "record.txt", "m")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert fresh.as_graph_def() == user_graph().as_graph_def()
+
+
 def test_the_save_model_ascend_page(graph, tmp_path):
     amct.create_quant_config_ascend(config_file="./config.json", graph=graph)
     calibration_graph, calibration_outputs = amct.quantize_model_ascend(

@@ -1,5 +1,6 @@
 """Turns build options into those of `npu_mlir.compile`. The calls and `npuc atc` both end here."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from npu_mlir.compat.ge.calibration import calibrate
 from npu_mlir.compat.ge.settings import FP16_MODES, FP32_MODES, Settings, is_on, refuse_conflicts
 from npu_mlir.compat.ge.shapes import Shapes, plan_shapes
 from npu_mlir.diagnostics import CompileError, note, silenced, suggest, warn
-from npu_mlir.files import StrPath, write_files
+from npu_mlir.files import StrPath, mark_input, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import type_of
 from npu_mlir.targets import Target, builtin_targets, load_target
@@ -33,6 +34,8 @@ class Builder:
         self._options = self._translate()
 
     def build(self, source: Any) -> api.Model:
+        if isinstance(source, str | os.PathLike):
+            mark_input(source)
         first, *others = plan_shapes(self._settings)
         outputs = ends.output_names(source, self._settings)
 
