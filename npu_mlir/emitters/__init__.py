@@ -17,6 +17,7 @@ _OWN = {
     "npum": "npu_mlir.emitters.npum:emit",
     "onnx": "npu_mlir.emitters.onnx:emit",
     "tflite": "npu_mlir.emitters.tflite:emit",
+    "tflite-micro": "npu_mlir.emitters.tflite:emit_planned",
     "tosa": "npu_mlir.emitters.tosa:emit",
 }
 EMITTERS = Registry(_OWN, lambda plugin: plugin.emitters)

@@ -67,7 +67,12 @@ def tosa_reference(path):
     return run
 
 
-JUDGES = {"tflite": tflite_micro, "onnx": onnx_runtime, "tosa": tosa_reference}
+JUDGES = {
+    "tflite": tflite_micro,
+    "tflite-micro": tflite_micro,
+    "onnx": onnx_runtime,
+    "tosa": tosa_reference,
+}
 
 
 def random_model(seed, layers=8, kinds=(), **options):

@@ -62,8 +62,8 @@ def test_names_are_kept(model, tmp_path):
 def test_tflite_micro_follows_the_plan(tmp_path):
     """The plan reuses memory, and one with every offset at zero breaks it."""
     model = random_model(2, 6, ["residual"], integer_io=True)
-    assert_same_bytes(model, "tflite", tmp_path)
-    path = tmp_path / "model.tflite"
+    assert_same_bytes(model, "tflite-micro", tmp_path)
+    path = tmp_path / "model.tflite-micro"
     assert "ADD" in tflite_operators(path)
     content = bytearray(path.read_bytes())
     file = tflite.Model.GetRootAs(content)

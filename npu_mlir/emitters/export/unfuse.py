@@ -39,6 +39,8 @@ class _Copier:
                 copies |= zip(op.results, self._unrolled(op, operands), strict=True)
             elif isinstance(op, CustomOp):
                 raise error_at(op, "a custom operator cannot be exported; emit c, or cut it off")
+            elif isinstance(op, npu.ReadsCamera):
+                raise error_at(op, "camera input cannot be exported; compile without aipp")
             elif not isinstance(op, TensorOp) or op.dialect_name() != "npu":
                 raise error_at(op, "is no npu op; run npu-opt --compile first")
             elif not isinstance(op, npu.Constant):

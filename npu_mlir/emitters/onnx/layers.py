@@ -105,7 +105,9 @@ def _(op: npu.Normalize, w: OnnxWriter) -> Tensor:
 @convert.register
 def _(op: npu.Resize, w: OnnxWriter) -> Tensor:
     image, shape = w.real(w.image(op.input)), w.writes_image(op)
-    if sampler := resize_sampler(op):
+    sampler = resize_sampler(op)
+    # ONNX Runtime moves a quantized Resize to NHWC, where it has no cubic kernel.
+    if sampler and not (sampler.method == "cubic" and op.on_integers):
         absent = w.constant([], F32)
         options: dict[str, str] = {"mode": sampler.method, "nearest_mode": sampler.rounding}
         options["coordinate_transformation_mode"] = sampler.coordinates

@@ -22,9 +22,7 @@ T = TypeVar("T")
 
 @singledispatch
 def convert(op: TensorOp, w: "OnnxWriter") -> Tensor:
-    raise error_at(
-        op, "has no ONNX operator; compile without the option that adds it, such as aipp"
-    )
+    raise error_at(op, "has no ONNX operator; cut the graph there with inputs and outputs")
 
 
 def nchw(items: Sequence[T]) -> tuple[T, ...]:

@@ -7,19 +7,36 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.diagnostics import note
 from npu_mlir.emitters.export import patterns
 from npu_mlir.emitters.export.int8 import note_narrowed_ends
+from npu_mlir.emitters.export.rescales import tabulate_rescale
 from npu_mlir.emitters.export.unfuse import unfused
 from npu_mlir.emitters.tflite import elementwise, layers, movement
 from npu_mlir.emitters.tflite.flatbuffer import serialize
 from npu_mlir.emitters.tflite.writer import TfliteWriter
 from npu_mlir.ir.rewrite import rewrite
 
-__all__ = ["elementwise", "emit", "layers", "movement"]  # importing these registers their ops
+__all__ = [
+    "elementwise",
+    "emit",
+    "emit_planned",
+    "layers",
+    "movement",
+]  # importing these registers their ops
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
+    return {path: serialize(_graph(module), planned=False)}
+
+
+def emit_planned(module: ModuleOp, path: Path) -> dict[Path, bytes]:
+    """With a memory plan, which a tool that changes the graph, as Vela does, would leave stale."""
+    return {path: serialize(_graph(module), planned=True)}
+
+
+def _graph(module: ModuleOp) -> TfliteWriter:
     function = unfused(module)
     rewrite(
         function,
+        tabulate_rescale,
         patterns.undilate_pool,
         layers.unpad_pool,
         patterns.slice_for_gather,
@@ -33,4 +50,4 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
             "which an NPU may leave to the CPU"
         )
     note_narrowed_ends(function, "TFLite")
-    return {path: serialize(writer)}
+    return writer

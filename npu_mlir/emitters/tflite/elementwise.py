@@ -4,12 +4,13 @@ import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
-from npu_mlir.emitters.export.int8 import WAY_OUT
-from npu_mlir.emitters.export.recognize import micro_function
+from npu_mlir.emitters.export.int8 import WAY_OUT, too_fine
+from npu_mlir.emitters.export.recognize import Named, micro_function
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tflite.layers import require_derived
 from npu_mlir.emitters.tflite.writer import TfliteWriter, convert
 from npu_mlir.ir.locations import error_at, layer_name
+from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import BOOL, I32, Value, same_element, type_of
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics.functions import BINARY
@@ -17,6 +18,7 @@ from npu_mlir.numerics.integer_functions import COMPARISONS, binary
 from npu_mlir.numerics.quantization import Array, Quant
 
 _EVERY_INT8 = np.arange(-128, 128)
+_LARGEST_SUM = 2**15 - 129  # LiteRT's vector ADD cuts its result to 16 bits
 
 
 @convert.register
@@ -47,13 +49,25 @@ def _(op: npu.Unary, w: TfliteWriter) -> Tensor:
 @convert.register
 def _(op: npu.Lookup, w: TfliteWriter) -> Tensor:
     source = w.read(op.input)
-    if named := micro_function(op):
+    if (named := micro_function(op)) and _kernel_follows(op, named):
         kind = "LOGISTIC" if named.function == "sigmoid" else named.function.upper()
         options = {"alpha": named.alpha} if kind == "LEAKY_RELU" else {}
         return w.add(kind, [source], op.type, **options)
+    return _gathered(op, w, source, op.table)
+
+
+def _kernel_follows(op: npu.Lookup, named: Named) -> bool:
+    """Whether the function's fixed-point kernel is right at these scales."""
+    source = quant_of(op.input).scale
+    if named.function in ("sigmoid", "tanh"):
+        return 2**-27 <= source < 8
+    return named.function == "rsqrt" or source / quant_of(op.result).scale < 2**20
+
+
+def _gathered(op: TensorOp, w: TfliteWriter, source: Tensor, table: Array) -> Tensor:
     w.gathered_layers.append(layer_name(op))
-    positions = _widened(w, source, 128)
-    return w.add("GATHER", [w.constant(op.table, op.element), positions], op.type, axis=0)
+    inputs = [w.constant(table, op.type.element), _widened(w, source, 128)]
+    return w.add("GATHER", inputs, source.type.holding(op.type.element), axis=0)
 
 
 def _widened(w: TfliteWriter, tensor: Tensor, offset: int) -> Tensor:
@@ -79,6 +93,8 @@ def _(op: npu.Binary, w: TfliteWriter) -> Tensor:
     if op.function in ("max", "min"):
         operands = [_at_result_scale(op, w, op.lhs, 0), _at_result_scale(op, w, op.rhs, 1)]
         return w.clamped(op, w.add(f"{kind}IMUM", operands, op.type))
+    if op.function not in ("mul", "prelu") and alignment_of(op.alignment).output.shift > 0:
+        raise too_fine(op, "TFLite")
     if op.function in ("add", "sub", "mul"):
         return w.activated(op, kind, operands, op.type)
     return w.clamped(op, w.add(kind, operands, op.type))
@@ -100,6 +116,8 @@ def _at_result_scale(op: npu.Binary, w: TfliteWriter, value: Value, side: int) -
         return w.constant(results, output)
     if quant_of(value) == output and np.array_equal(results, steps):
         return tensor
+    if np.abs(scaled).max() > _LARGEST_SUM or alignment_of(op.alignment).output.shift > 0:
+        return _gathered(op, w, tensor, results)
     zero = w.constant(other.zero_point, other)
     return w.add("ADD", [tensor, zero], type_of(value).holding(output))
 

@@ -9,6 +9,7 @@ import tflite
 from numpy.typing import ArrayLike, DTypeLike
 
 from npu_mlir.emitters.export.writer import Node, Tensor, Writer
+from npu_mlir.emitters.tflite.operators import version
 from npu_mlir.emitters.tflite.plan import ALIGNMENT, plan_arena
 from npu_mlir.ir.types import F32, I32, I64
 
@@ -20,6 +21,7 @@ _OPTIONS = {
     "CONCATENATION": "ConcatenationOptions",
     "CONV_2D": "Conv2DOptions",
     "DEPTHWISE_CONV_2D": "DepthwiseConv2DOptions",
+    "DIV": "DivOptions",
     "FULLY_CONNECTED": "FullyConnectedOptions",
     "GATHER": "GatherOptions",
     "LEAKY_RELU": "LeakyReluOptions",
@@ -32,24 +34,26 @@ _OPTIONS = {
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), "Pool2DOptions"),
     **dict.fromkeys(("MEAN", "REDUCE_MAX", "REDUCE_MIN", "SUM"), "ReducerOptions"),
 }
-_VERSIONS = {"BROADCAST_TO": 3, "CONV_2D": 3, "DEPTHWISE_CONV_2D": 3, "FULLY_CONNECTED": 4}
 _SCHEMA_VERSION = 3
 _PLAN_VERSION = 0
 _LEFT_TO_THE_RUNTIME = -1
 
 
-def serialize(graph: Writer) -> bytes:
-    return _File(graph).content()
+def serialize(graph: Writer, planned: bool) -> bytes:
+    return _File(graph).content(planned)
 
 
 class _File:
     def __init__(self, graph: Writer) -> None:
         self._graph, self._b = graph, flatbuffers.Builder()
         self._indices = {tensor: index for index, tensor in enumerate(graph.tensors)}
-        self._kinds = list(dict.fromkeys(node.kind for node in graph.nodes))
+        self._versions: dict[str, int] = {}
+        for node in graph.nodes:
+            self._versions[node.kind] = max(self._versions.get(node.kind, 1), version(node))
+        self._kinds = list(self._versions)
         self._buffers = {b"": 0}
 
-    def content(self) -> bytes:
+    def content(self, planned: bool) -> bytes:
         b, graph = self._b, self._graph
         subgraph = self._table(
             "SubGraph",
@@ -65,7 +69,7 @@ class _File:
             description=b.CreateString("npu-mlir"),
             operator_codes=self._tables(map(self._code, self._kinds)),
             subgraphs=self._tables([subgraph]),
-            metadata=self._tables([self._plan()]),
+            metadata=self._tables([self._plan()] if planned else []),
             buffers=self._tables(map(self._buffer, self._buffers)),
         )
         b.Finish(model, b"TFL3")
@@ -107,9 +111,11 @@ class _File:
     def _code(self, kind: str) -> int:
         code = getattr(tflite.BuiltinOperator, kind)
         old = min(code, tflite.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES)
-        version = _VERSIONS.get(kind, 1)
         return self._table(
-            "OperatorCode", builtin_code=code, deprecated_builtin_code=old, version=version
+            "OperatorCode",
+            builtin_code=code,
+            deprecated_builtin_code=old,
+            version=self._versions[kind],
         )
 
     def _stored(self, data: bytes) -> int:

@@ -8,7 +8,7 @@ import tflite
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.dialects.npu.products import accumulator_scales
-from npu_mlir.emitters.export.int8 import WAY_OUT
+from npu_mlir.emitters.export.int8 import FROM_FLOATS, WAY_OUT, too_fine
 from npu_mlir.emitters.export.patterns import pool_by_regions
 from npu_mlir.emitters.export.recognize import as_matrix, resize_matrices
 from npu_mlir.emitters.export.writer import Tensor
@@ -107,7 +107,7 @@ def unpad_pool(op: npu.Pool, b: npu.Builder) -> Value | None:
 @convert.register
 def _(op: npu.Pool, w: TfliteWriter) -> Tensor:
     if op.factor:
-        raise error_at(op, "a TFLite pool cannot change the scale; compile with integer_io")
+        raise error_at(op, f"a TFLite pool cannot change the scale; {FROM_FLOATS}")
     kind = "MAX_POOL_2D" if op.function == "max" else "AVERAGE_POOL_2D"
     options = {"padding": _padding_mode(op), "stride_h": op.strides[0], "stride_w": op.strides[1]}
     options |= {"filter_height": op.ksize[0], "filter_width": op.ksize[1]}
@@ -136,6 +136,8 @@ def _(op: npu.Reduce, w: TfliteWriter) -> Tensor:
 @convert.register
 def _(op: npu.Softmax, w: TfliteWriter) -> Tensor:
     require_derived(op)
+    if op.beta * quant_of(op.input).scale <= 2**-26:  # the kernel can only scale up, to Q26
+        raise too_fine(op, "TFLite")
     before, length, after = op.extents
     if after == 1:
         shape = op.type.shape if op.axes == (op.type.rank - 1,) else (before, length)
@@ -157,7 +159,11 @@ def _(op: npu.Resize, w: TfliteWriter) -> Tensor:
             result = w.add(kind, inputs, op.type, half_pixel_centers=centres, align_corners=corners)
             return w.clamped(op, result)
     if any(np.count_nonzero(matrix) > len(matrix) for matrix in ours):
-        raise error_at(op, "TFLite has no resize with these weights; make it bilinear or nearest")
+        raise error_at(
+            op,
+            "TFLite has no resize with these weights; make it bilinear or nearest, to a given "
+            "size, in a float model, or emit tosa or onnx",
+        )
     for axis, matrix in enumerate(ours, 1):
         type = op.type.reshaped(op.type.shape[: axis + 1] + image.type.shape[axis + 1 :])
         image = w.add("GATHER", [image, w.ints(matrix.argmax(1))], type, axis=axis)

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.emitters.export.int8 import WAY_OUT, narrowed, require_int8
+from npu_mlir.emitters.export.rescales import TFLITE_BITS
 from npu_mlir.emitters.export.writer import Tensor, Writer
+from npu_mlir.emitters.tflite.operators import data_type, takes
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
@@ -32,8 +34,12 @@ class TfliteWriter(Writer):
 
     def convert(self, op: TensorOp) -> Tensor:
         if not _is_float_end(op):
-            require_int8(op, "TFLite")
-        return convert(op, self)
+            require_int8(op, "TFLite", TFLITE_BITS)
+        count, result = len(self.nodes), convert(op, self)
+        for node in self.nodes[count:]:
+            if not takes(node.kind, type := data_type(node)):
+                raise error_at(op, f"TFLite Micro has no {node.kind} of {type}; {WAY_OUT}")
+        return result
 
     def add_reshape(self, tensor: Tensor, type: Type) -> Tensor:
         return self.add("RESHAPE", [tensor, self.ints(type.shape)], type)

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters.export import patterns
 from npu_mlir.emitters.export.int8 import note_narrowed_ends
+from npu_mlir.emitters.export.rescales import tabulate_rescale
 from npu_mlir.emitters.export.unfuse import unfused
 from npu_mlir.emitters.tosa import elementwise, layers, movement, softmax
 from npu_mlir.emitters.tosa.writer import TosaWriter
@@ -17,19 +18,20 @@ __all__ = ["elementwise", "emit", "layers", "movement", "softmax"]  # importing 
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
-    if importlib.util.find_spec("tosa_tools") is None:
-        raise CompileError(f"{path}: writing TOSA needs tosa-tools; pip install 'npu-mlir[tosa]'")
-    from npu_mlir.emitters.tosa.flatbuffer import serialize
-
     function = unfused(module)
     rewrite(
         function,
+        tabulate_rescale,
         patterns.undilate_pool,
         layers.split_groups,
         patterns.slice_for_gather,
         patterns.join_in_stages,
         patterns.lower_rank,
     )
-    content = serialize(TosaWriter(function))
+    writer = TosaWriter(function)
+    if importlib.util.find_spec("tosa_tools") is None:
+        raise CompileError(f"{path}: writing TOSA needs tosa-tools; pip install 'npu-mlir[tosa]'")
+    from npu_mlir.emitters.tosa.flatbuffer import serialize
+
     note_narrowed_ends(function, "TOSA")
-    return {path: content}
+    return {path: serialize(writer)}

@@ -7,6 +7,7 @@ import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import factor_of, quant_of
+from npu_mlir.emitters.export.int8 import FROM_FLOATS
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tosa.movement import broadcast, gather
 from npu_mlir.emitters.tosa.writer import NO_NAN, ONE, TosaWriter, convert
@@ -66,7 +67,7 @@ def _fitted(op: npu.Conv | npu.Pool, w: TosaWriter) -> tuple[Tensor, dict[str, o
 @convert.register
 def _(op: npu.Pool, w: TosaWriter) -> Tensor:
     if op.factor:
-        raise error_at(op, "a TOSA pool cannot change the scale; compile with integer_io")
+        raise error_at(op, f"a TOSA pool cannot change the scale; {FROM_FLOATS}")
     image, window = _fitted(op, w)
     if op.function == "max":
         return w.clamped(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from npu_mlir.dialects import npu
 from npu_mlir.emitters.export.int8 import WAY_OUT, narrowed, require_int8
+from npu_mlir.emitters.export.rescales import TOSA_BITS
 from npu_mlir.emitters.export.writer import Tensor, Writer
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
@@ -28,7 +29,7 @@ def convert(op: TensorOp, w: "TosaWriter") -> Tensor:
 
 class TosaWriter(Writer):
     def convert(self, op: TensorOp) -> Tensor:
-        require_int8(op, "TOSA")
+        require_int8(op, "TOSA", TOSA_BITS)
         return convert(op, self)
 
     def add_reshape(self, tensor: Tensor, type: Type) -> Tensor:
