@@ -4,6 +4,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import mark_input
 from npu_mlir.frontends.importer import SourceGraph
 
 _TENSORFLOW = "npu_mlir.frontends.tensorflow:load"
@@ -25,5 +26,6 @@ def load_graph(path: Path) -> SourceGraph:
             f"{path}: unknown kind of model; expected one of {', '.join(LOADERS)}, "
             "or the folder of a SavedModel or a checkpoint"
         )
+    mark_input(path)
     graph: SourceGraph = resolve_name(loader)(path)
     return graph

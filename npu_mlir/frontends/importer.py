@@ -1,7 +1,7 @@
 """What every frontend shares: cutting a graph, ordering it and finding all its problems."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -16,6 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.custom import custom_operators
+from npu_mlir.frontends.signatures import choose_signature
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.limits import LimitError, check_op_count, nested
 from npu_mlir.ir.locations import named
@@ -25,11 +26,15 @@ from npu_mlir.ir.types import F16, F32, Element, Shape, Type, Value, type_of
 
 @dataclass(frozen=True)
 class Signature:
-    """Which part of a graph the user wants, under the names that they will use for its ends."""
+    """Which part of a graph the user wants, under the names that they will use for its ends.
+
+    `key` names one of the file's own signatures. Without it, the names choose.
+    """
 
     inputs: Mapping[str, Shape | None] = field(default_factory=dict)
     outputs: Sequence[str] = ()
     states: Mapping[str, str] = field(default_factory=dict)
+    key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,10 +49,14 @@ class Node:
 
 
 class Declared(NamedTuple):
-    """What a file says of a tensor. None marks an unknown length, or an unknown rank."""
+    """What a file says of a tensor. None marks an unknown length, or an unknown rank.
+
+    Some files spell an unknown rank and a scalar alike, which is `may_be_scalar`.
+    """
 
     shape: tuple[int | None, ...] | None = None
     element: Element = F32
+    may_be_scalar: bool = False
 
 
 class Problems(CompileError):
@@ -63,16 +72,27 @@ class SourceGraph(ABC):
     """A model file as nodes over named tensors.
 
     `states` are those that the file itself declares: each tensor, to that of its next value.
+    `signatures` builds the graph of each signature that the file has, this one among them.
     """
 
     nodes: Sequence[Node]
     inputs: Sequence[str]
     outputs: Sequence[str]
     states: Mapping[str, str] = MappingProxyType({})
+    signatures: Mapping[str, Callable[[], "SourceGraph"]] = MappingProxyType({})
+
+    @property
+    def end_names(self) -> list[str]:
+        """The inputs and outputs, as the signature calls them."""
+        return [*self.inputs, *self.outputs]
 
     def tensor(self, name: str) -> str:
         """The tensor that a user means by a name."""
         return name
+
+    def result(self, name: str) -> str:
+        """Likewise among outputs, since a signature may give an input and an output one key."""
+        return self.tensor(name)
 
     def declared(self, tensor: str) -> Declared:
         return Declared()
@@ -111,16 +131,18 @@ class SourceGraph(ABC):
 
 
 def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
+    graph = choose_signature(graph, signature)
     check_op_count(len(graph.nodes))
     producers = {tensor: node for node in graph.nodes for tensor in node.outputs}
     signature = _with_own_states(graph, producers, signature)
     results = list(signature.outputs or graph.outputs)
-    results = [name for name in results if not _among(graph, name, signature.states.values())]
+    following = set(map(graph.result, signature.states.values()))
+    results = [name for name in results if graph.result(name) not in following]
     results += signature.states.values()
     given = {graph.tensor(name): name for name in [*signature.states, *signature.inputs]}
     own = [tensor for pair in graph.states.items() for tensor in pair]
     _require_known(graph, [*given.values(), *results], [*graph.inputs, *own, *producers])
-    nodes, leaves = needed_nodes(producers, [graph.tensor(name) for name in results], given)
+    nodes, leaves = needed_nodes(producers, map(graph.result, results), given)
     names = {t: given.get(t, t) for t in graph.inputs if t in leaves or t in given} | given
 
     hopeful, problems = graph.screen(nodes)
@@ -145,7 +167,7 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
     outputs, first_state = [], len(results) - len(signature.states)
     for index, name in enumerate(results):
         b.location = named(name)
-        value = values.get(tensor := graph.tensor(name)) or graph.constant(b, tensor)
+        value = values.get(tensor := graph.result(name)) or graph.constant(b, tensor)
         if value is None:
             raise CompileError(f"output '{name}' is never computed; choose another output")
         value = graph.leave(b, tensor, value)
@@ -273,7 +295,7 @@ def _with_own_states(
     """Add those of the file's states that the wanted part of the graph reads."""
     states, cut = dict(signature.states), {graph.tensor(name) for name in signature.inputs}
     while unread := [name for name in graph.states if not _among(graph, name, states)]:
-        wanted = map(graph.tensor, [*(signature.outputs or graph.outputs), *states.values()])
+        wanted = map(graph.result, [*(signature.outputs or graph.outputs), *states.values()])
         _, leaves = needed_nodes(producers, wanted, cut)
         if not (found := {name: graph.states[name] for name in unread if name in leaves}):
             break
@@ -297,6 +319,9 @@ def _input_type(name: str, declared: Declared, pinned: Shape | None) -> Type:
         if declared.shape is not None and len(declared.shape) != len(pinned):
             raise CompileError(f"has {len(declared.shape)} axes, so it cannot be {list(pinned)}")
         return Type(tuple(pinned), declared.element)
+    if declared.may_be_scalar:
+        note(f"input '{name}' has no shape, and is taken to be a scalar")
+        return Type((), declared.element)
     if declared.shape is None or None in declared.shape[1:]:
         shown = "unknown" if declared.shape is None else [n or "?" for n in declared.shape]
         raise CompileError(f"its shape is {shown}; pin it with inputs (--input {name}=1,...)")

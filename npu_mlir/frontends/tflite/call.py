@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import quant, tf
 from npu_mlir.frontends.importer import Node
 from npu_mlir.frontends.tflite.generated import enum_name
-from npu_mlir.frontends.tflite.schema import Tensor
+from npu_mlir.frontends.tflite.tensors import Tensor
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import F32, Value, type_of
 from npu_mlir.numerics.quantization import Array, Quant
@@ -45,11 +45,7 @@ class Call:
     scope: Scope
     node: Node
     operands: Sequence[Value | None]
-
-    @property
-    def options(self) -> Mapping[str, Any]:
-        options: Mapping[str, Any] = self.node.raw
-        return options
+    options: Mapping[str, Any]
 
     @property
     def result(self) -> Tensor:
@@ -85,6 +81,12 @@ class Call:
 
     def integer(self, index: int) -> int:
         return self.ints(index)[0]
+
+    def choice(self, option: str, enum: str, *choices: str) -> str:
+        """An option that is one of some values of an enum."""
+        if (word := enum_name(enum, self.options[option])) not in choices:
+            raise CompileError(f"{option} '{word}' is not supported; {suggest(word, choices)}")
+        return word
 
     @property
     def activation(self) -> str:

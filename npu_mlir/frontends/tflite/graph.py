@@ -1,6 +1,8 @@
 """A TFLite subgraph as a source graph: float ops, with casts wherever the file quantizes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
@@ -13,9 +15,19 @@ from npu_mlir.frontends.importer import (
     needed_nodes,
 )
 from npu_mlir.frontends.tflite.call import Call, Converter
-from npu_mlir.frontends.tflite.schema import Subgraph, Tensor
+from npu_mlir.frontends.tflite.harmless import HARMLESS
+from npu_mlir.frontends.tflite.schema import DAMAGE, Keys, Subgraph
+from npu_mlir.frontends.tflite.tensors import Tensor
 from npu_mlir.frontends.tflite.variables import Threaded
-from npu_mlir.ir.types import F16, F32, Element, Value, type_of
+from npu_mlir.frontends.unread import Attributes
+from npu_mlir.ir.types import F16, F32, I8, U8, Element, Value, type_of
+from npu_mlir.numerics.quantization import Quant
+
+# The operators whose kernels take quantized weights under float activations.
+_HYBRID = {
+    *("CONV_2D", "EMBEDDING_LOOKUP", "FULLY_CONNECTED", "LSTM", "RNN", "SVDF"),
+    *("UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_RNN"),
+}
 
 
 class TFLiteGraph(SourceGraph):
@@ -25,22 +37,43 @@ class TFLiteGraph(SourceGraph):
         index: int,
         operators: Mapping[str, Converter],
         callers: tuple[int, ...] = (),
+        keys: Keys | None = None,
     ) -> None:
         self._model, self._operators, self._path = model, operators, (*callers, index)
         threaded = Threaded(model, model[index])
         self.nodes, self.states = threaded.nodes, threaded.states
         self.tensors: Mapping[str, Tensor] = threaded.tensors
         self.inputs, self.outputs = model[index].inputs, model[index].outputs
-        self._aliases = model[index].aliases
+        self._keys = keys or Keys()
         self._producers = {tensor: node for node in self.nodes for tensor in node.outputs}
 
+    @property
+    def end_names(self) -> list[str]:
+        return [*self._keys.inputs, *self._keys.outputs]
+
     def tensor(self, name: str) -> str:
-        spellings = (name, self._aliases.get(name, name), f"{name}:0", name.removesuffix(":0"))
-        return next((spelling for spelling in spellings if spelling in self.tensors), name)
+        if name in self.inputs:
+            return name
+        inputs, outputs = self._keys
+        spellings = (
+            inputs.get(name),
+            name,
+            outputs.get(name),
+            f"{name}:0",
+            name.removesuffix(":0"),
+        )
+        return next(
+            (spelling for spelling in filter(None, spellings) if spelling in self.tensors), name
+        )
+
+    def result(self, name: str) -> str:
+        return name if name in self.outputs else self._keys.outputs.get(name) or self.tensor(name)
 
     def declared(self, tensor: str) -> Declared:
         """Inner tensors have the batch size that the file was saved with."""
         record = self.tensors[tensor]
+        if not record.has_rank and tensor in self.inputs:
+            return Declared(None, self._element(tensor), may_be_scalar=True)
         free = set(record.free_axes) - (set() if tensor in self.inputs else {0})
         shape = tuple(None if axis in free else n for axis, n in enumerate(record.shape))
         return Declared(shape, self._element(tensor))
@@ -49,10 +82,10 @@ class TFLiteGraph(SourceGraph):
         return not self.tensors[tensor].quant and self.tensors[tensor].element == F16
 
     def constant(self, b: tf.Builder, tensor: str) -> Value | None:
-        record = self.tensors[tensor]
+        record, element = self.tensors[tensor], self._element(tensor)
         if record.data is None or tensor in self._producers:
             return None
-        return self.enter(b, tensor, b.constant(record.data, self._element(tensor)))
+        return self.enter(b, tensor, b.constant(record.data, element))
 
     def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:
         quant = self.tensors[tensor].quant
@@ -67,10 +100,24 @@ class TFLiteGraph(SourceGraph):
         for tensor in filter(None, (*node.inputs, *node.outputs)):
             self._element(tensor)
 
+    def plain_attributes(self, node: Node) -> Mapping[str, Any]:
+        """A custom operator's options are bytes, which by custom hold a FlexBuffers map."""
+        from flatbuffers import flexbuffers
+
+        with suppress(*DAMAGE, RecursionError):
+            return dict(flexbuffers.GetRoot(node.raw.get("custom_options", b"")).AsMap.Value)
+        return super().plain_attributes(node)
+
     def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
-        call = Call(b, self, node, operands)
+        call = Call(b, self, node, operands, options := Attributes(node.raw))
         try:
+            if node.kind in _HYBRID and not call.result.quant:
+                operands[1:] = (
+                    self._signed(b, name) or value
+                    for name, value in zip(node.inputs[1:], operands[1:], strict=True)
+                )
             built = self._operators[node.kind](call)
+            HARMLESS.refuse_others(node.kind, options, {})
             results = zip(
                 node.outputs, built if isinstance(built, Sequence) else [built], strict=True
             )
@@ -108,11 +155,16 @@ class TFLiteGraph(SourceGraph):
             values[name] = value
         return [values[name] for name in names]
 
+    def _signed(self, b: tf.Builder, tensor: str) -> Value | None:
+        """Old hybrid files call their symmetric int8 weights UINT8."""
+        record = self.tensors.get(tensor)
+        if not (record and (steps := record.quant)) or record.data is None or steps.dtype != U8:
+            return None
+        element = Quant.of(I8, steps.scales, 0, steps.axis)
+        return b.dequantize(b.constant(record.data.view(I8), element))
+
     def _element(self, tensor: str) -> Element:
         record = self.tensors[tensor]
-        if record.element is None:
-            raise CompileError(
-                f"'{tensor}' holds {record.type_name}, which is not supported; "
-                "use float32, or cut the graph around it with inputs and outputs"
-            )
+        if record.refusal:
+            raise CompileError(record.refusal)
         return F32 if self.is_half(tensor) else record.element

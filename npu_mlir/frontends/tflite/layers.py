@@ -7,7 +7,6 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tflite.call import Call, Converter
-from npu_mlir.frontends.tflite.generated import enum_name
 from npu_mlir.ir.types import F32, Shape, Value, shape_of
 from npu_mlir.numerics.resampling import Coordinates
 from npu_mlir.numerics.window import same_padding
@@ -18,7 +17,7 @@ def _geometry(call: Call, size: Sequence[int], kernel: Sequence[int]) -> tuple[S
     options = call.options
     strides = options["stride_h"], options["stride_w"]
     dilations = options["dilation_h_factor"] or 1, options["dilation_w_factor"] or 1
-    if enum_name("Padding", options["padding"]) == "VALID":
+    if call.choice("padding", "Padding", "SAME", "VALID") == "VALID":
         return strides, dilations, (0, 0, 0, 0)
     return strides, dilations, same_padding(size, kernel, strides, dilations)
 

@@ -23,11 +23,10 @@ _GATE_SUM, _GATE = Quant.of(I16, 2**-12), Quant.of(I16, 2**-15)
 
 def _scan(call: Call, step: Step, states: Sequence[Value]) -> Sequence[Value]:
     """Run `step` over time. Gives the first state at every step, then the last states."""
-    b, sequence = call.b, call[0]
+    b, sequence, time = call.b, call[0], 0 if call.options["time_major"] else 1
     if type_of(sequence).rank == 2:
         following = step(sequence, states)
         return [following[0], *following]
-    time = 0 if call.options["time_major"] else 1
     if shape_of(sequence)[time] == 1:
         following = step(call.rounded(b.squeeze(sequence, [time]), quant_of(sequence)), states)
         return [b.expand_dims(following[0], [time]), *following]

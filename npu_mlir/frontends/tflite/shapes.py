@@ -12,6 +12,8 @@ from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.ir.limits import check_range
 from npu_mlir.ir.types import Value, shape_of, type_of
 
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+
 
 def _constant(call: Call, values: ArrayLike) -> Value:
     return call.b.constant(values, call.result_dtype)
@@ -33,9 +35,10 @@ def _slice(call: Call) -> Value:
 def _strided_slice(call: Call) -> Value:
     b, value, options = call.b, call[0], call.options
     entries = list(zip(call.ints(1), call.ints(2), call.ints(3), strict=True))
+    masks, is_offset = {name: options[name] for name in _MASKS}, options["offset"]
 
     def marked(mask: str, index: int) -> bool:
-        return bool(options[f"{mask}_mask"] >> index & 1)
+        return bool(masks[f"{mask}_mask"] >> index & 1)
 
     added = sum(marked("new_axis", index) for index in range(len(entries)))
     skipped = type_of(value).rank + added - len(entries)
@@ -50,7 +53,7 @@ def _strided_slice(call: Call) -> Value:
             slices[axis] = slice(first, first + 1 or None)
             dropped.append(axis)
         else:
-            stop = None if marked("end", index) else end + begin * options["offset"]
+            stop = None if marked("end", index) else end + begin * is_offset
             slices[axis] = slice(None if marked("begin", index) else begin, stop, stride)
         axis += 1
     return b.squeeze(b.slice(value, slices), dropped)
@@ -74,9 +77,9 @@ def _pad(call: Call) -> Value:
 
 
 def _mirror_pad(call: Call) -> Value:
-    widths = call.ints(1)
+    widths, mode = call.ints(1), call.choice("mode", "MirrorPadMode", "REFLECT", "SYMMETRIC")
     return call.b.pad_from_inside(
-        call[0], widths[::2], widths[1::2], "symmetric" if call.options["mode"] else "reflect"
+        call[0], widths[::2], widths[1::2], "reflect" if mode == "REFLECT" else "symmetric"
     )
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.importer import Node
-from npu_mlir.frontends.tflite.schema import Operator, Subgraph, Tensor
+from npu_mlir.frontends.tflite.schema import Operator, Subgraph
+from npu_mlir.frontends.tflite.tensors import Tensor
 from npu_mlir.ir.types import F32
 
 
@@ -61,7 +62,7 @@ class Threaded:
 
     def _start_from(self, variable: str, initial: Tensor) -> str:
         """States start at zero, so a second state tells the first run to take `initial` instead."""
-        one = Tensor("", "FLOAT32", F32, (1,), (), np.ones(1, F32), False)
+        one = Tensor("", "FLOAT32", F32, (1,), np.ones(1, F32))
         started = self._new(f"{variable}/started", one)
         self._started[started] = self._new(f"{started}/next", one, keep_data=True)
         first = self._new(
@@ -107,6 +108,8 @@ def _initial_values(model: Sequence[Subgraph], index: int) -> dict[str, Tensor]:
     variables, values = _variable_names(model[index]), {}
     for op in _all(model[index], "ASSIGN_VARIABLE"):
         value = model[index].tensors[op.inputs[1]]
+        if value.refusal:
+            raise CompileError(value.refusal)
         if value.data is None or op.inputs[0] not in variables:
             raise CompileError(
                 "computes the first value of a variable; initialise it with a constant",
