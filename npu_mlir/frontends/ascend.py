@@ -8,14 +8,15 @@ import math
 
 import numpy as np
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import movement, quant, tf
 from npu_mlir.ir.op import TensorOp, constant_value, require
-from npu_mlir.ir.types import Value
+from npu_mlir.ir.types import F32, Value
 from npu_mlir.numerics import ascend
 from npu_mlir.numerics.quantization import Array, Quant
 
 _LAYERS = "a convolution, a dense layer or an average pool"
+_ROUND_MODES = ("Round", "Floor", "Ceil", "Trunc")
 
 
 def require_int8(dst_type: object, bits: int = 8) -> None:
@@ -24,15 +25,31 @@ def require_int8(dst_type: object, bits: int = 8) -> None:
     require(bits == 8, f"it has {bits} bits; quantize the model to INT8")
 
 
-def quantize(b: tf.Builder, value: Value, scale: float, offset: float) -> Value:
+def quantize(b: tf.Builder, value: Value, scale: float, offset: float, round_mode: str) -> Value:
     """`scale` is the steps in one unit. The result counts steps from the offset."""
     require(1e-38 < scale < 1e38, f"scale cannot be {scale}; quantize the model again")
     require(offset in range(-128, 128), f"offset cannot be {offset}; quantize the model again")
+    if round_mode not in _ROUND_MODES:
+        raise CompileError(f"round_mode is '{round_mode}'; {suggest(round_mode, _ROUND_MODES)}")
     element = Quant.of("int8", ascend.reciprocal(scale), int(offset))
+    if round_mode != "Round":
+        stored = b.with_constant(tf.AddV2, b.with_constant(tf.Mul, value, scale), offset)
+        steps = b.with_constant(tf.Sub, _whole(b, stored, round_mode), offset)
+        value = b.with_constant(tf.Mul, steps, element.scale)
     return b.with_constant(tf.Mul, b.fake_quantize(value, element), scale)
 
 
-def antiquantize(b: tf.Builder, steps: Value, scale: float) -> Value:
+def _whole(b: tf.Builder, value: Value, round_mode: str) -> Value:
+    if round_mode == "Trunc":
+        return b(tf.Mul(b(tf.Sign(value)), b(tf.Floor(b(tf.Abs(value))))))
+    return b((tf.Floor if round_mode == "Floor" else tf.Ceil)(value))
+
+
+def antiquantize(b: tf.Builder, steps: Value, scale: float, offset: float | None) -> Value:
+    if not (offsets := _offsets(steps)):  # the stored numbers come from outside
+        steps = b.with_constant(tf.Sub, b(tf.Cast(steps, F32)), offset or 0)
+    elif offset is not None and offsets != {offset}:
+        raise CompileError(f"offset {offset:g} is not its AscendQuant's; quantize the model again")
     location, found = b.location, _real(b, steps)
     b.location = location
     if found and math.isclose(found[1], scale, rel_tol=1e-6):
@@ -48,6 +65,18 @@ def dequantize(b: tf.Builder, sums: Value, words: Array) -> Value:
     is_positive = scales.size and np.all(np.isfinite(scales) & (scales > 0))
     require(is_positive, "a scale is not positive; quantize the model again")
     return _rescaled(b, sums, scales)
+
+
+def _offsets(steps: Value) -> set[int]:
+    """The offsets of the AscendQuants that these steps come from."""
+    offsets, seen, pending = set[int](), {steps}, [steps]
+    while pending:
+        if isinstance(op := pending.pop().owner, quant.DCast):
+            offsets.update(op.quant.zero_points)
+        elif isinstance(op, TensorOp):
+            pending += (operand for operand in op.operands if operand not in seen)
+            seen.update(op.operands)
+    return offsets
 
 
 def _real(b: tf.Builder, steps: Value) -> tuple[Value, float] | None:

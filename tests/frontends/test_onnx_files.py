@@ -8,6 +8,7 @@ from onnx_models import imported, model_of, noise_for, session
 from support import sqnr
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import files_in_use, job
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.frontends.onnx import from_model, load
 from npu_mlir.ir.function import Function
@@ -47,7 +48,7 @@ def test_external_data_outside_the_folder_is_refused(split_model, tmp_path, way)
 
 def test_external_data_that_is_short_missing_or_without_a_folder(split_model):
     split_model.with_name("data.bin").write_bytes(bytes(8))
-    with pytest.raises(CompileError, match=r"'w' does not fit its shape \[4, 3\]"):
+    with pytest.raises(CompileError, match=r"'w' is in 'data\.bin', which is too short"):
         import_graph(load(split_model), Signature())
     split_model.with_name("data.bin").unlink()
     with pytest.raises(CompileError, match=r"'data\.bin', which is missing"):
@@ -130,3 +131,9 @@ def test_opsets_outside_the_known_ones(caplog):
         from_model(model_of("y = Relu (x)", {"x": [1]}, opset=6))
     from_model(model_of("y = Relu (x)", {"x": [1]}, opset=99))
     assert "opset 99 is read by the rules of" in caplog.text
+
+
+def test_external_data_is_an_input_even_if_unread(split_model):
+    with job():
+        load(split_model)
+        assert split_model.with_name("data.bin") in files_in_use()

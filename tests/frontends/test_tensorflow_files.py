@@ -10,6 +10,7 @@ from support import need
 from tensorflow_support import assert_matches, check_file, imported, noise, write_graph
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import files_in_use, job
 
 TEXT_GRAPH = """
 node { name: "x" op: "Placeholder"
@@ -156,3 +157,14 @@ def test_mtcnn_is_refused_in_one_line(corpus):
     with pytest.raises(CompileError, match="depend on the data") as caught:
         imported(corpus / "models/mtcnn/mtcnn.pb", {"input": (256, 256, 3)})
     assert "\n" not in str(caught.value)
+
+
+def test_every_member_of_a_saved_model_is_an_input(tmp_path):
+    tf = need("tensorflow")
+    module = tf.Module()
+    module.weights = tf.Variable(X)
+    serve = tf.function(lambda x: x * module.weights, [tf.TensorSpec((1, 4))], autograph=False)
+    tf.saved_model.save(module, str(tmp_path), serve)
+    with job():
+        imported(tmp_path)
+        assert files_in_use() >= {path for path in tmp_path.rglob("*") if path.is_file()}

@@ -1,11 +1,14 @@
 """The ONNX frontend. Tensors keep ONNX's layout, and image ops sit between transposes."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError, Message
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.frontends.external import mark_external
 from npu_mlir.frontends.importer import SourceGraph
 from npu_mlir.frontends.onnx.graph import OnnxGraph
 from npu_mlir.frontends.onnx.operators import OPERATORS
@@ -33,7 +36,12 @@ def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGrap
     if not model.graph.output:
         raise CompileError("holds no graph with outputs; export the model again")
     for part in (model.graph, *model.functions, *model.opset_import):
-        _require_text(part)
+        for message in _messages(part):
+            _require_text(message)
+            if model.ir_version > onnx.IR_VERSION:
+                _require_known_fields(message)
+            if isinstance(message, onnx.StringStringEntryProto) and message.key == "location":
+                mark_external(folder, message.value)
     opset = opsets_of(model).get("", OLDEST_OPSET)
     if opset < OLDEST_OPSET:
         raise CompileError(
@@ -45,13 +53,26 @@ def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGrap
     return OnnxGraph(model, folder)
 
 
-def _require_text(message: Message) -> None:
-    """Protobuf hands over a name that is not UTF-8 as bytes."""
+def _messages(message: Message) -> Iterator[Message]:
+    yield message
     for field, value in message.ListFields():
         if field.type == field.TYPE_MESSAGE:
             for part in [value] if isinstance(value, Message) else value:
-                _require_text(part)
-        elif field.type == field.TYPE_STRING and field.name != "doc_string":
+                yield from _messages(part)
+
+
+def _require_text(message: Message) -> None:
+    """Protobuf hands over a name that is not UTF-8 as bytes."""
+    for field, value in message.ListFields():
+        if field.type == field.TYPE_STRING and field.name != "doc_string":
             for text in [value] if isinstance(value, str | bytes) else value:
                 if isinstance(text, bytes):
                     raise CompileError(f"the name {text!r} is not UTF-8; export the model again")
+
+
+def _require_known_fields(message: Message) -> None:
+    if len(unknown := UnknownFieldSet(message)):
+        raise CompileError(
+            f"a {message.DESCRIPTOR.name} has the field {unknown[0].field_number}, which is newer "
+            f"than onnx {onnx.__version__}; run: pip install --upgrade onnx"
+        )

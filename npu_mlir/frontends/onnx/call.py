@@ -1,8 +1,9 @@
 """What a converter sees of a node, and the table in which converters are listed."""
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self, TypeVar, cast
 
 from onnx import FunctionProto, GraphProto
 
@@ -43,6 +44,8 @@ class Call:
     """The outer tensors that the node's subgraphs read."""
     grid: Quant | None = None
     """Set when the file has integers where the converter is given the floats they stand for."""
+    read: set[int] = field(default_factory=set)
+    """The positions of the operands that have been asked for."""
 
     def __getitem__(self, index: int) -> Value:
         if (value := self.optional(index)) is None:
@@ -50,15 +53,21 @@ class Call:
         return value
 
     def optional(self, index: int) -> Value | None:
+        self.read.add(index)
         return self.operands[index] if index < len(self.operands) else None
 
     @property
     def values(self) -> list[Value]:
         return [self[index] for index in range(len(self.operands))]
 
+    @property
+    def optionals(self) -> list[Value | None]:
+        return [self.optional(index) for index in range(len(self.operands))]
+
     def on(self, *operands: Value | None, **attributes: Any) -> Self:
         """The same node with other operands and more attributes, for another converter."""
-        return replace(self, operands=operands, attributes={**self.attributes, **attributes})
+        both = ChainMap(attributes, cast("dict[str, Any]", self.attributes))
+        return replace(self, operands=operands, attributes=both, read=set())
 
     def get(self, name: str, default: T) -> T:
         value: T = self.attributes.get(name, default)

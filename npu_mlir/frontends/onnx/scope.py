@@ -6,15 +6,23 @@ from pathlib import Path
 from typing import Any
 
 import onnx
-from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, TensorProto
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    NodeProto,
+    SparseTensorProto,
+    TensorProto,
+)
 
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.importer import Node, Problems, SourceGraph, convert_nodes, needed_nodes
 from npu_mlir.frontends.onnx.call import Body, Call, Operator
+from npu_mlir.frontends.onnx.harmless import HARMLESS
 from npu_mlir.frontends.onnx.operators import OPERATORS, way_around
 from npu_mlir.frontends.onnx.operators.quantized import convert_on_integers
 from npu_mlir.frontends.onnx.tensors import read_tensor
+from npu_mlir.frontends.unread import Attributes
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.types import Value, type_of
 
@@ -37,8 +45,7 @@ class Context:
 class Scope(SourceGraph):
     def __init__(self, body: Body, context: Context) -> None:
         self.context = context
-        stored = body.initializer if isinstance(body, GraphProto) else ()
-        self.initializers = {tensor.name: tensor for tensor in stored}
+        self.initializers = _initializers(body)
         self.inputs = [name for name in _names(body.input) if name not in self.initializers]
         self.outputs = _names(body.output)
         self.nodes = [self._node(proto) for proto in body.node]
@@ -70,7 +77,7 @@ class Scope(SourceGraph):
             node.kind,
             self.context.opsets.get("", 0),
             operands[:count],
-            dict(self.attributes(node.raw.attribute)),
+            attributes := Attributes(dict(self.attributes(node.raw.attribute))),
             node.outputs,
             self,
             {name: value for name, value in outer if value is not None},
@@ -80,6 +87,7 @@ class Scope(SourceGraph):
             results = self.inline(call, function, call.operands)
         else:
             results = _apply(OPERATORS[node.kind], call)
+            _refuse_unread(call, attributes)
         for name in self._read.intersection(node.outputs[len(results) :]):
             raise CompileError(f"its output '{name}' is not supported; export the model without it")
         return results
@@ -114,7 +122,7 @@ class Scope(SourceGraph):
 
     def _decode(self, proto: AttributeProto) -> Any:
         def plain(value: Any) -> Any:
-            if isinstance(value, TensorProto):
+            if isinstance(value, TensorProto | SparseTensorProto):
                 return read_tensor(value, self.context.folder)
             return value.decode(errors="replace") if isinstance(value, bytes) else value
 
@@ -158,8 +166,19 @@ def _apply(operator: Operator, call: Call) -> list[Value]:
         ) from error
 
 
+def _refuse_unread(call: Call, attributes: Attributes) -> None:
+    defaults = {}
+    if attributes.unread and onnx.defs.has(call.kind, call.opset):
+        for name, attribute in onnx.defs.get_schema(call.kind, call.opset).attributes.items():
+            value = onnx.helper.get_attribute_value(attribute.default_value)
+            defaults[name] = value.decode() if isinstance(value, bytes) else value
+    HARMLESS.refuse_others(call.kind, attributes, defaults)
+    for index, value in enumerate(call.operands):
+        if value and index not in call.read and not HARMLESS.covers(call.kind, str(index)):
+            raise CompileError(f"its input {index} is not supported; export the model without it")
+
+
 def _check_attributes(proto: NodeProto, schema: onnx.defs.OpSchema) -> None:
-    """An attribute that no converter looks for must not pass unnoticed."""
     known: Mapping[str, Any] = schema.attributes
     for attribute in proto.attribute:
         if (name := attribute.name) not in known:
@@ -167,6 +186,13 @@ def _check_attributes(proto: NodeProto, schema: onnx.defs.OpSchema) -> None:
         if attribute.type != int(known[name].type):
             wanted = known[name].type.name.lower()
             raise CompileError(f"the attribute '{name}' must be {wanted}; export the model again")
+
+
+def _initializers(body: Body) -> dict[str, TensorProto | SparseTensorProto]:
+    if isinstance(body, FunctionProto):
+        return {}
+    sparse = {tensor.values.name: tensor for tensor in body.sparse_initializer}
+    return {**{tensor.name: tensor for tensor in body.initializer}, **sparse}
 
 
 def _domain(name: str) -> str:
@@ -186,7 +212,7 @@ def _reads(proto: NodeProto) -> list[str]:
 def _free_names(body: Body) -> list[str]:
     if isinstance(body, FunctionProto):
         return []
-    own = {"", *_names(body.input), *(tensor.name for tensor in body.initializer)}
+    own = {"", *_names(body.input), *_initializers(body)}
     own.update(name for node in body.node for name in node.output)
     read = [*(name for node in body.node for name in _reads(node)), *_names(body.output)]
     return [name for name in dict.fromkeys(read) if name not in own]

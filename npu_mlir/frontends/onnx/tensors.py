@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
+from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.frontends.external import read_external
+from npu_mlir.ir.limits import check_folded, check_shape
 from npu_mlir.ir.types import BOOL, F32, I8, I16, I32, I64, U8
 from npu_mlir.numerics.quantization import Array
 
@@ -36,7 +38,11 @@ def dtype_of(code: int) -> np.dtype[Any]:
     return _DTYPES[code]
 
 
-def read_tensor(tensor: TensorProto, folder: Path | None) -> Array:
+def read_tensor(tensor: TensorProto | SparseTensorProto, folder: Path | None) -> Array:
+    if isinstance(tensor, SparseTensorProto):
+        return _densify(tensor, folder)
+    if tensor.HasField("segment"):
+        raise CompileError(f"'{tensor.name}' is stored in segments; export it whole")
     dtype = dtype_of(tensor.data_type)
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
@@ -55,20 +61,24 @@ def read_tensor(tensor: TensorProto, folder: Path | None) -> Array:
         ) from None
 
 
+def _densify(tensor: SparseTensorProto, folder: Path | None) -> Array:
+    """Each value has its coordinates, or its position in the flattened tensor."""
+    values, indices = read_tensor(tensor.values, folder), read_tensor(tensor.indices, folder)
+    check_shape(shape := tuple(tensor.dims))
+    check_folded(*shape)
+    try:
+        dense = np.zeros(shape, values.dtype)
+        coordinates = np.unravel_index(indices, shape) if indices.ndim == 1 else tuple(indices.T)
+        dense.flat[np.ravel_multi_index(coordinates, shape)] = values.reshape(len(indices))
+    except (ValueError, TypeError):
+        raise CompileError(
+            f"the sparse data of '{tensor.values.name}' does not fit its shape {list(shape)};"
+            " export the model again"
+        ) from None
+    return dense
+
+
 def _external_bytes(tensor: TensorProto, folder: Path | None) -> bytes:
     entries = {entry.key: entry.value for entry in tensor.external_data}
-    location = entries.get("location", "")
-    where = f"the data of '{tensor.name}' is in '{location}'"
-    if folder is None:
-        raise CompileError(f"{where}; load the model from its file")
-    try:
-        path = (folder / location).resolve()
-        if not path.is_relative_to(folder.resolve()):
-            raise CompileError(f"{where}, outside the model's folder; copy it into the folder")
-        if not path.is_file():
-            raise CompileError(f"{where}, which is missing; put it beside the model")
-        with path.open("rb") as file:
-            file.seek(int(entries.get("offset", 0)))
-            return file.read(min(int(entries.get("length", 0)), path.stat().st_size) or None)
-    except (OSError, RuntimeError) as error:
-        raise CompileError(f"{where}, which cannot be read ({error}); check the file") from None
+    offset, length = (int(entries.get(key, 0)) for key in ("offset", "length"))
+    return read_external(tensor.name, folder, entries.get("location", ""), offset, length or None)

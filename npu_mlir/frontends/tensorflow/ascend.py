@@ -23,7 +23,8 @@ def retype_scales(graph_def: Any) -> None:
 @converts("AscendQuant")
 def quantize(b: tf.Builder, call: Call) -> Value:
     ascend.require_int8(call.attribute("dst_type", "INT8"), call.attribute("quant_bits", 8))
-    return ascend.quantize(b, call[0], call.attribute("scale"), call.attribute("offset"))
+    scale, offset = call.attribute("scale"), call.attribute("offset")
+    return ascend.quantize(b, call[0], scale, offset, call.attribute("round_mode", "Round"))
 
 
 @converts("AscendWeightQuant")
@@ -35,9 +36,10 @@ def weights(b: tf.Builder, call: Call) -> Value:
 
 @converts("AscendDequant")
 def dequantize(b: tf.Builder, call: Call) -> Value:
-    return ascend.dequantize(b, call[0], call.array(1))
+    real = ascend.dequantize(b, call[0], call.array(1))
+    return b(tf.Relu(real)) if call.attribute("relu_flag", False) else real
 
 
 @converts("AscendAntiQuant")
 def antiquantize(b: tf.Builder, call: Call) -> Value:
-    return ascend.antiquantize(b, call[0], call.attribute("scale"))
+    return ascend.antiquantize(b, call[0], call.attribute("scale"), call.attribute("offset", None))

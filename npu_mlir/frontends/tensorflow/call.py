@@ -1,13 +1,13 @@
 """What a converter sees of a node, and the table of converters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 from xdsl.ir import SSAValue
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.quant import real_constant
 from npu_mlir.frontends.importer import Node
@@ -36,6 +36,7 @@ class Call:
 
     node: Node
     operands: Sequence[Operand]
+    attributes: Mapping[str, Any]
     run: Callable[[tf.Builder, Body, Sequence[Operand]], list[Operand]]
 
     def __getitem__(self, index: int) -> Value:
@@ -47,10 +48,16 @@ class Call:
 
     def attribute(self, name: str, default: Any = _REQUIRED) -> Any:
         """`default` must be TensorFlow's own, since SavedModels leave those values out."""
-        value = self.node.raw.get(name)  # None also for one that is there, but empty
+        value = self.attributes.get(name)  # None also for one that is there, but empty
         if (value := default if value is None else value) is _REQUIRED:
             raise CompileError(f"its attribute '{name}' is missing; export the model again")
         return value
+
+    def choice(self, name: str, *choices: str) -> str:
+        """An attribute that is one of some words, by default the first."""
+        if (word := str(self.attribute(name, choices[0]))) not in choices:
+            raise CompileError(f"{name} '{word}' is not supported; {suggest(word, choices)}")
+        return word
 
     def dtype(self, name: str, default: str = _REQUIRED) -> np.dtype[Any]:
         return protos.dtype(self.attribute(name, default))

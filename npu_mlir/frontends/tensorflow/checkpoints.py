@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ import numpy as np
 from tensorboard.compat.proto import meta_graph_pb2
 
 from npu_mlir.diagnostics import CompileError, note
-from npu_mlir.files import read_text
+from npu_mlir.files import mark_input, read_text
 from npu_mlir.frontends.importer import Node
+from npu_mlir.frontends.signatures import in_order_of_choice
 from npu_mlir.frontends.tensorflow import protos
 from npu_mlir.frontends.tensorflow.extra import import_extra, reading
 from npu_mlir.frontends.tensorflow.graph import TensorFlowGraph
@@ -26,13 +28,17 @@ from npu_mlir.frontends.tensorflow.nodes import origin, producers_of, read_nodes
 from npu_mlir.frontends.tensorflow.refusals import VARIABLES
 
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
-_DEFAULT_SIGNATURE = "serving_default"
+_MEMBERS = ("assets/**/*", "fingerprint.pb", "keras_metadata.pb")
 
 
 def load_saved_model(path: Path) -> TensorFlowGraph:
     schema = import_extra("tensorflow.core.protobuf.saved_model_pb2", path)
+    mark_input(*(file for pattern in _MEMBERS for file in path.parent.glob(pattern)))
     graphs = protos.parse(path, schema.SavedModel(), "meta_graphs").meta_graphs
-    meta_graph = next((g for g in graphs if "serve" in g.meta_info_def.tags), graphs[0])
+    serving = [graph for graph in graphs if "serve" in graph.meta_info_def.tags]
+    meta_graph = min(serving, key=lambda g: len(g.meta_info_def.tags), default=graphs[0])
+    if graphs[1:]:
+        note(f"{path}: the graph with the tags {', '.join(meta_graph.meta_info_def.tags)} is read")
     nodes = read_nodes(meta_graph.graph_def)
     if not _signatures(meta_graph) and meta_graph.HasField("object_graph_def"):
         raise CompileError(
@@ -73,17 +79,36 @@ def _signatures(meta_graph: Any) -> list[str]:
 
 
 def _graph(meta_graph: Any, nodes: Sequence[Node]) -> TensorFlowGraph:
-    if not (names := _signatures(meta_graph)):
+    signatures = {
+        key: partial(_signed, nodes, meta_graph.signature_def[key])
+        for key in in_order_of_choice(_signatures(meta_graph))
+    }
+    if not signatures:
         return TensorFlowGraph(nodes)
-    chosen = _DEFAULT_SIGNATURE if _DEFAULT_SIGNATURE in names else names[0]
-    if chosen != _DEFAULT_SIGNATURE and names[1:]:
-        note(f"of the signatures {', '.join(names)}, '{chosen}' is compiled")
-    signature = meta_graph.signature_def[chosen]
+    graph = next(iter(signatures.values()))()
+    graph.signatures = signatures
+    return graph
+
+
+def _signed(nodes: Sequence[Node], signature: Any) -> TensorFlowGraph:
     inputs, outputs = (
-        [(name, ends[name].name) for name in sorted(ends, key=_natural)]
+        [pair for key in sorted(ends, key=_natural) for pair in _components(key, ends[key])]
         for ends in (signature.inputs, signature.outputs)
     )
     return graph_with_names(nodes, dict(inputs), outputs)
+
+
+def _components(key: str, end: Any) -> Iterator[tuple[str, str]]:
+    """A sparse or ragged end is several tensors."""
+    if end.HasField("coo_sparse"):
+        yield f"{key}/indices", end.coo_sparse.indices_tensor_name
+        yield f"{key}/values", end.coo_sparse.values_tensor_name
+        yield f"{key}/dense_shape", end.coo_sparse.dense_shape_tensor_name
+    elif end.HasField("composite_tensor"):
+        for index, part in enumerate(end.composite_tensor.components):
+            yield from _components(f"{key}/{index}", part)
+    else:
+        yield key, end.name
 
 
 def _natural(name: str) -> str:
@@ -92,6 +117,8 @@ def _natural(name: str) -> str:
 
 
 def _frozen(nodes: Sequence[Node], prefix: Path) -> Sequence[Node]:
+    stem = glob.escape(prefix.name)
+    mark_input(*prefix.parent.glob(f"{stem}.index"), *prefix.parent.glob(f"{stem}.data-*"))
     if not (variables := [node.name for node in nodes if node.kind in VARIABLES]):
         return nodes
     if not Path(f"{prefix}.index").is_file():

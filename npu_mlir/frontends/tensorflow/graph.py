@@ -19,7 +19,9 @@ from npu_mlir.frontends.tensorflow import protos, refusals
 from npu_mlir.frontends.tensorflow.call import DEAD, OPERATORS, Call, NonTensor, Operand, tensor_of
 from npu_mlir.frontends.tensorflow.dilation import recognise_dilations
 from npu_mlir.frontends.tensorflow.frames import collapse_frames
+from npu_mlir.frontends.tensorflow.harmless import DEFAULTS, HARMLESS
 from npu_mlir.frontends.tensorflow.nodes import (
+    MAY_BE_SCALAR,
     Body,
     downstream,
     is_control,
@@ -27,6 +29,7 @@ from npu_mlir.frontends.tensorflow.nodes import (
     readers_of,
     split_port,
 )
+from npu_mlir.frontends.unread import Attributes
 from npu_mlir.ir.types import Value
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
@@ -38,7 +41,10 @@ _NO_RESULT = ("NoOp", "Assert", "Save", "Restore", "MergeV2Checkpoints")
 
 
 class TensorFlowGraph(SourceGraph):
-    """`aliases` are further names for tensors: those of a signature, or of Keras layers."""
+    """`aliases` are further names for tensors: those of a signature, or of Keras layers.
+
+    `result_aliases` are the keys of outputs that had to give way to an input's.
+    """
 
     def __init__(
         self,
@@ -46,10 +52,11 @@ class TensorFlowGraph(SourceGraph):
         inputs: Sequence[str] = (),
         outputs: Sequence[str] = (),
         aliases: Mapping[str, str] | None = None,
+        result_aliases: Mapping[str, str] | None = None,
     ) -> None:
         self.outputs = outputs or _ends(nodes)
         nodes = _prepared(nodes)
-        self._aliases = aliases or {}
+        self._aliases, self._result_aliases = aliases or {}, result_aliases or {}
         self._producers = producers_of(nodes)
         self.nodes = [node for node in nodes if node.kind not in PLACEHOLDERS]
         self.inputs = inputs or [node.name for node in nodes if node.kind in PLACEHOLDERS]
@@ -60,11 +67,15 @@ class TensorFlowGraph(SourceGraph):
         name = name.removesuffix(":0")
         return self._aliases.get(name, name)
 
+    def result(self, name: str) -> str:
+        return self.tensor(self._result_aliases.get(name, name))
+
     def declared(self, tensor: str) -> Declared:
         if tensor not in self._producers:
             raise CompileError("the graph has no such node; export the model again")
         shape, type_name = self._described(tensor)
-        return Declared(shape, protos.dtype(type_name))
+        may_be_scalar = shape is None and MAY_BE_SCALAR in self._producers[tensor].raw
+        return Declared(shape, protos.dtype(type_name), may_be_scalar)
 
     def is_half(self, tensor: str) -> bool:
         return tensor in self._producers and self._described(tensor)[1] == "half"
@@ -114,12 +125,15 @@ def _convert(b: tf.Builder, node: Node, operands: Sequence[Operand]) -> list[Ope
     if any(value is DEAD for value in operands):
         return [DEAD] * len(node.outputs)
     refusals.check(node)
+    # The names that start with an underscore are the runtime's notes to itself.
+    attributes = Attributes({k: v for k, v in node.raw.items() if not k.startswith("_")})
     try:
-        converted = OPERATORS[node.kind](b, Call(node, data, partial(_run, node.name)))
+        converted = OPERATORS[node.kind](b, Call(node, data, attributes, partial(_run, node.name)))
     except (*MISFITS, MemoryError) as error:
         raise CompileError(
             f"its operands and attributes do not fit together ({error}); check the input shapes"
         ) from error
+    HARMLESS.refuse_others(node.kind, attributes, DEFAULTS)
     results = list(converted) if isinstance(converted, Sequence) else [converted]
     return results + [_SIDE_RESULT] * (len(node.outputs) - len(results))
 

@@ -30,6 +30,7 @@ def load_keras(path: Path) -> TensorFlowGraph:
     with reading(path, WAY_OUT):
         with _bounded_weights(keras.layers.Layer, path):
             model = keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
+        _require_int8_or_floats(model)
         layers = _Layers(tensorflow, model)
         function = _trace(tensorflow, model)
         graph_def, weights = function.graph.as_graph_def(), _captured(function)
@@ -45,6 +46,16 @@ def load_keras(path: Path) -> TensorFlowGraph:
         layers.results,
         {node.name: layers.node_name(node.name) for node in nodes},
     )
+
+
+def _require_int8_or_floats(model: Any) -> None:
+    for layer in model._flatten_layers():
+        if (mode := getattr(layer, "quantization_mode", None)) not in (None, "int8"):
+            raise CompileError(
+                f"is quantized to {mode}, which is not supported; use model.quantize('int8'), "
+                "or save the float model and compile it with calibration data",
+                layer=layer.name,
+            )
 
 
 @contextmanager

@@ -13,6 +13,8 @@ from npu_mlir.frontends.tensorflow.call import Call, Operand, converts
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import Value, shape_of, type_of
 
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+
 
 @converts("Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient", "DeepCopy")
 @converts("PlaceholderWithDefault", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Print")
@@ -99,8 +101,10 @@ def plain_slice(b: tf.Builder, call: Call) -> Value:
 def strided_slice(b: tf.Builder, call: Call) -> Value:
     """Python's indexing. A single index may be computed, as a loop's counter is."""
 
+    masks = {name: call.attribute(name, 0) for name in _MASKS}
+
     def flagged(mask: str, entry: int) -> bool:
-        return bool(call.attribute(f"{mask}_mask", 0) >> entry & 1)
+        return bool(masks[f"{mask}_mask"] >> entry & 1)
 
     def bound(mask: str, operand: int, entry: int) -> int | None:
         if flagged(mask, entry):
@@ -179,7 +183,7 @@ def pad(b: tf.Builder, call: Call) -> Value:
 def mirror_pad(b: tf.Builder, call: Call) -> Value:
     before, after = call.array(1).T.tolist()
     mode: Literal["reflect", "symmetric"]
-    mode = "reflect" if call.attribute("mode") == "REFLECT" else "symmetric"
+    mode = "reflect" if call.choice("mode", "REFLECT", "SYMMETRIC") == "REFLECT" else "symmetric"
     return b.pad_from_inside(call[0], before, after, mode)
 
 
@@ -213,6 +217,7 @@ def _unwrapped(indices: Value, length: int) -> Value:
 
 @converts("GatherNd")
 def gather_points(b: tf.Builder, call: Call) -> Value:
+    call.choice("bad_indices_policy", "", "DEFAULT", "ERROR")
     return composites.gather_points(b, call[0], call[1])
 
 

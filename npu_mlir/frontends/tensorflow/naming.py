@@ -16,10 +16,11 @@ def graph_with_names(
     preferred: Mapping[str, str] = {},
 ) -> TensorFlowGraph:
     """`inputs`, `outputs` and `inner` pair names with tensors. `preferred` renames nodes."""
-    taken, ends = set(inputs), {}
+    taken, ends, displaced = set(inputs), {}, {}
     for name, tensor in outputs:
         ends[new := unique(f"{name}_out" if name in inputs else name, taken)] = tensor
         if name in inputs:
+            displaced[name] = new
             note(f"output '{name}' is called '{new}', since an input has its name")
     aliases = {name: tensor for name, tensor in inner.items() if name not in taken} | ends
     taken.update(aliases)
@@ -36,4 +37,5 @@ def graph_with_names(
         list(inputs),
         list(ends),
         {name: renamed_tensor(tensor, new_name) for name, tensor in aliases.items()},
+        displaced,
     )

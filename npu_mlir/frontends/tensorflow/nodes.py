@@ -17,6 +17,8 @@ from npu_mlir.ir.limits import check_op_count
 
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _FUNCTION_ATTRIBUTES = ("cond", "body", "then_branch", "else_branch")
+_LAST_WITHOUT_SCALARS = 21  # of the versions of GraphDef
+MAY_BE_SCALAR = "_may_be_scalar"
 
 # Inside a function, an edge names a result where a graph would number it.
 _BATCH_NORM = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2")
@@ -125,7 +127,17 @@ def unique(name: str, taken: set[str]) -> str:
 
 
 def read_nodes(graph_def: Any) -> list[Node]:
-    return _Library(graph_def.library.function).nodes(graph_def.node)
+    nodes = _Library(graph_def.library.function).nodes(graph_def.node)
+    if (producer := graph_def.versions.producer or graph_def.version) > _LAST_WITHOUT_SCALARS:
+        return nodes
+    # An empty shape meant an unknown one. But freezing drops the version of any graph.
+    unknown = {"shape": None} if producer else {"shape": None, MAY_BE_SCALAR: True}
+    return [
+        replace(node, raw=node.raw | unknown)
+        if node.kind == "Placeholder" and node.raw.get("shape") == ()
+        else node
+        for node in nodes
+    ]
 
 
 class _Library:

@@ -47,7 +47,7 @@ def _parse(path: Path, proto: Any) -> Any:
     except message.DecodeError:
         proto.Clear()
     try:
-        return text_format.Parse(content.decode("utf-8-sig"), proto, allow_unknown_field=True)
+        return text_format.Parse(content.decode("utf-8-sig"), proto)
     except (UnicodeDecodeError, text_format.ParseError, RecursionError) as error:
         where = f" (line {error.GetLine()})" if isinstance(error, text_format.ParseError) else ""
         raise CompileError(
@@ -86,6 +86,8 @@ def _item(kind: str, item: Any) -> Any:
             return type_name(item)
         case "func":
             return item.name
+        case "placeholder":
+            raise CompileError(f"a function is a template over '{item}'; freeze the graph")
         case "shape" if item.unknown_rank:
             return None
         case "shape":

@@ -9,7 +9,6 @@ from npu_mlir.dialects import tf
 from npu_mlir.frontends import ascend
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.onnx.tensors import read_tensor
-from npu_mlir.ir.op import require
 from npu_mlir.ir.types import Value
 
 TABLE = Table()
@@ -39,22 +38,17 @@ def retype_constants(graph: GraphProto, folder: Path | None) -> None:
 @TABLE.add("AscendQuant", limits="int8")
 def quantize(call: Call) -> Value:
     ascend.require_int8(call.get("dst_type", "INT8"), call.get("quant_bit", 8))
-    _require_plain_scale(call)
-    return ascend.quantize(call.b, call[0], call.need("scale"), call.need("offset"))
+    return ascend.quantize(
+        call.b, call[0], call.need("scale"), call.need("offset"), call.get("round_mode", "Round")
+    )
 
 
 @TABLE.add("AscendDequant", limits="after a layer that reads an AscendQuant; no shift")
 def dequantize(call: Call) -> Value:
-    _require_plain_scale(call)
     real = ascend.dequantize(call.b, call[0], call.known(1, "deq_scale"))
     return call.b(tf.Relu(real)) if call.get("relu_flag", 0) else real
 
 
 @TABLE.add("AscendAntiQuant")
 def antiquantize(call: Call) -> Value:
-    _require_plain_scale(call)
-    return ascend.antiquantize(call.b, call[0], call.need("scale"))
-
-
-def _require_plain_scale(call: Call) -> None:
-    require(not call.get("sqrt_mode", 0), "sqrt_mode is not supported; export without it")
+    return ascend.antiquantize(call.b, call[0], call.need("scale"), call.get("offset", None))

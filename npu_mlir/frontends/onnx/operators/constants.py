@@ -13,12 +13,12 @@ TABLE = Table()
 _ONLY_CONSTANTS = "constant inputs only"
 
 
-@TABLE.add("Constant", limits="dense numbers")
+@TABLE.add("Constant", limits="numbers")
 def constant(call: Call) -> Value:
-    for name in ("value", "value_float", "value_floats", "value_int", "value_ints"):
+    for name in ("value", "sparse_value", "value_float", "value_floats", "value_int", "value_ints"):
         if name in call.attributes:
             return call.b.constant(call.need(name), I64 if "int" in name else None)
-    raise CompileError(f"holds {', '.join(call.attributes) or 'nothing'}; store dense numbers")
+    raise CompileError(f"holds {', '.join(call.attributes) or 'nothing'}; store numbers")
 
 
 @TABLE.add("ConstantOfShape", limits=_ONLY_CONSTANTS)

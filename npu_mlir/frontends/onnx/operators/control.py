@@ -123,11 +123,12 @@ def by_definition(call: Call) -> list[Value]:
         for name, attribute in schema.attributes.items()
         if attribute.default_value.name and name not in call.attributes
     }
+    given = dict(call.attributes)
     if schema.has_function:  # type: ignore[attr-defined]
         function = schema.function_body
     else:
         inputs = ["" if value is None else f"input{i}" for i, value in enumerate(call.operands)]
-        node = helper.make_node(call.kind, inputs, call.outputs, **call.attributes)
+        node = helper.make_node(call.kind, inputs, call.outputs, **given)
         types = [_type_proto(value).SerializeToString() for value in call.operands]
         text = schema.get_context_dependent_function(node.SerializeToString(), types)  # type: ignore[attr-defined]
         function = onnx.FunctionProto.FromString(text)
@@ -135,7 +136,7 @@ def by_definition(call: Call) -> list[Value]:
     wanted = [i for i, name in enumerate(call.outputs) if name]
     names = [function.output[i if i in wanted else wanted[0]] for i in range(len(call.outputs))]
     function.output[:] = names
-    return call.surroundings.inline(call.on(*call.operands, **defaults), function, call.operands)
+    return call.surroundings.inline(call.on(**defaults, **given), function, call.optionals)
 
 
 def _type_proto(value: Value | None) -> onnx.TypeProto:

@@ -37,8 +37,8 @@ def convert_on_integers(operator: Operator, call: Call) -> list[Value]:
         return results_of(operator.convert(call))
     grid = grids[0]
     if not operator.keeps_scale or grid is None or grid.axis is not None:
-        plain = (value and _read_as(b, value, type_of(value).dtype) for value in call.operands)
-        return results_of(operator.convert(call.on(*plain)))
+        plain = [value and _read_as(b, value, type_of(value).dtype) for value in call.operands]
+        return results_of(operator.convert(replace(call, operands=plain)))
     operands = [
         b.dequantize(_read_as(b, v, grid)) if v and type_of(v).dtype == grid.dtype else v
         for v in call.operands
