@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 
 from npu_mlir.data.checks import Shape
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.files import mark_input
 from npu_mlir.numerics.quantization import Array
 
 _DAMAGE = (
@@ -32,6 +33,7 @@ class StoredArray:
     """An array on disk: an .npy file, or one member of an .npz."""
 
     def __init__(self, path: Path, member: zipfile.ZipInfo | None = None) -> None:
+        mark_input(path)
         self._path, self._member = path, member
         with self._open() as stream:
             self.shape, self._is_fortran, self.dtype = _read_header(stream)
@@ -67,7 +69,7 @@ class StoredArray:
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
-        with _reading(self._path), ExitStack() as stack:
+        with reading(self._path), ExitStack() as stack:
             if self._member is None:
                 yield stack.enter_context(self._path.open("rb"))
             else:
@@ -76,7 +78,7 @@ class StoredArray:
 
 
 def open_archive(path: Path) -> dict[str, StoredArray]:
-    with _reading(path), zipfile.ZipFile(path) as archive:
+    with reading(path), zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     return {m.filename.removesuffix(".npy"): StoredArray(path, m) for m in members}
 
@@ -87,7 +89,7 @@ def _read_header(stream: IO[bytes]) -> tuple[Shape, bool, np.dtype[Any]]:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,21 +1,34 @@
 """Turns every kind of sample source into one checked, repeatable stream."""
 
-import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from npu_mlir.data.array_files import StoredArray, open_archive
-from npu_mlir.data.checks import Inputs, conform, match_names, sole_input
-from npu_mlir.data.images import ImageFolder, Images
+from npu_mlir.data.batches import (
+    Columns,
+    Feed,
+    Feeds,
+    Inputs,
+    Rows,
+    Sample,
+    count_samples,
+    feeds_for,
+    regrouped,
+)
+from npu_mlir.data.checks import as_array
+from npu_mlir.data.file_sources import (
+    is_on_disk,
+    is_path,
+    open_files,
+    open_files_by_input,
+)
+from npu_mlir.data.images import ImageFolder, open_array
+from npu_mlir.data.items import Stream, called, is_labelled_set, parts_of
+from npu_mlir.data.names import by_input, sole_input
 from npu_mlir.data.spool import Spool
 from npu_mlir.diagnostics import CompileError, note
-from npu_mlir.numerics.quantization import Array
 
-Sample = dict[str, Array]
+__all__ = ["Replay", "Sample", "Samples", "is_at_hand", "open_samples"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +37,7 @@ class Samples:
 
     _read: Callable[[], Iterator[Sample]]
     _count: int
+    is_shuffled: bool = False
 
     def __iter__(self) -> Iterator[Sample]:
         return self._read()
@@ -37,7 +51,7 @@ class Replay:
 
     def __init__(self, source: Any) -> None:
         self._source = source
-        self._name = str(source) if _is_path(source) or isinstance(source, Replay) else "samples"
+        self._name = str(source) if is_path(source) or isinstance(source, Replay) else "samples"
 
     def __str__(self) -> str:
         """The path, for a printed pipeline."""
@@ -48,103 +62,79 @@ class Replay:
         return samples
 
 
-def open_samples(source: Any, inputs: Inputs) -> Samples:
-    """Open `source` for inputs of the given shapes and dtypes, holding one sample at a time.
+def open_samples(source: Any, inputs: Inputs, regroup: bool = True) -> Samples:
+    """Open any source of docs/calibration-data.md for inputs of the given shapes and dtypes.
 
-    The source is an iterable of samples, an .npz, or a dict with a stack for each input. A stack
-    is an array with a new leading axis, a list, an .npy, a folder of images or an `ImageFolder`;
-    for a model with one input, it may stand alone. The first sample is checked at once, and the
-    others as they are read.
+    Shapes are checked at once, and values as they are read. Without `regroup`, arrays must come
+    in the inputs' own batch size.
     """
     if isinstance(source, Replay):
         return source.open(inputs)
-    inputs = {name: (tuple(shape), dtype) for name, (shape, dtype) in inputs.items()}
-    origin = str(source) if _is_path(source) else "the data"
-    if _is_path(source) and Path(source).suffix.lower() == ".npz":
-        arrays = open_archive(Path(source))
-        if len(arrays) == len(inputs) == 1:
-            arrays = dict(zip(inputs, arrays.values(), strict=True))
-        samples = _from_stacks(arrays, inputs, origin)
-    elif isinstance(source, Mapping):
-        samples = _from_stacks(source, inputs, origin)
-    elif _is_path(source) or isinstance(source, ImageFolder) or hasattr(source, "__array__"):
-        samples = _from_stacks({sole_input(inputs, origin): source}, inputs, origin)
-    elif isinstance(source, Iterable):
-        samples = _from_items(source, inputs, origin)
-    else:
-        raise CompileError(
-            f"samples cannot come from {type(source).__name__}; "
-            "give arrays, an iterable of dicts, an .npz, an .npy or a folder of images"
+    source, feeds = called(source), feeds_for(inputs, regroup)
+    if isinstance(source, Samples) and _is_for(source, feeds):
+        return source
+    path = source.path if isinstance(source, ImageFolder) else source
+    origin = str(path) if is_path(path) else "the data"
+    if is_at_hand(source):
+        columns = _columns(source, feeds, origin)
+        samples = Samples(
+            lambda: regrouped([columns], feeds), count_samples(columns, feeds, origin)
         )
+        way_out = "give at least one sample"
+    else:
+        stream = source if isinstance(source, Stream) else Stream(source)
+        spool = Spool(regrouped(_opened_items(stream, feeds, origin), feeds))
+        samples = Samples(spool.__iter__, len(spool), stream.is_shuffled)
+        way_out = "a generator or reader that has been read stays empty, so make a new one"
     if next(iter(samples), None) is None:
-        raise CompileError(f"{origin} is empty; give at least one sample")
+        raise CompileError(f"{origin} is empty; {way_out}")
     return samples
 
 
-def _from_stacks(given: Mapping[str, Any], inputs: Inputs, origin: str) -> Samples:
-    keys = match_names(given, inputs, origin)
-    _note_unused(given, keys.values(), origin)
-    stacks = {name: _open_stack(given[key], name, inputs) for name, key in keys.items()}
-    counts = {name: len(stack) for name, stack in stacks.items()}
-    if len(set(counts.values())) > 1:
-        listed = ", ".join(f"{count} for '{name}'" for name, count in counts.items())
-        raise CompileError(f"{origin} has unequal numbers of samples, {listed}; give each as many")
-
-    def read() -> Iterator[Sample]:
-        rows = (dict(zip(stacks, row, strict=True)) for row in zip(*stacks.values(), strict=True))
-        return _checked(rows, inputs, origin)
-
-    return Samples(read, max(counts.values(), default=0))
+def is_at_hand(source: Any) -> bool:
+    """Whether it can be read again. Even a loader that can start again may not repeat itself."""
+    is_in_memory = isinstance(source, Mapping | list | tuple) or hasattr(source, "__array__")
+    return is_in_memory or is_on_disk(source)
 
 
-def _open_stack(stack: Any, name: str, inputs: Inputs) -> Any:
-    """Something with a length, whose items are one input's samples."""
-    shape, dtype = inputs[name]
-    if _is_path(stack):
-        stack = _open_path(Path(stack))
-    if isinstance(stack, ImageFolder):
-        return Images(stack, name, shape, dtype)
-    if isinstance(stack, Sequence):
-        return stack
-    if not isinstance(stack, StoredArray):
-        stack = np.asarray(stack)
-    if not stack.shape or shape in (stack.shape, (1, *stack.shape)):  # one sample, not a stack
-        return [stack.read() if isinstance(stack, StoredArray) else stack]
-    return stack
+def _is_for(samples: Samples, feeds: Feeds) -> bool:
+    held = {name: (array.shape, array.dtype) for name, array in next(iter(samples), {}).items()}
+    return held == {name: (feed.shape, feed.dtype) for name, feed in feeds.items()}
 
 
-def _open_path(path: Path) -> ImageFolder | StoredArray:
-    if path.is_dir():
-        return ImageFolder(path)
-    if not path.exists():
-        raise CompileError(f"{path}: No such file or directory; check the path")
-    if path.suffix.lower() != ".npy":
-        raise CompileError(f"{path}: expected an .npy, a folder of images, or one .npz for all")
-    return StoredArray(path)
+def _columns(source: Any, feeds: Feeds, origin: str) -> Columns:
+    if is_on_disk(source):
+        return open_files(source, feeds)
+    if is_labelled_set(source) and len(feeds) == 1:
+        note(f"{origin} is a pair, whose second array is taken for labels and left out")
+        source = source[0]
+    if isinstance(source, list | tuple):
+        items = list(_opened_items(source, feeds, origin))
+        return {name: [rows for item in items for rows in item[name]] for name in feeds}
+    is_named = isinstance(source, Mapping)
+    stacks = by_input(source, feeds, origin) if is_named else {sole_input(feeds, origin): source}
+    on_disk = open_files_by_input({n: s for n, s in stacks.items() if is_on_disk(s)}, feeds)
+    return {
+        name: on_disk[name] if name in on_disk else _stack(stack, feeds[name], origin)
+        for name, stack in stacks.items()
+    }
 
 
-def _from_items(items: Iterable[Any], inputs: Inputs, origin: str) -> Samples:
-    if isinstance(items, Sequence | Samples):
-        return Samples(lambda: _checked(items, inputs, origin), len(items))
-    # Even an iterable that can start again, such as a shuffling loader, may not repeat itself.
-    spool = Spool(_checked(items, inputs, origin))
-    return Samples(spool.__iter__, len(spool))
+def _stack(stack: Any, feed: Feed, origin: str) -> list[Rows]:
+    if isinstance(stack, list | tuple):
+        return [_rows(part, feed, f"item {i} of {origin}") for i, part in enumerate(stack)]
+    return [_rows(stack, feed, origin)]
 
 
-def _checked(items: Iterable[Any], inputs: Inputs, origin: str) -> Iterator[Sample]:
+def _rows(values: Any, feed: Feed, where: str) -> Rows:
+    array = as_array(values, f"input '{feed.name}' in {where}")
+    return open_array(array, where, feed, ImageFolder(""))
+
+
+def _opened_items(items: Iterable[Any], feeds: Feeds, origin: str) -> Iterator[Columns]:
     for index, item in enumerate(items):
-        where = f"sample {index} of {origin}"
-        given = item if isinstance(item, Mapping) else {sole_input(inputs, where): item}
-        yield {
-            name: conform(given[key], *inputs[name], f"input '{name}' in {where}")
-            for name, key in match_names(given, inputs, where).items()
-        }
-
-
-def _note_unused(keys: Iterable[str], used: Collection[str], origin: str) -> None:
-    if unused := [f"'{key}'" for key in keys if key not in used]:
-        note(f"{origin}: the model has no input for {', '.join(unused)}, so that is left out")
-
-
-def _is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
+        where = f"item {index} of {origin}"
+        parts = parts_of(item, feeds, where)
+        columns = {name: [_rows(part, feeds[name], where)] for name, part in parts.items()}
+        count_samples(columns, feeds, where)
+        yield columns

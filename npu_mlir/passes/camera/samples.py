@@ -1,72 +1,108 @@
-"""Calibration data that is a camera's bytes, as the inputs that the model itself takes."""
+"""Calibration data that is a camera's bytes or photos, as the inputs that the model takes."""
 
-import itertools
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from xdsl.ir import Block
 
-from npu_mlir.data import open_samples
+from npu_mlir.data import Replay, open_samples
 from npu_mlir.data.array_files import StoredArray, open_archive
-from npu_mlir.data.checks import Inputs
-from npu_mlir.diagnostics import note
+from npu_mlir.data.batches import Feed, Inputs
+from npu_mlir.data.file_sources import entries_by_input, is_on_disk, lines_of, settings_of
+from npu_mlir.data.folders import IMAGES, RAW, kind_of
+from npu_mlir.data.items import Stream, called
+from npu_mlir.data.raw_files import raw_misfit
+from npu_mlir.data.samples import Sample, is_at_hand
+from npu_mlir.diagnostics import note, silenced
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import U8, Type, type_of
-from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.camera.inputs import CameraInput
+from npu_mlir.passes.camera.photos import as_frames, photo_type, whole_frames
 
 
 def model_samples(data: Any, function: Function, cameras: Sequence[CameraInput]) -> Any:
-    """Bytes in the shape of an input's frames go through its AIPP. Other data stays as it is."""
+    """Frames, and images that are not normalized, go through their AIPP. Other data stays."""
+    if isinstance(data, Replay):
+        return data
+    if not is_at_hand(data := called(data)):
+        data = Stream(data)
     own = {name: type_of(value) for name, value in function.inputs.items()}
-    example, types = data, dict(own)
-    if isinstance(data, Iterable) and not _has_items_at_hand(data):
-        items = iter(data)
-        example = list(itertools.islice(items, 1))
-        data = itertools.chain(example, items)
-    shapes = [tuple(array.shape) for array in _arrays(example) if array.dtype == U8]
-    fed = [
-        camera
-        for camera in cameras
-        if types[camera.name].is_float and camera.frames.shape[1:] in (s[-3:] for s in shapes)
-    ]
-    for camera in fed:
-        note(f"the calibration data of input '{camera.name}' is read as the camera's bytes")
-        types[camera.name] = camera.frames
-        types |= {camera.region_name: camera.regions} if camera.regions else {}
-    if not fed:
+    types, filmed, photographed = dict(own), [], []
+    for camera in (camera for camera in cameras if own[camera.name].is_float):
+        with silenced():
+            examples = list(_examples(data, camera.name, list(own)))
+        if any(_is_frames(example, camera, own[camera.name]) for example in examples):
+            note(f"the calibration data of input '{camera.name}' is read as the camera's bytes")
+            types[camera.name] = camera.frames
+            types |= {camera.region_name: camera.regions} if camera.regions else {}
+            filmed.append(camera)
+        elif any(isinstance(file, Path) and kind_of(file) == IMAGES for file in examples):
+            note(
+                f"the images of input '{camera.name}' become {camera.block.format} frames, "
+                "and are preprocessed as the camera's are"
+            )
+            types[camera.name] = photo_type(camera)
+            photographed.append(camera)
+    if not filmed and not photographed:
         return data
     samples = open_samples(data, _layout(types))
-    converted = (_converted(dict(sample), fed) for sample in samples)
-    return open_samples(converted, _layout(own))
+    converted = (_converted(dict(sample), filmed, photographed) for sample in samples)
+    return replace(open_samples(converted, _layout(own)), is_shuffled=samples.is_shuffled)
 
 
 def _layout(types: Mapping[str, Type]) -> Inputs:
     return {name: (type.shape, type.dtype) for name, type in types.items()}
 
 
-def _has_items_at_hand(data: Any) -> bool:
-    return isinstance(data, Mapping | Sequence) or hasattr(data, "__array__")
-
-
-def _arrays(data: Any) -> Iterator[Any]:
-    """The stack, or the first sample, of each input."""
-    if isinstance(data, str | os.PathLike):
-        if (path := Path(data)).suffix.lower() == ".npz":
-            yield from open_archive(path).values()
-        elif path.suffix.lower() == ".npy" and path.is_file():
-            yield StoredArray(path)
-    elif isinstance(data, Mapping | Sequence):
-        for part in data.values() if isinstance(data, Mapping) else itertools.islice(data, 1):
-            yield from _arrays(part)
+def _examples(data: Any, name: str, names: list[str]) -> Iterator[Any]:
+    """The first arrays and files of the data; only those of the input, where they are named."""
+    if isinstance(data, Stream):
+        data = data.first
+    if is_on_disk(data):
+        if settings_of(data).is_plain:
+            yield from _examples_on_disk(data, name, names)
+    elif isinstance(data, Mapping):
+        named = [key for key in data if str(key).removesuffix(":0") == name.removesuffix(":0")]
+        for key in named or data:
+            yield from _examples(data[key], name, names)
+    elif isinstance(data, list | tuple):
+        for part in data[: len(names) + 1]:
+            yield from () if isinstance(part, str) else _examples(part, name, names)
     elif hasattr(data, "dtype"):
         yield data
 
 
-def _converted(sample: dict[str, Array], cameras: Sequence[CameraInput]) -> dict[str, Array]:
-    for camera in cameras:
+def _examples_on_disk(data: Any, name: str, names: list[str]) -> Iterator[Any]:
+    line = next(iter(lines_of(entries_by_input(data, names).get(name, data)).values()), [])
+    for file in [line[names.index(name)]] if len(line) == len(names) else line:
+        match file.suffix.lower():
+            case ".npz":
+                yield from _examples(open_archive(file), name, names)
+            case ".npy":
+                yield StoredArray(file)
+            case _:
+                yield file
+
+
+def _is_frames(example: Any, camera: CameraInput, own: Type) -> bool:
+    frames = Feed(camera.name, camera.frames.shape, U8, is_batched=True)
+    if not isinstance(example, Path):
+        is_bytes = "uint8" in str(example.dtype)  # in numpy, torch or TensorFlow
+        return is_bytes and frames.count_rows(tuple(example.shape)) is not None
+    floats = Feed(camera.name, own.shape, own.dtype, is_batched=True)
+    is_raw = kind_of(example) == RAW
+    return is_raw and bool(raw_misfit(example, floats)) and not raw_misfit(example, frames)
+
+
+def _converted(
+    sample: Sample, filmed: Sequence[CameraInput], photographed: Sequence[CameraInput]
+) -> Sample:
+    for camera in photographed:
+        sample[camera.name] = as_frames(sample[camera.name], camera)
+        sample |= {camera.region_name: whole_frames(camera)} if camera.regions else {}
+    for camera in (*filmed, *photographed):
         types = [type.to_attribute() for type in (camera.frames, camera.regions) if type]
         frames, *regions = Block(arg_types=types).args
         arrays = [sample[camera.name], *(sample.pop(camera.region_name) for _ in regions)]

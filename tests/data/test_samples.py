@@ -28,11 +28,24 @@ SOURCES = {
     "list of dicts": lambda _: [{"x": row} for row in STACK],
     "list of arrays": lambda _: list(STACK),
     "generator": lambda _: ({"x": row[0]} for row in STACK),
+    "function": lambda _: lambda: ([row] for row in STACK),
+    "signature and dict": lambda _: (("serving_default", {"input_1": row}) for row in STACK),
+    "labelled": lambda _: [(row, np.array([1])) for row in STACK],
+    "labelled lists": lambda _: [(row.tolist(), 1) for row in STACK],
+    "labelled dicts": lambda _: [{"image": row, "label": 1} for row in STACK],
+    "with targets": lambda _: [(row, -row) for row in STACK],
+    "data and labels": lambda _: (STACK, np.arange(6)),
+    "stack of batches": lambda _: STACK.reshape(2, 3, 4, 5, 3),
+    "ragged batches": lambda _: iter([STACK[:4, 0], STACK[:0, 0], STACK[4:]]),
     "samples": lambda _: open_samples(STACK, INPUTS),
     "npy": lambda d: str(saved(d / "a.npy", np.save, STACK)),
     "fortran npy": lambda d: saved(d / "a.npy", np.save, np.asfortranarray(STACK)),
     "big-endian npy": lambda d: {"x": saved(d / "a.npy", np.save, STACK.astype(">f8"))},
     "npz": lambda d: saved(d / "a.npz", np.savez_compressed, x=STACK, labels=np.arange(6)),
+    "unnamed npz with labels": lambda d: saved(d / "a.npz", np.savez, np.arange(6), STACK),
+    "npz of sets": lambda d: saved(
+        d / "a.npz", np.savez, x_test=-STACK, x_train=STACK, y_train=STACK + 1, y_test=np.arange(6)
+    ),
     "unnamed npz": lambda d: saved(d / "a.npz", np.savez, STACK),
 }
 
@@ -50,6 +63,53 @@ def test_every_source_gives_the_same_samples_to_two_readers(kind, tmp_path):
 def test_a_lone_sample_needs_no_leading_axis(shape):
     (sample,) = open_samples(np.ones(shape), {"x": (shape, np.int8)})
     np.testing.assert_array_equal(sample["x"], np.ones(shape, np.int8), strict=True)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 10])
+@pytest.mark.parametrize("form", [list, iter])
+def test_any_batch_size_is_regrouped_and_the_last_batch_filled(size, form, caplog):
+    a, b = np.arange(30.0).reshape(10, 3), np.arange(10)
+    batches = form([(a[i : i + size], b[i : i + size]) for i in range(0, 10, size)])
+    samples = open_samples(batches, {"a": ((4, 3), np.float32), "b": ((4,), np.int32)})
+    order = np.reshape([*range(10), 8, 9], (3, 4))
+    assert len(samples) == 3
+    np.testing.assert_array_equal([sample["a"] for sample in samples], a[order])
+    np.testing.assert_array_equal([sample["b"] for sample in samples], b[order])
+    assert caplog.text.count("input 'a' has 2 of its 4 samples") == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "shape"),
+    [
+        ((6, 50, 10), (49, 10)),  # another length, not another batch size
+        ((6, 4), (3,)),
+        ((6,), (3,)),
+        ((6, 3), (1,)),
+        ((3, 8, 8), (1, 1, 8, 8)),  # colours, or three gray images
+        ((6, 3, 8, 8), (1, 1, 8, 8)),
+    ],
+)
+def test_a_wrong_shape_does_not_pass_for_a_batch(given, shape):
+    with pytest.raises(CompileError, match="has shape"):
+        open_samples(np.zeros(given), {"x": (shape, np.float32)})
+
+
+def test_inputs_that_share_no_first_axis_are_not_regrouped():
+    inputs = {"x": ((1, 3), np.float32), "h": ((2, 1, 4), np.float32), "past": ((1, 0), np.float32)}
+    data = {"x": np.ones((4, 3)), "h": np.ones((4, 2, 1, 4)), "past": np.ones((4, 1, 0))}
+    assert [sample["h"].shape for sample in open_samples(data, inputs)] == [(2, 1, 4)] * 4
+    with pytest.raises(CompileError, match="'h' in the data has shape"):
+        open_samples(data | {"h": np.ones((8, 1, 4))}, inputs)
+
+
+@pytest.mark.parametrize("shape", [(1, 4, 5, 1), (1, 1, 4, 5)])
+def test_an_archive_of_gray_bytes_is_normalized_like_images(shape, tmp_path, caplog):
+    pixels = np.arange(120, dtype=np.uint8).reshape(6, 4, 5)
+    path = saved(tmp_path / "mnist.npz", np.savez, x_train=pixels, y_train=np.arange(6))
+    np.testing.assert_array_equal(images(path, shape), pixels.reshape(6, *shape))
+    assert all(text in caplog.text for text in ("gets 'x_train'", "'y_train'", "from 0 to 255"))
+    scaled = images(ImageFolder(path, scale=0.5, mean=3), shape)
+    np.testing.assert_array_equal(scaled, pixels.reshape(6, *shape) / 2 - 3)
 
 
 @pytest.mark.parametrize("kind", ["npz", "generator"])
@@ -78,13 +138,15 @@ def spoilt(value):
         ({}, "no data for input 'x:0'"),
         ({"y": STACK}, "no data for input 'x:0', only 'y'"),
         (spoilt(np.nan), r"'x:0' in sample 4 .* not finite: nan at \[0, 1, 2, 0\]"),
-        (iter(spoilt(-np.inf)), "sample 4 .* not finite: -inf"),
+        (iter(spoilt(-np.inf)), "item 4 .* not finite: -inf"),
         (spoilt(1e300), "sample 4 .* does not fit float32"),
-        (STACK[:, :, :3], r"sample 0 .* shape \[1, 3, 5, 3\], but the input is \[1, 4, 5, 3\]"),
-        ([STACK[0], STACK[1, :, :2]], "sample 1 .* shape"),
+        (STACK[:, :, :3], r"shape \[6, 1, 3, 5, 3\], but the input is \[1, 4, 5, 3\]"),
+        ([STACK[0], STACK[1, :, :2]], "item 1 .* shape"),
         (np.moveaxis(STACK, -1, 2), r"layout is channels first \(NCHW\)"),
-        ([STACK[:, 0]], "it is a batch"),
-        (["a.png"], "not numbers"),
+        (STACK.reshape(1, 2, 3, 4, 5, 3), "only its first axis counts samples"),
+        ([list(STACK)], "6 parts of one shape"),
+        ({"a": STACK, "b": STACK}, "'a', 'b' all fit"),
+        (np.array(["a.png"]), "not numbers"),
         ([[[1], [1, 2]]], "not an array"),
         (3, "cannot come from int"),
         ("missing.npy", "No such file"),
@@ -146,7 +208,7 @@ def test_a_folder_as_people_keep_it(tmp_path, caplog):
     np.testing.assert_allclose(
         images(folder, (1, 3, 6, 5))[:, 0], scaled.transpose(0, 3, 1, 2), atol=1e-6
     )
-    assert images(tmp_path, (2, 8, 8, 1)).shape == (2, 2, 8, 8, 1)
+    assert images(tmp_path, (2, 8, 8, 1)).shape == (3, 2, 8, 8, 1)
 
 
 def test_crop_keeps_the_centre(tmp_path):
