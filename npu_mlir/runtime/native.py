@@ -29,7 +29,11 @@ class VectorCall(NamedTuple):
 
 @cache
 def library() -> ctypes.CDLL:
-    runtime = ctypes.CDLL(str(library_path()))
+    try:
+        runtime = ctypes.CDLL(str(library_path()))
+    except OSError as error:
+        way_out = "if CC names a cross compiler, unset it"
+        raise NotNative(f"this machine cannot load the runtime ({error}); {way_out}") from error
     pointer, size, word, text = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_uint32, ctypes.c_char_p
     for name, result, *arguments in (
         ("variant_name", text, word),

@@ -13,7 +13,7 @@ _INCLUDE = re.compile(r'^#include "(.+?)".*\n', re.MULTILINE)
 @cache
 def kernels() -> dict[str, str]:
     """Each kernel's name and the C type of its parameters, in the order that numbers them."""
-    return dict(re.findall(r"X\((\w+), (\w+)\)", (FOLDER / "npu_kernels.h").read_text()))
+    return dict(re.findall(r"X\((\w+), (\w+)\)", _text("npu_kernels.h")))
 
 
 def amalgamate(files: Iterable[str]) -> str:
@@ -24,6 +24,10 @@ def amalgamate(files: Iterable[str]) -> str:
         if name in seen:
             return ""
         seen.add(name)
-        return _INCLUDE.sub(lambda match: expand(match[1]), (FOLDER / name).read_text())
+        return _INCLUDE.sub(lambda match: expand(match[1]), _text(name))
 
     return "\n".join(map(expand, files))
+
+
+def _text(name: str) -> str:
+    return (FOLDER / name).read_text("utf-8")
