@@ -160,7 +160,10 @@ def quantized_keras(folder, mode):
 def test_an_int8_keras_model(tmp_path):
     path, model = quantized_keras(tmp_path, "int8")
     x = noise(1, 600)
-    check_file(path, {"x": x}, {model.layers[-1].name: model(x).numpy()})
+    check_file(path, {"x": x}, {model.layers[-1].name: model(x).numpy()}, decibels=30)
+    model.export(tmp_path / "saved", verbose=False)
+    with pytest.raises(CompileError, match=r"takes floats; .*its \.keras file"):
+        imported(tmp_path / "saved")
 
 
 def test_other_keras_quantization_is_refused_with_a_way_out(tmp_path):

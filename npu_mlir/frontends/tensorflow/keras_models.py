@@ -30,7 +30,7 @@ def load_keras(path: Path) -> TensorFlowGraph:
     with reading(path, WAY_OUT):
         with _bounded_weights(keras.layers.Layer, path):
             model = keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
-        _require_int8_or_floats(model)
+        _with_float_activations(tensorflow, model)
         layers = _Layers(tensorflow, model)
         function = _trace(tensorflow, model)
         graph_def, weights = function.graph.as_graph_def(), _captured(function)
@@ -48,7 +48,12 @@ def load_keras(path: Path) -> TensorFlowGraph:
     )
 
 
-def _require_int8_or_floats(model: Any) -> None:
+def _with_float_activations(tensorflow: Any, model: Any) -> None:
+    """An int8 layer rounds its input as it runs. Here only its weights stay rounded."""
+
+    def unrounded(input: Any, **_: Any) -> tuple[Any, Any]:
+        return input, tensorflow.ones([1] * len(input.shape), input.dtype)
+
     for layer in model._flatten_layers():
         if (mode := getattr(layer, "quantization_mode", None)) not in (None, "int8"):
             raise CompileError(
@@ -56,6 +61,8 @@ def _require_int8_or_floats(model: Any) -> None:
                 "or save the float model and compile it with calibration data",
                 layer=layer.name,
             )
+        if mode:
+            layer.inputs_quantizer = unrounded
 
 
 @contextmanager
