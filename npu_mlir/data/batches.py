@@ -153,7 +153,7 @@ def regrouped(groups: Iterable[Columns], feeds: Feeds) -> Iterator[Sample]:
 
 
 def _batches(column: Iterable[Rows], feed: Feed, waiting: list[Array]) -> Iterator[Array]:
-    """Rows that do not fill a batch stay in `waiting`, safe from a loader that reuses its buffer."""
+    """Rows that do not fill a batch are copied to `waiting`: a loader may reuse its buffer."""
     for block in (block for rows in column for block in rows.read()):
         rows = np.concatenate([*waiting, block]) if waiting else block
         whole = len(rows) - len(rows) % feed.batch
