@@ -40,9 +40,8 @@ def identity(path: Path) -> Hashable:
 
 
 def require_apart(outputs: Iterable[Path], inputs: Collection[Path]) -> None:
-    for path in (path for path in outputs if os.path.isfile(_real(path))):
-        own = identity(path)
-        for source in (source for source in inputs if identity(source) == own):
+    for path in outputs:
+        if source := _input_at(path, inputs):
             which = "an input" if source == path.absolute() else f"the input {source}"
             raise CompileError(f"{path}: writing it would overwrite {which}; name another output")
 
@@ -102,20 +101,24 @@ def _distinct(outputs: Iterable[tuple[Path, bytes]]) -> dict[Path, bytes]:
 
 
 def _is_due(path: Path, content: bytes, inputs: Collection[Path]) -> bool:
-    if not (real := _real(path)).is_file():
-        return True
-    try:
-        require_apart([path], inputs)
-    except CompileError:
-        if real.read_bytes() == content:
-            return False
-        raise
-    if isinstance(content, SideFile) and not content.may_replace(real):
+    real = _real(path)
+    if _input_at(path, inputs) and real.read_bytes() == content:
+        return False
+    require_apart([path], inputs)
+    if isinstance(content, SideFile) and real.is_file() and not content.may_replace(real):
         raise CompileError(
             f"{path}: the output needs a file of this name, but npu-mlir did not write this one; "
             "move it away, or name another output"
         )
     return True
+
+
+def _input_at(path: Path, inputs: Collection[Path]) -> Path | None:
+    """A device, or an input that has gone since it was read, has nothing to lose."""
+    if not os.path.isfile(_real(path)):
+        return None
+    own = identity(path)
+    return min((source for source in inputs if identity(source) == own), default=None)
 
 
 def _real(path: Path) -> Path:
