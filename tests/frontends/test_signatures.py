@@ -19,12 +19,14 @@ def files(tmp_path_factory):
         function = tf.function(lambda x: {output: x * factor}, autograph=False)
         return function.get_concrete_function(tf.TensorSpec((1,), name=input))
 
+    default = tf.function(lambda x: {"y": x * 10, "extra": x * 10}, autograph=False)
     signatures = {
         "double": signature("x", "y", 2),
         "encode": signature("frame", "code", 3),
         "encode_more": signature("frame", "code", 4),
         "other_output": signature("x", "z", 5),
-        "serving_default": signature("x", "y", 10),
+        "serving_default": default.get_concrete_function(tf.TensorSpec((1,), name="x")),
+        "part": signature("x", "extra", 6),
         "step": signature("state", "state", 7),
     }
     tf.saved_model.save(tf.Module(), str(folder / "saved"), signatures)
@@ -39,8 +41,8 @@ def factor_of(request, files):
         module = import_graph(load_graph(files / request.param), Signature(**wanted))
         function = Function.main(module)
         feed = dict.fromkeys(function.inputs, np.ones(1, np.float32))
-        (result,) = Interpreter(function).run(feed).values()
-        return result.item()
+        (factor,) = {result.item() for result in Interpreter(function).run(feed).values()}
+        return factor
 
     return factor_of
 
@@ -49,7 +51,10 @@ def factor_of(request, files):
     ("wanted", "factor"),
     [
         ({}, 10),
-        ({"inputs": {"x": (1,)}, "outputs": ["y"]}, 10),
+        ({"inputs": {"x": (1,)}, "outputs": ["y", "extra"]}, 10),
+        ({"inputs": {"x": (1,)}, "outputs": ["extra"]}, 6),
+        ({"inputs": {"x": (1,)}}, 10),
+        ({"outputs": ["y"]}, 10),
         ({"inputs": {"x": (1,)}, "outputs": ["z"]}, 5),
         ({"outputs": ["z"]}, 5),
         ({"inputs": {"state": (1,)}, "outputs": ["state"]}, 7),

@@ -55,16 +55,9 @@ class TFLiteGraph(SourceGraph):
         if name in self.inputs:
             return name
         inputs, outputs = self._keys
-        spellings = (
-            inputs.get(name),
-            name,
-            outputs.get(name),
-            f"{name}:0",
-            name.removesuffix(":0"),
-        )
-        return next(
-            (spelling for spelling in filter(None, spellings) if spelling in self.tensors), name
-        )
+        keyed = inputs.get(name, name), outputs.get(name, name)
+        spellings = (*keyed, f"{name}:0", name.removesuffix(":0"))
+        return next((spelling for spelling in spellings if spelling in self.tensors), name)
 
     def result(self, name: str) -> str:
         return name if name in self.outputs else self._keys.outputs.get(name) or self.tensor(name)
@@ -101,7 +94,7 @@ class TFLiteGraph(SourceGraph):
             self._element(tensor)
 
     def plain_attributes(self, node: Node) -> Mapping[str, Any]:
-        """A custom operator's options are bytes, which by custom hold a FlexBuffers map."""
+        """A custom operator's options are bytes, which usually hold a FlexBuffers map."""
         from flatbuffers import flexbuffers
 
         with suppress(*DAMAGE, RecursionError):
@@ -109,13 +102,11 @@ class TFLiteGraph(SourceGraph):
         return super().plain_attributes(node)
 
     def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
+        if node.kind in _HYBRID and not any(self.tensors[t].quant for t in node.outputs if t):
+            pairs = zip(node.inputs, operands, strict=True)
+            operands = [self._signed(b, name) or value for name, value in pairs]
         call = Call(b, self, node, operands, options := Attributes(node.raw))
         try:
-            if node.kind in _HYBRID and not call.result.quant:
-                operands[1:] = (
-                    self._signed(b, name) or value
-                    for name, value in zip(node.inputs[1:], operands[1:], strict=True)
-                )
             built = self._operators[node.kind](call)
             HARMLESS.refuse_others(node.kind, options, {})
             results = zip(
