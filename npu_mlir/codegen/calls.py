@@ -14,7 +14,7 @@ from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
 from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.types import F16, F32, I8, shape_of, type_of
 from npu_mlir.numerics import integer_functions as integer
-from npu_mlir.numerics.fixed_point import INT32_MAX, INT32_MIN, Alignment, Factor
+from npu_mlir.numerics.fixed_point import Alignment, Factor
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
 from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.numerics.window import Window
@@ -87,11 +87,10 @@ def _(op: npu.Convert, w: CommandWriter) -> None:
         (True, False): "dequantize" if op.type.is_float else "requantize",
         (False, True): "quantize",
         (False, False): "convert_real",
-    }.get((op.on_integers, op.type.quant is not None), "requantize")
+    }.get((op.source.dtype.kind in "iu", op.type.quant is not None), "requantize")
+    kernel = "convert_i64" if op.casts_in_64_bits else kernel
     quant = op.source.quant or op.type.quant
     bounds = p.Bounds(-1, 1) if op.on_integers and op.type.dtype == bool else _bounds(op)
-    if op.wraps:
-        bounds = p.Bounds(INT32_MIN, INT32_MAX)
     fields = (int(op.ties_away), quant.scale if quant else 1.0, factor_of(op.factor), bounds)
     w.elementwise(kernel, lambda x, y: p.Map(x, y, *fields), _views(op, w))
 
@@ -99,7 +98,7 @@ def _(op: npu.Convert, w: CommandWriter) -> None:
 @write_calls.register
 def _(op: npu.Unary, w: CommandWriter) -> None:
     fields = (list(UNARY).index(op.function), op.alpha, Factor(), _bounds(op))
-    w.elementwise("unary_real", lambda x, y: p.Map(x, y, *fields), _views(op, w))
+    w.elementwise(_kernel("unary", op), lambda x, y: p.Map(x, y, *fields), _views(op, w))
 
 
 @write_calls.register
@@ -264,7 +263,7 @@ def _lines(op: npu.AlongAxes, w: CommandWriter) -> list[View]:
 
 
 def _kernel(family: str, op: npu.Compute) -> str:
-    return f"{family}_{'int' if op.on_integers else 'real'}"
+    return f"{family}_{'i64' if op.on_plain_integers else 'int' if op.on_integers else 'real'}"
 
 
 def _product_kernel(op: npu.Conv) -> str:

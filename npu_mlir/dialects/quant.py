@@ -13,9 +13,10 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from npu_mlir.ir.arrays import parse_number
-from npu_mlir.ir.fields import ResultElement
+from npu_mlir.ir.fields import Floats, ResultElement
 from npu_mlir.ir.op import TensorOp, constant_value, require
 from npu_mlir.ir.types import F32, Type, UniformType, Value, format_float, type_of
+from npu_mlir.numerics.counting import Counting
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.ranges import Range
 
@@ -23,13 +24,18 @@ RANGES = "quant.ranges"
 
 
 class QCast(TensorOp):
-    """Rounds floats to the nearest quantized value. Ties go to even, or away from zero."""
+    """Rounds floats to the nearest quantized value. Ties go to even, or away from zero.
+
+    Frameworks differ in which values they take for ties. `counting` has the numbers of a
+    `numerics.counting.Counting`, in place of `x / scale`. With it, `ties_away` takes ties upward.
+    """
 
     name = "quant.qcast"
     elementwise = True
     input: Value
     element: ResultElement
     ties_away: bool = False
+    counting: Floats = ()
 
     @property
     def quant(self) -> Quant:
@@ -39,10 +45,15 @@ class QCast(TensorOp):
 
     def infer(self) -> Type:
         require(type_of(self.input).is_float, f"takes floats, not {type_of(self.input)}")
+        fits = not self.counting or (len(self.counting) in (2, 3) and self.quant.axis is None)
+        require(fits, "counting takes an origin, an offset and perhaps a gain, for one scale")
         return type_of(self.input).holding(self.quant)
 
     def evaluate(self, *operands: Array) -> Array:
-        return self.quant.quantize(operands[0], self.ties_away)
+        (real,) = operands
+        if self.counting:
+            real = Counting(*self.counting).rounded(real, self.quant.scale, self.ties_away)
+        return self.quant.quantize(real, self.ties_away)
 
     def permuted(self, order: Sequence[int]) -> Mapping[str, Any]:
         return {"element": self.quant.along(order[self.quant.axis or 0])}

@@ -2,12 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from npu_mlir.dialects import tf
+from npu_mlir.dialects.movement import positive
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import F32, Value, shape_of, type_of
+from npu_mlir.ir.types import I64, Value, shape_of, type_of
+
+_NARROW_FLOATS: dict[str, type[tf.Unary]] = {
+    "half": tf.RoundToHalf,
+    "float16": tf.RoundToHalf,
+    "bfloat16": tf.RoundToBfloat16,
+}
 
 
 def select(b: tf.Builder, condition: Value, chosen: Value, otherwise: Value) -> Value:
@@ -20,33 +28,35 @@ def select(b: tf.Builder, condition: Value, chosen: Value, otherwise: Value) -> 
 
 def remainder(b: tf.Builder, dividend: Value, divisor: Value) -> Value:
     """With the dividend's sign, as in C."""
+    if type_of(dividend).is_plain_integer:
+        return b(tf.Sub(dividend, b(tf.Mul(b(tf.RealDiv(dividend, divisor)), divisor))))
     size = b(tf.FloorMod(b(tf.Abs(dividend)), b(tf.Abs(divisor))))
     return b(tf.Mul(size, b(tf.Sign(dividend))))
 
 
+def cast(b: tf.Builder, value: Value, dtype: np.dtype[Any], name: str) -> Value:
+    """To the type that a file calls `name`. A narrow float is held as float32, but rounded."""
+    value, rounding = b(tf.Cast(value, dtype)), _NARROW_FLOATS.get(name.lower())
+    return value if rounding is None or type(value.owner) is rounding else b(rounding(value))
+
+
 def cumulative_sum(b: tf.Builder, value: Value, axis: int, exclusive: bool, reverse: bool) -> Value:
-    """Of floats, a product with a triangle of ones."""
-    rows = b.move_axis(value, axis, -1)
-    if type_of(rows).is_float and constant_value(rows) is None:
-        b.reserve(length := shape_of(rows)[-1], length)
-        ones = np.triu(np.ones((length, length), F32), int(exclusive))
-        sums = b.matmul(rows, b.constant(ones.T if reverse else ones))
-    else:
-        direction = {-1: slice(None, None, -1 if reverse else 1)}
-        sums = b.slice(_exact_sums(b, b.slice(rows, direction)), direction)
-        sums = b(tf.Sub(sums, rows)) if exclusive else sums
-    return b.move_axis(sums, -1, axis)
+    """By adding ever further shifted copies. A product with ones would spread an infinity."""
+    length = shape_of(value)[axis := positive(axis, value)]
 
+    def shifted(rows: Value, distance: int) -> Value:
+        widths = [distance * (i == axis) for i in range(type_of(value).rank)]
+        before, after = widths, [-width for width in widths]
+        return b.pad(rows, after, before) if reverse else b.pad(rows, before, after)
 
-def _exact_sums(b: tf.Builder, rows: Value) -> Value:
-    """By adding ever further shifted copies, since a product would be quantized."""
-    if (known := constant_value(rows)) is not None:
-        return b.constant(known.cumsum(-1), known.dtype)
-    *others, length = shape_of(rows)
-    still = [0] * len(others)
-    for shift in (1 << bit for bit in range((length - 1).bit_length())):
-        rows = b(tf.AddV2(rows, b.pad(rows, [*still, shift], [*still, -shift])))
-    return rows
+    sums = shifted(value, 1) if exclusive and length else value
+    if (known := constant_value(sums)) is not None:
+        order = slice(None, None, -1 if reverse else 1)
+        totals = np.moveaxis(known, axis, 0)[order].cumsum(0, known.dtype)[order]
+        return b.constant(np.moveaxis(totals, 0, axis))
+    for bit in range(max(length - 1, 0).bit_length()):
+        sums = b(tf.AddV2(sums, shifted(sums, 1 << bit)))
+    return sums
 
 
 def gather_points(b: tf.Builder, table: Value, points: Value) -> Value:
@@ -58,7 +68,7 @@ def gather_points(b: tf.Builder, table: Value, points: Value) -> Value:
 
 
 def one_hot(b: tf.Builder, indices: Value, depth: int, on: Value, off: Value, axis: int) -> Value:
-    column = b.expand_dims(b(tf.Cast(indices, F32)), [-1])
+    column = b.expand_dims(b(tf.Cast(indices, I64)), [-1])
     b.reserve(depth)
     is_hot = b.with_constant(tf.Equal, column, np.arange(depth))
     return b.move_axis(b(tf.SelectV2(is_hot, on, off)), -1, axis)

@@ -55,6 +55,11 @@ class Type:
         return self.dtype.kind == "f"
 
     @property
+    def is_plain_integer(self) -> bool:
+        """Whether it holds whole numbers, such as indices, that stand for nothing else."""
+        return self.dtype.kind in "iu" and self.quant is None
+
+    @property
     def rank(self) -> int:
         return len(self.shape)
 

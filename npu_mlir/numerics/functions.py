@@ -1,6 +1,8 @@
-"""Elementwise and normalizing functions on floats, by the names that the dialects use."""
+"""Functions of floats and plain integers, by the names that the dialects use."""
 
+import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -25,9 +27,49 @@ def erf(x: Array) -> Array:
     return np.asarray(np.copysign(value, x), x.dtype)
 
 
+def erfc(x: Array) -> Array:
+    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(x), x.dtype)
+
+
+def round_to_bfloat16(x: Array) -> Array:
+    bits = np.asarray(x, np.float32).view(np.uint32)
+    rounded = np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+    return np.where(np.isnan(x), x, rounded)
+
+
+def cast(x: Array, dtype: np.dtype[Any]) -> Array:
+    """Integers wrap around. Floats go toward zero, and saturate at 32 bits, or at 64 for int64."""
+    if x.dtype.kind != "f" or dtype.kind not in "iu":
+        return x.astype(dtype)
+    limits, x = np.iinfo(np.int64 if dtype.itemsize > 4 else np.int32), x.astype(np.float64)
+    is_large = x >= -float(limits.min)
+    whole = np.where(is_large, 0, np.fmax(x, limits.min)).astype(np.int64)
+    return np.where(is_large, limits.max, whole).astype(dtype)
+
+
 def divide(a: Array, b: Array) -> Array:
     """Integers divide toward zero, as they do in C, TensorFlow and ONNX."""
     return np.asarray(a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b)
+
+
+def floor_divide(a: Array, b: Array) -> Array:
+    """Floats divide as doubles, as they do in TFLite."""
+    return np.asarray(np.floor(a / b.astype(np.float64)) if a.dtype.kind == "f" else a // b)
+
+
+def power(a: Array, b: Array) -> Array:
+    """A negative power of an integer goes toward zero."""
+    if a.dtype.kind == "f":
+        return np.asarray(a**b)
+    return np.where((b < 0) & (np.abs(a) != 1), 0, a ** np.where(b < 0, b & 1, b))
+
+
+def mean(x: Array, axis: int | tuple[int, ...], keepdims: bool = False) -> Array:
+    """That of integers goes toward zero."""
+    if x.dtype.kind == "f":
+        return np.asarray(x.mean(axis, keepdims=keepdims))
+    total = np.asarray(x.sum(axis, np.int64, keepdims=keepdims))
+    return divide(total, np.array(x.size // max(total.size, 1)))
 
 
 def softmax(x: Array, axis: int | tuple[int, ...], log: bool = False) -> Array:
@@ -70,7 +112,13 @@ UNARY: dict[str, Callable[[Array, float], Array]] = {
     "gelu": lambda x, _: x * 0.5 * (1 + erf(x * 0.7071067811865476)),
     "gelu_tanh": lambda x, _: x * sigmoid(1.5957691216057308 * (x + 0.044715 * x * x * x)),
     "logical_not": lambda x, _: x == 0,
+    "log1p": lambda x, _: np.log1p(x),
+    "expm1": lambda x, _: np.expm1(x),
+    "erfc": lambda x, _: erfc(x),
+    "round_to_half": lambda x, _: x.astype(np.float16).astype(x.dtype),
+    "round_to_bfloat16": lambda x, _: round_to_bfloat16(x),
 }
+UNARY_ON_INTEGERS = ("abs", "neg", "sign", "square", "logical_not")
 BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "add": np.add,
     "sub": np.subtract,
@@ -80,8 +128,8 @@ BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "min": np.minimum,
     "squared_difference": lambda a, b: np.square(a - b),
     "prelu": lambda x, slope: np.where(x < 0, x * slope, x),
-    "pow": np.power,
-    "floor_div": np.floor_divide,
+    "pow": power,
+    "floor_div": floor_divide,
     "floor_mod": np.mod,
     "equal": np.equal,
     "not_equal": np.not_equal,
@@ -94,7 +142,7 @@ BINARY: dict[str, Callable[[Array, Array], Array]] = {
 }
 REDUCTIONS: dict[str, Callable[..., Array]] = {
     "sum": np.sum,
-    "mean": np.mean,
+    "mean": mean,
     "max": np.max,
     "min": np.min,
     "prod": np.prod,

@@ -39,6 +39,7 @@ class Sampler:
     def taps_at(self, centres: Array, length: int, scale: float) -> tuple[Array, Array]:
         """The same for samples at any positions."""
         if self.method == "nearest":
+            centres = np.round(centres, 6)  # one that should be a tie must not miss it by an ulp
             return self._nearest(centres, length), np.ones((len(centres), 1), np.float32)
         if self.subpixels:
             centres = np.rint(centres * self.subpixels) / self.subpixels
@@ -51,13 +52,21 @@ class Sampler:
         weights /= weights.sum(1, keepdims=True)
         return np.clip(indices, 0, length - 1).astype(np.int32), weights.astype(np.float32)
 
-    def _centres(self, length: int, size: int, scale: float) -> Array:
-        position = np.arange(size, dtype=np.float64)
+    def nearest_in_float32(self, length: int, size: int, scale: float) -> Array:
+        """The index of each nearest sample, with positions rounded as ONNX Runtime rounds them."""
+        if scale == 1:
+            return np.arange(size, dtype=np.int32)
+        centres = self._centres(length, size, scale, np.float32).astype(np.float64)
+        slack = {"round_prefer_ceil": 1e-6, "round_prefer_floor": -1e-6}  # within it, all is a tie
+        return np.asarray(self._nearest(centres + slack.get(self.rounding, 0), length)[:, 0])
+
+    def _centres(self, length: int, size: int, scale: float, dtype: type = np.float64) -> Array:
+        position: Array = np.arange(size, dtype=dtype)
         match self.coordinates:
             case "asymmetric":
                 return position / scale
             case "align_corners":
-                return position * (length - 1) / max(length * scale - 1, 1e-9)
+                return np.asarray(position * (length - 1) / max(length * scale - 1, 1e-9))
             case "tf_half_pixel_for_nn":
                 return (position + 0.5) / scale
             case "pytorch_half_pixel" if size == 1:
@@ -67,7 +76,6 @@ class Sampler:
         return (position + 0.5) / scale - 0.5
 
     def _nearest(self, centres: Array, length: int) -> Array:
-        centres = np.round(centres, 6)  # a centre that should be a tie must not miss it by an ulp
         indices = {
             "floor": np.floor(centres),
             "ceil": np.ceil(centres),

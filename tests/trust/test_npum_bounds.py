@@ -101,6 +101,11 @@ def kernel_programs():
     program = program_of(npu_mlir.compile(graph))
     yield program
     graph = npu_mlir.Graph()
+    x = graph.input("x", (4, 6, 8), "int64")
+    total = graph.op("Sum", graph.op("FloorDiv", graph.op("Abs", x), x), axes=(1,))
+    graph.output("y", graph.op("Cast", total, element=np.dtype("float32")))
+    yield program_of(npu_mlir.compile(graph))
+    graph = npu_mlir.Graph()
     graph.output("y", graph.op("Tanh", graph.input("x", (4, 6, 8))))
     options = {"precision": "int16", "calibration": noise((4, 6, 8)), "integer_io": True}
     program = program_of(npu_mlir.compile(graph, **options))

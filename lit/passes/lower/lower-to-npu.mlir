@@ -50,19 +50,14 @@ func.func @lowered_already(%x: tensor<2xf32>) -> tensor<2xf32> {
 // -----
 
 // CHECK-LABEL: @integers
-// CHECK-NEXT: npu.convert %x : tensor<2xf32>
-// CHECK-NEXT: npu.unary {{.*}} {function = "neg"} : tensor<2xf32>
-// CHECK-NEXT: npu.convert {{.*}} : tensor<2xi32>
-// CHECK-NEXT: npu.convert {{.*}} : tensor<2xi8>
-func.func @integers(%x: tensor<2xi8>) -> tensor<2xi8> {
-  %y = tf.Neg %x : tensor<2xi8>
-  return %y : tensor<2xi8>
-}
-
-// -----
-
-func.func @integer_power(%x: tensor<2xi32>) -> tensor<2xi32> {
-  // expected-error @below {{a power of int32[2] must be constant}}
-  %y = tf.Pow %x, %x : tensor<2xi32>
-  return %y : tensor<2xi32>
+// CHECK-NEXT: npu.unary %x {function = "neg"} : tensor<2xi64>
+// CHECK-NEXT: npu.binary {{.*}} {function = "pow"} : tensor<2xi64>
+// CHECK-NEXT: npu.constant dense<0> : tensor<i64>
+// CHECK-NEXT: npu.binary {{.*}} {function = "max"} : tensor<2xi64>
+// CHECK-NEXT: return
+func.func @integers(%x: tensor<2xi64>) -> tensor<2xi64> {
+  %negative = tf.Neg %x : tensor<2xi64>
+  %power = tf.Pow %negative, %x : tensor<2xi64>
+  %y = tf.Relu %power : tensor<2xi64>
+  return %y : tensor<2xi64>
 }

@@ -3,22 +3,14 @@
 
 !row = tensor<2xf32>
 
+// Nothing says how large the scores are.
 // CHECK-LABEL: @masked
-// CHECK-NEXT: tf.Const dense<[0.0, -128.0]>
+// CHECK-NEXT: tf.Const dense<[0.0, -1.0e+09]>
 func.func @masked(%x: !row) -> !row {
   %mask = tf.Const dense<[0.0, -1.0e9]> : !row
   %scores = tf.AddV2 %x, %mask : !row
   %y = tf.Softmax %scores {axes = [0]} : !row
   return %y : !row
-}
-
-// CHECK-LABEL: @scores_are_an_output
-// CHECK-NEXT: tf.Const dense<[0.0, -10000.0]>
-func.func @scores_are_an_output(%x: !row) -> (!row, !row) {
-  %mask = tf.Const dense<[0.0, -1.0e4]> : !row
-  %scores = tf.AddV2 %x, %mask : !row
-  %y = tf.Softmax %scores {axes = [0]} : !row
-  return %y, %scores : !row, !row
 }
 
 // CHECK-LABEL: @logarithm

@@ -38,17 +38,26 @@ func.func @broadcast_into_binary(%x: tensor<3xf32>, %y: tensor<3xf32>) -> tensor
 // CHECK-LABEL: @division
 // CHECK: tf.Const dense<0.2>
 // CHECK: tf.Mul
-// CHECK: tf.RealDiv
-// CHECK-NEXT: tf.Floor
 // CHECK: tf.RealDiv %n
 func.func @division(%x: tensor<2xf32>, %n: tensor<2xi32>) -> (tensor<2xf32>, tensor<2xi32>) {
   %five = tf.Const dense<5.0> : tensor<f32>
-  %a = tf.RealDiv %x, %five : tensor<2xf32>
-  %b = tf.RealDiv %a, %five : tensor<2xf32>
-  %y = tf.Floor %b : tensor<2xf32>
+  %y = tf.RealDiv %x, %five : tensor<2xf32>
   %two = tf.Const dense<2> : tensor<i32>
   %m = tf.RealDiv %n, %two : tensor<2xi32>
   return %y, %m : tensor<2xf32>, tensor<2xi32>
+}
+
+// 41 * (1 / 41) is just under one.
+// CHECK-LABEL: @division_before_a_step
+// CHECK: tf.RealDiv
+// CHECK-NEXT: tf.Relu
+// CHECK-NEXT: tf.Floor
+func.func @division_before_a_step(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %divisor = tf.Const dense<41.0> : tensor<f32>
+  %quotient = tf.RealDiv %x, %divisor : tensor<2xf32>
+  %positive = tf.Relu %quotient : tensor<2xf32>
+  %y = tf.Floor %positive : tensor<2xf32>
+  return %y : tensor<2xf32>
 }
 
 // CHECK-LABEL: @powers

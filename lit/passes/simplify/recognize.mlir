@@ -130,3 +130,25 @@ func.func @variance_over_other_axes(%x: !t) -> !t {
   %y = tf.Mul %centred, %inverse : !t
   return %y : !t
 }
+
+// It is the identity everywhere but at NaN.
+// CHECK-LABEL: @guard
+// CHECK: tf.NotEqual
+// CHECK-NEXT: tf.SelectV2
+func.func @guard(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %zero = tf.Const dense<0.0> : tensor<f32>
+  %is_nan = tf.NotEqual %x, %x : tensor<2xi1>
+  %y = tf.SelectV2 %is_nan, %zero, %x : tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+
+// Unlike a ReLU, it makes zero of NaN.
+// CHECK-LABEL: @select_or_zero
+// CHECK: tf.Greater
+// CHECK-NEXT: tf.SelectV2
+func.func @select_or_zero(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %zero = tf.Const dense<0.0> : tensor<f32>
+  %is_positive = tf.Greater %x, %zero : tensor<2xi1>
+  %y = tf.SelectV2 %is_positive, %x, %zero : tensor<2xf32>
+  return %y : tensor<2xf32>
+}

@@ -42,7 +42,12 @@ class Compute(TensorOp):
 
     @property
     def on_integers(self) -> bool:
-        return not type_of(self.operands[0]).is_float and type_of(self.operands[0]).dtype != bool
+        """Whether it computes on quantized values."""
+        return type_of(self.operands[0]).quant is not None
+
+    @property
+    def on_plain_integers(self) -> bool:
+        return type_of(self.operands[0]).is_plain_integer
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -93,6 +98,13 @@ def is_activation(element: Element) -> bool:
 def require_same_kind(*elements: Element) -> None:
     floats = all(isinstance(e, np.dtype) and e.kind in "fb" for e in elements)
     require(floats or all(map(is_activation, elements)), "takes all floats, or all int8 and int16")
+
+
+def require_plain_integers(op: Compute) -> None:
+    gives_whole = isinstance(op.element, np.dtype) and op.element.kind != "f"
+    takes_whole = all(type_of(value).is_plain_integer for value in op.operands)
+    require(takes_whole and gives_whole, "takes all plain integers, or none")
+    require(not op.clamp, "cannot clamp plain integers; use the functions max and min")
 
 
 def factor_of(numbers: Ints) -> Factor:

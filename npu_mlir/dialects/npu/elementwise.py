@@ -14,16 +14,17 @@ from npu_mlir.dialects.npu.compute import (
     factor_of,
     is_activation,
     quant_of,
+    require_plain_integers,
     require_same_kind,
 )
 from npu_mlir.dialects.rules import broadcast_shape
 from npu_mlir.ir.fields import Ints, ResultElement
 from npu_mlir.ir.op import TensorOp, require
-from npu_mlir.ir.types import BOOL, I8, I16, Element, Shape, Type, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, I8, I16, I64, Element, Shape, Type, Value, shape_of, type_of
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics import integer_functions as integer
 from npu_mlir.numerics import micro_activations as micro
-from npu_mlir.numerics.functions import BINARY, UNARY
+from npu_mlir.numerics.functions import BINARY, UNARY, UNARY_ON_INTEGERS, cast
 from npu_mlir.numerics.quantization import Array, Quant
 
 
@@ -49,11 +50,13 @@ class Convert(Compute):
         return self.source.quant is not None and self.type.is_float
 
     @property
-    def wraps(self) -> bool:
-        """Whether it casts plain integers to a type that keeps only their low bits."""
-        types = (self.source, self.type)
-        is_plain = not self.clamp and all(t.dtype.kind in "iu" and not t.quant for t in types)
-        return is_plain and not np.can_cast(self.source.dtype, self.type.dtype)
+    def casts_in_64_bits(self) -> bool:
+        """Whether it casts plain integers to others, or int64 to or from floats."""
+        if self.source.quant or self.type.quant or self.source.dtype == BOOL:
+            return False
+        if self.source.is_float or self.type.is_float:
+            return I64 in (self.source.dtype, self.type.dtype)
+        return not self.clamp and not self.factor
 
     @property
     def only_clamps(self) -> bool:
@@ -88,11 +91,13 @@ class Convert(Compute):
             return values.astype(np.float32) * np.float32(quant_of(self.input).scale)
         if self.type.quant:
             values = values.astype(np.int64)
+        elif self.source.is_float:
+            return cast(values, self.type.dtype) if self.type.is_plain_integer else values
         return fixed.rescale(values, *self.factor) if self.factor else values
 
 
 class Unary(Compute):
-    """A float function of `numerics.functions.UNARY`. On integers it becomes a `npu.lookup`."""
+    """A function of `numerics.functions.UNARY`. Once quantized, it becomes a `npu.lookup`."""
 
     name = "npu.unary"
     elementwise = True
@@ -101,9 +106,13 @@ class Unary(Compute):
     alpha: float = 0.0
 
     def output_shape(self) -> Shape:
-        _require_function(self.function, list(UNARY))
-        require(not self.on_integers, f"cannot take {type_of(self.input)} at run time")
-        require_same_kind(type_of(self.input).element, self.element)
+        if self.on_plain_integers:
+            _require_function(self.function, UNARY_ON_INTEGERS)
+            require_plain_integers(self)
+        else:
+            _require_function(self.function, list(UNARY))
+            require(not self.on_integers, f"cannot take {type_of(self.input)} at run time")
+            require_same_kind(type_of(self.input).element, self.element)
         return shape_of(self.input)
 
     def compute(self, *operands: Array) -> Array:
@@ -122,13 +131,17 @@ class Binary(Compute):
 
     def output_shape(self) -> Shape:
         _require_function(self.function, list(BINARY))
+        shape = broadcast_shape(shape_of(self.lhs), shape_of(self.rhs))
+        if self.on_plain_integers:
+            require_plain_integers(self)
+            return shape
         elements = [type_of(value).element for value in self.operands]
         compares = self.function in integer.COMPARISONS
         require_same_kind(*elements, *([] if compares else [self.element]))
         if self.on_integers:
             _require_function(self.function, integer.INTEGER_BINARY + integer.COMPARISONS)
             alignment_of(self.alignment)
-        return broadcast_shape(shape_of(self.lhs), shape_of(self.rhs))
+        return shape
 
     def compute(self, *operands: Array) -> Array:
         if self.on_integers:

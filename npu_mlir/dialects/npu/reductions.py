@@ -6,7 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from npu_mlir.dialects.npu.compute import Compute, factor_of, quant_of, require_same_kind
+from npu_mlir.dialects.npu.compute import (
+    Compute,
+    factor_of,
+    quant_of,
+    require_plain_integers,
+    require_same_kind,
+)
 from npu_mlir.dialects.rules import checked_window, pooled_shape, require_axes
 from npu_mlir.ir.fields import Ints
 from npu_mlir.ir.op import require
@@ -91,7 +97,10 @@ class Reduce(AlongAxes):
 
     def output_shape(self) -> Shape:
         gives_index = self.function.startswith("arg")
-        require_same_kind(type_of(self.input).element, *([] if gives_index else [self.element]))
+        if self.on_plain_integers:
+            require_plain_integers(self)
+        else:
+            require_same_kind(type_of(self.input).element, *([] if gives_index else [self.element]))
         factor_of(self.factor)
         return tuple(1 if i in self.axes else n for i, n in enumerate(super().output_shape()))
 
@@ -100,7 +109,8 @@ class Reduce(AlongAxes):
             is_wide = type_of(self.input).dtype == I16 and self.extents[1] > 65536
             rescale = fixed.rescale_wide if is_wide else fixed.rescale
             return rescale(operands[0].sum(1), *factor_of(self.factor))
-        return functions.REDUCTIONS[self.function](operands[0].astype(np.float64), 1)
+        wide = operands[0].astype(np.int64 if self.on_plain_integers else np.float64)
+        return functions.REDUCTIONS[self.function](wide, 1)
 
     def integer_fields(self, operands: Sequence[Value], output: Element) -> dict[str, Any] | None:
         source = quant_of(operands[0])

@@ -40,8 +40,9 @@ def is_global_pool(op: Operation) -> bool:
     """Such an op takes its input's rows one by one, and keeps running totals."""
     if isinstance(op, Pool):
         return op.window == Window(shape_of(op.input)[1:3], op.strides)
-    is_total = isinstance(op, Reduce) and not op.function.startswith("arg")
-    return is_total and isinstance(op, Reduce) and op.axes == (1, 2) and op.type.rank == 4
+    if not isinstance(op, Reduce) or op.function.startswith("arg") or op.on_plain_integers:
+        return False
+    return op.axes == (1, 2) and op.type.rank == 4
 
 
 def row_count(op: TensorOp) -> int:

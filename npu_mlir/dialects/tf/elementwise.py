@@ -10,7 +10,7 @@ from npu_mlir.dialects.rules import broadcast_shape, require_floats
 from npu_mlir.ir.fields import ResultElement
 from npu_mlir.ir.op import TensorOp, constant_value, require
 from npu_mlir.ir.types import BOOL, Type, Value, shape_of, type_of
-from npu_mlir.numerics.functions import BINARY, UNARY
+from npu_mlir.numerics.functions import BINARY, UNARY, UNARY_ON_INTEGERS, cast
 from npu_mlir.numerics.quantization import Array
 
 
@@ -25,7 +25,6 @@ class Unary(TensorOp):
 
     elementwise = True
     function: ClassVar[str]
-    takes_integers: ClassVar[bool] = False
     input: Value
 
     @property
@@ -33,7 +32,7 @@ class Unary(TensorOp):
         return 0.0
 
     def infer(self) -> Type:
-        if not self.takes_integers:
+        if self.function not in UNARY_ON_INTEGERS:
             require_floats(self.input)
         return _plain(self.input)
 
@@ -84,12 +83,21 @@ class Clamp(TensorOp):
     def bounds(self) -> tuple[float, float]:
         return 0.0, math.inf
 
+    @property
+    def stored_bounds(self) -> tuple[float, float]:
+        """For integers, the bounds as whole numbers that the type holds."""
+        if not type_of(self.input).is_plain_integer:
+            return self.bounds
+        limits = np.iinfo(type_of(self.input).dtype)
+        low, high = (int(min(max(bound, limits.min), limits.max)) for bound in self.bounds)
+        return low, high
+
     def infer(self) -> Type:
         require(self.bounds[0] <= self.bounds[1], f"the bounds {list(self.bounds)} are reversed")
         return _plain(self.input)
 
     def evaluate(self, *operands: Array) -> Array:
-        return np.clip(operands[0], *self.bounds)
+        return np.clip(operands[0], *self.stored_bounds)
 
 
 class Relu(Clamp):
@@ -132,7 +140,7 @@ class Cast(TensorOp):
         return _plain(self.input).holding(self.element)
 
     def evaluate(self, *operands: Array) -> Array:
-        return operands[0].astype(self.type.dtype)
+        return cast(operands[0], self.type.dtype)
 
     @property
     def is_identity(self) -> bool:
@@ -183,17 +191,14 @@ class Elu(Unary):
 
 class Abs(Unary):
     name, function = "tf.Abs", "abs"
-    takes_integers = True
 
 
 class Neg(Unary):
     name, function = "tf.Neg", "neg"
-    takes_integers = True
 
 
 class Sign(Unary):
     name, function = "tf.Sign", "sign"
-    takes_integers = True
 
 
 class Floor(Unary):
@@ -209,9 +214,22 @@ class Round(Unary):
     exact = True
 
 
+class RoundToHalf(Unary):
+    """The nearest float16, still held as a float32."""
+
+    name, function = "tf.RoundToHalf", "round_to_half"
+    exact = True
+
+
+class RoundToBfloat16(Unary):
+    """The nearest bfloat16, still held as a float32."""
+
+    name, function = "tf.RoundToBfloat16", "round_to_bfloat16"
+    exact = True
+
+
 class Square(Unary):
     name, function = "tf.Square", "square"
-    takes_integers = True
 
 
 class Sqrt(Unary):
@@ -234,6 +252,14 @@ class Log(Unary):
     name, function = "tf.Log", "log"
 
 
+class Expm1(Unary):
+    name, function = "tf.Expm1", "expm1"
+
+
+class Log1p(Unary):
+    name, function = "tf.Log1p", "log1p"
+
+
 class Sin(Unary):
     name, function = "tf.Sin", "sin"
 
@@ -244,6 +270,10 @@ class Cos(Unary):
 
 class Erf(Unary):
     name, function = "tf.Erf", "erf"
+
+
+class Erfc(Unary):
+    name, function = "tf.Erfc", "erfc"
 
 
 class Sigmoid(Unary):
@@ -280,7 +310,6 @@ class GeluTanh(Unary):
 
 class LogicalNot(Unary):
     name, function = "tf.LogicalNot", "logical_not"
-    takes_integers = True
 
 
 class AddV2(Binary):

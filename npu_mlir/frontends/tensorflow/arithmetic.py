@@ -8,7 +8,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends import composites
 from npu_mlir.frontends.tensorflow.call import Call, converts
-from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import BOOL, F32, Value, type_of
 
 _UNARY: dict[str, type[tf.Unary | tf.Clamp]] = {
@@ -16,7 +16,7 @@ _UNARY: dict[str, type[tf.Unary | tf.Clamp]] = {
     for kind in (
         *(tf.Abs, tf.Ceil, tf.Cos, tf.Elu, tf.Erf, tf.Exp, tf.Floor, tf.Log, tf.LogicalNot, tf.Neg),
         *(tf.Reciprocal, tf.Relu, tf.Relu6, tf.Round, tf.Rsqrt, tf.Sigmoid, tf.Sign, tf.Sin),
-        *(tf.Softplus, tf.Softsign, tf.Sqrt, tf.Square, tf.Tanh),
+        *(tf.Softplus, tf.Softsign, tf.Sqrt, tf.Square, tf.Tanh, tf.Erfc, tf.Expm1, tf.Log1p),
     )
 } | {"Inv": tf.Reciprocal, "Rint": tf.Round}
 _BINARY: dict[str, type[tf.Binary]] = {
@@ -26,11 +26,10 @@ _BINARY: dict[str, type[tf.Binary]] = {
         *(tf.Minimum, tf.SquaredDifference, tf.Equal, tf.NotEqual, tf.Less, tf.LessEqual),
         *(tf.Greater, tf.GreaterEqual, tf.LogicalAnd, tf.LogicalOr),
     )
-} | {"Add": tf.AddV2, "BiasAddV1": tf.AddV2}
+} | {"Add": tf.AddV2, "BiasAddV1": tf.AddV2, "Div": tf.RealDiv}
 _REDUCTIONS: dict[str, type[tf.Reduction]] = {
     kind.name.removeprefix("tf."): kind for kind in (tf.Sum, tf.Mean, tf.Prod, tf.Max, tf.Min)
 }
-_EXACT_IN_FLOAT = 1 << 24
 _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 
 
@@ -41,18 +40,10 @@ def unary(b: tf.Builder, call: Call) -> Value:
 
 @converts(*_BINARY)
 def binary(b: tf.Builder, call: Call) -> Value:
-    kind, operands = _BINARY[call.node.kind], call.tensors
-    if issubclass(kind, tf.Comparison) and any(map(_is_small_integer, operands)):
-        # Targets compare only floats, and rounding cannot carry an integer past a small one.
-        operands = [b(tf.Cast(value, F32)) for value in operands]
-    return b(kind(*operands))
-
-
-def _is_small_integer(value: Value) -> bool:
-    known = constant_value(value)
-    if known is None or known.dtype.kind not in "iu":
-        return False
-    return bool(np.all(abs(known.astype(F32)) < _EXACT_IN_FLOAT))
+    kind = _BINARY[call.node.kind]
+    if kind is tf.FloorDiv and type_of(call[0]).is_float:  # its quotient is rounded to float32
+        return b(tf.Floor(b(tf.RealDiv(call[0], call[1]))))
+    return b(kind(*call.tensors))
 
 
 @converts("AddN", "AccumulateNV2")
@@ -60,15 +51,12 @@ def add_all(b: tf.Builder, call: Call) -> Value:
     return reduce(lambda total, value: b(tf.AddV2(total, value)), call.tensors)
 
 
-@converts("Div")
-def divide(b: tf.Builder, call: Call) -> Value:
-    return b(tf.RealDiv(call[0], call[1])) if type_of(call[0]).is_float else truncated(b, call)
-
-
 @converts("TruncateDiv")
 def truncated(b: tf.Builder, call: Call) -> Value:
-    size = b(tf.FloorDiv(b(tf.Abs(call[0])), b(tf.Abs(call[1]))))
-    return b(tf.Mul(size, b(tf.Mul(b(tf.Sign(call[0])), b(tf.Sign(call[1]))))))
+    quotient = b(tf.RealDiv(call[0], call[1]))
+    if not type_of(quotient).is_float:
+        return quotient
+    return b(tf.Mul(b(tf.Floor(b(tf.Abs(quotient)))), b(tf.Sign(quotient))))
 
 
 @converts("Mod", "TruncateMod")
@@ -92,21 +80,6 @@ def selu(b: tf.Builder, call: Call) -> Value:
     return b.with_constant(tf.Mul, b(tf.Elu(call[0], _SELU_ALPHA)), _SELU_SCALE)
 
 
-@converts("Erfc")
-def erfc(b: tf.Builder, call: Call) -> Value:
-    return b(tf.Sub(b.constant(1.0), b(tf.Erf(call[0]))))
-
-
-@converts("Expm1")
-def expm1(b: tf.Builder, call: Call) -> Value:
-    return b.with_constant(tf.Sub, b(tf.Exp(call[0])), 1)
-
-
-@converts("Log1p")
-def log1p(b: tf.Builder, call: Call) -> Value:
-    return b(tf.Log(b.with_constant(tf.AddV2, call[0], 1)))
-
-
 @converts("Tan")
 def tan(b: tf.Builder, call: Call) -> Value:
     return b(tf.RealDiv(b(tf.Sin(call[0])), b(tf.Cos(call[0]))))
@@ -114,22 +87,26 @@ def tan(b: tf.Builder, call: Call) -> Value:
 
 @converts("Sinh", "Cosh")
 def hyperbolic(b: tf.Builder, call: Call) -> Value:
-    kind = tf.Sub if call.node.kind == "Sinh" else tf.AddV2
-    twice = b(kind(b(tf.Exp(call[0])), b(tf.Exp(b(tf.Neg(call[0]))))))
+    """Near zero, the difference of two exponentials would lose its digits."""
+    kind, power = (tf.Sub, tf.Expm1) if call.node.kind == "Sinh" else (tf.AddV2, tf.Exp)
+    twice = b(kind(b(power(call[0])), b(power(b(tf.Neg(call[0]))))))
     return b.with_constant(tf.Mul, twice, 0.5)
 
 
 @converts("ClipByValue")
 def clip(b: tf.Builder, call: Call) -> Value:
     low, high = constant_value(call[1]), constant_value(call[2])
-    if low is not None and high is not None and low.ndim == high.ndim == 0:
+    is_clamp = type_of(call[0]).is_float and not type_of(call[1]).rank + type_of(call[2]).rank
+    if is_clamp and low is not None and high is not None:
         return b.clamp(call[0], low.item(), high.item())
     return b(tf.Maximum(b(tf.Minimum(call[0], call[2])), call[1]))
 
 
 @converts("Cast")
 def cast(b: tf.Builder, call: Call) -> Value:
-    return b(tf.Cast(call[0], call.dtype("DstT")))
+    truncates = call.attribute("Truncate", False) and call.dtype("DstT") == F32
+    require(not truncates, "Truncate is set, but floats are only rounded; clear it")
+    return composites.cast(b, call[0], call.dtype("DstT"), call.attribute("DstT"))
 
 
 @converts("Select", "SelectV2")

@@ -1,13 +1,17 @@
 """The ops of quantization-aware training, whose ranges become the model's scales."""
 
+from typing import Any
+
 import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.fake_quant import fake_quantize
 from npu_mlir.frontends.tensorflow.call import Call, converts
 from npu_mlir.ir.op import require
 from npu_mlir.ir.types import F32, I8, I16, Value
-from npu_mlir.numerics.quantization import SMALLEST_RANGE, Array, Quant
+from npu_mlir.numerics.counting import Counting
+from npu_mlir.numerics.quantization import SMALLEST_RANGE, Quant, nearest
 
 
 @converts("FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
@@ -23,10 +27,14 @@ def fake_quant(b: tf.Builder, call: Call) -> Value:
     require(np.all(low <= high), "its min exceeds its max; train the model to set its ranges")
     half, first = _half_of_the_steps(call), int(call.attribute("narrow_range", False))
     last = 2 * half - 1
-    scale = np.maximum(high - low, SMALLEST_RANGE) / F32.type(last - first)
-    zero = np.floor(np.clip(first - low / scale, first, last) + 0.5)
+    span = np.maximum(high - low, SMALLEST_RANGE)
+    scale, gain = span / F32.type(last - first), F32.type(last - first) / span
+    zero = nearest(np.clip(first - low / scale, first, last), ties_away=True).astype(F32)
+    divides = call.node.kind == "FakeQuantWithMinMaxVars"
+    counting = Counting((first - zero) * scale, zero - first, None if divides else gain)
     axis = positive(-1, call[0]) if low.ndim else None
-    return _rounded(b, call[0], scale, zero - half, range(first - half, half), axis)
+    element = Quant.of(_storage(half), scale, zero - half, axis)
+    return fake_quantize(b, call[0], element, range(first - half, half), counting, ties_up=True)
 
 
 @converts("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4")
@@ -36,13 +44,20 @@ def quantize_and_dequantize(b: tf.Builder, call: Call) -> Value:
     require(is_given, "range_given=False measures each input's range; store min and max")
     half, narrow = _half_of_the_steps(call), int(call.attribute("narrow_range", False))
     low, high = call.array(1), call.array(2)
-    if call.attribute("signed_input", True):
-        scale, zero = np.maximum(low / (narrow - half), high / (half - 1)), 0
-    else:
-        scale, zero, narrow = high / (2 * half - 1), -half, 0
+    is_signed = call.attribute("signed_input", True)
+    steps, zero = range(narrow * is_signed - half, half), 0 if is_signed else -half
+    least, most = F32.type(steps[0] - zero), F32.type(steps[-1] - zero)
+    low, high = np.minimum(low, -SMALLEST_RANGE), np.maximum(high, SMALLEST_RANGE)
+    scale, gain = high / most, most / high
+    if is_signed:
+        scale, gain = np.maximum(low / least, scale), np.minimum(least / low, gain)
     axis = positive(call.attribute("axis", -1), call[0]) if low.ndim else None
-    scale = np.maximum(scale, SMALLEST_RANGE)
-    return _rounded(b, call[0], scale, np.array(zero), range(narrow - half, half), axis)
+    mode = call.attribute("round_mode", "HALF_TO_EVEN")
+    require(
+        mode in ("HALF_TO_EVEN", "HALF_UP"), f"round_mode is {mode}; use HALF_TO_EVEN or HALF_UP"
+    )
+    element = Quant.of(_storage(half), scale, zero, axis)
+    return fake_quantize(b, call[0], element, steps, Counting(0.0, 0.0, gain), mode == "HALF_UP")
 
 
 def _half_of_the_steps(call: Call) -> int:
@@ -51,16 +66,5 @@ def _half_of_the_steps(call: Call) -> int:
     return 1 << (bits - 1)
 
 
-def _rounded(
-    b: tf.Builder, value: Value, scale: Array, zero: Array, steps: range, axis: int | None
-) -> Value:
-    """Where the steps are fewer than the storage type has, a clamp comes first."""
-    element = Quant.of(I8 if len(steps) <= 256 else I16, scale, zero, axis)
-    if (steps[0], steps[-1]) != element.limits:
-        low, high = ((step - zero) * scale for step in (steps[0], steps[-1]))
-        if element.axis is None:
-            value = b.clamp(value, low.item(), high.item())
-        else:
-            last = b.with_constant(tf.Maximum, b.move_axis(value, element.axis, -1), low)
-            value = b.move_axis(b.with_constant(tf.Minimum, last, high), -1, element.axis)
-    return b.fake_quantize(value, element)
+def _storage(half: int) -> np.dtype[Any]:
+    return I8 if half <= 128 else I16

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from npu_mlir.dialects import tf
+from npu_mlir.frontends.nearest import resize_as_tensorflow
 from npu_mlir.frontends.tensorflow.call import Call, Converter, converts
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import F32, Shape, Value, shape_of, type_of
@@ -154,17 +155,16 @@ def local_response_norm(b: tf.Builder, call: Call) -> Value:
 
 @converts("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic")
 def resize(b: tf.Builder, call: Call) -> Value:
-    image, size = b(tf.Cast(call[0], F32)), tuple(call.integers(1))
+    size = tuple(call.integers(1))
     aligned, centred = (call.attribute(n, False) for n in ("align_corners", "half_pixel_centers"))
+    if call.node.kind == "ResizeNearestNeighbor":
+        return resize_as_tensorflow(b, call[0], size, aligned, centred)
+    image = b(tf.Cast(call[0], F32))
     place: Coordinates = "align_corners" if aligned else "half_pixel" if centred else "asymmetric"
     if call.node.kind == "ResizeBilinear":
         return b(tf.Resize(image, size, "linear", place))
-    if call.node.kind == "ResizeBicubic":
-        curve: dict[str, Any] = {"cubic_coefficient": -0.5 if centred else -0.75, "subpixels": 1024}
-        return b(tf.Resize(image, size, "cubic", place, exclude_outside=centred, **curve))
-    place = "tf_half_pixel_for_nn" if centred else place
-    nearest = tf.Resize(image, size, "nearest", place, "round_prefer_ceil" if aligned else "floor")
-    return b(tf.Cast(b(nearest), type_of(call[0]).element))
+    curve: dict[str, Any] = {"cubic_coefficient": -0.5 if centred else -0.75, "subpixels": 1024}
+    return b(tf.Resize(image, size, "cubic", place, exclude_outside=centred, **curve))
 
 
 @converts("DepthToSpace", "SpaceToDepth")

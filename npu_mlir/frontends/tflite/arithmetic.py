@@ -6,8 +6,10 @@ from npu_mlir.diagnostics import warn
 from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends import composites
+from npu_mlir.frontends.fake_quant import fake_quantize
 from npu_mlir.frontends.tflite.call import CLAMPS, Call, Converter, quant_of
 from npu_mlir.ir.types import BOOL, F32, I8, I16, U8, Value, type_of
+from npu_mlir.numerics.counting import Counting
 from npu_mlir.numerics.quantization import Quant
 
 _UNARY: dict[str, type[tf.Unary]] = {
@@ -115,13 +117,15 @@ def _cumulative_sum(call: Call) -> Value:
 
 
 def _fake_quant(call: Call) -> Value:
-    b, options = call.b, call.options
+    options = call.options
     first, last = int(options["narrow_range"]), 2 ** options["num_bits"] - 1
-    scale = (options["max"] - options["min"]) / (last - first)
-    zero = int(np.clip(np.floor(first - options["min"] / scale + 0.5), first, last))
-    clamped = b.clamp(call[0], (first - zero) * scale, (last - zero) * scale)
-    element = Quant.of(U8, scale, zero) if last < 256 else Quant.of("int16", scale, zero - 32768)
-    return b.fake_quantize(clamped, element)
+    low, high = F32.type(options["min"]), F32.type(options["max"])
+    scale = (high - low) / (last - first)
+    zero = int(np.clip(np.floor(first - low / scale + 0.5), first, last))
+    dtype, least = (U8, 0) if last < 256 else (I16, -32768)
+    element, steps = Quant.of(dtype, scale, zero + least), range(first + least, last + least + 1)
+    counting = Counting((first - zero) * scale, 0.0, 1 / scale)
+    return fake_quantize(call.b, call[0], element, steps, counting, ties_up=True)
 
 
 def _cast(call: Call) -> Value:
@@ -131,7 +135,7 @@ def _cast(call: Call) -> Value:
         value = b(tf.Round(b.with_constant(tf.RealDiv, value, source.scale)))
         value = b.with_constant(tf.AddV2, value, source.zero_point)
     if target is None:
-        return b(tf.Cast(value, call.result_dtype))
+        return composites.cast(b, value, call.result_dtype, call.result.type_name)
     steps = b(tf.Cast(b(tf.Cast(value, target.dtype)), F32))
     return b.with_constant(tf.Mul, b.with_constant(tf.Sub, steps, target.zero_point), target.scale)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
+from npu_mlir.frontends.nearest import resize_as_tensorflow
 from npu_mlir.frontends.tflite.call import Call, Converter
-from npu_mlir.ir.types import F32, Shape, Value, shape_of
+from npu_mlir.ir.types import Shape, Value, shape_of
 from npu_mlir.numerics.resampling import Coordinates
 from npu_mlir.numerics.window import same_padding
 
@@ -97,25 +98,8 @@ def _resize_bilinear(call: Call) -> Value:
 
 
 def _resize_nearest(call: Call) -> Value:
-    """TFLite finds positions in float32. Where that picks other pixels, they are gathered."""
-    image, size = call[0], tuple(call.ints(1))
-    is_aligned, is_centred = call.options["align_corners"], call.options["half_pixel_centers"]
-    if is_aligned:
-        resize = tf.Resize(image, size, "nearest", "align_corners", "round_prefer_ceil")
-    else:
-        resize = tf.Resize(
-            image, size, "nearest", "tf_half_pixel_for_nn" if is_centred else "asymmetric"
-        )
-    picks = []
-    for axis, (old, new) in enumerate(_spans(call)):
-        positions = (np.arange(size[axis], dtype=F32) + is_centred / 2) * np.float32(old / new)
-        nearest = np.floor(positions.astype(float) + is_aligned / 2)
-        picks.append(np.minimum(nearest, shape_of(image)[1 + axis] - 1))
-    if all(np.array_equal(picks[axis], resize.taps(axis)[0].ravel()) for axis in range(2)):
-        return call.b(resize)
-    resize.drop_all_references()
-    rows = call.rounded(call.b.gather(image, picks[0], 1), call.result.quant)
-    return call.b.gather(rows, picks[1], 2)
+    aligned, centred = call.options["align_corners"], call.options["half_pixel_centers"]
+    return resize_as_tensorflow(call.b, call[0], call.ints(1), aligned, centred)
 
 
 def _l2_normalization(call: Call) -> Value:

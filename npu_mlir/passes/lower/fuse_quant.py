@@ -19,6 +19,7 @@ from npu_mlir.ir.types import F32, I16, Element, Value, shape_of, type_of
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.integer_functions import softmax_type
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.passes.lower.overflow import could_wrap, is_centred
 from npu_mlir.passes.lower.tabulate import tabulate_chain
 
 
@@ -27,8 +28,9 @@ class FuseQuant(Pass):
     """Gives each float npu op between a dequantize and a quantize its integer form.
 
     Casts first cross the ops that only move data. A chain of elementwise ops on one tensor becomes
-    a table. A product that no quantize follows writes floats straight from its sums. Whatever has
-    no integer form stays in floats, and is still right.
+    a table. A product that no quantize follows writes floats straight from its sums. An op whose
+    32-bit sums could wrap reads int16 instead, and so sums in 64 bits. Whatever has no integer form
+    stays in floats, and is still right.
     """
 
     name = "fuse-quant"
@@ -164,14 +166,31 @@ def _integer_form(
 
 def _integer_operands(op: npu.Compute, b: npu.Builder) -> list[Value] | None:
     if isinstance(op, npu.Conv):
-        input, weights = _stored(op.input), _stored(op.weights)
-        if input is None or weights is None or not is_activation(type_of(input).element):
-            return None
-        bias = _integer_bias(op.bias, input, weights, b)
-        return None if bias is None else [input, weights, bias]
+        return _product_operands(op, b)
     operands = [_integer_signal(value, b) for value in op.operands]
     found = [value for value in operands if value is not None]
-    return found if len(found) == len(operands) else None
+    if len(found) < len(operands):
+        return None
+    if isinstance(op, npu.Matmul | npu.Binary | npu.Reduce) and not all(map(is_centred, found)):
+        return None
+    return [_widened(b, found[0]), *found[1:]] if could_wrap(op, found) else found
+
+
+def _product_operands(op: npu.Conv, b: npu.Builder) -> list[Value] | None:
+    input, weights = _stored(op.input), _stored(op.weights)
+    if input is None or weights is None:
+        return None
+    if not is_activation(type_of(input).element) or not is_centred(input):
+        return None
+    bias = _integer_bias(op.bias, input, weights, b)
+    if bias is None or could_wrap(op, [input, weights, bias]):
+        bias = _integer_bias(op.bias, input := _widened(b, input), weights, b)
+    return None if bias is None else [input, weights, bias]
+
+
+def _widened(b: npu.Builder, value: Value) -> Value:
+    """The same steps as int16, whose sums have 64 bits."""
+    return _requantize(b, value, Quant.of(I16, quant_of(value).scale))
 
 
 def _integer_signal(value: Value, b: npu.Builder) -> Value | None:

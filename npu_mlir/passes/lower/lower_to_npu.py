@@ -1,5 +1,6 @@
 """The `lower-to-npu` pass."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import singledispatch
 
@@ -13,9 +14,9 @@ from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, constant_value, require
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
-from npu_mlir.ir.types import F32, I8, I32, U8, Value, shape_of, type_of
+from npu_mlir.ir.types import F32, I8, I32, U8, Value, shape_of
+from npu_mlir.numerics.counting import Counting
 from npu_mlir.numerics.quantization import Quant
-from npu_mlir.passes.lower.lower_integers import lower_integers
 from npu_mlir.passes.lower.lower_products import lower_product
 
 
@@ -29,7 +30,6 @@ class LowerToNpu(Pass):
     name = "lower-to-npu"
 
     def run(self, function: Function) -> None:
-        lower_integers(function)
         for op in list(function.walk()):
             if isinstance(op, tf.For | tf.Yield):
                 _rename(op, npu.For if isinstance(op, tf.For) else npu.Yield)
@@ -90,12 +90,27 @@ def _(op: quant.QCast, b: npu.Builder) -> Value:
     if (known := constant_value(op.input)) is not None:
         return b.constant(op.evaluate(known), op.quant)
     _require_per_tensor(op, op.quant)
-    return b(
-        npu.Convert(
-            b(npu.Convert(op.input, ties_away=op.ties_away, element=_signed(op.quant))),
-            element=op.quant,
-        )
-    )
+    real = _counted(op, b) if op.counting else op.input
+    signed = b(npu.Convert(real, ties_away=op.ties_away, element=_signed(op.quant)))
+    return b(npu.Convert(signed, element=op.quant))
+
+
+def _counted(op: quant.QCast, b: npu.Builder) -> Value:
+    """The floats moved onto their steps, in the very order of `Counting.rounded`."""
+
+    def apply(value: Value, function: str, number: float) -> Value:
+        if number == (function in ("mul", "div")):
+            return value
+        return b(npu.Binary(value, b.constant(number), function, element=F32))
+
+    origin, offset, *gain = op.counting
+    moved = apply(op.input, "sub", origin)
+    steps = apply(moved, "mul", *gain) if gain else apply(moved, "div", op.quant.scale)
+    steps = apply(steps, "sub", offset)
+    steps, function = (apply(steps, "add", 0.5), "floor") if op.ties_away else (steps, "round")
+    start = Counting(*op.counting).start(op.quant.scale)
+    whole = apply(b(npu.Unary(steps, function, element=F32)), "add", float(start))
+    return apply(whole, "mul", op.quant.scale)
 
 
 @lower.register
@@ -128,16 +143,18 @@ def _(op: quant.StorageCast, b: npu.Builder) -> Value:
 
 @lower.register
 def _(op: tf.Cast, b: npu.Builder) -> Value:
-    """Integers wrap around, but the vector kernel for narrow ones would saturate."""
-    source, old, new = op.input, type_of(op.input).dtype, op.type.dtype
-    if old.kind in "iu" and new.kind in "iu" and old.itemsize < 4 and not np.can_cast(old, new):
-        source = b(npu.Convert(source, element=I32))
-    return b(npu.Convert(source, element=op.element))
+    return b(npu.Convert(op.input, element=op.element))
 
 
 @lower.register
 def _(op: tf.Clamp, b: npu.Builder) -> Value:
-    return b(npu.Convert(op.input, element=op.type.element, clamp=op.bounds))
+    if not op.type.is_plain_integer:
+        return b(npu.Convert(op.input, element=op.type.element, clamp=op.bounds))
+    value, dtype = op.input, op.type.dtype
+    for function, bound, given in zip(("max", "min"), op.stored_bounds, op.bounds, strict=True):
+        if math.isfinite(given):
+            value = b(npu.Binary(value, b.constant(bound, dtype), function, element=dtype))
+    return value
 
 
 @lower.register

@@ -48,15 +48,16 @@ class Quantize(Pipeline):
     def stages(self) -> Iterator[Pass]:
         if self.integer_io and self.precision == "int8":
             yield ExpandForTflite()
-        yield PrepareSoftmax(self.integer_io)
-        if self.data is not None:
-            yield from self._from_data(Replay(self.data))
+        data = None if self.data is None else Replay(self.data)
+        table = self.table if data is None else None
+        yield PrepareSoftmax(self.integer_io, data, table, NORMAL_BUDGET, self.jobs)
+        if data is not None:
+            yield from self._from_data(data)
         elif self.table is not None and self.effort != "quick":
             note(
                 f"{self.table} holds only ranges, so equalization, compensated rounding and bias "
                 "correction are off; give calibration data to have them"
             )
-        table = self.table if self.data is None else None
         yield InsertQuant(
             table, self.precision, self.integer_io, self.wide, self.layer_precision, self.float_ends
         )

@@ -9,6 +9,7 @@ from npu_mlir.ir.op import Constant, TensorOp, constant_value
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.passes.simplify.matching import (
     compact,
+    feeds_step,
     float_constant,
     float_scalar,
     is_constant,
@@ -24,8 +25,6 @@ _POWERS: dict[float | None, type[tf.Unary]] = {
     -0.5: tf.Rsqrt,
     -1: tf.Reciprocal,
 }
-# Ops in whose result the last bit of an operand can make a whole step.
-_STEPS = (tf.Floor, tf.Ceil, tf.Round, tf.Cast, tf.Comparison, quant.QCast)
 
 
 def fold(op: TensorOp, b: tf.Builder) -> Value | None:
@@ -81,7 +80,7 @@ def divide_by_multiplying(op: tf.RealDiv, b: tf.Builder) -> Value | None:
     if not np.all(np.isfinite(inverse) & (np.abs(inverse) >= np.finfo(divisor.dtype).tiny)):
         return None
     is_exact = np.all(np.abs(np.frexp(divisor)[0]) == 0.5)
-    if not is_exact and any(isinstance(use.operation, _STEPS) for use in op.result.uses):
+    if not is_exact and feeds_step(op.result, or_rounding=True):
         return None
     return b.with_constant(tf.Mul, op.lhs, inverse)
 

@@ -17,11 +17,15 @@ from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.simplify.matching import (
     absorb_preparation,
     compact,
+    feeds_step,
     float_constant,
     private,
     scale_and_shift,
 )
 from npu_mlir.passes.simplify.movement import merge_transposes, sink_reshape
+
+# A shift this large that the next one takes back is there to round: (x + 2^23) - 2^23.
+CANCELLING = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,8 @@ class FoldBatchNorm(Pass):
     It goes into the convolution, depthwise or transposed convolution or dense layer before it, if
     that has float weights and no other reader, or into several such behind a concatenation.
     Failing that, it goes into the layer after it, where that is exact: a shift cannot enter a layer
-    that pads with zeros. What remains is a Mul and an Add. Quantized weights are never touched.
+    that pads with zeros. What remains is a Mul and an Add. Quantized weights are never touched,
+    nor is arithmetic that a floor, a cast or a comparison reads, where the last bit counts.
     """
 
     name = "fold-batch-norm"
@@ -75,7 +80,7 @@ def _spell_out(op: tf.FusedBatchNormV3, b: tf.Builder) -> Value:
 
 def _fold_backward(op: tf.Binary, b: tf.Builder) -> Value | None:
     affine = _Affine.of(op)
-    if affine is None or not _takes_scale(affine.input):
+    if affine is None or not _takes_scale(affine.input) or feeds_step(op.result):
         return None
     return _rescale(affine, b)
 
@@ -116,7 +121,7 @@ def _fold_forward(op: tf.Linear, b: tf.Builder) -> Value | None:
     if producer is None or not (affine := _Affine.of(producer)):
         return None
     repeats, rest = divmod(shape_of(op.input)[-1], len(affine.scale))
-    if rest or not (weights := _float_weights(op)):
+    if rest or not (weights := _float_weights(op)) or feeds_step(op.result):
         return None
     if affine.shift.any() and _reads_zeros(op):
         remark(producer, "not folded into the next layer, which would shift its zero padding too")
@@ -145,9 +150,13 @@ def _merge_chain(op: tf.Binary, b: tf.Builder) -> Value | None:
     chain: list[Operation] = []
     while (producer := private(total.input)) and (inner := _Affine.of(producer)):
         scale, shift = inner.scale * total.scale, inner.shift * total.scale + total.shift
+        if np.any(abs(inner.shift * total.scale) > CANCELLING * np.maximum(abs(shift), abs(scale))):
+            break
         total = _Affine(inner.input, scale, shift)
         chain.insert(0, producer)
     if len(chain) < max(int(np.any(total.scale != 1)) + int(total.shift.any()), 1):
+        return None
+    if feeds_step(op.result, or_rounding=True):
         return None
     b.absorb(*chain)
     scaled = b.with_constant(tf.Mul, total.input, compact(total.scale))

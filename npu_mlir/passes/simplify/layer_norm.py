@@ -1,7 +1,7 @@
 """Recognizes layer norm by its algebra.
 
 With `m` for the mean of `x` and `r` for `1 / sqrt(variance + epsilon)`, every spelling multiplies
-out to `scale * x * r - scale * m * r + offset`.
+out to `scale * x * r - scale * m * r + offset`. `s` is the mean of `x * x`.
 """
 
 from collections.abc import Iterator
@@ -12,17 +12,21 @@ from xdsl.ir import Operation
 
 from npu_mlir.dialects import tf
 from npu_mlir.ir.types import Value, shape_of
-from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.simplify.matching import float_constant, float_scalar
-
-# From a term's symbols, in alphabetical order, to its coefficient. `s` is the mean of `x * x`.
-Polynomial = dict[str, Array]
+from npu_mlir.passes.simplify.polynomials import (
+    Polynomial,
+    equal,
+    minus,
+    plus,
+    polynomial,
+    scaled,
+    times,
+)
 
 DEEPEST = 12
 
-_ONE = np.ones(())
-_SQUARED_DEVIATION = {"xx": 1, "mx": -2, "mm": 1}
-_VARIANCE = {"s": 1, "mm": -1}
+_SQUARED_DEVIATION = polynomial(xx=1, mx=-2, mm=1)
+_VARIANCE = polynomial(s=1, mm=-1)
 
 
 def name_layer_norm(op: tf.AddV2 | tf.Sub | tf.Mul | tf.RealDiv, b: tf.Builder) -> Value | None:
@@ -38,8 +42,8 @@ def name_layer_norm(op: tf.AddV2 | tf.Sub | tf.Mul | tf.RealDiv, b: tf.Builder) 
         if np.all(terms["rx"] == -terms["mr"]):
             b.absorb(*_between(mean.input, op))
             normal = b(tf.LayerNorm(mean.input, mean.axes, algebra.epsilon))
-            scaled = b.with_constant(tf.Mul, normal, terms["rx"])
-            return b.with_constant(tf.AddV2, scaled, terms.get("", 0))
+            product = b.with_constant(tf.Mul, normal, terms["rx"])
+            return b.with_constant(tf.AddV2, product, terms.get("", 0))
     return None
 
 
@@ -53,7 +57,7 @@ class _Algebra:
 
     def expand(self, value: Value, depth: int) -> Polynomial | None:
         if value is self.input:
-            return {"x": _ONE}
+            return polynomial(x=1)
         if (known := float_constant(value)) is not None:
             return {"": known}
         op, depth = value.owner, depth - 1
@@ -69,9 +73,9 @@ class _Algebra:
             return self._inverse(op.input, depth)
         if isinstance(op, tf.Relu | tf.Maximum) and _clamps_at_zero(op):
             terms = self.expand(op.operands[0], depth)  # only rounding makes a variance negative
-            return terms if _equal(terms, _VARIANCE) else None
+            return terms if equal(terms, _VARIANCE) else None
         if isinstance(op, tf.Neg):
-            return _negative(self.expand(op.input, depth))
+            return scaled(self.expand(op.input, depth), -1)
         if isinstance(op, tf.Square):
             return _square(self.expand(op.input, depth))
         return self._binary(op, depth) if isinstance(op, tf.Binary) else None
@@ -87,21 +91,21 @@ class _Algebra:
             return _product(left, self._inverse(op.rhs, depth))
         right = self.expand(op.rhs, depth)
         if isinstance(op, tf.SquaredDifference):
-            return _square(_sum(left, _negative(right)))
+            return _square(minus(left, right))
         if isinstance(op, tf.Sub):
-            return _sum(left, _negative(right))
+            return minus(left, right)
         if isinstance(op, tf.Mul):
             return _product(left, right)
-        return _sum(left, right) if isinstance(op, tf.AddV2) else None
+        return plus(left, right) if isinstance(op, tf.AddV2) else None
 
     def _mean(self, terms: Polynomial | None) -> Polynomial | None:
-        if _equal(terms, _SQUARED_DEVIATION):
-            return {"s": _ONE, "mm": -_ONE}
-        if _equal(terms, {"x": 1, "m": -1}):
-            return {"": np.zeros(())}
-        if _equal(terms, {"xx": 1}):
-            return {"s": _ONE}
-        return {"m": _ONE} if _equal(terms, {"x": 1}) else None
+        if equal(terms, _SQUARED_DEVIATION):
+            return _VARIANCE
+        if equal(terms, polynomial(x=1, m=-1)):
+            return polynomial(one=0)
+        if equal(terms, polynomial(xx=1)):
+            return polynomial(s=1)
+        return polynomial(m=1) if equal(terms, polynomial(x=1)) else None
 
     def _inverse(self, value: Value, depth: int) -> Polynomial | None:
         op = value.owner
@@ -110,39 +114,18 @@ class _Algebra:
         return None
 
     def _inverse_root(self, value: Value, depth: int) -> Polynomial | None:
-        terms = self.expand(value, depth) or {}
+        terms = dict(self.expand(value, depth) or {})
         epsilon = terms.pop("", np.zeros(()))
-        if not _equal(terms, _VARIANCE) or epsilon.size != 1 or not epsilon >= 0:
+        if not equal(terms, _VARIANCE) or epsilon.size != 1 or not epsilon >= 0:
             return None
         if self.epsilon not in (None, epsilon.item()):
             return None
         self.epsilon = epsilon.item()
-        return {"r": _ONE}
-
-
-def _equal(terms: Polynomial | None, expected: dict[str, int]) -> bool:
-    if terms is None:
-        return False
-    return all(np.all(terms.get(s, 0) == expected.get(s, 0)) for s in {*terms, *expected})
-
-
-def _sum(left: Polynomial | None, right: Polynomial | None) -> Polynomial | None:
-    if left is None or right is None:
-        return None
-    return left | {symbols: np.asarray(left.get(symbols, 0) + c) for symbols, c in right.items()}
+        return polynomial(r=1)
 
 
 def _product(left: Polynomial | None, right: Polynomial | None) -> Polynomial | None:
-    if left is None or right is None:
-        return None
-    total: Polynomial | None = {}
-    for symbols, factor in left.items():
-        total = _sum(total, {"".join(sorted(symbols + s)): factor * c for s, c in right.items()})
-    return total if total and max(map(len, total)) <= 2 else None
-
-
-def _negative(terms: Polynomial | None) -> Polynomial | None:
-    return _product(terms, {"": -_ONE})
+    return times(left, right, degree=2)
 
 
 def _square(terms: Polynomial | None) -> Polynomial | None:

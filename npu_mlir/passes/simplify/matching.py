@@ -1,13 +1,19 @@
 """Questions that many patterns ask."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.locations import fused
-from npu_mlir.ir.op import constant_value, sole_user
+from npu_mlir.ir.op import TensorOp, constant_value, sole_user
+from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array
+
+# Ops in whose result the last bit of an operand can make a whole step.
+_STEPS = (tf.Floor, tf.Ceil, tf.Round, tf.Sign, tf.Cast, tf.Comparison, tf.FloorDiv, tf.FloorMod)
 
 
 def private(value: Value) -> Operation | None:
@@ -16,6 +22,26 @@ def private(value: Value) -> Operation | None:
     if isinstance(owner, Operation) and reader is not None and reader.parent is owner.parent:
         return owner
     return None
+
+
+def feeds_step(value: Value, or_rounding: bool = False) -> bool:
+    """Whether a step, or else a quantize, reads the value before a product blurs its last bits."""
+    steps = (*_STEPS, quant.QCast) if or_rounding else _STEPS
+
+    def following(source: Value) -> Iterator[Value]:
+        for reader in (use.operation for use in source.uses):
+            loop = reader.parent_op() if isinstance(reader, tf.Yield) else reader
+            if isinstance(loop, tf.For):
+                yield from (*loop.body.args, *loop.results)
+            elif isinstance(reader, TensorOp) and not reader.macs and not reader.type.quant:
+                yield reader.result
+
+    readers = (use.operation for source in reachable([value], following) for use in source.uses)
+    return any(isinstance(reader, steps) and not _widens(reader) for reader in readers)
+
+
+def _widens(op: Operation) -> bool:
+    return isinstance(op, tf.Cast) and op.type.is_float
 
 
 def is_constant(value: Value) -> bool:

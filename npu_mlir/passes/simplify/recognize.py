@@ -14,9 +14,10 @@ class Recognize(Pass):
     """Turn spelled-out activations and layer norms into their own ops.
 
     Hard-swish, swish, GELU in its erf and tanh forms, leaky ReLU and PReLU are known by their
-    values, not by their spelling: arithmetic on one tensor is evaluated at a thousand points, and
-    must agree with the activation to within what rounded constants explain. Layer norm is known
-    by its algebra, and leaves its scale and offset behind as a Mul and an Add.
+    algebra, not by their spelling: arithmetic on one tensor is multiplied out between the
+    activation's kinks, and must have its coefficients, to within what rounded constants explain,
+    and its values at the kinks, at infinity and for NaN. So a guard or a sentinel stays. Layer norm
+    is known by its algebra too, and leaves its scale and offset behind as a Mul and an Add.
 
     Nothing is recognized across a quantizing cast, so a quantized model keeps its rounding. Run
     this before `fold-batch-norm`, which may take an activation's last factor into the next layer.

@@ -191,7 +191,7 @@ static int check_npu_reduce(const site *s, const npu_reduce *p) {
     const int32_t channels = p->output.channels;
     if (p->input.channels != channels || !has_input(s, 0, &p->input, shape_of(&p->input))) return 0;
     if (!within(p->function, NPU_SUM, NPU_ARGMIN) || !is_factor(p->factor)) return 0;
-    if (s->c->kernel == NPU_KERNEL_reduce_int || s->c->kernel == NPU_KERNEL_reduce_real)
+    if (s->c->kernel != NPU_KERNEL_running_int && s->c->kernel != NPU_KERNEL_running_real)
         return has_output(s, &p->output) && is_window(&p->window, &p->output);
     return stays_inside(s, &p->input) &&
            has_tensor(s, OUTPUT, &p->output, (shape){1, 1, channels}) &&

@@ -40,6 +40,10 @@
     X(aipp, npu_image)                                                                             \
     X(aipp_conv, npu_image_product)                                                                \
     X(running_int, npu_reduce)                                                                     \
-    X(running_real, npu_reduce)
+    X(running_real, npu_reduce)                                                                    \
+    X(convert_i64, npu_map)                                                                        \
+    X(unary_i64, npu_map)                                                                          \
+    X(binary_i64, npu_binary)                                                                      \
+    X(reduce_i64, npu_reduce)
 
 #endif

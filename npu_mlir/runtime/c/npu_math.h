@@ -76,6 +76,10 @@ NPU_INLINE float npu_log(float x) {
     return (float)exponent * 0.693147181f + npu_log_ratio((mantissa - 1) / (mantissa + 1));
 }
 
+NPU_INLINE float npu_log1p(float x) {
+    return x > -0.29f && x < 0.4f ? npu_log_ratio(x / (2 + x)) : npu_log(1 + x);
+}
+
 NPU_INLINE float npu_sqrt(float x) {
     if (!(x > 0 && x < NPU_INFINITY)) return x < 0 ? NPU_NAN : x;
     int32_t exponent;
@@ -125,14 +129,44 @@ NPU_INLINE float npu_erf(float x) {
     return x < 0 ? -magnitude : magnitude;
 }
 
+/* The polynomial is a fit of log(erfc(z) / t) + z^2, good to 3e-7 until erfc underflows. */
+NPU_INLINE float npu_erfc(float x) {
+    float z = npu_abs(x), t = 1 / (1 + 0.5f * z);
+    float fit = 0.814680089f +
+                t * (-1.72686659f + t * (1.42683933f + t * (-0.531821951f + t * 0.0738377166f)));
+    fit = -1.26522305f + t * (0.993522439f + t * (0.435265362f + t * (-0.220233533f + t * fit)));
+    float tail = t * npu_exp(fit - z * z);
+    return x < 0 ? 2 - tail : tail;
+}
+
+/* x / pi for a finite x, less some even number. A float from 2^23 up is a whole number times a
+ * power of two, so only 64 of the bits of 1 / (2 pi) matter to it. */
+NPU_INLINE double npu_half_turns(float x) {
+    static const uint64_t bits[] = {0x28BE60DB9391054A, 0x7F09D5F47D4D3770, 0x36D8A5664F10E410};
+    const npu_word word = {x};
+    const int32_t twos = (word.bits >> 23 & 255) - 150, skipped = twos & 63;
+    if (twos < 0) return x * 0.3183098861837907;
+    const uint64_t window = bits[twos / 64] << skipped | bits[twos / 64 + 1] >> 1 >> (63 - skipped);
+    const uint64_t turns = window * (uint32_t)((word.bits & 0x7FFFFF) | 0x800000);
+    return (double)turns / (x < 0 ? -9223372036854775808.0 : 9223372036854775808.0);
+}
+
 /* sin(x + quarters * pi / 2). Only a double holds the angle well enough to take whole turns off. */
 NPU_INLINE float npu_sine(float x, int quarters) {
-    if (!(npu_abs(x) < 1e15f)) return NPU_NAN;
-    double halves = x * 0.3183098861837907 + quarters * 0.5;
-    int64_t whole = (int64_t)(halves + (halves < 0 ? -0.5 : 0.5));
+    if (!(npu_abs(x) < NPU_INFINITY)) return NPU_NAN;
+    double halves = npu_half_turns(x) + quarters * 0.5;
+    int32_t whole = (int32_t)(halves + (halves < 0 ? -0.5 : 0.5));
     float angle = (float)((halves - (double)whole) * 3.141592653589793), sine = 1;
     for (int n = 12; n > 0; n -= 2) sine = 1 - sine * angle * angle / (float)(n * (n + 1));
     return whole & 1 ? -sine * angle : sine * angle;
+}
+
+/* To the nearest, ties to even. */
+NPU_INLINE float npu_round_to_bfloat16(float x) {
+    npu_word word = {x};
+    const uint32_t bits = (uint32_t)word.bits;
+    word.bits = (int32_t)((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000u);
+    return x == x ? word.real : x;
 }
 
 #endif

@@ -76,6 +76,7 @@ SPELLINGS = [
     (tf.HardSwish, lambda x: (x / 6 + 0.5).op(tf.Minimum, 1).op(tf.Maximum, 0) * x),
     (tf.Swish, lambda x: x / ((-x).op(tf.Exp) + 1)),
     (tf.Gelu, lambda x: x * ((x * 0.70710678).op(tf.Erf) + 1) * 0.5),
+    (tf.Gelu, lambda x: x * 0.5 * (x * -0.70710678).op(tf.Erfc)),
     (tf.GeluTanh, lambda x: x * 0.5 * (((x + x**3 * 0.044715) * 0.797885).op(tf.Tanh) + 1)),
     (tf.GeluTanh, lambda x: x * 0.5 * ((x * 0.79788456 * (x * x * 0.044715 + 1)).op(tf.Tanh) + 1)),
     (tf.LeakyRelu, lambda x: x.op(tf.Greater, 0).op(tf.SelectV2, x, x * 0.01)),
@@ -89,6 +90,10 @@ SPELLINGS = [
     (tf.LayerNorm, layer_norm_from_clamped_moments),
 ]
 LOOKALIKES = [
+    lambda x: (x - 60).op(tf.Abs).op(tf.Less, 1).op(tf.SelectV2, 0, x),
+    lambda x: x.op(tf.Greater, 1e20).op(tf.SelectV2, 0, x),
+    lambda x: x.op(tf.Minimum, 1e15) * x.op(tf.Sigmoid),
+    lambda x: x * (x.op(tf.Sigmoid) + x * 1e-30),
     lambda x: x * (x * 1.702).op(tf.Sigmoid),
     lambda x: x * (x + 3).op(tf.Relu) / 6,
     lambda x: x * x.op(tf.Softplus).op(tf.Tanh),

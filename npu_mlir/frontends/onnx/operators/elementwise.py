@@ -11,7 +11,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.quant import real_constant
 from npu_mlir.frontends import composites
 from npu_mlir.frontends.onnx.call import Call, Table, results_of
-from npu_mlir.frontends.onnx.tensors import dtype_of
+from npu_mlir.frontends.onnx.tensors import dtype_of, type_name
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import BOOL, F32, Value, shape_of, type_of
 
@@ -95,13 +95,16 @@ def multiply(call: Call) -> Value:
 
 @TABLE.add("Mean")
 def mean(call: Call) -> Value:
-    return scaled(call.b, chain(tf.AddV2, call), 1 / len(call.operands))
+    return call.b.with_constant(tf.RealDiv, chain(tf.AddV2, call), len(call.operands))
 
 
 @TABLE.add("Pow")
 def power(call: Call) -> Value:
     b, dtype = call.b, type_of(call[0]).dtype
-    common = F32 if type_of(call[1]).is_float else dtype
+    if (known := constant_value(call[1])) is not None and np.all(known == np.rint(known)):
+        common = dtype
+    else:
+        common = F32 if type_of(call[1]).is_float else dtype
     result = b(tf.Pow(b(tf.Cast(call[0], common)), b(tf.Cast(call[1], common))))
     return b(tf.Cast(result, dtype))
 
@@ -210,7 +213,8 @@ def where(call: Call) -> Value:
 
 @TABLE.add("Cast", limits="floats of every width are computed as float32")
 def cast(call: Call) -> Value:
-    return call.b(tf.Cast(call[0], dtype_of(call.need("to"))))
+    code = call.need("to")
+    return composites.cast(call.b, call[0], dtype_of(code), type_name(code))
 
 
 @TABLE.add("CastLike")

@@ -6,7 +6,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.ir.op import constant_value, require
-from npu_mlir.ir.types import F32, I32, Value, shape_of, type_of
+from npu_mlir.ir.types import I64, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
 
 TABLE = Table()
@@ -74,7 +74,7 @@ def triangle(call: Call) -> Value:
 def one_hot(call: Call) -> Value:
     b, depth = call.b, int(call.known(1, "depth").item())
     b.reserve(2, depth)
-    indices = b.expand_dims(b(tf.Cast(b(tf.Cast(call[0], I32)), F32)), [-1])
+    indices = b.expand_dims(b(tf.Cast(call[0], I64)), [-1])
     forward, backward = (
         b.with_constant(tf.Equal, indices, np.arange(depth) - n) for n in (0, depth)
     )

@@ -10,7 +10,7 @@ from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends import composites
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.ir.op import require
-from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.ir.types import F32, Value, shape_of, type_of
 
 TABLE = Table()
 
@@ -44,7 +44,8 @@ for _name, _steps in _REDUCTIONS.items():
 @TABLE.add("ReduceLogSumExp", limits="constant axes")
 def log_sum_exp(call: Call) -> Value:
     b, axes = call.b, _axes(call)
-    peak = b.reduce(tf.Max, call[0], axes, keep_dims=True)
+    largest = float(np.finfo(F32).max)  # an infinite peak less itself would be NaN
+    peak = b.clamp(b.reduce(tf.Max, call[0], axes, keep_dims=True), -largest, largest)
     total = b.reduce(tf.Sum, b(tf.Exp(b(tf.Sub(call[0], peak)))), axes, keep_dims=True)
     result = b(tf.AddV2(b(tf.Log(total)), peak))
     return result if call.get("keepdims", 1) else b.squeeze(result, axes)

@@ -10,6 +10,7 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.nearest import resize_nearest
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.onnx.operators.convolution import channels_last
 from npu_mlir.ir.op import require
@@ -115,10 +116,14 @@ def _resize_image(
     b: tf.Builder, image: Value, sampler: Sampler, rows: Target, columns: Target
 ) -> Value:
     size, scales = (rows.size, columns.size), (rows.scale, columns.scale)
+    if sampler.method == "nearest":
+        require(min(size) > 0, "size must be two positive numbers")
+        b.reserve(sum(size))
+        axes = zip(shape_of(image)[1:3], size, scales, strict=True)
+        return resize_nearest(b, image, sampler, [sampler.nearest_in_float32(*a) for a in axes])
     implied = np.allclose(np.multiply(shape_of(image)[1:3], scales), size, rtol=1e-7, atol=0)
-    if sampler.method != "nearest":
-        sampler = replace(sampler, rounding="floor")
-    return b(tf.Resize(image, size, scales=() if implied else scales, **asdict(sampler)))
+    fields = asdict(replace(sampler, rounding="floor"))
+    return b(tf.Resize(image, size, scales=() if implied else scales, **fields))
 
 
 def _crop_and_resize(call: Call, sampler: Sampler, targets: Mapping[int, Target]) -> Value:

@@ -31,7 +31,12 @@ enum {
     NPU_SWISH,
     NPU_GELU,
     NPU_GELU_TANH,
-    NPU_LOGICAL_NOT
+    NPU_LOGICAL_NOT,
+    NPU_LOG1P,
+    NPU_EXPM1,
+    NPU_ERFC,
+    NPU_ROUND_TO_HALF,
+    NPU_ROUND_TO_BFLOAT16
 };
 
 #define NPU_APPLY(function, expression)                                                            \
@@ -71,6 +76,11 @@ NPU_INLINE void npu_apply(float *restrict results, const npu_f32 *restrict value
         NPU_APPLY(NPU_GELU, x * 0.5f * (1 + npu_erf(x * 0.707106781f)))
         NPU_APPLY(NPU_GELU_TANH, x * npu_sigmoid(1.59576912f * (x + 0.044715f * x * x * x)))
         NPU_APPLY(NPU_LOGICAL_NOT, x == 0)
+        NPU_APPLY(NPU_LOG1P, npu_log1p(x))
+        NPU_APPLY(NPU_EXPM1, npu_expm1(x))
+        NPU_APPLY(NPU_ERFC, npu_erfc(x))
+        NPU_APPLY(NPU_ROUND_TO_HALF, npu_from_half(npu_to_half(x)))
+        NPU_APPLY(NPU_ROUND_TO_BFLOAT16, npu_round_to_bfloat16(x))
     }
 }
 
