@@ -1,12 +1,9 @@
 """Fake quantization as TensorFlow and TFLite do it, ties included."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from npu_mlir.dialects import quant, tf
-from npu_mlir.ir.op import TensorOp
-from npu_mlir.ir.reachability import reachable
+from npu_mlir.ir.reachability import precedes_products
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.counting import Counting
 from npu_mlir.numerics.quantization import Quant
@@ -28,7 +25,7 @@ def fake_quantize(
         value = b.constant(
             rounded if element.axis is None else np.moveaxis(rounded, -1, element.axis)
         )
-    elif element.axis is None and _precedes_products(value) and not _holds(value, element):
+    elif element.axis is None and precedes_products(value) and not _holds(value, element):
         numbers = tuple(np.asarray(number).item() for number in counting if number is not None)
         return b.dequantize(b(quant.QCast(value, element, ties_up, numbers)))
     return b.fake_quantize(value, element)
@@ -48,13 +45,3 @@ def _clamped(b: tf.Builder, value: Value, element: Quant, steps: range) -> Value
 
 def _holds(value: Value, element: Quant) -> bool:
     return isinstance(value.owner, quant.DCast) and value.owner.quant == element
-
-
-def _precedes_products(value: Value) -> bool:
-    def is_product(source: Value) -> bool:
-        return isinstance(source.owner, TensorOp) and source.owner.macs > 0
-
-    def operands(source: Value) -> Sequence[Value]:
-        return () if is_product(source) else getattr(source.owner, "operands", ())
-
-    return not any(map(is_product, reachable([value], operands)))

@@ -34,3 +34,29 @@ func.func @indices(%x: tensor<2xf32>) -> tensor<2xi32> {
   %y = npu.convert %twice : tensor<2xi32>
   return %y : tensor<2xi32>
 }
+
+// The squares and their sum stay wide. The quotient is a signal again.
+// CHECK-LABEL: @norm
+// CHECK-NEXT: npu.unary {{.*}}"square"} : tensor<64xf32>
+// CHECK-NEXT: npu.reduce {{.*}} : tensor<1xf32>
+// CHECK-NEXT: npu.unary {{.*}}"sqrt"} : tensor<1xf32>
+// CHECK-NEXT: npu.binary {{.*}}"div"} : tensor<64xf32>
+// CHECK-NEXT: npu.convert {{.*}} : tensor<64xf16>
+// CHECK-NEXT: npu.unary {{.*}}"tanh"} : tensor<64xf16>
+func.func @norm(%x: tensor<64xf32>) -> tensor<64xf32> {
+  %squares = npu.unary %x {function = "square"} : tensor<64xf32>
+  %total = npu.reduce %squares {axes = [0], function = "sum"} : tensor<1xf32>
+  %length = npu.unary %total {function = "sqrt"} : tensor<1xf32>
+  %unit = npu.binary %x, %length {function = "div"} : tensor<64xf32>
+  %y = npu.unary %unit {function = "tanh"} : tensor<64xf32>
+  return %y : tensor<64xf32>
+}
+
+// CHECK-LABEL: @epsilon
+// CHECK-NOT: f16
+func.func @epsilon(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %epsilon = npu.constant dense<1.0e-10> : tensor<f32>
+  %positive = npu.binary %x, %epsilon {function = "add"} : tensor<2xf32>
+  %y = npu.unary %positive {function = "log"} : tensor<2xf32>
+  return %y : tensor<2xf32>
+}

@@ -108,3 +108,28 @@ func.func @leftovers_merge(%x: !image) -> !image {
   %y = tf.AddV2 %b, %s : !image
   return %y : !image
 }
+
+// A pressure and a humidity would leave each other no bits in one tensor.
+// CHECK-LABEL: @raw_inputs
+// CHECK: tf.Mul
+// CHECK: tf.MatMul
+func.func @raw_inputs(%x: tensor<1x2xf32>) -> tensor<1x1xf32> {
+  %gains = tf.Const dense<[1.0e-5, 10.0]> : tensor<2xf32>
+  %standard = tf.Mul %x, %gains : tensor<1x2xf32>
+  %weights = tf.Const dense<[1.0, 2.0]> : tensor<2x1xf32>
+  %y = tf.MatMul %standard, %weights : tensor<1x1xf32>
+  return %y : tensor<1x1xf32>
+}
+
+// CHECK-LABEL: @before_a_step
+// CHECK: tf.MatMul
+// CHECK: tf.Mul
+// CHECK-NEXT: tf.Floor
+func.func @before_a_step(%x: tensor<1x2xf32>) -> tensor<1x1xf32> {
+  %weights = tf.Const dense<[1.0, 2.0]> : tensor<2x1xf32>
+  %sums = tf.MatMul %x, %weights : tensor<1x1xf32>
+  %tenth = tf.Const dense<0.1> : tensor<f32>
+  %scaled = tf.Mul %sums, %tenth : tensor<1x1xf32>
+  %y = tf.Floor %scaled : tensor<1x1xf32>
+  return %y : tensor<1x1xf32>
+}

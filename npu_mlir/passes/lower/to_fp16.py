@@ -1,24 +1,27 @@
 """The `to-fp16` pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
-from npu_mlir.diagnostics import note, suggest, warn
+from npu_mlir.diagnostics import listing, note, suggest, warn
 from npu_mlir.dialects import npu
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import error_at, layer_name, named, names
+from npu_mlir.ir.locations import layer_name, named, names
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.rewrite import erase_dead
-from npu_mlir.ir.types import BOOL, F16, F32, Value, type_of
+from npu_mlir.ir.types import F16, F32, Value, type_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.lower.magnitudes import LARGEST, Magnitude, magnitudes, needs_fp32
 from npu_mlir.passes.lower.retype import retype
 
-LARGEST, LEAST = float(np.finfo(F16).max), float(np.finfo(F16).smallest_subnormal)
+# A model that takes this much off an input expects more digits of it than float16 has.
+LARGE_OFFSET = 256
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,9 @@ class ToFp16(Pass):
     """Stores the float tensors, states and weights of npu ops as float16.
 
     Kernels still compute in float32, and biases stay so. Inputs and outputs keep their types. So do
-    floats that stand for indices, since float16 cannot count past 2048, and the layers in `keep`.
+    the layers in `keep`, floats that become indices, since float16 cannot count past 2048, and
+    whatever could leave its range: squares, exponentials and sums until a root or a quotient takes
+    them back, and the effects of constants that are too large or too small for it.
     """
 
     name = "to-fp16"
@@ -34,17 +39,23 @@ class ToFp16(Pass):
     keep: str | Sequence[str] = ""
 
     def run(self, function: Function) -> None:
-        ops, kept, narrower = list(function.walk()), _index_arithmetic(function), _Narrower()
-        if computing := [op for op in ops if op in kept and not _is_integer_cast(op)]:
-            listed = ", ".join(dict.fromkeys(layer_name(op) or op.name for op in computing))
-            note(f"these layers work on indices, and stay in fp32: {listed}")
-        kept = {*kept, *self._named(ops)}
-        states = {i: j for i, j in function.states.items() if _is_wide(function.arguments[i])}
+        ops, sizes = list(function.walk()), magnitudes(function)
+        computing = [op for op in ops if isinstance(op, TensorOp) and op.operands]
+        kept: set[Operation] = {op for op in computing if needs_fp32(op, sizes)}
+        kept |= _index_arithmetic(computing) | _offsets(computing)
+        layers = (layer_name(op) or op.name for op in computing if op in kept and _computes(op))
+        if listed := listing(list(dict.fromkeys(layers))):
+            note(f"fp16 is too narrow for these layers, which stay in fp32: {listed}")
+        kept |= set(self._named(ops))
+        narrower, fed = _Narrower(), function.states
+        states = {i: j for i, j in fed.items() if _can_narrow(function.arguments[i], sizes)}
         for index in states:
             retype(function.arguments[index], F16, named(function.argument_names[index]))
         for op in ops:
-            if isinstance(op, npu.For | npu.Yield):
-                narrower.narrow_boundary(op)
+            if isinstance(op, npu.For):
+                narrower.narrow_loop(op, sizes)
+            elif isinstance(op, npu.Yield):
+                narrower.narrow_yield(op)
             elif isinstance(op, TensorOp) and op.operands and op not in kept:
                 narrower.narrow_op(op)
         for index in set(states.values()):
@@ -77,9 +88,7 @@ class _Narrower:
         if value not in self._casts:
             b, known = npu.Builder.after(value, reader.location), constant_value(value)
             self._casts[value] = (
-                b(npu.Convert(value, element=F16))
-                if known is None
-                else b.constant(_rounded(known, reader))
+                b(npu.Convert(value, element=F16)) if known is None else b.constant(_rounded(known))
             )
         return self._casts[value]
 
@@ -90,7 +99,7 @@ class _Narrower:
         if isinstance(op, npu.Compute) and _is_wide(op.result):
             changes["element"] = F16
         if isinstance(op, npu.Pad) and _is_wide(op.result):
-            changes["value"] = float(_rounded(np.array(op.value), op))
+            changes["value"] = float(_rounded(np.array(op.value)))
         b = npu.Builder.before(op)
         result = b(op.with_operands(operands, **changes))
         if result.type != op.result.type:
@@ -99,49 +108,66 @@ class _Narrower:
         assert op.parent is not None
         op.parent.erase_op(op)
 
-    def narrow_boundary(self, op: npu.For | npu.Yield) -> None:
-        op.operands = [self.narrow(value, op) for value in op.operands]
-        if isinstance(op, npu.For):
-            for value in filter(_is_wide, [*op.body.args, *op.results]):
-                retype(value, F16, op.location)
+    def narrow_loop(self, loop: npu.For, sizes: Mapping[Value, Magnitude]) -> None:
+        for index, argument in enumerate(list(loop.body.args)):
+            if _can_narrow(argument, sizes):
+                loop.operands[index] = self.narrow(loop.operands[index], loop)
+                retype(argument, F16, loop.location)
+        for result in list(loop.results):
+            if _can_narrow(result, sizes):
+                retype(result, F16, loop.location)
+
+    def narrow_yield(self, op: npu.Yield) -> None:
+        loop = op.parent_op()
+        assert loop is not None
+        for index, result in enumerate(loop.results):
+            if not _is_wide(result):
+                op.operands[index] = self.narrow(op.operands[index], op)
+
+
+def _can_narrow(value: Value, sizes: Mapping[Value, Magnitude]) -> bool:
+    return _is_wide(value) and sizes[value].fits
 
 
 def _is_wide(value: Value) -> bool:
     return type_of(value).dtype == F32
 
 
-def _rounded(values: Array, reader: Operation) -> Array:
-    finite = np.isfinite(values)
-    if (peak := np.abs(values).max(initial=0, where=finite)) > LARGEST:
-        excess = f"{peak:g}, past the {LARGEST:g} that fp16 can hold"
-        if isinstance(reader, npu.Conv):
-            raise error_at(reader, f"has a weight of {excess}; rescale it, or use precision fp32")
-        warn(f"layer '{layer_name(reader)}': a constant is {excess}, and is cut to that")
-        values = np.where(finite, np.clip(values, -LARGEST, LARGEST), values)
-    if values.size == 1 and 0 < abs(values.item()) < LEAST:  # an epsilon must not vanish
-        values = np.copysign(LEAST, values)
-    return values.astype(F16)
+def _rounded(values: Array) -> Array:
+    """What a state or a loop starts from may be huge, as a running maximum's start is."""
+    return np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), values).astype(F16)
 
 
-def _is_integer_cast(op: Operation) -> bool:
-    """Whether it casts between floats and the integer types that indices have."""
-    if not isinstance(op, npu.Convert) or op.source.is_float == op.type.is_float:
-        return False
-    whole = op.type if op.source.is_float else op.source
-    return whole.quant is None and whole.dtype.itemsize >= 4
+def _computes(op: TensorOp) -> bool:
+    return not op.moves_data and not isinstance(op, npu.Convert)
 
 
-def _index_arithmetic(function: Function) -> set[Operation]:
-    """The ops that lead up to a cast to integers, and those that compare a cast from them."""
-    ops = [op for op in function.walk() if isinstance(op, TensorOp) and op.operands]
-    exact = {op for op in ops if _is_integer_cast(op) and op.type.is_float}
+def _index_arithmetic(ops: Sequence[TensorOp]) -> set[Operation]:
+    """The ops that lead up to a cast to int32 or int64."""
+    casts = [op for op in ops if isinstance(op, npu.Convert) and op.source.is_float]
+    return _leading_to(
+        op for op in casts if op.type.is_plain_integer and op.type.dtype.itemsize > 2
+    )
+
+
+def _offsets(ops: Sequence[TensorOp]) -> set[Operation]:
+    """The arithmetic that takes a large offset off the model's inputs, as off a pressure."""
+    kept: set[Operation] = set()
     for op in ops:
-        follows = any(value.owner in exact for value in op.data_operands if _is_wide(value))
-        if follows and (op.moves_data or op.type.dtype == BOOL):
-            exact.add(op)
-    needed = {op for op in ops if not op.type.is_float and (op in exact or _is_integer_cast(op))}
-    for op in reversed(ops):
-        leads = _is_wide(op.result) and any(use.operation in needed for use in op.result.uses)
-        if leads and (op.elementwise or op.moves_data):
-            needed.add(op)
-    return set(needed)
+        if isinstance(op, npu.Binary) and op.function in ("add", "sub") and _is_wide(op.result):
+            known = constant_value(op.rhs)
+            if known is not None and np.abs(known).max(initial=0) >= LARGE_OFFSET:
+                leading = _leading_to([op])
+                sources = (value.owner for inner in leading for value in inner.operands)
+                if all(isinstance(s, Block | npu.Constant) or s in leading for s in sources):
+                    kept |= leading
+    return kept
+
+
+def _leading_to(ops: Iterable[Operation]) -> set[Operation]:
+    def sources(op: Operation) -> Iterator[Operation]:
+        for owner in (value.owner for value in op.operands if _is_wide(value)):
+            if isinstance(owner, TensorOp) and (owner.elementwise or owner.moves_data):
+                yield owner
+
+    return reachable(ops, sources)

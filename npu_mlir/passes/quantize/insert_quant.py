@@ -22,6 +22,7 @@ from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
 from npu_mlir.passes.quantize import scale_limits
 from npu_mlir.passes.quantize.calibration_table import read_table
 from npu_mlir.passes.quantize.quant_plan import FLOAT_BITS, QuantPlan
+from npu_mlir.passes.simplify.arithmetic import cancel_casts
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ class _Insertion:
             elif isinstance(op, quant.DCast):
                 self._held[op.result] = op.quant
             elif isinstance(op, quant.QCast):
-                op.result.replace_all_uses_with(tf.Builder.before(op).quantize(op.input, op.quant))
+                if (stored := cancel_casts(op, tf.Builder(op))) is not None:
+                    op.result.replace_all_uses_with(stored)
             elif isinstance(op, TensorOp):
                 self._visit_op(op)
 

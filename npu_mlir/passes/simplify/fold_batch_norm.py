@@ -11,6 +11,7 @@ from npu_mlir.dialects.quant import real_constant
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import remark
 from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.reachability import precedes_products
 from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
@@ -26,6 +27,9 @@ from npu_mlir.passes.simplify.movement import merge_transposes, sink_reshape
 
 # A shift this large that the next one takes back is there to round: (x + 2^23) - 2^23.
 CANCELLING = 1 << 16
+# Eight bits can spare four for an input's offset, or for its channels' unequal sizes.
+RAW_RATIO = 16
+LARGEST_PIXEL = 255
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class FoldBatchNorm(Pass):
     Failing that, it goes into the layer after it, where that is exact: a shift cannot enter a layer
     that pads with zeros. What remains is a Mul and an Add. Quantized weights are never touched,
     nor is arithmetic that a floor, a cast or a comparison reads, where the last bit counts.
+    What standardizes a model's raw inputs stays ahead of its first layer, where it can run in fp32.
     """
 
     name = "fold-batch-norm"
@@ -65,6 +70,14 @@ class _Affine(NamedTuple):
         values = np.broadcast_to(compact(values), op.type.shape[-1:]).astype(np.float64)
         found = scale_and_shift(op, values, not flipped)
         return _Affine(input, *found) if found else None
+
+    @property
+    def standardizes(self) -> bool:
+        """Whether it brings raw inputs, far from zero or of very unequal size, to one range."""
+        sizes = np.abs(self.scale[self.scale != 0])
+        is_unequal = sizes.max(initial=0) > RAW_RATIO * sizes.min(initial=np.inf)
+        is_offset = np.abs(self.shift) > np.where(self.scale == 1, LARGEST_PIXEL, RAW_RATIO)
+        return bool(is_unequal or is_offset.any()) and precedes_products(self.input)
 
 
 def _spell_out(op: tf.FusedBatchNormV3, b: tf.Builder) -> Value:
@@ -120,6 +133,9 @@ def _fold_forward(op: tf.Linear, b: tf.Builder) -> Value | None:
         producer = private(producer.input)
     if producer is None or not (affine := _Affine.of(producer)):
         return None
+    if _whole_chain(affine)[0].standardizes:
+        remark(producer, "not folded into the next layer, which would then read raw inputs")
+        return None
     repeats, rest = divmod(shape_of(op.input)[-1], len(affine.scale))
     if rest or not (weights := _float_weights(op)) or feeds_step(op.result):
         return None
@@ -145,8 +161,20 @@ def _reads_zeros(op: tf.Linear) -> bool:
 
 
 def _merge_chain(op: tf.Binary, b: tf.Builder) -> Value | None:
-    if (total := _Affine.of(op)) is None:
+    if (last := _Affine.of(op)) is None:
         return None
+    total, chain = _whole_chain(last)
+    if len(chain) < max(int(np.any(total.scale != 1)) + int(total.shift.any()), 1):
+        return None
+    if total.standardizes or feeds_step(op.result, or_rounding=True):
+        return None
+    b.absorb(*chain)
+    scaled = b.with_constant(tf.Mul, total.input, compact(total.scale))
+    return b.with_constant(tf.AddV2, scaled, compact(total.shift))
+
+
+def _whole_chain(total: _Affine) -> tuple[_Affine, list[Operation]]:
+    """With the scales and shifts that come before it and serve nothing else, and their ops."""
     chain: list[Operation] = []
     while (producer := private(total.input)) and (inner := _Affine.of(producer)):
         scale, shift = inner.scale * total.scale, inner.shift * total.scale + total.shift
@@ -154,13 +182,7 @@ def _merge_chain(op: tf.Binary, b: tf.Builder) -> Value | None:
             break
         total = _Affine(inner.input, scale, shift)
         chain.insert(0, producer)
-    if len(chain) < max(int(np.any(total.scale != 1)) + int(total.shift.any()), 1):
-        return None
-    if feeds_step(op.result, or_rounding=True):
-        return None
-    b.absorb(*chain)
-    scaled = b.with_constant(tf.Mul, total.input, compact(total.scale))
-    return b.with_constant(tf.AddV2, scaled, compact(total.shift))
+    return total, chain
 
 
 def _float_weights(op: tf.Linear) -> tuple[Array, Array] | None:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from compress_support import images, network, run_emitted
+from formula import Formula
 from support import sqnr
 
 import npu_mlir
@@ -89,13 +90,64 @@ def test_indices_that_arrive_as_floats_stay_exact():
     np.testing.assert_array_equal(model.run({"x": [4098, 2050]})["y"], table[[4099, 2051]])
 
 
-def test_overflow_is_reported(caplog):
-    huge = single(lambda g, x: g.dense(x, np.full((6, 2), 7e4), name="loud"))
-    with pytest.raises(npu_mlir.CompileError, match=r"'loud'.*70000.*65504"):
-        npu_mlir.compile(huge, precision="fp16")
-    masked = single(lambda g, x: g.multiply(x, -1e9, name="mask"), (2,))
-    assert list(npu_mlir.compile(masked, precision="fp16").run({"x": [0, 1]})["y"]) == [0, -65504]
-    assert "'mask': a constant is 1e+09" in caplog.text
+def rms_norm(f, x):
+    return f.Div(x, f.Sqrt(f.Add(f.ReduceMean(f.Mul(x, x), [1]), 1e-6)))
+
+
+def cosine(f, x):
+    y = f.Abs(x)
+    lengths = f.Mul(f.ReduceL2(x, [1]), f.ReduceL2(y, [1]))
+    return f.Div(f.ReduceSum(f.Mul(x, y), [1]), lengths)
+
+
+NOISE = np.random.default_rng(0).normal(size=(1, 64)).astype(np.float32)
+BANDS = np.random.default_rng(1).uniform(size=(64, 8))
+BEYOND_FP16 = {
+    "l1": (lambda f, x: f.LpNormalization(x, p=1), NOISE * 5000),
+    "l2": (lambda f, x: f.LpNormalization(x, p=2), NOISE * 50),
+    "small_l2": (lambda f, x: f.LpNormalization(x, p=2), NOISE * 1e-4),
+    "rms": (rms_norm, NOISE * 300),
+    "cosine": (cosine, NOISE * 300),
+    "zeros": (lambda f, x: f.Div(x, f.Max(f.ReduceL2(x, [1]), 1e-12)), NOISE * 0),
+    "silence": (lambda f, x: f.Log(f.Add(f.Abs(x), 1e-10)), NOISE * 0),
+    "floor": (lambda f, x: f.Log(f.Max(x, 1e-10)), NOISE * 1),
+    "log_mel": (lambda f, x: f.Log(f.MatMul(f.Pow(x, 2.0), BANDS)), NOISE * 1000),
+    "tiny_factor": (lambda f, x: f.Mul(f.Relu(f.Mul(x, 1e-9)), 1e8), NOISE * 100),
+    "tiny_weights": (
+        lambda f, x: f.MatMul(f.Relu(f.MatMul(x, BANDS * 1e-9)), BANDS.T * 1e8),
+        NOISE * -9,
+    ),
+    "mask": (lambda f, x: f.Softmax(f.Add(x, np.resize([0, -1e9], 64))), NOISE * 1),
+    "exponentials": (lambda f, x: f.Div(f.Exp(x), f.ReduceSum(f.Exp(x), [1])), NOISE * 8),
+    "pressure": (lambda f, x: f.MatMul(f.Div(f.Sub(x, 1e5), 50.0), BANDS), NOISE * 50 + 1e5),
+    "position": (lambda f, x: f.Sin(f.Cast(f.Cast(x, to=7), to=1)), NOISE * 1e5),
+}
+
+
+@pytest.mark.parametrize(("formula", "x"), BEYOND_FP16.values(), ids=BEYOND_FP16)
+def test_what_fp16_cannot_hold_stays_fp32(tmp_path, formula, x):
+    f, feed = Formula(), {"x": x}
+    path, expected = f.judged(tmp_path, feed, [formula(f, "x")])
+    model = npu_mlir.compile(path, "ascend310")
+    for engine in ENGINES:
+        for name, actual in model.run(feed, engine).items():
+            assert sqnr(expected[name], actual) > 45
+
+
+def test_the_layers_after_a_norm_are_fp16_again(tmp_path):
+    f = Formula()
+    y = f.MatMul(f.Tanh(f.MatMul(rms_norm(f, "x"), BANDS)), BANDS.T)
+    model = npu_mlir.compile(f.save(tmp_path, {"x": NOISE}, [y]), "ascend310", cpu_fallback=False)
+    assert [layer.precision for layer in model.layers[-4:-1]] == ["fp16"] * 3
+
+
+def test_a_state_of_squares_stays_fp32():
+    g = Graph()
+    state = g.state("energy", (1, 1))
+    g.update(state, energy := g.add(state, g.op("Square", g.input("x", (1, 1)))))
+    g.output("y", g.op("Sqrt", energy))
+    model = npu_mlir.compile(g, precision="fp16")
+    assert [model.run({"x": [[x]]})["y"].item() for x in (300, 400)] == [300, 500]
 
 
 @pytest.mark.parametrize(("io_type", "message"), [("int8", "'int8'"), ({"z": "fp16"}, "'z'")])
