@@ -78,6 +78,7 @@ def prepare(
 def _named_inputs(source: Any, o: Options) -> list[StrPath]:
     """These are the user's inputs even where the other options leave them unread."""
     ranges = o.calibration_table if o.calibration is None else o.calibration
+    ranges = getattr(ranges, "path", ranges)  # of an ImageFolder
     return [
         path for path in (source, ranges, o.record, o.aipp) if isinstance(path, str | os.PathLike)
     ]

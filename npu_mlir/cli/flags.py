@@ -74,16 +74,15 @@ def compile_arguments(args: argparse.Namespace) -> dict[str, Any]:
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     if args.calibration is not None:
         options["calibration"] = data_source(args.calibration, args)
-    paths = filter(None, [args.calibration, getattr(args, "data", None)])
-    if (unused := _image_settings(args)) and not any(Path(path).is_dir() for path in paths):
-        warn(f"--{', --'.join(unused)}: no effect without a folder of images")
+    elif (unused := _image_settings(args)) and not getattr(args, "data", None):
+        warn(f"--{', --'.join(unused)}: no effect without samples")
     return signature_of(args) | options
 
 
 def data_source(path: str, args: argparse.Namespace) -> object:
     from npu_mlir.data import ImageFolder
 
-    return ImageFolder(path, **_image_settings(args)) if Path(path).is_dir() else path
+    return ImageFolder(path, **settings) if (settings := _image_settings(args)) else path
 
 
 def positive_int(text: str) -> int:
@@ -93,7 +92,7 @@ def positive_int(text: str) -> int:
 
 
 def _add_image_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("folders of images: (pixel * scale - mean) / std").add_argument
+    add = parser.add_argument_group("images and sound: (pixel * scale - mean) / std").add_argument
     add("--scale", type=_number, metavar="X", help="such as 1/255 (default: 1)")
     add(
         "--mean", type=_numbers, metavar="X[,X,X]", help="in the model's channel order (default: 0)"

@@ -61,8 +61,6 @@ class Feed:
         if (leading := self._leading_axes(shape)) is None:
             return None
         count, inner = math.prod(leading), squeezed(leading[1:])
-        if self.batch > 1 and self.row and leading[1:2] not in ((), (self.batch,)):
-            return None
         if not inner:
             fits = self.is_batched or self.batch in (1, count)
         else:  # where rows have few axes, a wrong length would pass for another batch size

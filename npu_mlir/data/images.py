@@ -9,8 +9,8 @@ import numpy as np
 
 from npu_mlir.data.array_files import StoredArray
 from npu_mlir.data.batches import Feed, Rows
-from npu_mlir.data.chatter import quietly
 from npu_mlir.data.checks import Shape, cast
+from npu_mlir.data.mute_stderr import quietly
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.files import StrPath
 from npu_mlir.numerics.quantization import Array

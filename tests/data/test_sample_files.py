@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from PIL import Image
+from support import need
 
 import npu_mlir
 from npu_mlir import CompileError, ImageFolder
@@ -208,3 +209,21 @@ def test_no_output_replaces_a_listed_file_or_a_folders(source, suffix, capsys):
     assert npuc.main(command) == 1
     assert "overwrite" in capsys.readouterr().err
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("source", ["list.txt", "set/0.png", "pixels.npz"])
+def test_the_image_flags_reach_every_source_of_pixels(source):
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.op("Neg", graph.input("a", (1, 2, 2, 1))))
+    npu_mlir.compile(graph).emit("npum", "m.npum")
+    save("set/{}.png", grays(10))
+    save("pixels.npz", [grays(10)])
+    Path("list.txt").write_text("set/0.png")
+    assert npuc.main(["run", "m.npum", source, "--scale", "1/2", "--mean", "1", "-o", "y.npz"]) == 0
+    np.testing.assert_array_equal(np.load("y.npz")["y"], np.full((1, 1, 2, 2, 1), -4))
+
+
+def test_states_refuse_a_shuffling_loader():
+    loader = need("torch").utils.data.DataLoader(list(A), 4, shuffle=True)
+    with pytest.raises(CompileError, match="shuffle=False"):
+        npu_mlir.compile(accumulator()[0], states={"h": "next"}, calibration=loader)

@@ -78,6 +78,12 @@ def test_any_batch_size_is_regrouped_and_the_last_batch_filled(size, form, caplo
     assert caplog.text.count("input 'a' has 2 of its 4 samples") == 1
 
 
+@pytest.mark.parametrize("size", [1, 2, 6])
+def test_a_stack_of_batches_of_another_size(size):
+    samples = open_samples(STACK.reshape(-1, size, 4, 5, 3), {"x": ((3, 4, 5, 3), np.float64)})
+    np.testing.assert_array_equal([s["x"] for s in samples], STACK.reshape(2, 3, 4, 5, 3))
+
+
 @pytest.mark.parametrize(
     ("given", "shape"),
     [

@@ -25,7 +25,7 @@ from npu_mlir.reports.formatting import brief
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a source model")
-    add("data", nargs="?", help="an .npz, an .npy or a folder of images (default: the calibration)")
+    add("data", nargs="?", help="a file, folder or list of samples (default: the calibration)")
     add("--labels", metavar="NAME", help="each sample's class: an .npy, or an array in the data")
     add("--layer-samples", type=positive_int, default=32, metavar="N", help="default: the first 32")
     add("--json", action="store_true", help="print JSON, not tables")

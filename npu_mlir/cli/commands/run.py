@@ -4,6 +4,7 @@ import argparse
 import io
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -22,7 +23,7 @@ VALUES_SHOWN = 16
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_flags(parser)
     add = parser.add_argument
-    add("data", help="an .npz, an .npy or a folder of images, in the inputs' own dtypes")
+    add("data", help="a file, folder or list of samples, in the inputs' own dtypes")
     add("-o", dest="path", type=file_path, metavar="FILE", help="an .npz for the stacked outputs")
 
 
@@ -43,11 +44,12 @@ def main(args: argparse.Namespace) -> None:
 
 
 def _samples(source: object, model: Model) -> Samples:
-    """In the shapes of the first plan that they fit."""
+    """In the shapes of the first plan that they fit as they are, or else when regrouped."""
     problems = []
-    for plan in model.plans:
+    for regroup, plan in product((False, True) if len(model.plans) > 1 else (True,), model.plans):
+        inputs = {name: (type.shape, type.dtype) for name, type in plan.inputs.items()}
         try:
-            return open_samples(source, {n: (t.shape, t.dtype) for n, t in plan.inputs.items()})
+            return open_samples(source, inputs, regroup)
         except CompileError as error:
             problems.append(str(error))
     raise CompileError("\n".join(dict.fromkeys(problems)))

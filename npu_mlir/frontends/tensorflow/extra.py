@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from npu_mlir.data.chatter import quietly
+from npu_mlir.data.mute_stderr import quietly
 from npu_mlir.diagnostics import CompileError
 
 

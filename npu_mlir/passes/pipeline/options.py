@@ -19,7 +19,7 @@ class Options:
     layer_precision: str | Mapping[str, str] | None = None
     """int8, int16 or fp32 for single layers: a dict, or text such as conv1=int16,head/*=fp32."""
     calibration: str | Any = None
-    """Sample inputs: arrays, an iterable of dicts, a .npz or .npy file, or a folder of images."""
+    """Sample inputs: arrays, a loader, or a file, folder or list of arrays, images, CSV or WAV."""
     calibration_table: str | None = None
     """With calibration data, the file that gets the ranges; without, the file that gives them."""
     record: str | Any = None

@@ -46,6 +46,8 @@ def samples_for(function: Function, data: Any, budget: float | None = None) -> S
     """
     types = {name: type_of(value) for name, value in function.inputs.items()}
     every = open_samples(data, {name: (t.shape, t.dtype) for name, t in types.items()})
+    if function.states and every.is_shuffled:
+        raise CompileError("states need the data in time order; give the loader shuffle=False")
     if budget is None or function.states:
         return every
     step = max(len(every) // max(int(budget * 1e9) // work(function), FEWEST_SAMPLES), 1)
