@@ -5,13 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import flatbuffers
 import numpy as np
 from support import need
+from xdsl.ir import Block
 
 import npu_mlir
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tflite.schema import read_model
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import named
+from npu_mlir.ir.types import F32, I32, I64, Type
 from npu_mlir.testing import random_inputs, random_module
 
 
@@ -68,11 +72,27 @@ def tosa_reference(path):
 
 
 JUDGES = {
+    "litert": litert,
     "tflite": tflite_micro,
     "tflite-micro": tflite_micro,
     "onnx": onnx_runtime,
     "tosa": tosa_reference,
 }
+
+
+IMAGE = Type((1, 6, 7, 4), F32)
+
+
+def module_of(build, *types):
+    body = Block(arg_types=[type.to_attribute() for type in types or [IMAGE]])
+    result = build(tf.Builder(body, named("layer")), *body.args)
+    return Function.build(body, [f"x{i}" for i in range(len(body.args))], [("y", result)], {})
+
+
+def compiled(build, *types, **options):
+    module = module_of(build, *types)
+    options = {"integer_io": True, "effort": "quick"} | options
+    return npu_mlir.compile(module, calibration=random_inputs(module, 4), **options)
 
 
 def random_model(seed, layers=8, kinds=(), **options):
@@ -112,12 +132,13 @@ def exported_pairs(model, kind, folder, feeds=None):
     """For each output of each run in a stream: its description, our result, and the judge's."""
     if kind == "tosa":
         need("tosa_tools")
-    (path,) = model.emit(kind, folder / f"model.{kind}")
+    (path,) = model.emit("tflite" if kind == "litert" else kind, folder / f"model.{kind}")
     run, pairs = JUDGES[kind](path), []
     states = [np.full(end.shape, end.zero_point or 0, end.dtype) for end in model.states.values()]
     model.reset()
     for feed in feeds or random_feeds(model):
-        ours, theirs = model.run(feed, engine="reference"), run([*feed.values(), *states])
+        given = [x.astype(I32) if x.dtype == I64 and kind != "onnx" else x for x in feed.values()]
+        ours, theirs = model.run(feed, engine="reference"), run([*given, *states])
         pairs += [(model.outputs[n], ours[n], y) for n, y in zip(ours, theirs, strict=False)]
         states = theirs[len(ours) :]
     return pairs
@@ -136,6 +157,19 @@ def vela(path, *options):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return int(re.findall(r"CPU operators = (\d+)", done.stdout)[0])
+
+
+def load_around_the_npu(path):
+    """Loads Vela's file in TFLite Micro, less the operator that only an Ethos-U build has."""
+    schema, builder = need("ai_edge_litert.schema_py_generated"), flatbuffers.Builder()
+    file = schema.ModelT.InitFromPackedBuf(path.read_bytes())
+    (graph,), codes = file.subgraphs, file.operatorCodes
+    assert b"ethos-u" in [code.customCode for code in codes]
+    graph.operators = [op for op in graph.operators if not codes[op.opcodeIndex].customCode]
+    file.operatorCodes = [schema.OperatorCodeT() if code.customCode else code for code in codes]
+    builder.Finish(file.Pack(builder), b"TFL3")
+    path.write_bytes(builder.Output())
+    tflite_micro(path)
 
 
 def tflite_operators(path):

@@ -2,31 +2,22 @@
 
 import numpy as np
 import pytest
-from export_judges import assert_same_bytes, exported_pairs, tflite_operators
-from xdsl.ir import Block
+from export_judges import (
+    IMAGE,
+    assert_same_bytes,
+    compiled,
+    exported_pairs,
+    module_of,
+    tflite_operators,
+)
 
 import npu_mlir
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
-from npu_mlir.ir.locations import named
 from npu_mlir.ir.types import F32, I32, U8, Type
 from npu_mlir.passes.export.expand_for_tflite import ExpandForTflite
 from npu_mlir.testing import random_inputs
-
-IMAGE = Type((1, 6, 7, 4), F32)
-
-
-def module_of(build, *types):
-    body = Block(arg_types=[type.to_attribute() for type in types or [IMAGE]])
-    result = build(tf.Builder(body, named("layer")), *body.args)
-    return Function.build(body, [f"x{i}" for i in range(len(body.args))], [("y", result)], {})
-
-
-def compiled(build, *types, **options):
-    module = module_of(build, *types)
-    options = {"integer_io": True, "effort": "quick"} | options
-    return npu_mlir.compile(module, calibration=random_inputs(module, 4), **options)
 
 
 def weights(b, *shape):
@@ -88,6 +79,11 @@ CASES = {
     "many joined": (lambda b, x: b.concat([x] * 23, 3), "CONCATENATION"),
     "broadcast": (lambda b, x: b.broadcast(x, (3, 6, 7, 4)), "BROADCAST_TO"),
     "six axes": (six_axes, "TRANSPOSE"),
+    "batches of six axes": (
+        lambda b, x: b.matmul(b.reshape(x, (2, 3, 1, 7, 2, 2)), b.reshape(x, (42, 1, 2, 2))),
+        "BATCH_MATMUL",
+    ),
+    "wider slope": (lambda b, x: b(tf.PRelu(b(tf.Mean(x, (1, 2))), x)), "PRELU"),
     "input as output": (lambda b, x: x, "RESHAPE"),
 }
 
@@ -122,6 +118,28 @@ def test_bytes_as_input(tmp_path):
 
 def test_long_softmax(tmp_path):
     assert_exports(compiled(lambda b, x: b(tf.Softmax(x, (1,))), Type((2, 300), F32)), tmp_path)
+
+
+def test_a_flat_softmax_is_too_long_for_tflite_micro(tmp_path):
+    model = compiled(
+        lambda b, x: b(tf.Softmax(b.with_constant(tf.Mul, x, 0.01), (1,))), Type((1, 5000), F32)
+    )
+    with pytest.raises(npu_mlir.CompileError, match=r"layer 'layer': .*below 1/512"):
+        model.emit("tflite", tmp_path / "m.tflite")
+    assert_same_bytes(model, "tosa", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [tf.Log1p, tf.Expm1, tf.Erfc, tf.RoundToHalf, tf.RoundToBfloat16, tf.FloorDiv, tf.FloorMod],
+)
+def test_onnx_spells_functions_to_their_last_digits(kind, tmp_path):
+    sizes = np.concatenate([np.geomspace(1e-12, 9, 120), [0, 1, 2.5, 3e7, np.inf]])
+    x = np.concatenate([sizes, -sizes]).astype(F32)
+    arity = (0.1,) if issubclass(kind, tf.Binary) else ()
+    module = module_of(lambda b, x: b(kind(x, *map(b.constant, arity))), Type(x.shape, F32))
+    ((_, ours, theirs),) = exported_pairs(npu_mlir.compile(module), "onnx", tmp_path, [{"x0": x}])
+    np.testing.assert_allclose(theirs, ours, rtol=1e-4)
 
 
 def test_sparse_weights_are_unpacked(tmp_path):

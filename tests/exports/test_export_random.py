@@ -2,7 +2,14 @@
 
 import numpy as np
 import pytest
-from export_judges import assert_same_bytes, exported_pairs, random_model, vela
+from export_judges import (
+    assert_same_bytes,
+    exported_pairs,
+    extreme_model,
+    load_around_the_npu,
+    random_model,
+    vela,
+)
 from support import sqnr
 
 from npu_mlir.testing.random_graphs import KINDS
@@ -49,3 +56,19 @@ def test_vela_takes_both_files_whole(tmp_path):
     for kind in ("tflite", "tosa"):
         assert_same_bytes(model, kind, tmp_path)
         assert vela(tmp_path / f"model.{kind}", *u85) == 0
+
+
+@pytest.mark.parametrize("npu", ["ethos-u55-128", "ethos-u85-256"])
+def test_tflite_micro_loads_what_vela_writes(npu, tmp_path):
+    model = random_model(4, 6, ("conv", "residual", "activation", "state"), integer_io=True)
+    (path,) = model.emit("tflite", tmp_path / "m.tflite")
+    vela(path, "--accelerator-config", npu)
+    load_around_the_npu(tmp_path / "m_vela.tflite")
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_dead_layers_and_extreme_ranges(seed, tmp_path):
+    model = extreme_model(seed, 4, TFLITE_KINDS, integer_io=True)
+    assert_exports(model, tmp_path)
+    for _, ours, theirs in exported_pairs(model, "litert", tmp_path):
+        assert np.abs(ours.astype(int) - theirs).mean() <= 3

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.dialects import quant, tf
 from npu_mlir.emitters.ascend.deployable import deployable
 from npu_mlir.emitters.ascend.layers import IntegerLayer, Names, unsupported, written_ops
+from npu_mlir.emitters.ascend.spelling import spell_function
 from npu_mlir.emitters.export.onnx_format import TO_NCHW, TO_NHWC, declaration
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
@@ -34,11 +35,11 @@ _KINDS = {
     "SelectV2": "Where",
     "BatchMatMulV2": "MatMul",
 }
-_ABSENT = (tf.FloorDiv, tf.FloorMod, tf.NotEqual)
+_ABSENT = (tf.FloorDiv, tf.FloorMod, tf.NotEqual, tf.RoundToBfloat16)
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
-    function = deployable(module)
+    function = deployable(module, spell_function)
     writer = _Writer(function)
     inputs, outputs = (
         [declaration(name, type_of(value)) for name, value in zip(names, values, strict=True)]
@@ -155,6 +156,8 @@ class _Writer:
                 return add("Clip", max(low, limits.min), min(high, limits.max), dtype=op.type.dtype)
             case tf.Cast():
                 return add(kind, to=helper.np_dtype_to_tensor_dtype(op.type.dtype))
+            case tf.RoundToHalf():
+                return self._add("Cast", add("Cast", to=TensorProto.FLOAT16), to=TensorProto.FLOAT)
             case tf.LeakyRelu():
                 return add(kind, alpha=float(op.alpha))
             case tf.Unary() | tf.Binary() | tf.Relu() | tf.SelectV2() | tf.BatchMatMulV2():

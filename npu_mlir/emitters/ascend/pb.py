@@ -15,7 +15,7 @@ from npu_mlir.emitters.ascend.pb_nodes import Nodes
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.ir.types import F32, I32, Value, shape_of, type_of
+from npu_mlir.ir.types import F16, F32, I32, Value, shape_of, type_of
 from npu_mlir.numerics import ascend
 from npu_mlir.numerics.window import Window, same_padding
 
@@ -106,6 +106,11 @@ class _Writer:
                 return operands[0]
             case tf.Cast():
                 return add(T=None, SrcT=dtype, DstT=op.type.dtype)
+            case tf.RoundToHalf():
+                operands = [add(kind="Cast", T=None, SrcT=F32, DstT=F16)]
+                return add(kind="Cast", T=None, SrcT=F16, DstT=F32)
+            case tf.RoundToBfloat16():
+                raise unsupported(op)
             case tf.SelectV2():
                 return add(T=op.type.dtype)
             case tf.LeakyRelu():

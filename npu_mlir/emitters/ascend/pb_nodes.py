@@ -7,7 +7,7 @@ import numpy as np
 from tensorboard.compat.proto import graph_pb2, types_pb2
 
 from npu_mlir.emitters.ascend.layers import Names
-from npu_mlir.ir.types import F32, I32, Type
+from npu_mlir.ir.types import F16, F32, I32, Type
 from npu_mlir.numerics.quantization import Array
 
 # From this version on, a shape without axes is a scalar's, and no longer an unknown one.
@@ -91,7 +91,9 @@ def open_batch(graph: Any, larger: Any) -> bool:
 
 
 def _type_code(dtype: np.dtype[Any]) -> int:
-    return int(types_pb2.DataType.Value("DT_FLOAT" if dtype == F32 else f"DT_{dtype.name.upper()}"))
+    return int(
+        types_pb2.DataType.Value("DT_" + {F32: "FLOAT", F16: "HALF"}.get(dtype, dtype.name.upper()))
+    )
 
 
 def _set_shape(proto: Any, shape: Sequence[int]) -> None:

@@ -1,16 +1,32 @@
 """Spells, with plainer ops, those that a deploy graph's formats lack."""
 
 import math
+from typing import Any
 
 from npu_mlir.dialects import tf
+from npu_mlir.emitters.export.formulas import FORMULAS
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.rewrite import rewrite
-from npu_mlir.ir.types import Value
+from npu_mlir.ir.types import F32, Value
+
+_BY_FUNCTION: dict[str, Any] = {"select": tf.SelectV2} | {
+    kind.function: kind for kind in tf.DIALECT.operations if issubclass(kind, tf.Unary | tf.Binary)
+}
 
 
 def spell_out(function: Function) -> None:
     rewrite(function, _activation, _layer_norm, _softmax)
+
+
+def spell_function(op: tf.Unary, b: tf.Builder) -> Value | None:
+    """For ONNX. TensorFlow has these functions."""
+
+    def apply(function: str, /, *operands: Value | float) -> Value:
+        values = (b.constant(x, F32) if isinstance(x, int | float) else x for x in operands)
+        return b(_BY_FUNCTION[function](*values))
+
+    return FORMULAS[op.function](apply, op.input) if op.function in FORMULAS else None
 
 
 def _activation(op: TensorOp, b: tf.Builder) -> Value | None:

@@ -1,16 +1,36 @@
 """What the two integer formats ask of a model."""
 
+from xdsl.dialects.builtin import ModuleOp
+
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects import npu
-from npu_mlir.emitters.export.rescales import largest_shifted
+from npu_mlir.emitters.export.comparisons import compare_ranks
+from npu_mlir.emitters.export.intervals import require_int32
+from npu_mlir.emitters.export.plain_integers import cast_through_signed, spell_integers
+from npu_mlir.emitters.export.rescales import largest_shifted, tabulate_rescale
+from npu_mlir.emitters.export.unfuse import unfused
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import I8, I16, I32, I64, U8, Type, type_of
 
 WAY_OUT = "cut the graph there with inputs and outputs, or emit onnx"
 # A model that came quantized keeps its scales, whatever the options say.
 FROM_FLOATS = "compile the float model with precision int8 and integer_io, or emit onnx"
+
+
+def integer_graph(module: ModuleOp, format: str) -> Function:
+    """A copy of the model without what neither format can say."""
+    function = unfused(module)
+    for name, value in (function.inputs | function.outputs).items():
+        if not type_of(value).size:
+            raise CompileError(f"'{name}' is empty, which {format} does not allow; emit onnx")
+    require_int32(function, format)
+    rewrite(function, compare_ranks, tabulate_rescale)
+    spell_integers(function)
+    rewrite(function, cast_through_signed)
+    return function
 
 
 def require_int8(op: TensorOp, format: str, rescale_bits: int) -> None:

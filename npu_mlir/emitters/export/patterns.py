@@ -81,6 +81,13 @@ def join_in_stages(op: npu.Concat, b: npu.Builder) -> Value | None:
     return b.concat([b.concat(op.inputs[i : i + MOST_JOINED], op.axis) for i in starts], op.axis)
 
 
+def spread_prelu(op: npu.Binary, b: npu.Builder) -> Value | None:
+    """A PReLU operator broadcasts only its slope."""
+    if op.function != "prelu" or shape_of(op.lhs) == op.type.shape:
+        return None
+    return b(op.with_(lhs=b.broadcast(op.lhs, op.type.shape)))
+
+
 def lower_rank(op: TensorOp, b: npu.Builder) -> Value | None:
     """The same op on tensors of at most four axes, as far as axes can be merged."""
     if op.type.rank <= MOST_AXES:
@@ -92,6 +99,8 @@ def lower_rank(op: TensorOp, b: npu.Builder) -> Value | None:
             result = _axis_by_axis(op, b)
         case npu.Concat():
             result = b.concat([_around(b, value, op.axis) for value in op.inputs], 1)
+        case npu.Matmul():
+            result = b(op.with_operands([_matrices(b, v, op.type.shape[:-2]) for v in op.operands]))
         case npu.AlongAxes():
             result = b(op.with_(input=b.reshape(op.input, op.extents), axes=(1,)))
         case _:
@@ -105,6 +114,11 @@ def around(shape: Shape, axis: int) -> Shape:
 
 def _around(b: npu.Builder, value: Value, axis: int) -> Value:
     return b.reshape(value, around(shape_of(value), axis))
+
+
+def _matrices(b: npu.Builder, value: Value, batch: Shape) -> Value:
+    matrix = shape_of(value)[-2:]
+    return b.reshape(b.broadcast(value, (*batch, *matrix)), (-1, *matrix))
 
 
 def _transposed(op: npu.Transpose, b: npu.Builder) -> Value:

@@ -6,6 +6,7 @@ import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
+from npu_mlir.emitters.export.formulas import FORMULAS
 from npu_mlir.ir.types import I8, shape_of
 from npu_mlir.numerics.functions import UNARY
 from npu_mlir.numerics.micro_activations import micro_table
@@ -22,6 +23,8 @@ _SAMPLERS = [
         Sampler("cubic", coordinates),
     )
 ]
+# A table is shorter than these functions' formulas. The slope of a leaky ReLU is found apart.
+_UNNAMED = (*FORMULAS, "round_to_half", "round_to_bfloat16", "logical_not", "leaky_relu")
 
 
 class Named(NamedTuple):
@@ -63,7 +66,7 @@ def nearest_function(op: npu.Lookup) -> Named | None:
     source, output = quant_of(op.input), quant_of(op.result)
     inputs = np.linspace(*source.limits, 1021).round().astype(source.dtype)
     reals, results = source.dequantize(inputs), op.run([inputs]).astype(np.int64)
-    candidates = [Named(name, 1.0) for name in UNARY if name not in ("logical_not", "leaky_relu")]
+    candidates = [Named(name, 1.0) for name in UNARY if name not in _UNNAMED]
     if reals[0] < 0:
         candidates.append(Named("leaky_relu", float(output.dequantize(results)[0] / reals[0])))
     with np.errstate(all="ignore"):

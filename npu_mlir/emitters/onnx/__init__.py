@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.emitters.export import patterns
 from npu_mlir.emitters.export.onnx_format import declaration
+from npu_mlir.emitters.export.plain_integers import spell_integers
 from npu_mlir.emitters.export.unfuse import unfused
 from npu_mlir.emitters.export.writer import Node
 from npu_mlir.emitters.onnx import elementwise, layers, movement
@@ -23,7 +24,8 @@ INT16_OPSET = 21
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
     function = unfused(module)
-    rewrite(function, patterns.undilate_pool)
+    spell_integers(function)
+    rewrite(function, patterns.undilate_pool, patterns.spread_prelu, elementwise.spell_function)
     writer = OnnxWriter(function)
     tensors = writer.tensors
     graph = helper.make_graph(

@@ -7,10 +7,11 @@ from onnx import TensorProto
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
+from npu_mlir.emitters.export.formulas import FORMULAS
 from npu_mlir.emitters.export.recognize import Named, micro_function, nearest_function
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
-from npu_mlir.ir.types import BOOL, F32, I8, I32, Type
+from npu_mlir.ir.types import BOOL, F32, I8, I32, I64, Type, Value
 from npu_mlir.numerics.integer_functions import table_gap
 
 _PREDICATES = {
@@ -20,6 +21,24 @@ _PREDICATES = {
     "greater": "Greater",
     "greater_equal": "GreaterOrEqual",
 }
+_F64 = np.dtype("float64")
+_NARROW_FLOATS = {"round_to_half": TensorProto.FLOAT16, "round_to_bfloat16": TensorProto.BFLOAT16}
+
+
+def spell_function(op: npu.Unary, b: npu.Builder) -> Value | None:
+    def apply(function: str, /, *operands: Value | float) -> Value:
+        first, *rest = (b.constant(x, F32) if isinstance(x, int | float) else x for x in operands)
+        if function == "select":
+            return b(npu.Select(first, *rest))
+        if not rest:
+            return b(npu.Unary(first, function, element=F32))
+        element = BOOL if function in _PREDICATES else F32
+        return b(npu.Binary(first, rest[0], function, element=element))
+
+    if op.function not in FORMULAS:
+        return None
+    result = FORMULAS[op.function](apply, b(npu.Convert(op.input, element=F32)))
+    return b(npu.Convert(result, element=op.element, clamp=op.clamp))
 
 
 @convert.register
@@ -34,6 +53,9 @@ def _(op: npu.Unary, w: OnnxWriter) -> Tensor:
     (source,), type, _ = w.follow(op)
     if op.function == "logical_not":
         return w.cast(w.add("Not", [w.cast(source, BOOL)], type.holding(BOOL)), op.element)
+    if narrow := _NARROW_FLOATS.get(op.function):
+        rounded = w.add("Cast", [w.real(source)], type, to=narrow)
+        return w.finish(op, w.compute("Cast", [rounded], type.shape, to=TensorProto.FLOAT))
     return w.finish(op, _apply(w, Named(op.function, op.alpha), w.real(source)))
 
 
@@ -96,7 +118,7 @@ def _(op: npu.Binary, w: OnnxWriter) -> Tensor:
     if op.function in ("logical_and", "logical_or"):
         kind, operands = op.function[8:].title(), [w.cast(x, BOOL) for x in operands]
         return w.cast(w.add(kind, operands, truth), op.element)
-    lhs, rhs = map(w.real, operands)
+    lhs, rhs = operands if op.on_plain_integers else map(w.real, operands)
     match op.function:
         case "not_equal":
             result = w.add("Not", [w.add("Equal", [lhs, rhs], truth)], truth)
@@ -104,25 +126,26 @@ def _(op: npu.Binary, w: OnnxWriter) -> Tensor:
             result = w.add(_PREDICATES[function], [lhs, rhs], truth)
         case "squared_difference":
             result = _apply(w, Named("square"), _node(w, "Sub", lhs, rhs))
-        case "prelu" if lhs.type.shape == type.shape:
+        case "prelu":
             result = _node(w, "PRelu", lhs, rhs)
-        case "prelu":  # PRelu broadcasts only its slope
-            result = _node(
-                w, "PRelu", w.compute("Expand", [lhs, w.ints(type.shape)], type.shape), rhs
-            )
         case "floor_div":
-            result = _node(w, "Floor", _node(w, "Div", lhs, rhs))
-        case "floor_mod":
-            quotient = _node(w, "Floor", _node(w, "Div", lhs, rhs))
-            result = _node(w, "Sub", lhs, _node(w, "Mul", quotient, rhs))
+            doubles = [w.cast(x, _F64) for x in (lhs, rhs)]
+            quotient = w.add("Div", doubles, type.holding(_F64))
+            result = w.cast(w.add("Floor", [quotient], quotient.type), F32)
+        case "floor_mod":  # Mod of floats takes the dividend's sign
+            rest = w.compute("Mod", [lhs, rhs], type.shape, fmod=1)
+            signs = _node(w, "Mul", _node(w, "Sign", rest), _node(w, "Sign", rhs))
+            differ = w.add("Less", [signs, w.constant(0, F32)], truth)
+            result = _node(w, "Where", differ, _node(w, "Add", rest, rhs), rest)
         case function:
-            result = _node(w, function.title(), lhs, rhs)
+            result = w.add(function.title(), [lhs, rhs], type.holding(lhs.type.dtype))
     return w.finish(op, result)
 
 
 @convert.register
 def _(op: npu.Select, w: OnnxWriter) -> Tensor:
     (condition, *choices), type, _ = w.follow(op)
-    if type.dtype != BOOL:
+    if type.quant or type.is_float or type.dtype == I64:
         return w.move("Where", [condition, *choices], type)
-    return w.cast(w.compute("Where", [condition, *map(w.real, choices)], type.shape), BOOL)
+    wide = [w.cast(choice, I32) for choice in choices]  # ONNX Runtime lacks the narrow types
+    return w.cast(w.add("Where", [condition, *wide], type.holding(I32)), type.element)

@@ -4,7 +4,7 @@ from npu_mlir.dialects import npu
 from npu_mlir.emitters.export.onnx_format import TO_NCHW, TO_NHWC
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
-from npu_mlir.ir.types import F32, I64
+from npu_mlir.ir.types import F32, I16, I32, I64
 
 
 @convert.register
@@ -45,6 +45,9 @@ def _(op: npu.Broadcast, w: OnnxWriter) -> Tensor:
 def _(op: npu.Pad, w: OnnxWriter) -> Tensor:
     (source,), type, order = w.follow(op)
     widths = w.ints([side[axis] for side in (op.before, op.after) for axis in order])
+    if type.is_plain_integer and type.dtype == I16:  # which ONNX Runtime cannot pad
+        inputs = [w.cast(source, I32), widths, w.constant(op.value, I32)]
+        return w.cast(w.add("Pad", inputs, type.holding(I32)), I16)
     value = w.constant(op.value, F32 if type.quant else type.dtype)
     return w.move("Pad", [source, widths, value], type)
 

@@ -6,11 +6,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import note
 from npu_mlir.emitters.export import patterns
-from npu_mlir.emitters.export.int8 import note_narrowed_ends
-from npu_mlir.emitters.export.rescales import tabulate_rescale
-from npu_mlir.emitters.export.unfuse import unfused
+from npu_mlir.emitters.export.int8 import integer_graph, note_narrowed_ends
 from npu_mlir.emitters.tflite import elementwise, layers, movement
 from npu_mlir.emitters.tflite.flatbuffer import serialize
+from npu_mlir.emitters.tflite.narrow_moves import narrow_moves
 from npu_mlir.emitters.tflite.writer import TfliteWriter
 from npu_mlir.ir.rewrite import rewrite
 
@@ -33,16 +32,17 @@ def emit_planned(module: ModuleOp, path: Path) -> dict[Path, bytes]:
 
 
 def _graph(module: ModuleOp) -> TfliteWriter:
-    function = unfused(module)
+    function = integer_graph(module, "TFLite")
     rewrite(
         function,
-        tabulate_rescale,
         patterns.undilate_pool,
         layers.unpad_pool,
         patterns.slice_for_gather,
         patterns.join_in_stages,
+        patterns.spread_prelu,
         patterns.lower_rank,
     )
+    narrow_moves(function)
     writer = TfliteWriter(function)
     for layer in dict.fromkeys(writer.gathered_layers):
         note(

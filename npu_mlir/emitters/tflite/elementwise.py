@@ -82,6 +82,7 @@ def _widened(w: TfliteWriter, tensor: Tensor, offset: int) -> Tensor:
 def _(op: npu.Binary, w: TfliteWriter) -> Tensor:
     kind, operands = op.function.upper(), [w.read(op.lhs), w.read(op.rhs)]
     if not op.on_integers:
+        kind = {"MAX": "MAXIMUM", "MIN": "MINIMUM"}.get(kind, kind)
         return w.add(kind, operands, op.type)
     if op.function == "div":
         raise error_at(

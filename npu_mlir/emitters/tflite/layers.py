@@ -1,5 +1,6 @@
 """Products, pools, reductions and resizes as TFLite operators."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -122,8 +123,6 @@ def _(op: npu.Matmul, w: TfliteWriter) -> Tensor:
 
 @convert.register
 def _(op: npu.Reduce, w: TfliteWriter) -> Tensor:
-    if not op.on_integers:
-        raise error_at(op, f"has no TFLite operator for booleans; {WAY_OUT}")
     if op.function in ("argmax", "argmin"):
         kind, type = f"ARG_{op.function[3:].upper()}", op.type.reshaped(op.extents[::2])
         inputs = [w.read(op.input, op.extents), w.ints(1)]
@@ -136,9 +135,11 @@ def _(op: npu.Reduce, w: TfliteWriter) -> Tensor:
 @convert.register
 def _(op: npu.Softmax, w: TfliteWriter) -> Tensor:
     require_derived(op)
-    if op.beta * quant_of(op.input).scale <= 2**-26:  # the kernel can only scale up, to Q26
+    (before, length, after), step = op.extents, op.beta * quant_of(op.input).scale
+    if step <= 2**-26:  # the kernel can only scale up, to Q26
         raise too_fine(op, "TFLite")
-    before, length, after = op.extents
+    if 1 + (length - 1) * math.exp(-255 * step) >= 512:
+        raise error_at(op, f"TFLite Micro stops at shares that are all below 1/512; {WAY_OUT}")
     if after == 1:
         shape = op.type.shape if op.axes == (op.type.rank - 1,) else (before, length)
         result = w.add("SOFTMAX", [w.read(op.input, shape)], op.type.reshaped(shape), beta=op.beta)

@@ -7,9 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters.export import patterns
-from npu_mlir.emitters.export.int8 import note_narrowed_ends
-from npu_mlir.emitters.export.rescales import tabulate_rescale
-from npu_mlir.emitters.export.unfuse import unfused
+from npu_mlir.emitters.export.int8 import integer_graph, note_narrowed_ends
 from npu_mlir.emitters.tosa import elementwise, layers, movement, softmax
 from npu_mlir.emitters.tosa.writer import TosaWriter
 from npu_mlir.ir.rewrite import rewrite
@@ -18,10 +16,9 @@ __all__ = ["elementwise", "emit", "layers", "movement", "softmax"]  # importing 
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
-    function = unfused(module)
+    function = integer_graph(module, "TOSA")
     rewrite(
         function,
-        tabulate_rescale,
         patterns.undilate_pool,
         layers.split_groups,
         patterns.slice_for_gather,
@@ -29,6 +26,12 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
         patterns.lower_rank,
     )
     writer = TosaWriter(function)
+    for end in writer.inputs + writer.outputs:
+        if end.type.is_float:  # no layer touches it, or that would have been refused
+            raise CompileError(
+                f"'{end.name}' is a float, but TOSA is written in int8; "
+                "leave it out with inputs and outputs, or emit onnx"
+            )
     if importlib.util.find_spec("tosa_tools") is None:
         raise CompileError(f"{path}: writing TOSA needs tosa-tools; pip install 'npu-mlir[tosa]'")
     from npu_mlir.emitters.tosa.flatbuffer import serialize

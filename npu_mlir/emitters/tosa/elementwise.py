@@ -7,12 +7,19 @@ from npu_mlir.dialects.npu.compute import alignment_of, factor_of
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tosa.writer import ONE, TosaWriter, convert
 from npu_mlir.ir.locations import error_at
-from npu_mlir.ir.types import BOOL, I8, I32, U8
+from npu_mlir.ir.types import BOOL, I8, I32
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.integer_functions import COMPARISONS
-from npu_mlir.numerics.quantization import Quant
 
-_KINDS = {"add": "ADD", "sub": "SUB", "max": "MAXIMUM", "min": "MINIMUM"}
+_KINDS = {
+    **{
+        function: function.upper()
+        for function in ("add", "sub", "mul", "logical_and", "logical_or")
+    },
+    "div": "INTDIV",
+    "max": "MAXIMUM",
+    "min": "MINIMUM",
+}
 _HALF = Factor.of(0.5)
 
 
@@ -24,8 +31,6 @@ def _(op: npu.Convert, w: TosaWriter) -> Tensor:
         return w.apply("SELECT", source, *choices)
     if op.only_clamps or source.type.dtype == w.stored_type(op.type).dtype == I32:
         return w.clamped(op, source)
-    if source.type.dtype == U8 and op.type.dtype == I32:  # unsigned bytes widen to 16 bits at most
-        return w.centred(w.rescale(source, Quant.of(I8, 1, -128), *ONE))
     if not op.type.quant:
         return w.clamped(op, w.cast(source, op.element))
     return w.clamped(op, w.rescale(source, op.element, *factor_of(op.factor or ONE)))
@@ -45,9 +50,12 @@ def _(op: npu.Lookup, w: TosaWriter) -> Tensor:
 @convert.register
 def _(op: npu.Binary, w: TosaWriter) -> Tensor:
     lhs, rhs = map(w.read, op.operands)
+    if op.on_plain_integers:
+        if op.function in COMPARISONS:
+            return _compared(w, op.function, lhs, rhs)
+        return w.apply(_KINDS[op.function], lhs, rhs)
     if not op.on_integers:
-        kinds = {"logical_and": "LOGICAL_AND", "logical_or": "LOGICAL_OR"}
-        result = w.apply(kinds.get(op.function, "LOGICAL_XOR"), lhs, rhs)
+        result = w.apply(_KINDS.get(op.function, "LOGICAL_XOR"), lhs, rhs)
         return w.apply("LOGICAL_NOT", result) if op.function == "equal" else result
     if op.function == "div":
         raise error_at(op, "has no TOSA operator; multiply by a reciprocal, or emit onnx")

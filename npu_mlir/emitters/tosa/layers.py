@@ -7,7 +7,7 @@ import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import factor_of, quant_of
-from npu_mlir.emitters.export.int8 import FROM_FLOATS
+from npu_mlir.emitters.export.int8 import FROM_FLOATS, WAY_OUT
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tosa.movement import broadcast, gather
 from npu_mlir.emitters.tosa.writer import NO_NAN, ONE, TosaWriter, convert
@@ -42,7 +42,8 @@ def split_groups(op: npu.Conv, b: npu.Builder) -> Value | None:
 def _(op: npu.Conv, w: TosaWriter) -> Tensor:
     kernel, kind, weights = op.window.kernel, "CONV2D", w.read(op.weights)
     if op.groups > 1 or isinstance(op, npu.Depthwise):
-        assert weights.data is not None
+        if weights.data is None:
+            raise error_at(op, f"has groups, which need constant weights in TOSA; {WAY_OUT}")
         arranged = op.as_filter(weights.data).reshape(*kernel, op.groups, -1)
         kind, weights = "DEPTHWISE_CONV2D", w.constant(arranged, I8)
     image, window = _fitted(op, w)
@@ -93,8 +94,6 @@ def _(op: npu.Matmul, w: TosaWriter) -> Tensor:
 @convert.register
 def _(op: npu.Reduce, w: TosaWriter) -> Tensor:
     source = w.read(op.input, op.extents)
-    if not op.on_integers:
-        return w.reduce("REDUCE_ANY" if op.function == "max" else "REDUCE_ALL", source, 1)
     if op.function in ("max", "min"):
         return w.clamped(op, w.reduce(f"REDUCE_{op.function.upper()}", source, 1))
     if op.function in ("sum", "mean"):

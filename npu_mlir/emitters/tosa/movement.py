@@ -8,7 +8,7 @@ from npu_mlir.dialects import npu
 from npu_mlir.emitters.export.patterns import around
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tosa.writer import TosaWriter, convert
-from npu_mlir.ir.types import I32, Shape, Value, shape_of
+from npu_mlir.ir.types import BOOL, I8, I32, Shape, Value, shape_of
 
 
 @convert.register
@@ -85,6 +85,8 @@ def _(op: npu.Gather, w: TosaWriter) -> Tensor:
 
 def gather(w: TosaWriter, tensor: Tensor, indices: Tensor, axis: int) -> Tensor:
     """The result has three axes."""
+    if tensor.type.dtype == BOOL:  # which GATHER lacks in TOSA 1.0
+        return w.cast(gather(w, w.cast(tensor, I8), indices, axis), BOOL)
     (before, _, after), count = (shape := around(tensor.type.shape, axis)), indices.type.size
     rows = _tiled(w, w.reshape(indices, (1, count)), (before, count))
     type = tensor.type.reshaped((before, count, after))

@@ -16,13 +16,22 @@ def _(op: npu.Softmax, w: TosaWriter) -> Tensor:
     scores = w.centred(w.read(op.input, op.extents))
     below = w.apply("SUB", w.reduce("REDUCE_MAX", scores, 1), scores)
     powers = _look_up(w, w.rescale(below, Quant.of(I8, 1, -128), *ONE), op.table)
-    total = w.reduce("REDUCE_SUM", w.shift_right(powers, 12, round=True), 1)
+    total = _total(w, powers)
     headroom = w.apply("CLZ", total)
     mantissa = w.apply("LOGICAL_LEFT_SHIFT", total, w.apply("SUB", headroom, 1))
     shares = w.apply("MUL", powers, _reciprocal(w, mantissa), shift=31)
     # The whole shift can exceed 31 bits, which one operator may not.
     coarse = w.shift_right(w.shift_right(shares, 22), w.apply("SUB", 12, headroom))
     return w.clamped(op, w.rescale(w.shift_right(coarse, 1, round=True), op.element, *ONE))
+
+
+def _total(w: TosaWriter, powers: Tensor) -> Tensor:
+    """In Q19. From 2048 on every share rounds to zero, so a sum that could overflow stops there."""
+    terms, length = w.shift_right(powers, 12, round=True), powers.type.shape[1]
+    if length >= 4096:
+        rough = w.reduce("REDUCE_SUM", w.shift_right(powers, 20), 1)
+        terms = w.apply("SELECT", w.apply("GREATER", rough, 2048 << 11), (1 << 30) // length, terms)
+    return w.reduce("REDUCE_SUM", terms, 1)
 
 
 def _look_up(w: TosaWriter, positions: Tensor, table: Array) -> Tensor:
