@@ -140,6 +140,8 @@ def test_onnx_unpacks_compressed_weights(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["tflite", "tosa"])
-def test_a_real_quantized_model(corpus, kind, tmp_path):
-    model = npu_mlir.compile(corpus / "models/mlperf_kws_dscnn/kws_ref_model.tflite")
+@pytest.mark.parametrize("name", ["kws_dscnn/kws_ref_model", "vww_mobilenet/vww_96_int8"])
+def test_a_real_quantized_model(corpus, name, kind, tmp_path):
+    """The second has dead channels, with biases near the end of int32."""
+    model = npu_mlir.compile(corpus / f"models/mlperf_{name}.tflite")
     assert_same_bytes(model, kind, tmp_path)

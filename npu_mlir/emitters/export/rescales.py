@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of
@@ -17,8 +18,8 @@ TFLITE_BITS, TOSA_BITS = 31, 30
 def largest_shifted(op: TensorOp) -> float:
     """The largest magnitude that any input gives a value, once its rescale has shifted it."""
     match op:
-        case npu.Conv(shift=shift) if shift is not None:
-            return float(np.ldexp(_largest_sums(op), shift).max())
+        case npu.Conv() if op.multiplier is not None and op.shift is not None:
+            return float(np.ldexp(_largest_sums(op), safe_shifts(op.multiplier, op.shift)).max())
         case npu.Matmul(factor=(_, bits)):
             return math.ldexp(shape_of(op.lhs)[-1] * _steps(op.lhs) * _steps(op.rhs), bits)
         case npu.Reduce(factor=(_, bits)):
@@ -28,6 +29,11 @@ def largest_shifted(op: TensorOp) -> float:
         case npu.Binary() if op.alignment and op.function not in (*COMPARISONS, "div"):
             return _largest_combined(op)
     return 0
+
+
+def safe_shifts(multiplier: ArrayLike, shift: ArrayLike) -> Array:
+    """A multiplier of zero gives zero with any shift, so it takes the one that allows any value."""
+    return np.where(np.ravel(multiplier), np.ravel(shift), -31)
 
 
 def tabulate_rescale(op: npu.Convert, b: npu.Builder) -> Value | None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from npu_mlir.dialects import npu
 from npu_mlir.emitters.export.int8 import WAY_OUT, narrowed, require_int8
-from npu_mlir.emitters.export.rescales import TOSA_BITS
+from npu_mlir.emitters.export.rescales import TOSA_BITS, safe_shifts
 from npu_mlir.emitters.export.writer import Tensor, Writer
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
@@ -69,7 +69,8 @@ class TosaWriter(Writer):
     ) -> Tensor:
         """`fixed_point.rescale`, between the zero points of the two types."""
         type, multipliers = tensor.type.holding(element), np.ravel(multiplier)
-        factor = [self.constant(multipliers, I32), self.constant(31 - np.ravel(shift), I8)]
+        shifts = 31 - safe_shifts(multiplier, shift)
+        factor = [self.constant(multipliers, I32), self.constant(shifts, I8)]
         return self.add(
             "RESCALE",
             [tensor, *factor, self.zero_point(tensor.type), self.zero_point(type)],
