@@ -2,8 +2,15 @@
 
 import numpy as np
 import pytest
-from export_judges import IMAGE, assert_same_bytes, compiled, exported_pairs, module_of
-from support import sqnr
+from export_judges import (
+    IMAGE,
+    assert_same_bytes,
+    compiled,
+    exported_pairs,
+    module_of,
+    random_feeds,
+)
+from support import need, sqnr
 
 import npu_mlir
 from npu_mlir.dialects import tf
@@ -81,3 +88,16 @@ def test_a_given_scale_that_is_too_fine_makes_a_table_or_is_refused(kind, tmp_pa
             came_quantized(lambda b, x, op=binary: b(op(x, x))).emit(kind, tmp_path / "m")
     for build in (lambda b, x: x, lambda b, x: b(tf.LeakyRelu(x, 0.1))):
         assert_same_bytes(came_quantized(build), kind, tmp_path, ANY_BYTES)
+
+
+def test_onnx_runtime_keeps_a_wide_bias_when_it_optimizes(tmp_path):
+    """The first channel is all but dead, so its bias takes more than 32 bits of steps."""
+
+    def build(b, x):
+        filter = b.constant(WEIGHTS[None, None] * [1e-9, 1, 1, 1])
+        return dense(b, b(tf.Conv2D(x, filter, b.constant(np.full(4, 3.0)))))
+
+    model = compiled(build, precision="int16", integer_io=False)
+    (path,), (feed,) = model.emit("onnx", tmp_path / "m.onnx"), random_feeds(model, 1)
+    (theirs,) = need("onnxruntime").InferenceSession(path).run(None, feed)
+    assert sqnr(model.run(feed)["y"], theirs) > 60

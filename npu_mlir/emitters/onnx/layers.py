@@ -1,5 +1,7 @@
 """Products, pools, reductions and resizes as ONNX operators."""
 
+from typing import Any
+
 import numpy as np
 
 from npu_mlir.dialects import npu
@@ -9,6 +11,7 @@ from npu_mlir.emitters.export.onnx_format import TO_NCHW
 from npu_mlir.emitters.export.recognize import resize_matrices, resize_sampler
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
+from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import F32, I32, I64, Shape, Type, shape_of
 from npu_mlir.numerics.quantization import Quant
 
@@ -19,13 +22,22 @@ def _(op: npu.Conv, w: OnnxWriter) -> Tensor:
     is_pointwise = tuple(kernel) == op.strides == (1, 1) and not any(op.padding)
     if is_pointwise and op.groups == 1 == shape_of(op.input)[2]:
         rows = op.type.size // channels
-        inputs = [w.read(op.input, (rows, depth)), _weights(op, w, (channels, depth)), _bias(op, w)]
-        return w.finish(
-            op, w.compute("Gemm", list(map(w.real, inputs)), (rows, channels), transB=1)
-        )
-    inputs = [w.image(op.input), _weights(op, w, (channels, depth, *kernel)), _bias(op, w)]
+        inputs = [w.read(op.input, (rows, depth)), _weights(op, w, (channels, depth))]
+        return _product(op, w, "Gemm", inputs, (rows, channels), transB=1)
+    inputs = [w.image(op.input), _weights(op, w, (channels, depth, *kernel))]
     options = _window(op) | {"dilations": op.dilations, "group": op.groups}
-    return w.finish(op, w.compute("Conv", list(map(w.real, inputs)), w.writes_image(op), **options))
+    return _product(op, w, "Conv", inputs, w.writes_image(op), **options)
+
+
+def _product(
+    op: npu.Conv, w: OnnxWriter, kind: str, inputs: list[Tensor], shape: Shape, **options: Any
+) -> Tensor:
+    """ONNX Runtime rounds a layer's bias to int32 steps, so one that needs more is added apart."""
+    reals, bias, steps = list(map(w.real, inputs)), w.real(_bias(op, w)), constant_value(op.bias)
+    if steps is None or steps.dtype != I64 or np.abs(steps).max() < 2**30:
+        return w.finish(op, w.compute(kind, [*reals, bias], shape, **options))
+    spread = w.reshape(bias, (shape[1], *[1] * (len(shape) - 2)))
+    return w.finish(op, w.compute("Add", [w.compute(kind, reals, shape, **options), spread], shape))
 
 
 def _weights(op: npu.Conv, w: OnnxWriter, shape: Shape) -> Tensor:
