@@ -37,7 +37,7 @@ class Harmless:
     def covers(self, kind: str, name: str) -> bool:
         return name in self.names or f"{kind}.{name}" in self.names
 
-    def refuse_others(self, kind: str, given: Attributes, defaults: Mapping[str, Any]) -> None:
+    def refuse_others(self, kind: str, given: Attributes, defaults: Mapping[str, Any] = {}) -> None:
         """An attribute without an entry in `defaults` is unset if it is zero or empty."""
         for name, value in given.unread.items():
             if not (self.covers(kind, name) or _is_default(value, defaults.get(name))):

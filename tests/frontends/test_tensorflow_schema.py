@@ -8,9 +8,8 @@ from tensorflow_support import assert_matches, check_file, check_graph, imported
 
 from npu_mlir import CompileError
 from npu_mlir.frontends import tensorflow as frontend
-from npu_mlir.frontends.tensorflow import protos
 from npu_mlir.frontends.tensorflow.call import Call
-from npu_mlir.frontends.tensorflow.harmless import DEFAULTS, HARMLESS
+from npu_mlir.frontends.tensorflow.harmless import HARMLESS
 from npu_mlir.frontends.tensorflow.nodes import _RESULT_NAMES, CALLS
 
 READ = """
@@ -62,11 +61,6 @@ UNREAD = {
         TensorProto: scomplex_val dcomplex_val resource_handle_val variant_val uint32_val float8_val
     """,
 }
-REFUSED = {
-    "Cast.Truncate",
-    "QuantizeAndDequantizeV2.round_mode",
-    "QuantizeAndDequantizeV4.round_mode",
-}
 
 GRAPH = """
 node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
@@ -92,14 +86,11 @@ def test_the_attributes_and_results_of_every_op():
         if kind in CALLS or kind.startswith("Ascend"):  # inlined, and not TensorFlow's
             continue
         definition, mentioned = registry.get(kind), strings_reached(converter, Call)
-        for attribute in definition.attr:
-            if attribute.name not in mentioned and not HARMLESS.covers(kind, attribute.name):
-                default = protos.attribute(attribute.default_value)
-                assert (default or None) == DEFAULTS.get(attribute.name), attribute.name
-                unread.add(f"{kind}.{attribute.name}")
+        names = {attribute.name for attribute in definition.attr} - mentioned
+        unread |= {f"{kind}.{name}" for name in names if not HARMLESS.covers(kind, name)}
         if len(results := tuple(result.name for result in definition.output_arg)) > 1:
             assert _RESULT_NAMES[kind] == results
-    assert unread <= REFUSED
+    assert not unread
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from npu_mlir.frontends.tensorflow import protos, refusals
 from npu_mlir.frontends.tensorflow.call import DEAD, OPERATORS, Call, NonTensor, Operand, tensor_of
 from npu_mlir.frontends.tensorflow.dilation import recognise_dilations
 from npu_mlir.frontends.tensorflow.frames import collapse_frames
-from npu_mlir.frontends.tensorflow.harmless import DEFAULTS, HARMLESS
+from npu_mlir.frontends.tensorflow.harmless import HARMLESS
 from npu_mlir.frontends.tensorflow.nodes import (
     MAY_BE_SCALAR,
     Body,
@@ -133,7 +133,7 @@ def _convert(b: tf.Builder, node: Node, operands: Sequence[Operand]) -> list[Ope
         raise CompileError(
             f"its operands and attributes do not fit together ({error}); check the input shapes"
         ) from error
-    HARMLESS.refuse_others(node.kind, attributes, DEFAULTS)
+    HARMLESS.refuse_others(node.kind, attributes)
     results = list(converted) if isinstance(converted, Sequence) else [converted]
     return results + [_SIDE_RESULT] * (len(node.outputs) - len(results))
 

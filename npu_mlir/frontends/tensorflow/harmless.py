@@ -2,9 +2,6 @@
 
 from npu_mlir.frontends.unread import Harmless
 
-# The defaults that are not zero or empty, of attributes that are not always read.
-DEFAULTS = {"axis": -1, "round_mode": "HALF_TO_EVEN"}
-
 HARMLESS = Harmless(
     {
         "the types of the operands say the same": """
@@ -29,6 +26,8 @@ HARMLESS = Harmless(
         "it is for messages": "first_n message summarize tensor_array_name",
         "it says how to run, not what": "parallel_iterations use_cudnn_on_gpu",
         "it is read when loops are collapsed": "frame_name is_constant",
-        "it is read wherever it applies": "else_branch then_branch",
+        "it is read wherever it applies": """
+            else_branch then_branch QuantizeAndDequantizeV2.axis QuantizeAndDequantizeV4.axis
+        """,
     }
 )

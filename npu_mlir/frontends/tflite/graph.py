@@ -108,7 +108,7 @@ class TFLiteGraph(SourceGraph):
         call = Call(b, self, node, operands, options := Attributes(node.raw))
         try:
             built = self._operators[node.kind](call)
-            HARMLESS.refuse_others(node.kind, options, {})
+            HARMLESS.refuse_others(node.kind, options)
             results = zip(
                 node.outputs, built if isinstance(built, Sequence) else [built], strict=True
             )
