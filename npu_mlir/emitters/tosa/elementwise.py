@@ -11,15 +11,8 @@ from npu_mlir.ir.types import BOOL, I8, I32
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.integer_functions import COMPARISONS
 
-_KINDS = {
-    **{
-        function: function.upper()
-        for function in ("add", "sub", "mul", "logical_and", "logical_or")
-    },
-    "div": "INTDIV",
-    "max": "MAXIMUM",
-    "min": "MINIMUM",
-}
+_KINDS = {name: name.upper() for name in ("add", "sub", "mul", "logical_and", "logical_or")}
+_KINDS |= {"div": "INTDIV", "max": "MAXIMUM", "min": "MINIMUM"}
 _HALF = Factor.of(0.5)
 
 
