@@ -4,16 +4,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: example test lint docs judges clean
+.PHONY: example test test-remaining lint docs judges clean
 
 # Compile the Fashion-MNIST example, and print its accuracy, memory and speed.
 example: $(VENV)/.installed
 	$(BIN)/python examples/fashion_mnist/evaluate.py
 
-# Tests that need TensorFlow or TFLite Micro are skipped until `make judges`.
+# Tests skip without the packages of `make judges`, or the programs that .ci/run installs.
 test: $(VENV)/.installed-test
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
+
+# What the last `make test` did not pass. Here a missing package or program is a failure.
+# Status 5 means that nothing remained.
+test-remaining: $(VENV)/.installed-test
+	NPU_MLIR_NO_SKIPS=1 $(PYTEST) --remaining || [ $$? = 5 ]
 
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff format --check

@@ -5,6 +5,27 @@ import pytest
 
 from npu_mlir import plugins
 
+PASSED = "npu-mlir/passed"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--remaining", action="store_true", help="leave out what passed last time")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--remaining"):
+        passed = set(config.cache.get(PASSED, []))
+        config.hook.pytest_deselected(items=[item for item in items if item.nodeid in passed])
+        items[:] = [item for item in items if item.nodeid not in passed]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """Records passes rather than skips: xdist reports one of all the modules that skip alike."""
+    is_worker = hasattr(config, "workerinput")
+    if hasattr(config, "cache") and not is_worker and not config.getoption("--remaining"):
+        passed = terminalreporter.stats.get("passed", [])
+        config.cache.set(PASSED, [report.nodeid for report in passed])
+
 
 @pytest.fixture
 def own_plugins(monkeypatch):

@@ -11,13 +11,13 @@ import pytest
 
 
 def _missing(what):
-    if os.environ.get("CI"):
+    if os.environ.get("NPU_MLIR_NO_SKIPS"):
         pytest.fail(f"{what} is not installed")
     pytest.skip(f"{what} is not installed", allow_module_level=True)
 
 
 def need(module):
-    """Import an optional package. Its absence skips the test, except in CI."""
+    """Import an optional package. Its absence skips the test, unless NPU_MLIR_NO_SKIPS is set."""
     if importlib.util.find_spec(module.partition(".")[0]) is None:
         _missing(module)
     return importlib.import_module(module)
