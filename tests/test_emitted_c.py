@@ -1,5 +1,6 @@
 import re
 import subprocess
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -76,3 +77,17 @@ def test_names_stay_text(tmp_path):
     model = dense_model('1 in */ "é"', "*/ #error ??/\n/* \\", "int")
     samples = [{name: np.ones((1, 4), np.float32) for name in model.inputs}]
     assert_same_bytes(run(model, samples), run_emitted_c(model, samples, tmp_path))
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_spelling_the_weights_takes_little_memory(precision):
+    graph = npu_mlir.Graph()
+    weights = np.random.default_rng(0).standard_normal((400, 400))
+    graph.output("y", graph.dense(graph.input("x", (1, 400)), weights))
+    model = npu_mlir.compile(graph, "portable", precision=precision)
+    dense_model().files("c", "imports.c")
+    tracemalloc.start()
+    source, _ = model.files("c", "net.c").values()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * len(source)

@@ -8,7 +8,12 @@ from npu_mlir.runtime.commands import Address, Program
 from npu_mlir.runtime.native import PORTABLE
 
 _NEEDS = """
- * It needs GCC or Clang, and a processor  with {variant}. The target portable needs neither."""
+ * It needs GCC or Clang, and a processor with {variant}. The target portable needs neither."""
+
+_SUPPORTED = """
+/* Whether this processor can run the model. If not, a run ends the program with a message. */
+int {prefix}_supported(void);
+"""
 
 _HEADER = """\
 /* A model compiled by npu-mlir for the target {target}.{needs}
@@ -35,7 +40,7 @@ typedef union {{
     uint8_t bytes[{macro}_RAM_BYTES];
     int64_t alignment;
 }} {prefix}_model;
-
+{supported}
 /* Zeroes the states. Call it once before the first run. */
 void {prefix}_reset({prefix}_model *model);
 void {prefix}_run({prefix}_model *model);
@@ -48,7 +53,7 @@ void {prefix}_run({prefix}_model *model);
 """
 
 
-def header(prefix: str, summary: Summary, program: Program, variant: str) -> str:
+def header(prefix: str, summary: Summary, program: Program, variant: str, is_host: bool) -> str:
     ports = [
         *_ports(prefix, "input", summary.inputs, program.inputs),
         *_ports(prefix, "output", summary.outputs, program.outputs),
@@ -56,6 +61,7 @@ def header(prefix: str, summary: Summary, program: Program, variant: str) -> str
     return _HEADER.format(
         target=c_syntax.quoted(summary.target),
         needs="" if variant == PORTABLE else _NEEDS.format(variant=variant),
+        supported=_SUPPORTED.format(prefix=prefix) if is_host else "",
         prefix=prefix,
         macro=prefix.upper(),
         ram=max(program.arena, 1),

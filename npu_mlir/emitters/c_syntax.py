@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from npu_mlir.numerics.quantization import Array
 from npu_mlir.runtime.parameters import fields
 
 _TYPES = {"float32": "float", "float16": "uint16_t", "bool": "uint8_t"}
+_BYTES = {value: str(value) for value in range(-128, 256)}
 
 
 def type_name(dtype: np.dtype[Any]) -> str:
@@ -53,19 +54,21 @@ def initializer(value: Any) -> str:
     return "{" + (", ".join(given) or "0") + "}"
 
 
-def array(name: str, values: Array, per_line: int = 24) -> str:
+def array(name: str, values: Array) -> Iterator[str]:
+    """Its lines, spelled one at a time: as Python's strings, weights take 30 times their size."""
     flat = values.reshape(-1) if values.size else np.zeros(1, values.dtype)
+    yield f"static const {type_name(flat.dtype)} {name}[{flat.size}] = {{"
+    spell: Callable[[Any], str]
     if flat.dtype == np.float32:
-        items, per_line = [real(value) for value in flat.tolist()], 6
+        spell, per_line = real, 6
     elif flat.itemsize == 1:
-        spellings = np.arange(256, dtype=np.uint8).view("i1" if flat.dtype == "i1" else "u1")
-        items = spellings.astype(str).astype(object)[flat.view(np.uint8)].tolist()
+        spell, per_line = _BYTES.__getitem__, 24
     else:
-        whole = flat.view(np.uint16) if flat.dtype == np.float16 else flat
-        items, per_line = [_integer(value) for value in whole.tolist()], 8
-    lines = (",".join(items[i : i + per_line]) for i in range(0, len(items), per_line))
-    body = ",\n    ".join(lines)
-    return f"static const {type_name(flat.dtype)} {name}[{flat.size}] = {{\n    {body}\n}};"
+        spell, per_line = _integer, 8
+    stored = flat.view(np.uint16) if flat.dtype == np.float16 else flat
+    for start in range(0, stored.size, per_line):
+        yield f"    {','.join(map(spell, stored[start : start + per_line].tolist()))},"
+    yield "};"
 
 
 def _integer(value: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from npu_mlir.diagnostics import note
 from npu_mlir.runtime import npum
 from npu_mlir.runtime.build import NotNative
-from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat
+from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat, calls
 from npu_mlir.runtime.native import PORTABLE, NativeEngine, VectorCall
 from npu_mlir.runtime.parameters import TYPES
 
@@ -56,7 +56,8 @@ def vectorize(program: Program) -> tuple[Program, str]:
                 yield command
 
     run = list(rewritten(program.run))
-    return replace(program, constants=constants, run=run), engine.variant
+    is_vector = any(call.kernel.startswith(PREFIX) for call in calls(run))
+    return replace(program, constants=constants, run=run), engine.variant if is_vector else PORTABLE
 
 
 def _without_custom_kernels(commands: Sequence[Command]) -> Iterator[Command]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from c_builds import functions
 from kernel_calls import Bench, random_product
 from models import assert_same_bytes, quantized_samples, run, run_emitted_c, worst_sqnr
 from operator_calls import MAKERS, assert_agree
@@ -29,9 +30,10 @@ def compiled(module, precision, target="host", **options):
 
 @pytest.fixture(scope="module")
 def aarch64_runtime(tmp_path_factory):
+    """Built as a user might, with fast math."""
     program = tmp_path_factory.mktemp("aarch64") / "run_variants"
     files = [Path(__file__).with_name("run_variants.c"), *sources.FOLDER.glob("*.c")]
-    flags = ["-std=c99", "-O1", "-static", "-pthread", f"-I{sources.FOLDER}"]
+    flags = ["-std=c99", "-O1", "-ffast-math", "-static", "-pthread", f"-I{sources.FOLDER}"]
     subprocess.run(
         [need_program("aarch64-linux-gnu-gcc"), *flags, *files, "-o", program], check=True
     )
@@ -62,6 +64,15 @@ def test_neon(aarch64_runtime, tmp_path, seed, precision):
     for outputs in np.frombuffer(result.stdout, record, len(variants) + 2):
         actual = {name: outputs[name] for name in expected}
         assert worst_sqnr(expected, actual) >= (80 if precision == "fp32" else 150)
+
+
+def test_neon_keeps_nan_infinities_and_subnormals(aarch64_runtime, tmp_path):
+    model, x = functions("host")
+    model.save(tmp_path / "m.npum")
+    command = [need_program("qemu-aarch64"), "-cpu", "cortex-a76", aarch64_runtime, "m.npum"]
+    output = subprocess.check_output(command, input=x.tobytes(), cwd=tmp_path)
+    for actual in np.frombuffer(output, np.float32).reshape(3, -1):
+        np.testing.assert_array_equal(actual, model.run({"x": x})["y"])
 
 
 def on_each_variant(runtime, folder, bench, calls):

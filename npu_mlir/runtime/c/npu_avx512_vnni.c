@@ -5,11 +5,5 @@
 
 #include "vector/variant.h"
 
-static int supported(void) {
-    return __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-           __builtin_cpu_supports("bmi2");
-}
-
-const npu_variant npu_avx512_vnni = {"avx512_vnni", supported, NPU_VECTOR_KERNELS};
+const npu_variant npu_avx512_vnni = {NPU_ISA, npu_isa_supported, NPU_VECTOR_KERNELS};
 #endif

@@ -2,11 +2,18 @@
 #ifndef NPU_KERNEL_H
 #define NPU_KERNEL_H
 
+#include "npu_ieee.h"
+
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#if INT_MAX < INT32_MAX
+#error "the kernels need an int of 32 bits, which this processor lacks"
+#endif
+
 #ifdef __GNUC__
-#define NPU_INLINE static inline __attribute__((unused))
+#define NPU_INLINE static inline __attribute__((unused)) NPU_IEEE
 #define NPU_ALIASES __attribute__((may_alias))
 #define NPU_INFINITY __builtin_inff()
 #else
@@ -14,13 +21,10 @@
 #define NPU_ALIASES
 #define NPU_INFINITY (1e30f * 1e30f)
 #endif
-#ifdef __clang__
-#pragma STDC FP_CONTRACT OFF
-#endif
 
 /* Emitted C makes its kernels static, so that several models can share a program. */
 #ifndef NPU_KERNEL
-#define NPU_KERNEL
+#define NPU_KERNEL NPU_IEEE
 #endif
 
 /* One block of memory holds tensors of many types in turn. */

@@ -5,9 +5,5 @@
 
 #include "vector/variant.h"
 
-static int supported(void) {
-    return 1;
-}
-
-const npu_variant npu_neon = {"neon", supported, NPU_VECTOR_KERNELS};
+const npu_variant npu_neon = {NPU_ISA, npu_isa_supported, NPU_VECTOR_KERNELS};
 #endif

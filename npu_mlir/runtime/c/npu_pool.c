@@ -1,7 +1,10 @@
 /* Tasks are claimed, not dealt out, so the owner never waits for a helper that is asleep or that
  * has lost its processor before it began. */
+#ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
+#endif
 #include "npu_pool.h"
+#include "npu_subnormals.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -88,6 +91,7 @@ static void rouse(npu_pool *pool) {
 
 static void *help(void *argument) {
     const helper *self = argument;
+    npu_keep_subnormals();
     while (!LOAD(self->pool->closing)) {
         int32_t polls = 0;
         while (!wanted(self->pool) && ++polls < POLLS_BEFORE_SLEEP) relax(polls);

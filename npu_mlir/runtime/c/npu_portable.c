@@ -1,4 +1,4 @@
-#define NPU_KERNEL static
+#define NPU_KERNEL static NPU_IEEE
 #include "npu_portable.h"
 #include "npu_variant.h"
 

@@ -1,6 +1,9 @@
 /* Opens a model and runs its commands. */
+#ifndef _DEFAULT_SOURCE
 #define _DEFAULT_SOURCE
+#endif
 #include "npu_model.h"
+#include "npu_subnormals.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -72,10 +75,12 @@ const char *npu_model_open_variant(const void *file, size_t size, uint32_t plan,
     if (size > UINT32_MAX) return "the file is too large";
     if (!(*model = calloc(1, sizeof **model))) return NPU_NO_MEMORY;
     const region whole = {(uint8_t *)file, (uint32_t)size};
+    const npu_float_mode mode = npu_keep_subnormals(); /* packing computes with the weights */
     const char *problem = npu_decode(*model, whole, plan);
     if (!problem) problem = npu_check(*model);
     if (!problem) problem = npu_prepare(*model, variant);
     if (!problem) problem = npu_model_set_threads(*model, 1);
+    npu_restore_float_mode(mode);
     if (problem) {
         npu_model_close(*model);
         *model = NULL;
@@ -136,8 +141,10 @@ void *npu_model_output(npu_model *model, uint32_t index, size_t *bytes) {
 
 void npu_model_run(npu_model *model) {
     uint32_t indices[MAX_DEPTH];
+    const npu_float_mode mode = npu_keep_subnormals();
     if (model->threads > 1) npu_pool_revive(model->pool);
     execute(model, model->run.commands, model->run.length, indices, 0);
+    npu_restore_float_mode(mode);
 }
 
 uint32_t npu_model_commands(const npu_model *model) {

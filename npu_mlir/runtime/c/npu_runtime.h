@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct npu_model npu_model;
 
 /* Opens one plan of a file that is in memory, aligned to 8 bytes, and outlives the model.
@@ -46,5 +50,9 @@ typedef struct {
 
 /* For code generators: whether a command of the run, loops counted, calls a vector kernel. */
 int npu_model_vector_call(const npu_model *model, uint32_t command, npu_vector_call *found);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

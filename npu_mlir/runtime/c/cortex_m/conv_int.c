@@ -21,7 +21,7 @@ NPU_M_OUTLINED const int8_t *npu_m_patch(const npu_product *p, const npu_call *c
     const int32_t first = inside.begin * channels, end = inside.end * channels;
     const int32_t piece = step == channels ? end - first : channels;
     const int32_t x = npu_tap(&window->columns, run.x, inside.begin);
-    int8_t *to = call->scratch;
+    int8_t *to = (int8_t *)call->scratch;
     for (int32_t row = 0; row < window->rows.size; row++, to += length) {
         const int32_t y = npu_tap(&window->rows, run.y, row);
         const int is_inside = y >= 0 && y < p->input.height && first < end;
@@ -32,7 +32,7 @@ NPU_M_OUTLINED const int8_t *npu_m_patch(const npu_product *p, const npu_call *c
         for (int32_t at = first; at < end; at += piece, from += step)
             npu_m_copy(to + at, from, piece);
     }
-    return call->scratch;
+    return (const int8_t *)call->scratch;
 }
 
 /* By itself, so that the inner kernel has the registers. */

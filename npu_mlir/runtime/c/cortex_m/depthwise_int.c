@@ -9,7 +9,7 @@ NPU_M_OUTLINED int npu_m_find_taps(const int8_t **taps, const npu_product *p, co
                                    const npu_run *run) {
     const npu_window_axis columns = p->window.columns;
     const int32_t left = npu_tap(&columns, run->x, 0), step = p->input.pixel_stride;
-    const int8_t *const padding = call->scratch;
+    const int8_t *const padding = (const int8_t *)call->scratch;
     int inside = left >= 0;
     for (int32_t row = 0; row < p->window.rows.size; row++) {
         const int32_t y = npu_tap(&p->window.rows, run->y, row);

@@ -68,7 +68,8 @@ NPU_INLINE const void *npu_m_stage(const int8_t *patch, int32_t depth, int32_t p
 
 static __attribute__((noinline, unused)) void npu_m_dots(const void *staged, const void *weights,
                                                          int32_t depth, int32_t *sums) {
-    const npu_i32 *x = staged, *w = weights, *const end = x + depth;
+    const npu_i32 *x = (const npu_i32 *)staged,
+                  *w = (const npu_i32 *)weights, *const end = x + depth;
     int32_t first[2] = {0, 0}, second[2] = {0, 0};
     do {
         const int32_t w0 = w[0], w1 = w[1];

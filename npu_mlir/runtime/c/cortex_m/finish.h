@@ -5,7 +5,7 @@
 
 #include "cortex_m/channels.h"
 
-#define NPU_M_OUTLINED static __attribute__((noinline, unused))
+#define NPU_M_OUTLINED static __attribute__((noinline, unused)) NPU_IEEE
 
 typedef void npu_m_finisher(const npu_product *, const npu_call *, const int32_t *sums,
                             const npu_run *);

@@ -74,26 +74,33 @@ NPU_INLINE void npu_m_taps(const int8_t *const *taps, int32_t count, int32_t cha
     "vldrw.32 q0, [%[sums]], #16\n vldrw.32 q1, [%[bias]], #16\n vadd.i32 q0, q0, q1\n"            \
     "vldrb.s32 q1, [%[shifts]], #4\n" NPU_M_RESCALE("vldrw.32 q2, [%[multipliers]], #16\n")
 
+/* Of a local copy: at -O0, each operand behind a pointer would take a second register. */
 #define NPU_M_MOVING(c)                                                                            \
-    [shifts] "+&l"(c->shifts), [sums] "+&r"(c->sums), [bias] "+&r"(c->bias),                       \
-        [multipliers] "+&r"(c->multipliers)
+    [out] "+&l"(c.out), [shifts] "+&l"(c.shifts), [sums] "+&r"(c.sums), [bias] "+&r"(c.bias),      \
+        [multipliers] "+&r"(c.multipliers)
 
 /* The loops below end with a part of a vector, and so take all the channels. */
 NPU_INLINE void npu_m_rescale_many(npu_m_channels *c, const npu_product *p) {
-    __asm__ volatile("vmov.i32 q3, #0\n vdup.32 q4, %[low]\n vdup.32 q5, %[high]\n"
-                     "dlstp.32 lr, %[count]\n"
+    npu_m_channels at = *c;
+    int32_t n = c->end - c->sums;
+    __asm__ volatile("vmov.i32 q3, #0\n dlstp.32 lr, %[n]\n"
+                     "ldr %[n], [%[p], %[low]]\n vdup.32 q4, %[n]\n"
+                     "ldr %[n], [%[p], %[high]]\n vdup.32 q5, %[n]\n"
+                     "ldr %[n], [%[p], %[zero]]\n"
                      "1:" NPU_M_PRODUCTS
-                     "vqadd.s32 q0, q0, %[zero]\n vmax.s32 q0, q0, q4\n vmin.s32 q0, q0, q5\n"
+                     "vqadd.s32 q0, q0, %[n]\n vmax.s32 q0, q0, q4\n vmin.s32 q0, q0, q5\n"
                      "vstrb.32 q0, [%[out]], #4\n"
                      "letp lr, 1b"
-                     : [out] "+&l"(c->out), NPU_M_MOVING(c)
-                     : [count] "r"(c->end - c->sums), [zero] "r"(p->output.zero_point),
-                       [low] "r"(p->bounds.low), [high] "r"(p->bounds.high)
+                     : [n] "+&r"(n), NPU_M_MOVING(at)
+                     : [p] "r"(p), [zero] "i"(offsetof(npu_product, output.zero_point)),
+                       [low] "i"(offsetof(npu_product, bounds.low)),
+                       [high] "i"(offsetof(npu_product, bounds.high))
                      : "q0", "q1", "q2", "q3", "q4", "q5", "lr", "memory");
     c->sums = c->end;
 }
 
-/* Registers are too few for the numbers of an add, so each is fetched from a table, in turn. */
+/* Registers are too few for the numbers of an add, so each is fetched from a table, in turn.
+ * Two operands ask for high registers, or at -O0 GCC runs out of low ones. */
 #define NPU_M_NEXT "ldr %[n], [%[next]], #4\n"
 #define NPU_M_SPLAT(vector) NPU_M_NEXT "vdup.32 " vector ", %[n]\n"
 #define NPU_M_BY_FACTOR NPU_M_SPLAT("q1") NPU_M_RESCALE(NPU_M_SPLAT("q2"))
@@ -110,6 +117,8 @@ NPU_INLINE void npu_m_add_many(npu_m_channels *c, const int8_t **residual, const
         r->tensor.zero_point, a->left_shift, a->rhs.shift, a->rhs.multiplier,
         a->output.shift, a->output.multiplier, p->output.zero_point, p->bounds.low, p->bounds.high};
     const int32_t *next = numbers;
+    const int8_t *other = *residual;
+    npu_m_channels at = *c;
     int32_t n = c->end - c->sums;
     __asm__ volatile(
         "vmov.i32 q3, #0\n dlstp.32 lr, %[n]\n"
@@ -120,8 +129,7 @@ NPU_INLINE void npu_m_add_many(npu_m_channels *c, const int8_t **residual, const
         NPU_M_BY_FACTOR NPU_M_NEXT "vqadd.s32 q0, q0, %[n]\n" NPU_M_BOUNDED
         "vstrb.32 q0, [%[out]], #4\n sub %[next], %[size]\n"
         "letp lr, 1b"
-        : [out] "+&l"(c->out), [other] "+&l"(*residual), [next] "+&r"(next), [n] "+&r"(n),
-          NPU_M_MOVING(c)
+        : [other] "+&l"(other), [next] "+&h"(next), [n] "+&h"(n), NPU_M_MOVING(at)
         : [size] "i"(sizeof numbers)
         : "q0", "q1", "q2", "q3", "q4", "lr", "memory");
     /* clang-format on */
@@ -141,7 +149,7 @@ NPU_INLINE void npu_m_add_many(npu_m_channels *c, const int8_t **residual, const
 }
 
 NPU_INLINE void npu_m_dots(const void *patch, const void *weights, int32_t depth, int32_t *sums) {
-    const int8_t *x = patch, *w = weights;
+    const int8_t *x = (const int8_t *)patch, *w = (const int8_t *)weights;
     sums[0] = sums[1] = sums[2] = sums[3] = 0;
     for (int32_t k = 0; k < depth; k += NPU_M_DEPTH)
         for (int32_t i = 0; i < 4 * NPU_M_DEPTH; i++)

@@ -3,7 +3,7 @@
 
 NPU_INLINE void npu_read_region(int32_t *pixel, const npu_image *p, const npu_call *call,
                                 npu_run run) {
-    const npu_i32 *region = call->in[NPU_REGION];
+    const npu_i32 *region = (const npu_i32 *)call->in[NPU_REGION];
     const npu_neighbours y =
         npu_neighbours_of(run.y, p->output.height, region[1], region[3], p->input.height);
     const npu_neighbours x =

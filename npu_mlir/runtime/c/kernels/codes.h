@@ -10,7 +10,7 @@ NPU_INLINE void npu_load_levels(float *to, const npu_product *p, const npu_call 
     const int32_t bits = p->weight_bits, middle = 1 << (bits - 1);
     const uint8_t *codes =
         (const uint8_t *)call->in[NPU_WEIGHTS] + (ptrdiff_t)row * ((length * bits + 7) / 8);
-    const npu_f32 *codebook = call->in[NPU_WEIGHT_TABLE];
+    const npu_f32 *codebook = (const npu_f32 *)call->in[NPU_WEIGHT_TABLE];
     if (bits == 8 && !codebook) {
         for (int32_t k = 0; k < count; k++) to[k] = (float)(codes[first + k] - middle);
         return;

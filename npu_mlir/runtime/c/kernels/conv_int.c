@@ -19,7 +19,7 @@ NPU_INLINE int64_t npu_dot_int(const npu_product *p, const void *image, ptrdiff_
 
 NPU_KERNEL void npu_conv_int(const npu_product *p, const npu_call *call) {
     const ptrdiff_t taps = (ptrdiff_t)p->window.rows.size * p->window.columns.size;
-    const int8_t *weights = call->in[NPU_WEIGHTS];
+    const int8_t *weights = (const int8_t *)call->in[NPU_WEIGHTS];
     NPU_CONVOLVE_INTS(npu_dot_int(p, call->in[NPU_INPUT], at,
                                   weights + position * depth + channel * (taps * depth), depth))
 }

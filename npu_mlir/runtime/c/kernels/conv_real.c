@@ -12,7 +12,8 @@ NPU_INLINE float npu_dot_real(const npu_f32 *pixel, const npu_f32 *weights, int3
 
 NPU_KERNEL void npu_conv_real(const npu_product *p, const npu_call *call) {
     const ptrdiff_t taps = (ptrdiff_t)p->window.rows.size * p->window.columns.size;
-    const npu_f32 *image = call->in[NPU_INPUT], *weights = call->in[NPU_WEIGHTS];
+    const npu_f32 *image = (const npu_f32 *)call->in[NPU_INPUT],
+                  *weights = (const npu_f32 *)call->in[NPU_WEIGHTS];
     NPU_CONVOLVE_REALS(
         npu_dot_real(image + at, weights + position * depth + channel * (taps * depth), depth))
 }

@@ -2,7 +2,7 @@
 #include "kernels/map.h"
 
 NPU_KERNEL void npu_gather(const npu_map *p, const npu_call *call) {
-    const npu_i32 *indices = call->in[1];
+    const npu_i32 *indices = (const npu_i32 *)call->in[1];
     const int32_t length = p->input.width;
     npu_run run = {0, 0, call->channels.begin, call->channels.end - call->channels.begin};
     for (run.y = call->rows.begin; run.y < call->rows.end; run.y++)

@@ -3,7 +3,7 @@
 #include "kernels/map.h"
 
 NPU_KERNEL void npu_interpolate(const npu_map *p, const npu_call *call) {
-    const npu_i16 *table = call->in[1];
+    const npu_i16 *table = (const npu_i16 *)call->in[1];
     const int32_t gap = p->function, bits = gap + (p->output.type == NPU_I16 ? 0 : 8);
     for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
         int32_t values[NPU_RUN];

@@ -88,7 +88,7 @@ NPU_INLINE void npu_finish_sums(const npu_product *p, const npu_call *call, int6
 }
 
 NPU_INLINE void npu_start_real_sums(const npu_call *call, float *sums, npu_run run) {
-    const npu_f32 *bias = call->in[NPU_BIAS];
+    const npu_f32 *bias = (const npu_f32 *)call->in[NPU_BIAS];
     for (int32_t i = 0; i < run.count; i++) sums[i] = bias ? bias[run.channel + i] : 0;
 }
 

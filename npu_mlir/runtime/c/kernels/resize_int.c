@@ -3,7 +3,8 @@
 #include "npu_fixed.h"
 
 NPU_KERNEL void npu_resize_int(const npu_resize *p, const npu_call *call) {
-    const npu_i32 *down = call->in[NPU_ROW_WEIGHTS], *across = call->in[NPU_COLUMN_WEIGHTS];
+    const npu_i32 *down = (const npu_i32 *)call->in[NPU_ROW_WEIGHTS],
+                  *across = (const npu_i32 *)call->in[NPU_COLUMN_WEIGHTS];
     const int32_t zero = p->input.zero_point;
     for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
         int64_t sums[NPU_RUN];

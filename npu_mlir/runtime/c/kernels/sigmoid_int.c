@@ -3,7 +3,7 @@
 #include "kernels/map.h"
 
 NPU_KERNEL void npu_sigmoid_int(const npu_map *p, const npu_call *call) {
-    const npu_i16 *knots = call->in[1];
+    const npu_i16 *knots = (const npu_i16 *)call->in[1];
     const int32_t is_tanh = p->function, gap = is_tanh ? 8 : 9, shift = p->factor.shift;
     for (npu_run run = npu_runs(call); npu_next_run(&run, call, &p->output);) {
         int32_t values[NPU_RUN];

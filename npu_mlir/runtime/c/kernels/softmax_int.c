@@ -8,7 +8,7 @@ NPU_INLINE int32_t npu_table_exp(const npu_i32 *table, int32_t below) {
 }
 
 NPU_KERNEL void npu_softmax_int(const npu_line *p, const npu_call *call) {
-    const npu_i32 *table = call->in[1];
+    const npu_i32 *table = (const npu_i32 *)call->in[1];
     NPU_EACH_LINE(y, x, call, p->output) {
         int32_t values[NPU_RUN], largest = INT32_MIN;
         int64_t total = 0; /* Q19 */

@@ -20,7 +20,7 @@ NPU_INLINE npu_sparse_tap npu_sparse_tap_of(const npu_product *p, const npu_call
                                             int32_t channel, int32_t tap) {
     const int32_t depth = p->input.channels / p->groups, groups = (depth + 3) / 4;
     const ptrdiff_t all = (ptrdiff_t)p->window.rows.size * p->window.columns.size * groups;
-    const uint8_t *indices = call->in[NPU_WEIGHT_TABLE];
+    const uint8_t *indices = (const uint8_t *)call->in[NPU_WEIGHT_TABLE];
     npu_sparse_tap found = {2 * (channel * all + tap * groups), indices + channel * ((all + 1) / 2),
                             tap * groups, groups, depth};
     return found;

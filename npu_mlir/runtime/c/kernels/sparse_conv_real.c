@@ -16,7 +16,7 @@ NPU_INLINE float npu_sparse_dot_real(const npu_f32 *pixel, const npu_call *call,
 }
 
 NPU_KERNEL void npu_sparse_conv_real(const npu_product *p, const npu_call *call) {
-    const npu_f32 *image = call->in[NPU_INPUT];
+    const npu_f32 *image = (const npu_f32 *)call->in[NPU_INPUT];
     NPU_CONVOLVE_REALS(
         npu_sparse_dot_real(image + at, call, npu_sparse_tap_of(p, call, channel, position)))
 }

@@ -23,7 +23,7 @@ NPU_INLINE int npu_accepts_aipp(const npu_image *p) {
 
 NPU_VECTOR void npu_locate_sources(npu_sources *s, const npu_image *p, const npu_call *call,
                                    int32_t x) {
-    const npu_i32 *region = call->in[NPU_REGION];
+    const npu_i32 *region = (const npu_i32 *)call->in[NPU_REGION];
     s->count = npu_min(p->output.width - x, NPU_PLANE_VECTORS * NPU_LANES);
     s->vectors = npu_vectors_for(s->count);
     for (int32_t i = 0; i < s->vectors * NPU_LANES; i++) {
@@ -41,7 +41,7 @@ NPU_VECTOR void npu_locate_sources(npu_sources *s, const npu_image *p, const npu
 
 NPU_VECTOR void npu_blend_region(npu_pixels *pixels, const npu_sources *s, const npu_image *p,
                                  const npu_call *call, int32_t row) {
-    const npu_i32 *region = call->in[NPU_REGION];
+    const npu_i32 *region = (const npu_i32 *)call->in[NPU_REGION];
     const npu_neighbours y =
         npu_neighbours_of(row, p->output.height, region[1], region[3], p->input.height);
     npu_ints corners[4][NPU_PLANE_VECTORS];

@@ -3,9 +3,10 @@
 #ifndef NPU_AVX2_H
 #define NPU_AVX2_H
 
-#include <immintrin.h>
+#include "vector/x86.h"
 
-#define NPU_TARGET __attribute__((target("avx2,fma,f16c")))
+#define NPU_ISA "avx2"
+#define NPU_TARGET NPU_IEEE __attribute__((target("avx2,fma,f16c")))
 #define NPU_LANES 8
 #define NPU_HAS_BYTE_DOT 0
 #define NPU_HAS_FLOORED_FMA 0
@@ -15,6 +16,10 @@
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
 
 #include "vector/lanes.h"
+
+NPU_INLINE int npu_isa_supported(void) {
+    return npu_x86_has(bit_AVX2, 0, NPU_YMM_STATE);
+}
 
 /* As intrinsics, these make GCC hold many products at once, and spill the sums. */
 NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
@@ -61,8 +66,8 @@ NPU_VECTOR npu_ints npu_pick_lanes(npu_ints x, npu_ints indices) {
 
 /* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
 NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
-    return (npu_ints)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(sixteen)),
-                                         (__m256i)indices);
+    return (npu_ints)_mm256_shuffle_epi8(
+        _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)sixteen)), (__m256i)indices);
 }
 
 NPU_VECTOR npu_ints npu_add_bytes_saturating(npu_ints a, npu_ints b) {
@@ -97,7 +102,7 @@ NPU_VECTOR npu_ints npu_load_bytes(const void *from, int32_t count) {
     uint32_t rest = 0;
     for (int32_t i = count - 1; i >= (count & ~3); i--)
         rest = rest << 8 | ((const uint8_t *)from)[i];
-    return (npu_ints)_mm256_maskload_epi32(from, (__m256i)(lanes < count / 4)) |
+    return (npu_ints)_mm256_maskload_epi32((const int *)from, (__m256i)(lanes < count / 4)) |
            ((lanes == count / 4) & (int32_t)rest);
 }
 
@@ -117,8 +122,8 @@ NPU_VECTOR void npu_store_bytes(void *to, npu_ints x, int32_t count) {
 }
 
 NPU_VECTOR __m128i npu_load_half(const void *from, int32_t bytes) {
-    if (bytes == 16) return _mm_loadu_si128(from);
-    if (bytes == 8) return _mm_loadl_epi64(from);
+    if (bytes == 16) return _mm_loadu_si128((const __m128i *)from);
+    if (bytes == 8) return _mm_loadl_epi64((const __m128i *)from);
     return _mm256_castsi256_si128((__m256i)npu_load_bytes(from, bytes));
 }
 
@@ -137,7 +142,7 @@ NPU_VECTOR npu_reals npu_load_f16(const void *from, int32_t count) {
 NPU_VECTOR void npu_store_f16(void *to, npu_reals x, int32_t count) {
     const __m128i narrow = _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
     if (count == NPU_LANES)
-        _mm_storeu_si128(to, narrow);
+        _mm_storeu_si128((__m128i *)to, narrow);
     else
         npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(narrow), 2 * (count & 7));
 }
@@ -156,14 +161,14 @@ NPU_VECTOR __m128i npu_narrowed(npu_ints x) {
 NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
     const __m128i pairs = npu_narrowed(x), bytes = _mm_packs_epi16(pairs, pairs);
     if (count == NPU_LANES)
-        _mm_storel_epi64(to, bytes);
+        _mm_storel_epi64((__m128i *)to, bytes);
     else
         npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(bytes), count & 7);
 }
 
 NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
     if (count == NPU_LANES)
-        _mm_storeu_si128(to, npu_narrowed(x));
+        _mm_storeu_si128((__m128i *)to, npu_narrowed(x));
     else
         npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(npu_narrowed(x)), 2 * (count & 7));
 }
@@ -173,7 +178,7 @@ NPU_VECTOR void npu_store_all_i8(void *to, const npu_ints x[NPU_TILE_VECTORS]) {
     const __m256i pairs = _mm256_packs_epi32((__m256i)x[0], (__m256i)x[1]);
     const __m128i bytes =
         _mm_packs_epi16(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1));
-    _mm_storeu_si128(to, _mm_shuffle_epi32(bytes, 0xD8));
+    _mm_storeu_si128((__m128i *)to, _mm_shuffle_epi32(bytes, 0xD8));
 }
 
 #endif

@@ -2,9 +2,11 @@
 #ifndef NPU_AVX512_VNNI_H
 #define NPU_AVX512_VNNI_H
 
-#include <immintrin.h>
+#include "vector/x86.h"
 
-#define NPU_TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi2")))
+#define NPU_ISA "avx512_vnni"
+#define NPU_TARGET                                                                                 \
+    NPU_IEEE __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi2")))
 #define NPU_LANES 16
 #define NPU_HAS_BYTE_DOT 1
 #define NPU_HAS_FLOORED_FMA 1
@@ -14,6 +16,11 @@
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
 
 #include "vector/lanes.h"
+
+NPU_INLINE int npu_isa_supported(void) {
+    const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
+    return npu_x86_has(avx512 | bit_AVX2 | bit_BMI2, bit_AVX512VNNI, NPU_ZMM_STATE);
+}
 
 /* As intrinsics, these make GCC copy every sum to another register and back. */
 NPU_VECTOR npu_ints npu_dot_bytes(npu_ints sums, npu_ints unsigned_bytes, npu_ints signed_bytes) {
@@ -62,8 +69,8 @@ NPU_VECTOR npu_ints npu_pick_lanes(npu_ints x, npu_ints indices) {
 
 /* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
 NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
-    return (npu_ints)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(sixteen)),
-                                         (__m512i)indices);
+    return (npu_ints)_mm512_shuffle_epi8(
+        _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)sixteen)), (__m512i)indices);
 }
 
 NPU_VECTOR npu_ints npu_add_bytes_saturating(npu_ints a, npu_ints b) {
@@ -150,7 +157,7 @@ NPU_VECTOR npu_ints npu_load_i8_as_pairs(const void *from, int32_t count) {
 NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
     const __m128i narrow = _mm512_cvtsepi32_epi8((__m512i)x);
     if (__builtin_constant_p(count) && count == NPU_LANES)
-        _mm_storeu_si128(to, narrow);
+        _mm_storeu_si128((__m128i *)to, narrow);
     else
         _mm_mask_storeu_epi8(to, _bzhi_u32(~0u, count), narrow);
 }

@@ -18,7 +18,7 @@ NPU_INLINE int npu_accepts_binary_int(const npu_binary *p) {
 
 NPU_STEP void npu_multiply_step(const void *state, npu_ints *restrict to,
                                 const npu_stored *const from[], int32_t vectors) {
-    const npu_binary *p = state;
+    const npu_binary *p = (const npu_binary *)state;
     const npu_stored *x = from[0], *y = from[1];
     npu_ints positive[NPU_PIECE_VECTORS];
     for (int32_t i = 0; i < vectors; i++) to[i] = x[i] * y[i];
@@ -30,7 +30,7 @@ NPU_STEP void npu_multiply_step(const void *state, npu_ints *restrict to,
 
 NPU_STEP void npu_aligned_step(const void *state, npu_ints *restrict to,
                                const npu_stored *const from[], int32_t vectors) {
-    const npu_binary *p = state;
+    const npu_binary *p = (const npu_binary *)state;
     const npu_alignment *s = &p->alignment;
     const int32_t count = vectors * NPU_LANES;
     npu_ints lhs[NPU_PIECE_VECTORS], rhs[NPU_PIECE_VECTORS];
@@ -50,7 +50,7 @@ NPU_STEP void npu_aligned_step(const void *state, npu_ints *restrict to,
 }
 
 NPU_VECTOR npu_ints npu_int_product(const void *state, npu_ints x, npu_ints y) {
-    const npu_rescaler *r = state;
+    const npu_rescaler *r = (const npu_rescaler *)state;
     return npu_rescale_by((x - r->lhs_zero) * (y - r->rhs_zero), r);
 }
 
@@ -63,13 +63,13 @@ NPU_VECTOR int npu_stream_products(const npu_binary *p, const npu_call *call,
 }
 
 NPU_VECTOR npu_ints npu_estimated_sum(const void *estimator, npu_ints x, npu_ints y) {
-    npu_sum(&x, &y, 1, estimator);
+    npu_sum(&x, &y, 1, (const npu_estimator *)estimator);
     return x;
 }
 
 NPU_STEP void npu_estimated_step(const void *adder, npu_ints *restrict to,
                                  const npu_stored *const from[], int32_t vectors) {
-    const npu_estimator estimator = npu_estimator_of(adder);
+    const npu_estimator estimator = npu_estimator_of((const npu_adder *)adder);
     const npu_stored *x = from[0], *y = from[1];
     for (int32_t i = 0; i < vectors; i++) to[i] = npu_estimated_sum(&estimator, x[i], y[i]);
 }

@@ -46,12 +46,12 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
         .windows = band->windows,
         .outputs = band->outputs,
         .residuals = band->residuals,
-        .count = block->count,
         .vectors = npu_vectors_for(block->count),
         .ties_away = packed->ties_away,
         .pixels = {0, pixels},
         .sums = sums,
         .floors = block->rescale == NPU_FLOORED && packed->word == NPU_FOUR_BYTES,
+        .count = block->count,
     };
     if (chunk.floors && npu_ends_in_bytes(band->p, band->call))
         chunk.bytes = (int8_t *)band->call->out + block->channel;
@@ -121,7 +121,7 @@ NPU_INLINE uint8_t *npu_divide_scratch(npu_band *band, int32_t rows) {
 }
 
 NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_phases phases) {
-    const npu_packed *packed = call->in[NPU_WEIGHTS];
+    const npu_packed *packed = (const npu_packed *)call->in[NPU_WEIGHTS];
     const int32_t odd = packed->side - 1;
     int32_t rows = packed->band;
     if (npu_scratch_for(packed, rows) > call->scratch_bytes)
@@ -140,7 +140,7 @@ NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_p
 
 /* A dense layer on one sample is so short that setting up a band would show. */
 NPU_VECTOR void npu_convolve_pixel(const npu_product *p, const npu_call *call, npu_phases phases) {
-    const npu_packed *packed = call->in[NPU_WEIGHTS];
+    const npu_packed *packed = (const npu_packed *)call->in[NPU_WEIGHTS];
     const npu_block *block = (const npu_block *)(packed + 1), *const end = block + packed->blocks;
     npu_i32 origin = 0;
 
@@ -148,8 +148,8 @@ NPU_VECTOR void npu_convolve_pixel(const npu_product *p, const npu_call *call, n
     band.p = p, band.call = call, band.packed = packed, band.rows = call->rows;
     band.windows = band.outputs = band.residuals = &origin;
     band.staging = npu_aligned_scratch(call);
-    npu_stage_elements(band.staging, call->in[NPU_INPUT], p->input.channels, p->input.type,
-                       packed->word);
+    npu_stage_elements(band.staging, (const uint8_t *)call->in[NPU_INPUT], p->input.channels,
+                       p->input.type, packed->word);
     for (; block < end; block++)
         if (block->channel >= call->channels.begin && block->channel < call->channels.end)
             npu_convolve_block(&band, block, phases);

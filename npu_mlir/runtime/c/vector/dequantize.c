@@ -7,7 +7,7 @@ NPU_INLINE int npu_accepts_dequantize(const npu_map *p) {
 }
 
 NPU_VECTOR npu_ints npu_dequantized(const void *state, npu_ints x, npu_ints unused) {
-    const npu_map *p = state;
+    const npu_map *p = (const npu_map *)state;
     (void)unused;
     return (npu_ints)(npu_to_reals(x - p->input.zero_point) * p->scale);
 }

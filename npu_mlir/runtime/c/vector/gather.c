@@ -6,7 +6,7 @@ NPU_INLINE int npu_accepts_gather(const npu_map *p) {
 }
 
 NPU_OUTLINED void npu_vector_gather(const npu_map *p, const npu_call *call) {
-    const npu_i32 *indices = call->in[1];
+    const npu_i32 *indices = (const npu_i32 *)call->in[1];
     const int32_t length = p->input.width, size = npu_type_size(p->output.type);
     const int32_t channels = call->channels.end - call->channels.begin;
     const int32_t most = p->output.pixel_stride == channels ? NPU_RUN : 1;

@@ -33,7 +33,7 @@ NPU_INLINE int npu_is_dense_grid(const npu_grid *g) {
 }
 
 NPU_INLINE npu_grid npu_dense_grid_like(const npu_grid *g, void *start) {
-    return (npu_grid){start, g->length, 1, g->lines, g->length, g->type, g->zero_point};
+    return (npu_grid){(uint8_t *)start, g->length, 1, g->lines, g->length, g->type, g->zero_point};
 }
 
 /* The integers that hold any elements of a size, up to four bytes. */
@@ -71,10 +71,11 @@ NPU_VECTOR void npu_copy_line(uint8_t *to, const uint8_t *from, ptrdiff_t bytes)
 /* Runs a statement with `out` and `in` as pointers to elements of that size. Where steps are
  * constants, the compiler finds the shuffles. */
 /* clang-format off */
+#define NPU_AS(T, statement) { T *out = (T *)to; const T *in = (const T *)from; statement; }
 #define NPU_BY_SIZE(statement)                                                                     \
-    if (size == 1) { uint8_t *out = to; const uint8_t *in = from; statement; }                     \
-    else if (size == 2) { npu_i16 *out = to; const npu_i16 *in = from; statement; }                \
-    else { npu_i32 *out = to; const npu_i32 *in = from; statement; }
+    if (size == 1) NPU_AS(uint8_t, statement)                                                      \
+    else if (size == 2) NPU_AS(npu_i16, statement)                                                 \
+    else NPU_AS(npu_i32, statement)
 
 NPU_VECTOR void npu_interleave(void *restrict to, const void *restrict from, ptrdiff_t plane,
                                ptrdiff_t count, int32_t size, int planes) {

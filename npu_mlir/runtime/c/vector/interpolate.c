@@ -24,7 +24,7 @@ NPU_STEP void npu_interpolate_step(const void *state, npu_ints *restrict to,
 
 /* The table has the output's zero point in it. */
 NPU_OUTLINED void npu_vector_interpolate(const npu_map *p, const npu_call *call) {
-    const npu_interpolator s = {call->in[1], p->function,
+    const npu_interpolator s = {(const npu_i16 *)call->in[1], p->function,
                                 p->function + (p->output.type == NPU_I16 ? 0 : 8)};
     const npu_tensor output = npu_as_stored(p->output);
     const npu_bounds bounds = npu_no_bounds(output.type);

@@ -128,7 +128,7 @@ NPU_INLINE npu_weight_run npu_weights_of_run(const npu_layout *l, int32_t channe
     }
     const int32_t length = (l->joined ? columns : 1) * l->depth;
     npu_weight_run taps = {(channel % channels * l->runs + run) * length, 1, length,
-                           channel / channels * window->columns.stride * l->depth};
+                           (int32_t)(channel / channels * window->columns.stride * l->depth)};
     return taps;
 }
 

@@ -25,8 +25,10 @@ NPU_OUTLINED void npu_vector_lookup(const npu_map *p, const npu_call *call) {
             uint8_t *to = (uint8_t *)call->out + npu_index(&p->output, y, x, 0);
             for (int32_t c = call->channels.begin; c < call->channels.end; c += NPU_VECTOR_BYTES) {
                 const int32_t count = npu_min(call->channels.end - c, NPU_VECTOR_BYTES);
-                npu_store_bytes(to + c, npu_look_up(call->in[1], npu_load_bytes(from + c, count)),
-                                count);
+                npu_store_bytes(
+                    to + c,
+                    npu_look_up((const uint8_t *)call->in[1], npu_load_bytes(from + c, count)),
+                    count);
             }
         }
 }

@@ -2,11 +2,22 @@
 #ifndef NPU_NEON_H
 #define NPU_NEON_H
 
+#ifndef __aarch64__
+#error "these kernels are for AArch64; emit the model on this machine, or for the target portable"
+#endif
+
+#include "npu_kernel.h"
+
 #include <arm_neon.h>
 
 #ifndef NPU_HAS_BYTE_DOT
+#define NPU_ISA "neon"
 #define NPU_TARGET
 #define NPU_HAS_BYTE_DOT 0
+
+NPU_INLINE int npu_isa_supported(void) {
+    return 1;
+}
 #endif
 #define NPU_LANES 4
 #define NPU_HAS_FLOORED_FMA 0
@@ -63,7 +74,8 @@ NPU_VECTOR npu_ints npu_pick_lanes(npu_ints x, npu_ints indices) {
 
 /* Each byte picks one of 16 by its low four bits, or is zero if its top bit is set. */
 NPU_VECTOR npu_ints npu_pick_bytes(const void *sixteen, npu_ints indices) {
-    return (npu_ints)vqtbl1q_u8(vld1q_u8(sixteen), vandq_u8((uint8x16_t)indices, vdupq_n_u8(0x8F)));
+    return (npu_ints)vqtbl1q_u8(vld1q_u8((const uint8_t *)sixteen),
+                                vandq_u8((uint8x16_t)indices, vdupq_n_u8(0x8F)));
 }
 
 NPU_VECTOR npu_ints npu_add_bytes_saturating(npu_ints a, npu_ints b) {
@@ -151,7 +163,7 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
 NPU_VECTOR void npu_store_all_i8(void *to, const npu_ints x[NPU_TILE_VECTORS]) {
     const int16x8_t low = vqmovn_high_s32(vqmovn_s32(x[0]), x[1]);
     const int16x8_t high = vqmovn_high_s32(vqmovn_s32(x[2]), x[3]);
-    vst1q_s8(to, vqmovn_high_s16(vqmovn_s16(low), high));
+    vst1q_s8((int8_t *)to, vqmovn_high_s16(vqmovn_s16(low), high));
 }
 
 #endif

@@ -85,7 +85,8 @@ NPU_INLINE int64_t npu_filter_bytes(const npu_packed *packed, int32_t words, int
 }
 
 NPU_INLINE int32_t npu_constant_count(const npu_packed *packed) {
-    return 1 + (NPU_HAS_FLOORED_FMA && packed->word != NPU_ONE_REAL ? NPU_OFFSET : NPU_SHIFT);
+    return 1 +
+           (NPU_HAS_FLOORED_FMA && packed->word != NPU_ONE_REAL ? (int)NPU_OFFSET : (int)NPU_SHIFT);
 }
 
 NPU_INLINE int32_t npu_planes(const npu_packed *packed) {

@@ -9,12 +9,12 @@ NPU_INLINE int npu_accepts_quantize(const npu_map *p) {
 
 NPU_VECTOR npu_ints npu_quantized(const void *stepper, npu_ints x, npu_ints unused) {
     (void)unused;
-    return npu_count_steps((npu_reals)x, stepper);
+    return npu_count_steps((npu_reals)x, (const npu_stepper *)stepper);
 }
 
 NPU_STEP void npu_quantize_step(const void *state, npu_ints *restrict to,
                                 const npu_stored *const from[], int32_t vectors) {
-    const npu_map *p = state;
+    const npu_map *p = (const npu_map *)state;
     const npu_stepper stepper = npu_stepper_for(p->scale, p->function);
     for (int32_t i = 0; i < vectors; i++)
         to[i] = npu_count_steps((npu_reals)npu_load(from[0] + i), &stepper);

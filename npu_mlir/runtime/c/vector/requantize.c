@@ -10,7 +10,7 @@ NPU_INLINE int npu_accepts_requantize(const npu_map *p) {
 }
 
 NPU_VECTOR npu_ints npu_requantized(const void *state, npu_ints x, npu_ints unused) {
-    const npu_rescaler *r = state;
+    const npu_rescaler *r = (const npu_rescaler *)state;
     (void)unused;
     return npu_rescale_by(x - r->lhs_zero, r);
 }

@@ -29,7 +29,7 @@ NPU_INLINE int npu_can_resize(const npu_resize *p) {
 NPU_VECTOR void npu_locate_columns(npu_columns *columns, const npu_resize *p,
                                    const npu_call *call) {
     const npu_piece piece = columns->piece;
-    const npu_i32 *weights = call->in[NPU_COLUMN_WEIGHTS];
+    const npu_i32 *weights = (const npu_i32 *)call->in[NPU_COLUMN_WEIGHTS];
     columns->vectors = npu_vectors_for(piece.pixels * piece.run.count);
     for (int32_t tap = 0; tap < p->column_taps; tap++) {
         columns->weights[tap][columns->vectors - 1] = npu_splat(0);

@@ -35,7 +35,7 @@ NPU_STEP void npu_sigmoid_step(const void *state, npu_ints *restrict to,
 }
 
 NPU_OUTLINED void npu_vector_sigmoid_int(const npu_map *p, const npu_call *call) {
-    const npu_curve curve = {call->in[1], p->factor, p->function};
+    const npu_curve curve = {(const npu_i16 *)call->in[1], p->factor, p->function};
     const npu_bounds bounds = npu_no_bounds(NPU_I16);
     const npu_operands operands = {{&p->input}, &p->output, &bounds, npu_write_ints};
     npu_step_through(call, &operands, npu_sigmoid_step, &curve);

@@ -41,7 +41,7 @@ NPU_OUTLINED void npu_vector_softmax_int(const npu_line *p, const npu_call *call
     npu_ints buffer[NPU_LINE_VECTORS], exps[NPU_LINE_VECTORS];
     NPU_EACH_LINE(y, x, call, p->output) {
         npu_ints totals = {0};
-        npu_table_exps(exps, npu_read_line(buffer, p, call, y, x), p, call->in[1]);
+        npu_table_exps(exps, npu_read_line(buffer, p, call, y, x), p, (const npu_i32 *)call->in[1]);
         exps[vectors - 1] &= npu_inside_line(p, vectors - 1);
         for (int32_t i = 0; i < vectors; i++) totals += npu_rounded_off(exps[i], 12);
         const npu_shares shares = npu_shares_of(npu_int_total(totals), &p->output);

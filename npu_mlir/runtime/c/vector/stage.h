@@ -6,7 +6,7 @@
 #include "vector/band.h"
 
 /* The bits to flip for NPU_BYTE_OFFSET. */
-enum { NPU_SIGN_BITS = NPU_BYTE_OFFSET ? ~0x7F7F7F7F : 0 };
+#define NPU_SIGN_BITS (NPU_BYTE_OFFSET ? ~0x7F7F7F7F : 0)
 
 /* The zero point in every element of a word. */
 NPU_INLINE int32_t npu_zero_word(const npu_product *p, int32_t word) {

@@ -137,7 +137,7 @@ NPU_VECTOR void npu_sum(npu_ints x[], const npu_ints y[], int vectors, const npu
     NPU_UNROLLED(i, vectors) {
         const npu_ints both = (npu_ints)(((npu_words)x[i] << e->lhs_shift & 0xFFFF) |
                                          (npu_words)y[i] << e->rhs_shift);
-        const npu_ints rest = npu_dot_pairs(npu_splat(0), both, e->fine) >> NPU_FINE_BITS;
+        const npu_ints rest = npu_dot_pairs(npu_splat(0), both, e->fine) >> (int)NPU_FINE_BITS;
         sums[i] = npu_dot_pairs(e->offset, both, e->coarse) + rest;
     }
     NPU_UNROLLED(i, vectors) least = npu_least(least, sums[i] & e->sure);

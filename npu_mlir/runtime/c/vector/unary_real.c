@@ -7,7 +7,7 @@ NPU_INLINE int npu_accepts_unary_real(const npu_map *p) {
 
 NPU_SCALAR_STEP void npu_unary_step(const void *state, npu_ints *restrict to,
                                     const npu_stored *const from[], int32_t vectors) {
-    const npu_map *p = state;
+    const npu_map *p = (const npu_map *)state;
     npu_apply((npu_f32 *)to, (const npu_f32 *)from[0], vectors * NPU_LANES, p->function, p->scale);
 }
 

@@ -96,7 +96,7 @@ NPU_OUTLINED const npu_stored *npu_read_values(npu_ints *buffer, const npu_grid 
 NPU_INLINE npu_lines npu_lines_to_write(const npu_grid *grid, void *spare) {
     const npu_lines lines = npu_lines_of(grid);
     if (grid->step == 1 && (lines.count == 1 || lines.length >= NPU_LANES / 2)) return lines;
-    return (npu_lines){spare, 0, 1, grid->lines * grid->length};
+    return (npu_lines){(uint8_t *)spare, 0, 1, grid->lines * grid->length};
 }
 
 NPU_VECTOR void npu_spread_out(const npu_grid *grid, void *spare) {

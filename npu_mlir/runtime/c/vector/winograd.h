@@ -173,7 +173,7 @@ NPU_VECTOR void npu_collect_band(npu_square s, npu_chunk chunk, ptrdiff_t plane,
 }
 
 NPU_OUTLINED void npu_convolve_squares(const npu_chunk *chunk, npu_phases phases) {
-    static const npu_ints no_start[NPU_TILE_VECTORS];
+    static const npu_ints no_start[NPU_TILE_VECTORS] = {{0}};
     const npu_band *band = chunk->band;
     const npu_packed *packed = band->packed;
     const int32_t planes = npu_planes(packed), words = packed->words / planes;
