@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from npu_mlir.api.building import build
-from npu_mlir.api.compiler import prepare
-from npu_mlir.api.mixed_precision import compile_to_goal
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.api.compiler import finish, prepare
+from npu_mlir.data import Replay
+from npu_mlir.diagnostics import CompileError, silenced
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import schedule
 from npu_mlir.files import dry_run
@@ -21,7 +23,7 @@ from npu_mlir.ir.op import Op, TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Shape, Type, Value
-from npu_mlir.passes.pipeline.pipelines import Lower
+from npu_mlir.passes.pipeline.pipelines import Compile, Lower
 from npu_mlir.passes.schedule.assign_engines import casts_an_end
 
 # These look at one op at a time, so they can work around a hole in the graph.
@@ -48,8 +50,21 @@ def check(source: Any, target: str | os.PathLike[str] = "host", **options: Any) 
     """Raise one CompileError with all the problems, unless `compile` would succeed."""
     module, pipeline, goal = prepare(source, target, **options)
     if goal:
-        compile_to_goal(module, pipeline, goal)
+        finish(module, pipeline, goal)
         return
+    if pipeline.checks_itself:
+        pipeline = replace(pipeline, calibration=Replay(pipeline.calibration))
+        try:
+            finish(module.clone(), pipeline, goal)
+            return
+        except CompileError:  # it may be one of several
+            with silenced():
+                _check_stages(module, pipeline)
+            raise
+    _check_stages(module, pipeline)
+
+
+def _check_stages(module: ModuleOp, pipeline: Compile) -> None:
     function, is_lowering = Function.main(module), False
     problems: list[CompileError] = []
     for stage in pipeline.expand():

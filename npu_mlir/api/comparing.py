@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from npu_mlir.api.compiler import prepare
 from npu_mlir.api.measuring import Outputs, first, output_noise, outputs_of
 from npu_mlir.api.mixed_precision import raise_layers
+from npu_mlir.api.self_check import as_widened
 from npu_mlir.api.trials import Trials
 from npu_mlir.data import Samples
 from npu_mlir.diagnostics import CompileError, note
@@ -45,7 +46,7 @@ def compare(
     module, pipeline, goal = prepare(source, target, **options)
     if data is None and pipeline.calibration is None:
         raise CompileError("there is nothing to run the models on; give data or calibration")
-    trials = Trials(module, pipeline)
+    trials = Trials(module, pipeline if goal else as_widened(module, pipeline))
     if data is None:
         note("the models run on the calibration data, which hides clipping; give other data")
     samples = trials.open(trials.options.calibration if data is None else data)

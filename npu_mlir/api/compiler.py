@@ -42,11 +42,20 @@ def compile(
     module, pipeline, goal = prepare(
         source, target, inputs, outputs, states, example_inputs, **options
     )
-    if not goal:
-        return build(module, pipeline.expand())
-    from npu_mlir.api.mixed_precision import compile_to_goal
+    return finish(module, pipeline, goal)
 
-    return compile_to_goal(module, pipeline, goal)
+
+def finish(module: ModuleOp, pipeline: Compile, goal: Goal) -> Model:
+    """The rest of `compile`, after `prepare`."""
+    if goal:
+        from npu_mlir.api.mixed_precision import compile_to_goal
+
+        return compile_to_goal(module, pipeline, goal)
+    if pipeline.checks_itself:
+        from npu_mlir.api.self_check import compile_checked
+
+        return compile_checked(module, pipeline)
+    return build(module, pipeline.expand())
 
 
 def prepare(

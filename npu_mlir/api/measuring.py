@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from npu_mlir.api.model import Model
+from npu_mlir.api.model import Engine, Model
 from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.data import Samples
 from npu_mlir.numerics.noise import Noise
@@ -16,12 +16,17 @@ def first(samples: Samples, count: int) -> Samples:
     return Samples(lambda: islice(samples, count), min(count, len(samples)))
 
 
-def outputs_of(model: Model, samples: Iterable[Mapping[str, Array]]) -> Iterator[Outputs]:
+def outputs_of(
+    model: Model, samples: Iterable[Mapping[str, Array]], engine: Engine = "native"
+) -> Iterator[Outputs]:
     """Real numbers for real numbers, whatever the model's ends hold. States start at zero."""
     model.reset()
     for sample in samples:
         feed = {name: _stored(sample[name], tensor) for name, tensor in model.inputs.items()}
-        yield {name: _real(array, model.outputs[name]) for name, array in model.run(feed).items()}
+        yield {
+            name: _real(array, model.outputs[name])
+            for name, array in model.run(feed, engine).items()
+        }
     model.reset()
 
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api.goal import Goal
+from npu_mlir.api.judge import Judge
 from npu_mlir.api.measuring import first, output_noise, outputs_of
 from npu_mlir.api.model import Model
-from npu_mlir.api.trials import Trials
+from npu_mlir.api.trials import Raised, Trials
 from npu_mlir.data import progress
 from npu_mlir.diagnostics import CompileError, note, silenced
 from npu_mlir.dialects import tf
@@ -16,8 +17,6 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.passes.pipeline.per_layer import layer_bits
 from npu_mlir.passes.pipeline.pipelines import Compile
-
-Raised = dict[str, str]
 
 SAMPLES_TO_RANK = 32
 
@@ -28,6 +27,9 @@ def compile_to_goal(module: ModuleOp, options: Compile, goal: Goal) -> Model:
     raised = raise_layers(trials, goal)
     model = trials.compile(layer_precision=trials.pinned | raised)
     model.raised = raised
+    if options.check_accuracy:
+        samples = trials.open(trials.options.calibration)
+        model.accuracy = Judge(trials.source, samples, SAMPLES_TO_RANK)(model)
     return model
 
 

@@ -24,8 +24,11 @@ from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.numerics.quantization import Array
 
 if TYPE_CHECKING:
+    from npu_mlir.reports.accuracy import Accuracy
     from npu_mlir.runtime.native import NativeEngine
 
+
+Engine = Literal["native", "reference"]
 
 # What a copy of a model builds for itself.
 _REBUILT = ("_lock", "_module", "_native", "_reference")
@@ -46,7 +49,8 @@ class Model:
         self.target = summary.target
         self.inputs, self.outputs, self.states = summary.inputs, summary.outputs, summary.states
         self.layers, self.memory = summary.layers, summary.memory
-        self.raised: dict[str, str] = {}  # by a goal for accuracy, as a `layer_precision`
+        self.raised: dict[str, str] = {}  # for accuracy, as a `layer_precision`
+        self.accuracy: list[Accuracy] = []  # on calibration samples
         self._stored, self._sources = stored, files_in_use()
         self._loaded_from: Path | None = None
         self._unlowered = None if unlowered is None else PicklableModule(unlowered)
@@ -58,7 +62,7 @@ class Model:
     def run(
         self,
         inputs: Mapping[str, ArrayLike],
-        engine: Literal["native", "reference"] = "native",
+        engine: Engine = "native",
         threads: int = 1,
     ) -> dict[str, Array]:
         """One inference. The reference engine evaluates the IR in numpy, on one thread."""

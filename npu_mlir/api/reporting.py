@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api.compiler import compile, prepare
 from npu_mlir.api.model import Model, load
+from npu_mlir.api.self_check import as_widened
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.files import StrPath, job, mark_input, write_files
 from npu_mlir.ir.function import Function
@@ -76,7 +77,8 @@ def _at(level: str, source: Any, options: dict[str, Any]) -> ModuleOp:
             raise CompileError(
                 "a goal for accuracy shows only at the level 'compiled'; choose that"
             )
-        for stage in takewhile(lambda stage: stage.name != "lower-to-npu", pipeline.expand()):
+        stages = as_widened(module, pipeline).expand()
+        for stage in takewhile(lambda stage: stage.name != "lower-to-npu", stages):
             stage.run(Function.main(module))
         return module
     if unused := sorted(options.keys() - _SIGNATURE):

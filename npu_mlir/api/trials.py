@@ -21,6 +21,9 @@ from npu_mlir.passes.pipeline.pipelines import Compile, Simplify
 from npu_mlir.passes.quantize.round_weights import RoundWeights
 from npu_mlir.passes.quantize.strip_quant import StripQuant
 
+Raised = dict[str, str]
+"""The precisions of some layers, as `layer_precision` takes them."""
+
 _CHANGING_CHANNELS = ("permute-channels", "prune-2of4", "equalize")
 _SPLIT = "/split"
 # `opt` never changes integer results, and at O0 every layer keeps a tensor of its own.
@@ -74,8 +77,11 @@ class Trials:
     @cached_property
     def floats(self) -> Function:
         """The float model, with its channels scaled, ordered and pruned as the compiled one's."""
-        if self._after:
-            return list(self._after.values())[-1]
+        return list(self._after.values())[-1] if self._after else self.source
+
+    @cached_property
+    def source(self) -> Function:
+        """The float model, only simplified."""
         function = Function.main(self._source.clone())
         with silenced():
             StripQuant().run(function)

@@ -1,15 +1,19 @@
 """The descriptions of a compiled model that several commands print."""
 
 from collections import defaultdict
+from itertools import groupby
 
 from npu_mlir.api import Model
-from npu_mlir.cli.tables import print_table
+from npu_mlir.cli.tables import Figure, print_table
+
+PARTS_SHOWN = 6
 
 
 def print_summary(model: Model) -> None:
     print(f"Target {model.target}")
     _print_interface(model)
     _print_precisions(model)
+    _print_accuracy(model)
     _print_memory(model)
 
 
@@ -28,6 +32,17 @@ def _print_interface(model: Model) -> None:
             )
             rows.append((name, f"{tensor.dtype}{list(tensor.shape)}", quant))
         print_table(title, rows)
+
+
+def _print_accuracy(model: Model) -> None:
+    """Of an output with many parts, only the worst are shown."""
+    rows = []
+    for _, (whole, *parts) in groupby(model.accuracy, lambda accuracy: accuracy.output):
+        worst = sorted(parts, key=lambda part: part.score)[:PARTS_SHOWN]
+        rows.append((whole.output, Figure(whole.figure)))
+        rows += [(f"  from {part.part}", Figure(part.figure)) for part in parts if part in worst]
+    print_table("Against float, on calibration samples", rows)
+    print_table("Kept wide, for accuracy", list(model.raised.items()))
 
 
 def _print_memory(model: Model) -> None:

@@ -44,8 +44,11 @@ class Trial:
         self.case = case = resolve_name(GENERATORS[framework])(seed, folder)
         noise = np.random.default_rng(seed).standard_normal
         self.samples = [{n: noise(s, np.float32) for n, s in case.inputs.items()} for _ in range(3)]
-        results = (zip(case.outputs, case.judge(feed), strict=True) for feed in self.samples)
-        self.expected = stacked(list(map(dict, results)))
+        self.expected = self.judged(self.samples)
+
+    def judged(self, samples):
+        results = (zip(self.case.outputs, self.case.judge(feed), strict=True) for feed in samples)
+        return stacked(list(map(dict, results)))
 
     def compiled(self, target, precision, **options):
         """With random settings of the options that may not change an integer result."""
@@ -76,6 +79,20 @@ class Trial:
         if precision == "fp32" or (self.case.is_smooth and not is_coarse):
             assert_close(self.expected, native, least)
             assert_close(reference, native, max(least, 30))
+
+    def check_odd_values(self, target):
+        """Zeros, ties, large and small values. test_extreme_values.py has NaN and infinities."""
+        model = self.compiled(target, "fp32")
+        for change in (
+            np.zeros_like,
+            lambda x: np.rint(2 * x) / 2,
+            lambda x: x / 1e12,
+            lambda x: x * 30,
+        ):
+            samples = [{name: change(x) for name, x in self.samples[0].items()}]
+            expected = self.judged(samples)
+            if self.case.is_smooth and all(np.isfinite(y).all() for y in expected.values()):
+                assert_close(expected, run(model, samples), 50)
 
     def check_that_integers_agree(self, precision, with_c):
         sparsity = self.rng.choice(["off", "off", "prune"]) if precision == "int8" else "off"
@@ -117,3 +134,4 @@ def test_a_random_graph(tmp_path, framework, seed):
         trial.check_that_schedules_agree(choice(["ascend310b", "bayes", TINY_NPU]))
     else:
         trial.check_compressed_weights(choice(CPUS))
+    trial.check_odd_values(choice(CPUS))

@@ -56,6 +56,8 @@ class Options:
     """Rescale channels, and split a coarse input in two, so that they lose less to rounding."""
     weight_rounding: Literal["nearest", "bias", "compensate"] | None = None
     """bias corrects the mean error of nearest; compensate also lets the errors cancel."""
+    check_accuracy: bool = True
+    """Measure the outputs on calibration data; widen the layers that would ruin one, or refuse."""
     opt: Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size"] = "O2"
     """What to optimize for. It never changes integer results."""
     fusions_off: str | Sequence[str] = ""
@@ -98,6 +100,10 @@ class Options:
     @property
     def stays_float(self) -> bool:
         return self.precision in ("fp32", "fp16") and not self.layer_precision
+
+    @property
+    def checks_itself(self) -> bool:
+        return self.check_accuracy and self.calibration is not None and not self.stays_float
 
     @property
     def reads_camera(self) -> bool:

@@ -46,7 +46,7 @@ def make_probe(function: Function, values: Sequence[Value], samples: int) -> Pro
     if set(function.inputs.values()).issuperset(values):
         names = {value: name for name, value in function.inputs.items()}
         return _InputProbe([names[value] for value in values])
-    if is_plain and work(function) * samples >= NATIVE_WORK:
+    if is_plain and pays_to_build(function, samples):
         try:
             return _NativeProbe.of(function, values)
         except CompileError as reason:
@@ -55,6 +55,11 @@ def make_probe(function: Function, values: Sequence[Value], samples: int) -> Pro
     text = print_module(function.module, arrays)
     index = Function.all_in(function.module).index(function)
     return _ReferenceProbe(text, arrays, index, _positions(function, values))
+
+
+def pays_to_build(function: Function, samples: int) -> bool:
+    """Whether so many runs are worth the start of a native engine."""
+    return work(function) * samples >= NATIVE_WORK
 
 
 def has_casts(function: Function) -> bool:
@@ -116,7 +121,7 @@ class _NativeProbe:
         """Builds a copy that returns the chosen tensors, and has its states as inputs."""
         library()
         clone = Function(function.op.clone())
-        twins = dict(zip(_values(function), _values(clone), strict=True))
+        copies = dict(zip(_values(function), _values(clone), strict=True))
         fed = {i: function.returned[result] for i, result in function.states.items()}
         names = dict(zip(function.arguments, function.argument_names, strict=True))
         computed = [v for v in dict.fromkeys([*values, *fed.values()]) if v not in names]
@@ -125,7 +130,7 @@ class _NativeProbe:
         body = clone.op.body.detach_block(0)
         assert isinstance(body.last_op, func.ReturnOp)
         body.erase_op(body.last_op)
-        results = [(names[value], twins[value]) for value in computed]
+        results = [(names[value], copies[value]) for value in computed]
         copy = Function.main(Function.build(body, function.argument_names, results, {}))
         for stage in (LowerToNpu(), FuseActivations(), PlanMemory()):
             stage.run(copy)

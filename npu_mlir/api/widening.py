@@ -1,0 +1,73 @@
+"""Finds the few layers that must stay wide, where rounding them all would ruin an output."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from npu_mlir.api.judge import Judge
+from npu_mlir.api.trials import Raised, Trials
+from npu_mlir.diagnostics import silenced
+from npu_mlir.dialects import tf
+from npu_mlir.ir.locations import layer_name, names
+from npu_mlir.ir.op import TensorOp
+from npu_mlir.passes.pipeline.per_layer import layer_bits
+from npu_mlir.passes.pipeline.pipelines import Compile
+
+# Each narrow layer may add noise this far below the signal, but all together must leave the least.
+LAYER_DB, LEAST_DB = 44.0, 22.0
+WORTHWHILE_DB = 6.0
+MOST_DRAFTS = 80
+
+
+def widen(judge: Judge, options: Compile, score: float) -> Raised:
+    """The precisions that lift a model from this score, or none if no width would.
+
+    Products keep a `precision` that the options name.
+    """
+    plain = replace(options, before=None, after=None, sparsity="off", calibration_table=None)
+    with silenced():
+        trials = Trials(judge.function.module.clone(), replace(plain, aipp=None, input_source=None))
+        pinned = layer_bits(trials.floats, options.layer_precision)
+    ops = [op for op in trials.floats.walk() if isinstance(op, TensorOp) and op.operands]
+    products = {name for op in ops if op.macs for name in names(op.location)}
+    taken = {"", *trials.pinned, *map(layer_name, pinned), *(products if options.precision else ())}
+    computing = (layer_name(op) for op in ops if not op.moves_data and not isinstance(op, tf.Clamp))
+    layers = [name for name in dict.fromkeys(computing) if name not in taken]
+
+    def measure(raised: Raised) -> float:
+        return judge.worst(trials.draft(layer_precision=trials.pinned | raised)).score
+
+    search = _Search(measure, layers)
+    if search.best < score + WORTHWHILE_DB:
+        return {}
+    search.lower(layers, None)
+    search.lower([name for name in search.raised if name in products], "int16")
+    return search.raised
+
+
+class _Search:
+    """Starts with every layer in fp32, and lowers them in ever smaller groups while it can."""
+
+    def __init__(self, measure: Callable[[Raised], float], layers: Sequence[str]) -> None:
+        self._measure, self._count, self._drafts = measure, len(layers), 0
+        self.raised = dict.fromkeys(layers, "fp32")
+        self.best = measure(self.raised)
+
+    def lower(self, layers: Sequence[str], precision: str | None) -> None:
+        """None gives a layer the model's own precision."""
+        groups = [layers]
+        for group in filter(None, groups):
+            self._drafts += 1
+            if self._drafts > MOST_DRAFTS:
+                return
+            changed = self.raised | dict.fromkeys(group, precision)
+            raised = {name: kept for name, kept in changed.items() if kept}
+            if self._suffices(raised):
+                self.raised = raised
+            elif half := len(group) // 2:
+                groups += [group[half:], group[:half]]
+
+    def _suffices(self, raised: Raised) -> bool:
+        narrow = self._count - list(raised.values()).count("fp32")
+        goal = max(LAYER_DB - 10 * math.log10(narrow), LEAST_DB)
+        return self._measure(raised) >= min(goal, self.best - WORTHWHILE_DB / 2)
