@@ -6,12 +6,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects.registry import IR_SUFFIXES, read_module
-from npu_mlir.frontends import load_graph
+from npu_mlir.frontends import load_graph, torch
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.types import Shape
 
@@ -24,31 +23,29 @@ def import_model(
     outputs: Sequence[str] | None = None,
     states: Mapping[str, str] | None = None,
     example_inputs: Any = None,
+    signature: str | None = None,
 ) -> ModuleOp:
     """The source as tf and quant IR, before any pass."""
     names = [outputs] if isinstance(outputs, str) else list(outputs or ())
-    signature = Signature(_shapes(inputs), names, dict(states or {}))
+    wanted = Signature(_shapes(inputs), names, dict(states or {}), signature)
     if type(source).__module__.startswith("torch") or hasattr(source, "state_dict"):
-        from npu_mlir.frontends.torch import load_module
-
-        shapes = signature.inputs.items()
-        blanks = {name: np.zeros(shape, np.float32) for name, shape in shapes if shape}
-        examples = blanks if example_inputs is None else example_inputs
-        return import_graph(load_module(source, examples), signature)
+        return import_graph(torch.load_module(source, example_inputs, wanted.inputs), wanted)
+    if isinstance(source, str | os.PathLike) and torch.is_archive(Path(source)):
+        return import_graph(torch.load(Path(source), example_inputs, wanted.inputs), wanted)
     if example_inputs is not None:
         raise CompileError("example_inputs is for torch modules; pin shapes with inputs")
     if not isinstance(source, str | os.PathLike | ModuleOp):
         from npu_mlir.frontends.graph import Graph
 
         if isinstance(source, Graph):
-            return import_graph(source.to_source(), signature)
+            return import_graph(source.to_source(), wanted)
         raise CompileError(
             f"cannot compile a {type(source).__name__}; give a path, a Graph or a torch module"
         )
     if not isinstance(source, ModuleOp) and Path(source).suffix.lower() not in IR_SUFFIXES:
-        return import_graph(load_graph(Path(source)), signature)
-    if signature.inputs or signature.outputs or signature.states:
-        raise CompileError("IR has its ends already; drop inputs, outputs and states")
+        return import_graph(load_graph(Path(source)), wanted)
+    if wanted.inputs or wanted.outputs or wanted.states or signature:
+        raise CompileError("IR has its ends already; drop inputs, outputs, states and signature")
     return source.clone() if isinstance(source, ModuleOp) else read_module(source)
 
 

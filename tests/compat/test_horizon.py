@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import need, need_program, sqnr
+from torch_modules import trained_for_int8
 
 import npu_mlir
 from npu_mlir.cli import npuc, opt
@@ -51,6 +52,15 @@ def test_signatures(name):
     parameters = inspect.signature(getattr(horizon, name)).parameters.values()
     spelled = [p.name if p.default is p.empty else f"{p.name}={p.default}" for p in parameters]
     assert spelled == ["module", "example_inputs", *SIGNATURES[name].split()]
+
+
+def test_the_hbir_beside_a_model_replaces_only_our_own():
+    for _ in range(2):
+        assert horizon.compile_model(Net(), example(), "net.hbm", "bayes", opt="O0") == 0
+    Path("net.hbir").write_text("the vendor's")
+    before = Path("net.hbm").read_bytes()
+    assert horizon.compile_model(Net(), example(), "net.hbm", "bayes", opt="O0") == 1
+    assert (Path("net.hbir").read_text(), Path("net.hbm").read_bytes()) == ("the vendor's", before)
 
 
 @pytest.mark.parametrize(("layout", "lanes"), [("NCHW", 0), ("NHWC", 1), ("BPU_RAW", 16)])
@@ -102,6 +112,46 @@ def test_a_fake_quantized_module_keeps_its_scales(caplog):
     assert [layer.precision for layer in model.layers if layer.macs] == ["int8"]
     steps = (model.run({"arg0": inputs[0].numpy()})["output"] - net(*inputs).detach().numpy()) * 64
     assert set(np.unique(np.abs(steps))) <= {0, 1} and np.abs(steps).mean() < 0.02
+
+
+def test_default_quantization_aware_training_runs_on_the_bpu(caplog):
+    net = trained_for_int8()
+    assert horizon.check_model(net, (torch.rand(1, 3, 8, 8),)) == 0
+    assert "calibrated" not in caplog.text
+
+
+class Branching(torch.nn.Module):
+    def forward(self, x):
+        return x if x.sum() > 0 else -x
+
+
+@pytest.mark.parametrize(
+    ("module", "inputs", "cause"),
+    [
+        (Net(), (torch.ones(2),), "arg0=[2]"),
+        (Net(), ("image",), "give a torch.Tensor"),
+        (Branching(), (torch.ones(2),), "a branch on data"),
+        (None, (torch.ones(2),), "torch modules"),
+    ],
+)
+def test_a_module_that_cannot_be_exported_gives_a_status(module, inputs, cause, capsys):
+    assert horizon.check_model(module, inputs) == 1
+    assert horizon.compile_model(module, inputs, "n.hbm") == horizon.perf_model(module, inputs) == 1
+    assert capsys.readouterr().err.count(cause) == 3 and not list(Path().iterdir())
+
+
+def test_arguments_of_the_wrong_type_give_a_status():
+    assert horizon.check_model(Net(), example(), advice="all") == 1
+    assert horizon.compile_model(Net(), example(), None) == 1
+    assert horizon.compile_model(Net(), example(), "n.hbm", jobs="all") == 1
+    assert horizon.perf_model(Net(), example(), out_dir=None) == 1
+
+
+def test_a_report_spares_the_calibration_table():
+    np.save("x.npy", example()[0].numpy()[None])
+    extra = ["--calibration x.npy", "--calibration-table Net.json"]
+    assert horizon.perf_model(Net(), example(), opt="O0", jobs=1, extra_args=extra) == 1
+    assert [path.name for path in Path().iterdir()] == ["x.npy"]
 
 
 def test_check_follows_the_default_march(capsys, monkeypatch):

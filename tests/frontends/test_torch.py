@@ -1,94 +1,337 @@
+"""Each kind of PyTorch source against PyTorch's own result."""
+
 import copy
+import json
+import zipfile
 
 import numpy as np
 import pytest
-from support import need, sqnr
+from torch_modules import check, module_of, nn, torch, trained_for_int8
 
+import npu_mlir
+from npu_mlir.api import import_model
+from npu_mlir.cli import npuc
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.frontends import load_graph
-from npu_mlir.frontends.importer import Signature, import_graph
-from npu_mlir.frontends.torch import load_module
+from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.interpreter import Interpreter
+from npu_mlir.ir.locations import layer_name
 
-torch = need("torch")
-nn = torch.nn
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-
-
-def run(graph, **feed):
-    function = Function.main(import_graph(graph, Signature()))
-    return Interpreter(function).run({name: x.numpy() for name, x in feed.items()})
+functional = nn.functional
+pytestmark = pytest.mark.filterwarnings("ignore:::torch", "ignore::DeprecationWarning")
 
 
-def network():
+@pytest.fixture(autouse=True)
+def seeded():
     torch.manual_seed(0)
-    layers = nn.Conv2d(3, 4, 3, padding=1), nn.BatchNorm2d(4), nn.Hardswish(), nn.Dropout(0.5)
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 2))
 
 
-class Pair(nn.Module):
-    def forward(self, left, right):
-        return {"sum": left + right, "difference": left - right}
+class Network(nn.Module):
+    def __init__(self):
+        super().__init__()
+        layers = nn.Conv2d(3, 3, 3, padding=1), nn.BatchNorm2d(3), nn.ReLU(True), nn.Dropout(0.5)
+        self.blocks, self.head = nn.ModuleList([nn.Sequential(*layers)]), nn.Linear(48, 2)
+
+    def forward(self, image):
+        for block in self.blocks:
+            image = image + block(image)
+        return {"scores": self.head(image.view(image.size(0), image.size(1) * 16)), "map": image}
 
 
-@pytest.mark.parametrize("form", ["module", "script", "trace"])
-def test_a_module_matches_its_own_eval_mode(form):
-    module, x = network(), torch.randn(1, 3, 6, 6)
-    expected = copy.deepcopy(module).eval()(x).detach()
-    if form != "module":
-        module = torch.jit.script(module) if form == "script" else torch.jit.trace(module.eval(), x)
-    assert sqnr(expected, run(load_module(module, x), input=x)["output"]) > 100
+class Running(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("mean", torch.tensor([[1.0, 2, 3, 4]]))
+        self.register_buffer("total", torch.zeros(1, 4))
+
+    def forward(self, x):
+        before = self.mean
+        self.mean = self.mean * 0.5 + x
+        with torch.no_grad():
+            self.total[:, :2].add_(x[:, 2:])
+        y = x * 2
+        y.view(-1).add_(1)
+        y[:, :2].sigmoid_()
+        return before + self.total * y
 
 
-def test_the_module_is_left_as_it_was():
-    module = network()
-    module[3].eval()
-    before = copy.deepcopy(module.state_dict())
-    load_module(module, np.ones((2, 3, 6, 6)))
-    assert [part.training for part in module] == [True] * 3 + [False] + [True] * 3
+def as_form(form, module, x, folder):
+    module = copy.deepcopy(module)
+    if form in ("module", "script"):
+        return torch.jit.script(module) if form == "script" else module
+    if form == "trace":
+        return torch.jit.trace(module.eval(), x, strict=False)
+    program = torch.export.export(module.eval(), (x,))
+    if form == "file":
+        torch.export.save(program, folder / "m.pt2")
+        return folder / "m.pt2"
+    return program if form == "program" else program.module()
+
+
+@pytest.mark.parametrize("form", ["module", "script", "trace", "program", "unlifted", "file"])
+def test_results_are_those_of_eval_mode_under_the_users_names(form, tmp_path, capfd):
+    module, x = Network(), torch.randn(1, 3, 4, 4)
+    source = as_form(form, module, x, tmp_path)
+    capfd.readouterr()
+    function = check(module.eval(), x, source=source)
+    assert capfd.readouterr() == ("", "")
+    assert [*function.inputs, *function.outputs] == ["image", "scores", "map"]
+    assert {"blocks.0.0", "blocks.0.2", "Add", "head"} <= set(map(layer_name, function.walk()))
+
+
+@pytest.mark.parametrize("form", ["module", "script", "program", "file"])
+def test_buffers_are_states_and_views_are_written_through(form, tmp_path):
+    module, x = Running(), torch.randn(1, 4)
+    function = check(module, x, source=as_form(form, module, x, tmp_path), runs=3)
+    assert sorted(function.argument_names) == ["mean", "mean/started", "total", "x"]
+
+
+def test_reset_restores_a_buffer_and_the_module_is_left_as_it_was():
+    module = nn.Sequential(Running(), nn.BatchNorm1d(4), nn.Dropout().eval())
+    before, seed = copy.deepcopy(module.state_dict()), torch.get_rng_state()
+    model, feed = npu_mlir.compile(module, inputs={"x": (1, 4)}), {"x": np.ones((1, 4), "f4")}
+    assert [part.training for part in module] == [True, True, False]
     assert all(torch.equal(value, before[key]) for key, value in module.state_dict().items())
+    assert seed.equal(torch.get_rng_state())
+    first, second = (model.run(feed)["output"].copy() for _ in range(2))
+    model.reset()
+    expected = [module.eval()(torch.ones(1, 4)).detach() for _ in range(2)]
+    np.testing.assert_allclose([first, second], expected, 1e-5)
+    assert np.array_equal(model.run(feed)["output"], first)
 
 
-def test_names_come_from_forward_and_from_its_result():
-    left, right = torch.tensor([5.0]), torch.tensor([2.0])
-    graph = load_module(Pair(), {"right": right, "left": left})
-    assert run(graph, left=left, right=right) == {"sum": 7, "difference": 3}
+def test_other_ways_to_keep_a_state():
+    def forward(self, x):
+        self.rebound.data = self.rebound.data * 0.5 + x
+        self.ring[self.position] = x[0]
+        self.position.copy_(1 - self.position)
+        self.pair = self.cell(x, self.pair)
+        self.dense.weight.data *= self.dense.weight != self.dense.weight.new_zeros(())
+        self.unread = x
+        return self.rebound + 1, self.ring + 1, self.dense(self.pair[0])
+
+    tensors = {"rebound": torch.ones(1, 4), "ring": torch.zeros(2, 4), "position": torch.tensor(0)}
+    layers = {"cell": nn.LSTMCell(4, 3), "dense": nn.Linear(3, 2)}
+    module = module_of(forward, pair=(torch.zeros(1, 3),) * 2, unread=None, **tensors, **layers)
+    function = check(module, torch.randn(1, 4), runs=3)
+    states = {function.argument_names[index] for index in function.states}
+    assert states == {*tensors, "rebound/started", "pair[0]", "pair[1]"}
 
 
-def test_nested_results_are_numbered():
-    torch.manual_seed(0)
-    module, x = nn.LSTM(3, 4), torch.randn(5, 1, 3)
-    sequence, (_, cell) = module(x)
-    actual = run(load_module(module, [x]), input=x)
-    assert sqnr(sequence.detach(), actual["output0"]) > 100
-    assert sqnr(cell.detach(), actual["output2"]) > 100
+def test_python_may_read_constants_and_compute_with_an_item():
+    def forward(self, x):
+        x[x < 0] = 0.25
+        scaled = x / (x.max().item() + int(self.gain * 2)) if self.gain > 0 else x
+        return scaled, torch.cond(x.sum() > 3, lambda x: x * 2, lambda x: -x, (x,))
+
+    check(module_of(forward, gain=torch.tensor(2.0)), torch.tensor([1.0, -2, 3]), runs=3)
 
 
-def test_weight_norm_is_imported():
-    module, x = nn.utils.weight_norm(nn.Conv1d(2, 3, 3)), torch.randn(1, 2, 8)
-    assert sqnr(module(x).detach(), run(load_module(module, x), input=x)["output"]) > 100
+def counting(self, x):
+    self.calls += 1
+    return x * self.calls
 
 
-def test_a_branch_on_data_gets_a_warning(caplog):
-    class Branching(nn.Module):
-        def forward(self, x):
-            return x * 2 if x.sum() > 0 else -x
+def lazy(self, x):
+    self.last = x if self.last is None else self.last + x
+    return self.last
 
-    load_module(Branching(), torch.ones(2))
-    assert "only the branch that the example takes" in caplog.text
+
+def growing(self, x):
+    self.cache = torch.cat([self.cache, x])
+    return self.cache.sum()
+
+
+def reading_a_state(self, x):
+    return x * int(self.count.add_(1))
 
 
 @pytest.mark.parametrize(
-    ("examples", "message"),
-    [(None, "give them with inputs"), (np.ones((1, 5, 6, 6)), r"input=\[1, 5, 6, 6\].*channels")],
+    ("forward", "message"),
+    [
+        (
+            lambda _, x: x if x.sum() > 0 else -x,
+            r"test_torch.py:\d+: a branch on data.*torch.where",
+        ),
+        (lambda _, x: x if x.sum().item() > 0 else -x, "a number that depends on data"),
+        (lambda _, x: x * float(x.sum()), "becomes a Python number"),
+        (lambda _, x: torch.from_numpy(np.sin(x.numpy())), "becomes an array"),
+        (lambda _, x: x + torch.rand(2), "rand draws random numbers"),
+        (reading_a_state, "becomes a Python number"),
+        (counting, "changes calls from 1 to 2.*register_buffer"),
+        (lazy, r"changes last from None to float32\[2\]"),
+        (growing, r"changes cache from float32\[2\] to float32\[4\]"),
+    ],
 )
-def test_bad_examples_are_refused(examples, message):
+def test_what_a_graph_would_freeze_is_refused(forward, message, capfd):
+    module = module_of(forward, calls=0, last=None, cache=torch.zeros(0), count=torch.zeros(()))
     with pytest.raises(CompileError, match=message):
-        load_module(network(), examples)
+        import_model(module, {"x": (2,)})
+    assert capfd.readouterr() == ("", "")
 
 
-def test_a_file_is_not_opened(tmp_path):
-    torch.jit.script(network()).save(tmp_path / "model.pt")
-    with pytest.raises(CompileError, match=r"model\.pt: .*runs code.*torch\.onnx\.export"):
-        load_graph(tmp_path / "model.pt")
+def test_stock_attention_layers():
+    def forward(self, x, mask):
+        memory = self.encoder(x, mask)
+        return self.decoder(x, memory), *self.attention(self.norm(x), x, x)
+
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    module = module_of(
+        forward,
+        encoder=nn.TransformerEncoder(layer, 1),
+        decoder=nn.TransformerDecoderLayer(8, 2, 16, batch_first=True, norm_first=True),
+        attention=nn.MultiheadAttention(8, 2),
+        norm=nn.RMSNorm(8),
+    )
+    check(module.eval(), torch.randn(1, 4, 8), torch.randn(4, 4))
+
+
+def test_operators_that_are_restated():
+    def forward(_, x, mask):
+        attend = functional.scaled_dot_product_attention
+        return [
+            attend(x[0], x[0], x[0], mask),
+            attend(x, x[:, :1], x[:, :1], is_causal=True, scale=0.3, enable_gqa=True),
+            functional.avg_pool2d(x, 3, 2, 1, ceil_mode=True, divisor_override=2),
+            functional.batch_norm(x, None, None, training=True),
+            functional.logsigmoid(x * 100),
+            torch.logaddexp(x * 100, x),
+            torch.fft.rfft(x).abs(),
+            (x * 1e-9).log1p().expm1() * 1e9,
+        ]
+
+    check(module_of(forward), torch.randn(1, 2, 4, 6), torch.ones(4, 4).tril(-1).bool())
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "loops"),
+    [
+        ("LSTM", {"num_layers": 2, "bidirectional": True, "batch_first": True}, 4),
+        ("GRU", {"bias": False}, 1),
+        ("RNN", {"nonlinearity": "relu"}, 1),
+    ],
+)
+def test_recurrent_layers_stay_rolled(kind, options, loops):
+    function = check(getattr(nn, kind)(3, 4, **options), torch.randn(5, 5, 3))
+    assert sum(isinstance(op, tf.For) for op in function.walk()) == loops
+    assert list(function.outputs)[:2] == ["output0", "output1"]
+
+
+@pytest.mark.parametrize("is_converted", [False, True])
+def test_eager_quantization_keeps_its_scales(is_converted):
+    module, x = trained_for_int8(), torch.randn(1, 3, 8, 8) * 2
+    step = module.head[3].activation_post_process.scale.item()
+    module = torch.ao.quantization.convert(module) if is_converted else module
+    model = npu_mlir.compile(module, example_inputs=x)
+    assert [layer.precision for layer in model.layers if layer.macs] == ["int8"] * 3
+    expected = module.apply(torch.ao.quantization.disable_observer)(x).detach()
+    np.testing.assert_allclose(model.run({"x": x.numpy()})["output"], expected, atol=1.01 * step)
+
+
+def test_fake_quantization_without_a_scale_is_refused():
+    module = nn.Sequential(torch.ao.quantization.FakeQuantize())
+    with pytest.raises(CompileError, match="layer '0': has no scale yet"):
+        import_model(module, {"x": (2,)})
+
+
+def test_the_operators_of_pt2e_keep_their_ranges():
+    import torch.ao.quantization.fx._decomposed
+
+    def forward(self, x):
+        ops, grid = torch.ops.quantized_decomposed, (0.1, 3, -8, 7, torch.int8)
+        channels = self.scales, torch.tensor([0, 1]), 0, -127, 127, torch.int8
+        return (
+            ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *grid), *grid),
+            ops.dequantize_per_channel(ops.quantize_per_channel(x, *channels), *channels),
+            torch.fake_quantize_per_tensor_affine(x, 1e-4, 20000, 0, 65535),
+        )
+
+    check(module_of(forward, scales=torch.tensor([0.01, 0.1])), torch.randn(2, 6) * 3)
+
+
+def test_inputs_go_by_name_and_may_be_nested():
+    def forward(_, left, scale=2, right=None):
+        return left * scale - right[1]
+
+    examples = {"right": (torch.ones(1), torch.ones(1)), "left": np.ones(1)}
+    model = npu_mlir.compile(module_of(forward), example_inputs=examples)
+    assert model.run({"left": np.float32([5]), "right[1]": np.float32([3])}) == {"output": 7}
+
+
+def test_a_layer_name_cuts_the_model():
+    module = nn.Sequential(nn.utils.weight_norm(nn.Conv1d(2, 3, 3)), nn.ReLU())
+    x = torch.randn(1, 2, 8)
+    actual = npu_mlir.compile(module, example_inputs=x, outputs=["0"]).run({"input": x.numpy()})
+    np.testing.assert_allclose(actual["0"], module[0](x).detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "give them with inputs"),
+        ({"example_inputs": np.ones((1, 5, 4, 4))}, r"image=\[1, 5, 4, 4\].*channels"),
+        ({"example_inputs": ["cat"]}, "image is a str"),
+        ({"example_inputs": np.ones(2), "inputs": {"image": (3,)}}, r"its example is \[2\]"),
+    ],
+)
+def test_bad_examples_are_refused(options, message):
+    with pytest.raises(CompileError, match=message):
+        import_model(Network(), **options)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    module, batch = nn.Sequential(nn.Linear(4, 2), nn.Flatten(0)), {0: torch.export.Dim.DYNAMIC}
+    program = torch.export.export(module, (torch.ones(2, 4),), dynamic_shapes=[batch])
+    torch.export.save(program, path := tmp_path_factory.mktemp("saved") / "m.pt2")
+    return program, path
+
+
+def test_only_dynamic_lengths_can_be_set(saved):
+    for source in saved:
+        function = Function.main(import_model(source, {"input": (3, 4)}))
+        assert function.outputs["output"].type.get_shape() == (6,)
+        with pytest.raises(CompileError, match=r"exported for \['\?', 4\]"):
+            import_model(source, {"input": (2, 5)})
+
+
+def test_the_command_compiles_a_file(saved, tmp_path):
+    assert npuc.main(["compile", str(saved[1]), "-o", str(tmp_path / "m.npum")]) == 0
+    actual = npu_mlir.load(tmp_path / "m.npum").run({"input": np.ones((2, 4), "f4")})["output"]
+    np.testing.assert_allclose(actual, saved[0].module()(torch.ones(2, 4)).detach(), atol=1e-5)
+
+
+def edited(path, folder, old, new):
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(folder / "m.pt2", "w") as target:
+        for name in source.namelist():
+            content = b"no pickle" if name.endswith(".pt") else source.read(name)
+            target.writestr(name, content.replace(old.encode(), new.encode()))
+    return folder / "m.pt2"
+
+
+def test_expressions_and_pickles_in_a_file_are_not_evaluated(saved, tmp_path):
+    code = json.dumps(f"open({str(tmp_path / 'marker')!r}, 'w') and ")[1:-1]
+    path = edited(saved[1], tmp_path, "Symbol(", f"{code}Symbol(")
+    assert b"marker" in path.read_bytes()
+    assert list(Function.main(import_model(path)).inputs) == ["input"]
+    assert not (tmp_path / "marker").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"use_pickle": false', '"use_pickle": true', "is a pickle"),
+        ("torch.ops.aten.linear.default", "torch.load", "not an operator that a file may call"),
+        ("aten.linear", "aten.save", "not an operator that a file may call"),
+        ("aten.linear", "aten.from_file", "not an operator that a file may call"),
+        ('"input_specs"', '"specs"', "damaged"),
+    ],
+)
+def test_a_file_holds_only_tensors_and_their_operators(saved, tmp_path, old, new, message):
+    with pytest.raises(CompileError, match=rf"m\.pt2: .*{message}"):
+        import_model(edited(saved[1], tmp_path, old, new))
+
+
+def test_torchscript_files_are_not_opened(tmp_path):
+    torch.jit.script(Network()).save(tmp_path / "model.pt")
+    with pytest.raises(CompileError, match=r"model\.pt: .*runs code.*torch\.export\.save"):
+        import_model(tmp_path / "model.pt")

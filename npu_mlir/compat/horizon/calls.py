@@ -1,10 +1,15 @@
-"""The calls, with the vendor's signatures. A refusal is printed and gives a status of 1."""
+"""The calls, with the vendor's signatures. A refusal is printed and gives a status of 1.
+
+`export_hbir` and `visualize_model`, for which the vendor lists no status, raise on a failed trace.
+"""
 
 import json
+import os
 import sys
 import tempfile
 import webbrowser
 from collections.abc import Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +19,9 @@ from npu_mlir.compat.horizon.report import vendor_report
 from npu_mlir.compat.horizon.request import Request
 from npu_mlir.compat.horizon.tracing import Traced, TraceError, trace
 from npu_mlir.diagnostics import CompileError, note, silenced, warn
-from npu_mlir.files import StrPath, write_files
+from npu_mlir.files import SideFile, StrPath, job, write_files
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.text import print_module
+from npu_mlir.ir.text import OUR_IR, print_module
 
 Sources = str | Sequence[str]
 
@@ -30,6 +35,8 @@ def check_model(
 ) -> int:
     """0 if the BPU can run every layer. `advice` lists those that lose more microseconds."""
     try:
+        if not isinstance(advice, Real | None):
+            raise CompileError(f"advice cannot be {advice!r}; give a number of microseconds")
         traced = trace(module, example_inputs)
         options = Request(march, input_source).options(traced)
         options["cpu_fallback"] = False
@@ -63,8 +70,10 @@ def compile_model(
     """Write `hbm`, and the traced module beside it as .hbir."""
     request = Request.of(locals())
     try:
-        path, traced = _with_suffix(hbm, ".hbm"), trace(module, example_inputs)
-        _write({path: request.compile(traced).to_bytes(), path.with_suffix(".hbir"): _ir(traced)})
+        with job():
+            path, traced = _with_suffix(hbm, ".hbm"), trace(module, example_inputs)
+            content = request.compile(traced).to_bytes()
+            _write({path: content, path.with_suffix(".hbir"): SideFile.of(_ir(traced), OUR_IR)})
     except CompileError as error:
         return _failed(error)
     return 0
@@ -79,6 +88,8 @@ def export_hbir(
             note(f"march '{resolve_march(march)}' has no effect: the IR suits every target")
         path, traced = _with_suffix(hbir, ".hbir"), trace(module, example_inputs)
         _write({path: _ir(traced)})
+    except TraceError:
+        raise
     except CompileError as error:
         return _failed(error)
     function = Function.main(traced.module)
@@ -108,21 +119,25 @@ def perf_model(
     """Write `name`.json and `name`.html into `out_dir`, and give the former. All are estimates."""
     request = Request.of(locals())
     try:
-        path = None if hbm is None else _with_suffix(hbm, ".hbm")
-        model = request.compile(trace(module, example_inputs))
-        performance = api.perf(model, name=request.name)
-        options = " ".join([f"--opt {opt}", *map(str, extra_args or ())])
-        report = vendor_report(model, performance, options, layer_details)
-        pages = {"json": json.dumps(report, indent=1), "html": performance.to_html()}
-        write_files({Path(out_dir, f"{request.name}.{k}"): t.encode() for k, t in pages.items()})
-        if path:
-            _write({path: model.to_bytes()})
+        with job():
+            folder, path = _path(out_dir), None if hbm is None else _with_suffix(hbm, ".hbm")
+            model = request.compile(trace(module, example_inputs))
+            performance = api.perf(model, name=request.name)
+            options = " ".join([f"--opt {opt}", *map(str, extra_args or ())])
+            report = vendor_report(model, performance, options, layer_details)
+            pages = {"json": json.dumps(report, indent=1), "html": performance.to_html()}
+            reports = {folder / f"{request.name}.{k}": t.encode() for k, t in pages.items()}
+            if path:
+                _write({path: model.to_bytes()}, reports)
+            else:
+                write_files(reports)
     except CompileError as error:
         return _failed(error)
     print(f"Estimated: FPS={performance.fps:.2f}, latency = {performance.latency_us:.1f} us")
     return report
 
 
+@job()
 def visualize_model(
     module: Any,
     example_inputs: Any,
@@ -141,8 +156,14 @@ def visualize_model(
 
 
 def _with_suffix(path: StrPath, suffix: str) -> Path:
-    if Path(path).suffix != suffix:
+    if _path(path).suffix != suffix:
         raise CompileError(f"{path}: the name must end in {suffix}")
+    return Path(path)
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise CompileError(f"{path!r} is no path; give a string or a Path")
     return Path(path)
 
 
@@ -150,8 +171,8 @@ def _ir(traced: Traced) -> bytes:
     return print_module(traced.module).encode()
 
 
-def _write(files: dict[Path, bytes]) -> None:
-    write_files(files)
+def _write(files: dict[Path, bytes], *reports: dict[Path, bytes]) -> None:
+    write_files(files, *reports)
     listed = " and ".join(map(str, files))
     note(
         f"wrote {listed} in npu-mlir's format, for npuc; Horizon's tools and runtime cannot read it"
@@ -159,7 +180,5 @@ def _write(files: dict[Path, bytes]) -> None:
 
 
 def _failed(error: CompileError) -> int:
-    if isinstance(error, TraceError):
-        raise error
     print(f"error: {error}", file=sys.stderr)
     return 1

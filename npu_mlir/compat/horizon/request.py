@@ -4,8 +4,9 @@ import argparse
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any, NoReturn, Self
 
 from xdsl.dialects.builtin import StringAttr
@@ -56,6 +57,10 @@ class Request:
             return api.compile(module, **self.options(traced))
 
     def options(self, traced: Traced) -> dict[str, Any]:
+        if not isinstance(self.jobs, Integral | None):
+            raise CompileError(f"jobs cannot be {self.jobs!r}; give a whole number")
+        if not isinstance(self.extra_args, Iterable | None):
+            raise CompileError(f"extra_args cannot be {self.extra_args!r}; give a list of flags")
         processors = os.cpu_count() or 1
         options: dict[str, Any] = {
             "target": resolve_march(self.march).value,

@@ -9,11 +9,13 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir import api
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import quant
+from npu_mlir.frontends.torch import CaptureError
+from npu_mlir.ir.function import Function
 from npu_mlir.numerics.quantization import Array
 
 
 class TraceError(CompileError, RuntimeError):
-    """The vendor's calls raise RuntimeError for a module that cannot be traced."""
+    """What those of the vendor's calls that have no status raise for a failed trace."""
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,14 @@ class Traced:
 
 def trace(module: Any, example_inputs: Any) -> Traced:
     arguments = example_inputs if isinstance(example_inputs, tuple) else (example_inputs,)
-    tensors = dict(
-        leaf for i, argument in enumerate(arguments) for leaf in _leaves(f"arg{i}", argument)
-    )
-    if list(tensors) != [f"arg{index}" for index in range(len(arguments))]:
-        module = _flattened(module, arguments)
+    named = {f"arg{index}": argument for index, argument in enumerate(arguments)}
+    tensors = dict(leaf for name, argument in named.items() for leaf in _leaves(name, argument))
     try:
-        imported = api.import_model(module, example_inputs=tensors)
-    except CompileError as error:
-        if error.__cause__ is None:  # it was traced, but has layers that we cannot take
-            raise
+        imported = api.import_model(module, example_inputs=named)
+    except CaptureError as error:
         raise TraceError(str(error)) from error
-    return Traced(
-        imported, {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
-    )
+    function = Function.main(imported)
+    return Traced(imported, {name: tensors[name].numpy(force=True) for name in function.inputs})
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -52,22 +48,3 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
     else:
         raise TraceError(f"example input {name} is a {type(value).__name__}; give a torch.Tensor")
-
-
-def _flattened(module: Any, arguments: tuple[Any, ...]) -> Any:
-    """A module that takes the tensors one by one, and nests them as the examples are."""
-    import torch
-
-    def nested(like: Any, tensors: Iterator[Any]) -> Any:
-        if isinstance(like, Mapping):
-            return {key: nested(like[key], tensors) for key in sorted(like)}
-        if isinstance(like, list | tuple):
-            return (list if isinstance(like, list) else tuple)(nested(x, tensors) for x in like)
-        return next(tensors)
-
-    def forward(self: Any, *tensors: Any) -> Any:
-        return self.module(*nested(arguments, iter(tensors)))
-
-    wrapper = type(type(module).__name__, (torch.nn.Module,), {"forward": forward})()
-    wrapper.module = module
-    return wrapper

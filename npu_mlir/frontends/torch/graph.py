@@ -1,0 +1,29 @@
+"""A translated program: an ONNX graph with states, and with a few functions that ONNX lacks."""
+
+from collections.abc import Mapping, Sequence
+
+import onnx
+
+from npu_mlir.dialects import tf
+from npu_mlir.frontends.importer import Node
+from npu_mlir.frontends.onnx.graph import OnnxGraph
+from npu_mlir.ir.types import Value
+
+FUNCTIONS = {"erfc": tf.Erfc, "expm1": tf.Expm1, "log1p": tf.Log1p}
+"""Spelled in ONNX's operators, these would lose their small results."""
+
+
+class TorchGraph(OnnxGraph):
+    def __init__(self, model: onnx.ModelProto, states: Mapping[str, str]) -> None:
+        super().__init__(model, None)
+        self.states = states
+        self.outputs = [name for name in self.outputs if name not in states.values()]
+
+    def check(self, node: Node) -> None:
+        if node.kind not in FUNCTIONS:
+            super().check(node)
+
+    def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
+        if node.kind in FUNCTIONS and (x := operands[0]) is not None:
+            return [b(FUNCTIONS[node.kind](x))]
+        return super().convert(b, node, operands)
