@@ -125,6 +125,7 @@ folder = sys.argv[1]
 words = [f"{folder}/model.onnx", "--calibration", f"{folder}/calib.npz"]
 sys.exit(npuc.main(["compile", *words, "-o", "m.c", "-o", "m.npum", "-o", "m.mlir"]))
 """
+    build.library_path()  # with no fcntl, it could not lock a build
     case = Path(__file__).parents[1] / "cases/onnx_gemm_attributes"
     command = [sys.executable, "-X", "warn_default_encoding", "-c", script, case]
     subprocess.run(command, cwd=tmp_path, check=True)
