@@ -16,8 +16,7 @@
 #endif
 #pragma clang fp contract(off) reassociate(off)
 
-/* No pragma stops Clang from taking arguments and results for finite, but its optimizer can stop.
- */
+/* Whatever the pragmas say, Clang's optimizer takes arguments and results for finite. */
 #if __FINITE_MATH_ONLY__ && !defined(NPU_INTEGERS_ONLY)
 #define NPU_UNOPTIMIZED
 #pragma message "slow, to keep NaN and infinity: add -fno-finite-math-only for this file"
@@ -25,8 +24,7 @@
 #endif
 
 #elif defined(__GNUC__)
-/* For every function with floats, or its comparisons ignore NaN. The pragma for it is unreliable.
- */
+/* Without it, a function's comparisons ignore NaN. As a pragma, it reaches only one function. */
 #if defined(NPU_ON_X86) && __FINITE_MATH_ONLY__
 #define NPU_IEEE __attribute__((target("ieee-fp")))
 #endif
