@@ -51,7 +51,7 @@ class Running(nn.Module):
         y = x * 2
         y.view(-1).add_(1)
         y[:, :2].sigmoid_()
-        return before + self.total * y
+        return before + self.total * y / (x.abs().max().item() + 1)
 
 
 def as_form(form, module, x, folder):
@@ -120,7 +120,7 @@ def test_other_ways_to_keep_a_state():
 def test_python_may_read_constants_and_compute_with_an_item():
     def forward(self, x):
         x[x < 0] = 0.25
-        scaled = x / (x.max().item() + int(self.gain * 2)) if self.gain > 0 else x
+        scaled = x / (int(self.gain * 2) + x.max().item()) if self.gain > 0 else x
         return scaled, torch.cond(x.sum() > 3, lambda x: x * 2, lambda x: -x, (x,))
 
     check(module_of(forward, gain=torch.tensor(2.0)), torch.tensor([1.0, -2, 3]), runs=3)
@@ -152,7 +152,8 @@ def reading_a_state(self, x):
             lambda _, x: x if x.sum() > 0 else -x,
             r"test_torch.py:\d+: a branch on data.*torch.where",
         ),
-        (lambda _, x: x if x.sum().item() > 0 else -x, "a number that depends on data"),
+        (lambda _, x: x if x.sum().item() > 0 else -x, "a branch on data"),
+        (lambda _, x: x if torch.tensor(x.sum().item()) > 0 else -x, "a branch on data"),
         (lambda _, x: x * float(x.sum()), "becomes a Python number"),
         (lambda _, x: torch.from_numpy(np.sin(x.numpy())), "becomes an array"),
         (lambda _, x: x + torch.rand(2), "rand draws random numbers"),
@@ -182,7 +183,8 @@ def test_stock_attention_layers():
         attention=nn.MultiheadAttention(8, 2),
         norm=nn.RMSNorm(8),
     )
-    check(module.eval(), torch.randn(1, 4, 8), torch.randn(4, 4))
+    blind_at_first = torch.full((4, 4), -torch.inf).triu() + torch.randn(4, 4)
+    check(module.eval(), torch.randn(1, 4, 8), blind_at_first)
 
 
 def test_operators_that_are_restated():

@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
-from torch.overrides import TorchFunctionMode
+from torch.overrides import TorchFunctionMode, redispatch_function
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from npu_mlir.diagnostics import CompileError
@@ -42,7 +42,9 @@ class Mode(TorchFunctionMode):  # type: ignore[misc]
         self._int8 = Int8()
         self._rebound: dict[int, tuple[Any, Any]] = {}
 
-    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         name, kwargs = _name(function), kwargs or {}
         if name == "data.__set__":
             self._rebound[id(args[0])] = args
@@ -52,9 +54,12 @@ class Mode(TorchFunctionMode):  # type: ignore[misc]
         if name in RESTATED:
             with self:
                 return RESTATED[name](*args, **kwargs)
+        if name == "multi_head_attention_forward":  # whose inner calls would go unseen
+            with self:
+                return redispatch_function(function, types, args, kwargs)
         if name in _READS:
             caller = sys._getframe(1)
-            while caller.f_back and caller.f_globals["__name__"] in _FORWARDING:
+            while caller.f_back and caller.f_globals.get("__name__") in _FORWARDING:
                 caller = caller.f_back
             if caller.f_code.co_name == "_detect_is_causal_mask":
                 return False  # a mere hint: attention then applies the mask as it is given
@@ -86,16 +91,18 @@ class Rehearsal(Mode):
         return all(self._versions.get(x.untyped_storage()) == x._version for x in _tensors(values))
 
     def read(self, site: Site, name: str, read: Callable[[], Any], operands: Any) -> Any:
-        is_constant = self.is_constant(operands)
-        if not is_constant and _READS[name]:
+        if self.is_constant(operands):
+            self.reads[site].append(read())
+            return read()
+        if _READS[name]:
             raise CompileError(_READS[name])
-        self.reads[site].append(read() if is_constant else None)
-        return read()
+        self.reads[site].append(None)
+        return _tensors(operands)[0].reshape(()).clone()  # a Python number would hide its origin
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         is_constant, seed = self.is_constant((args, kwargs)), torch.get_rng_state()
         with torch.inference_mode(False), torch.no_grad():  # or results would have no versions
-            result = function(*args, **kwargs)
+            result = function(*_with_numbers(function, args), **kwargs)
         if not seed.equal(torch.get_rng_state()):
             raise CompileError(
                 f"{_name(function)} draws random numbers; make them an input, "
@@ -120,6 +127,13 @@ class Capture(Mode):
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return SYMBOLIC.get(_name(function), function)(*args, **kwargs)
+
+
+def _with_numbers(function: Any, args: Any) -> list[Any]:
+    """In a rehearsal an item is a tensor, which an overload for numbers does not take."""
+    parameters = function._schema.arguments if isinstance(function, torch._ops.OpOverload) else ()
+    numbers = {index for index, p in enumerate(parameters) if "number" in str(p.type)}
+    return [x.item() if i in numbers and torch.is_tensor(x) else x for i, x in enumerate(args)]
 
 
 def _tensors(values: Any) -> list[Any]:

@@ -166,8 +166,7 @@ def _operator(schema: Any, operands: list[Any]) -> Any:
     namespace, name = schema.name.split("::")
     if operands and isinstance(operands[0], list | dict) and schema.is_mutable:  # not on a copy
         return getattr(operands[0], _ON_CONTAINERS.get(name, name))(*operands[1:])
-    is_symbolic = any(isinstance(x, torch.SymFloat | torch.SymInt) for x in operands)
-    if name in _ON_NUMBERS and is_symbolic and not any(map(torch.is_tensor, operands)):
+    if name in _ON_NUMBERS and "Tensor" not in str(schema):  # an item is symbolic, not a number
         return getattr(operator, _ON_NUMBERS[name])(*operands)
     named = {p.name: x for p, x in zip(schema.arguments, operands, strict=False) if p.kwarg_only}
     packet = getattr(getattr(torch.ops, namespace), name)

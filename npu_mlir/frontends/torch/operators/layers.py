@@ -97,9 +97,8 @@ def average_pool(
         return functional.avg_pool2d(*window, count_include_pad)
     with folding():
         ones = torch.ones(1, *input.shape[-2:]), *window[1:]
-        factors = functional.avg_pool2d(*ones, True, divisor_override) / functional.avg_pool2d(
-            *ones
-        )
+        usual = functional.avg_pool2d(*ones)
+        factors = functional.avg_pool2d(*ones, True, divisor_override) / usual
     return functional.avg_pool2d(*window) * factors
 
 
