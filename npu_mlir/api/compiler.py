@@ -28,6 +28,7 @@ def compile(
     outputs: Sequence[str] | None = None,
     states: Mapping[str, str] | None = None,
     example_inputs: Any = None,
+    signature: str | None = None,
     **options: Any,
 ) -> Model:
     """Compile a model file, IR, a `Graph` or a torch module. `Options` lists further options.
@@ -35,12 +36,13 @@ def compile(
     `inputs` pins shapes, and naming an inner tensor there cuts the graph. `outputs` chooses and
     orders the results. `states` maps an input to the output that feeds it on the next run. A torch
     module is traced on `example_inputs`, or else on the shapes in `inputs`.
+    `signature` names one of the signatures of a SavedModel or a TFLite file.
 
     With `target_sqnr`, in dB, or `metric`, a function of the model, and `target_metric`, as few
     layers as reach that goal are raised in precision. `Model.raised` names them.
     """
     module, pipeline, goal = prepare(
-        source, target, inputs, outputs, states, example_inputs, **options
+        source, target, inputs, outputs, states, example_inputs, signature, **options
     )
     return finish(module, pipeline, goal)
 
@@ -65,6 +67,7 @@ def prepare(
     outputs: Sequence[str] | None = None,
     states: Mapping[str, str] | None = None,
     example_inputs: Any = None,
+    signature: str | None = None,
     **options: Any,
 ) -> tuple[ModuleOp, Compile, Goal]:
     """The arguments of `compile`, checked: the imported source and what to do with it."""
@@ -80,7 +83,7 @@ def prepare(
     with silenced():
         pipeline.expand()  # nor options that conflict for the import
     mark_input(*_named_inputs(source, pipeline))
-    module = import_model(source, inputs, outputs, states, example_inputs)
+    module = import_model(source, inputs, outputs, states, example_inputs, signature)
     return module, pipeline.for_model(Function.main(module)), goal
 
 

@@ -21,7 +21,7 @@ from npu_mlir.runtime.npum import is_model_file
 Level = Literal["imported", "simplified", "quantized", "compiled"]
 LEVELS = get_args(Level)
 
-_SIGNATURE = {"inputs", "outputs", "states", "example_inputs"}
+_SIGNATURE = {"inputs", "outputs", "states", "example_inputs", "signature"}
 
 
 @job()

@@ -21,7 +21,9 @@ _IMAGE_FLAGS = ("mean", "std", "scale", "bgr", "resize")
 
 
 def add_signature_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("the part of the graph to take (each may be repeated)")
+    group = parser.add_argument_group(
+        "the part of the graph to take (all but --signature may be repeated)"
+    )
     for flag, parse, metavar, help in (
         ("input", _input, "NAME[=SHAPE]", "pin a shape, as in x=1,49,10; an inner name cuts there"),
         ("output", str, "NAME", "the outputs, in this order"),
@@ -33,6 +35,7 @@ def add_signature_flags(parser: argparse.ArgumentParser) -> None:
         ),
     ):
         group.add_argument(f"--{flag}", action="append", type=parse, metavar=metavar, help=help)
+    group.add_argument("--signature", metavar="KEY", help="one of the file's signatures")
 
 
 def signature_of(args: argparse.Namespace) -> dict[str, Any]:
@@ -42,6 +45,7 @@ def signature_of(args: argparse.Namespace) -> dict[str, Any]:
         "inputs": dict(args.input or ()),
         "outputs": args.output,
         "states": dict(args.state or ()),
+        "signature": args.signature,
     }
     return {key: value for key, value in given.items() if value}
 

@@ -61,7 +61,9 @@ def _read(args: argparse.Namespace) -> ModuleOp:
     source, signature = args.source, signature_of(args)
     is_ir = source == STDIN or Path(source).suffix.lower() in IR_SUFFIXES
     if signature and (is_ir or is_model_file(source)):
-        raise CompileError("IR has its ends already; drop --input, --output and --state")
+        raise CompileError(
+            "IR has its ends already; drop --input, --output, --state and --signature"
+        )
     if source == STDIN:
         spare_stdin()
     if is_ir:

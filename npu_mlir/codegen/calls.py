@@ -91,7 +91,7 @@ def _(op: npu.Convert, w: CommandWriter) -> None:
     kernel = "convert_i64" if op.casts_in_64_bits else kernel
     quant = op.source.quant or op.type.quant
     bounds = p.Bounds(-1, 1) if op.on_integers and op.type.dtype == bool else _bounds(op)
-    fields = (int(op.ties_away), quant.scale if quant else 1.0, factor_of(op.factor), bounds)
+    fields = (int(op.ties_away), quant.scale if quant else 1.0, _optional_factor(op.factor), bounds)
     w.elementwise(kernel, lambda x, y: p.Map(x, y, *fields), _views(op, w))
 
 
@@ -197,7 +197,12 @@ def _reduce(
     views: list[View],
     family: str = "reduce",
 ) -> None:
-    fields = (_window(window), list(REDUCTIONS).index(function), factor_of(op.factor), _bounds(op))
+    fields = (
+        _window(window),
+        list(REDUCTIONS).index(function),
+        _optional_factor(op.factor),
+        _bounds(op),
+    )
     w.call(_kernel(family, op), lambda x, y: p.Reduce(x, y, *fields), views)
 
 
@@ -271,6 +276,11 @@ def _product_kernel(op: npu.Conv) -> str:
     if isinstance(op, npu.CompressedConv):
         return family
     return f"{family}_half" if op.weight_type.dtype == F16 else _kernel(family, op)
+
+
+def _optional_factor(numbers: tuple[int, ...]) -> Factor:
+    """These kernels take a multiplier of zero for none, so one that vanished becomes the least."""
+    return Factor(1 << 30, -31) if numbers and not numbers[0] else factor_of(numbers)
 
 
 def _bounds(op: npu.Compute) -> p.Bounds:

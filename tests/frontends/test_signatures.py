@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from support import need
 
+import npu_mlir
 from npu_mlir import CompileError
+from npu_mlir.cli.npuc import main
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.function import Function
@@ -86,3 +88,13 @@ def test_a_choice_between_equals_is_told(factor_of, caplog):
 def test_a_choice_that_fits_none(factor_of, wanted, message):
     with pytest.raises(CompileError, match=message):
         factor_of(**wanted)
+
+
+def test_the_option_and_its_flag(files, tmp_path, capsys):
+    path, output = str(files / "m.tflite"), str(tmp_path / "m.npum")
+    main(["compile", path, "--signature", "double", "-o", output])
+    for model in (npu_mlir.load(output), npu_mlir.compile(files / "saved", signature="double")):
+        (result,) = model.run(dict.fromkeys(model.inputs, np.ones(1, np.float32))).values()
+        assert result.item() == 2
+    main(["inspect", path])
+    assert "encode_more" in capsys.readouterr().out

@@ -14,6 +14,7 @@ from npu_mlir.emitters.npum import StoredModel
 from npu_mlir.files import read_bytes
 from npu_mlir.frontends import load_graph
 from npu_mlir.frontends.importer import Node, SourceGraph
+from npu_mlir.frontends.signatures import in_order_of_choice
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Type
 from npu_mlir.reports.disassembly import disassemble
@@ -67,6 +68,9 @@ def _print_source(graph: SourceGraph, with_nodes: bool) -> None:
         ("States", graph.states),
     ):
         print_table(title, [(name, _declared(graph, name)) for name in names])
+    if len(keys := in_order_of_choice(graph.signatures)) > 1:
+        ends = [(key, ", ".join(graph.signatures[key]().end_names)) for key in keys]
+        print_table("Signatures, of which the first is shown", ends)
     counts = Counter(node.kind for node in graph.nodes)
     refused = Counter(node.kind for node in graph.nodes if _is_refused(graph, node))
     rows = [
