@@ -53,6 +53,10 @@ def load_plugin(plugin: Plugin | StrPath) -> None:
         _loaded[path] = _checked(vars(_run(path, read_bytes(plugin))).get("PLUGIN"), str(plugin))
 
 
+def plugin_files() -> list[Path]:
+    return [key for key in _loaded if isinstance(key, Path)]
+
+
 def plugins() -> list[Plugin]:
     return [*_installed(), *_loaded.values()]
 

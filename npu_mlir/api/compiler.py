@@ -11,8 +11,9 @@ from npu_mlir.api.building import build
 from npu_mlir.api.goal import Goal
 from npu_mlir.api.importing import Inputs, import_model
 from npu_mlir.api.model import Model
+from npu_mlir.api.named_inputs import mark_named_inputs
 from npu_mlir.diagnostics import CompileError, silenced, suggest
-from npu_mlir.files import StrPath, apart, job, mark_input
+from npu_mlir.files import apart, job
 from npu_mlir.ir.function import Function
 from npu_mlir.passes.pipeline.options import Options
 from npu_mlir.passes.pipeline.pipelines import Compile
@@ -35,7 +36,7 @@ def compile(
 
     `inputs` pins shapes, and naming an inner tensor there cuts the graph. `outputs` chooses and
     orders the results. `states` maps an input to the output that feeds it on the next run. A torch
-    module is traced on `example_inputs`, or else on the shapes in `inputs`.
+    module is exported on `example_inputs`, or else on the shapes in `inputs`.
     `signature` names one of the signatures of a SavedModel or a TFLite file.
 
     With `target_sqnr`, in dB, or `metric`, a function of the model, and `target_metric`, as few
@@ -82,15 +83,6 @@ def prepare(
     pipeline = Compile(target=os.fspath(target), **options)
     with silenced():
         pipeline.expand()  # nor options that conflict for the import
-    mark_input(*_named_inputs(source, pipeline))
+    mark_named_inputs(source, pipeline)
     module = import_model(source, inputs, outputs, states, example_inputs, signature)
     return module, pipeline.for_model(Function.main(module)), goal
-
-
-def _named_inputs(source: Any, o: Options) -> list[StrPath]:
-    """These are the user's inputs even where the other options leave them unread."""
-    ranges = o.calibration_table if o.calibration is None else o.calibration
-    ranges = getattr(ranges, "path", ranges)  # of an ImageFolder
-    return [
-        path for path in (source, ranges, o.record, o.aipp) if isinstance(path, str | os.PathLike)
-    ]

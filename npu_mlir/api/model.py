@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir import emitters
-from npu_mlir.api.copying import PicklableModule, native_states
+from npu_mlir.api.copying import PicklableModule, states_in
 from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.emitters.npum import StoredModel, serialize
@@ -139,7 +139,7 @@ class Model:
 
     def _states_in(self, engine: str) -> Mapping[int, Array]:
         if engine == "_native" and (native := self._native):
-            return native_states(native, self._stored, Function.main(self._module))
+            return states_in(native.arena, Function.main(self._module))
         return self._reference._states
 
     @cached_property

@@ -88,7 +88,7 @@ def _as_stored(block: Array, dtype: np.dtype[Any]) -> Array:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    import soundfile  # type: ignore
+    import soundfile
 
     with reading(path), path.open("rb") as file:
         try:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.schedule import SMALL_CHANNELS
-from npu_mlir.files import StrPath, write_files
+from npu_mlir.files import StrPath, files_in_use, job, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.types import shape_of
@@ -43,6 +43,7 @@ class Performance:
     frames: int
     estimate: Estimate
     advice: tuple[Advice, ...]
+    _sources: frozenset[Path] = field(default_factory=files_in_use, repr=False, compare=False)
 
     @classmethod
     def of(cls, module: ModuleOp, name: str) -> Self:
@@ -125,7 +126,8 @@ class Performance:
 
     def save(self, *paths: StrPath) -> None:
         """Each path ends in .html, .trace.json or .json, and gets that form."""
-        write_files({Path(path): self._text(report_format(path)).encode() for path in paths})
+        with job(self._sources):
+            write_files({Path(path): self._text(report_format(path)).encode() for path in paths})
 
     def _text(self, format: str) -> str:
         if format == ".html":

@@ -40,6 +40,7 @@ def library() -> ctypes.CDLL:
         ("model_open_variant", text, pointer, size, word, text, pointer),
         ("model_set_threads", text, pointer, ctypes.c_int32),
         ("model_close", None, pointer),
+        ("model_arena", pointer, pointer, pointer),
         ("model_input", pointer, pointer, word, pointer),
         ("model_output", pointer, pointer, word, pointer),
         ("model_run", None, pointer),
@@ -103,6 +104,11 @@ class NativeEngine:
         self._runtime.npu_model_run(self._handle)
         return {name: view.copy() for name, view in self.outputs.items()}
 
+    @property
+    def arena(self) -> memoryview:
+        size = ctypes.c_size_t()
+        return _memory(self._runtime.npu_model_arena(self._handle, ctypes.byref(size)), size.value)
+
     def reset(self) -> None:
         self._runtime.npu_model_reset(self._handle)
 
@@ -137,6 +143,9 @@ class NativeEngine:
             address = locate(self._handle, index, ctypes.byref(size))
             if not address or size.value != dtype.itemsize * np.prod(shape, dtype=np.int64):
                 raise CompileError(f"the commands do not fit '{name}'; compile the model again")
-            memory = (ctypes.c_char * size.value).from_address(address)
-            views[name] = np.ndarray(shape, dtype, memoryview(memory).cast("B"))
+            views[name] = np.ndarray(shape, dtype, _memory(address, size.value))
         return views
+
+
+def _memory(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(address)).cast("B")

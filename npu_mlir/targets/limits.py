@@ -79,6 +79,10 @@ def known_kinds() -> list[str]:
     ]
 
 
+def computes_plain_integers(op: TensorOp) -> bool:
+    return isinstance(op, npu.Unary | npu.Binary | npu.Reduce) and op.on_plain_integers
+
+
 def precisions_of(op: TensorOp) -> list[str]:
     """The precisions that an op computes in. Moving data takes none."""
     if op.moves_data:

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import StringAttr
 
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.targets.limits import Limit, precisions_of
+from npu_mlir.targets.limits import Limit, computes_plain_integers, precisions_of
 from npu_mlir.targets.npu import Npu
 
 VERSION = 1
@@ -55,6 +55,8 @@ class Target:
         unit, known = (
             ("matrix", self.matrix_precisions) if op.macs else ("vector", self.vector_precisions)
         )
+        if computes_plain_integers(op) and "fp32" not in known:  # they need lanes of 32 bits
+            return f"the {unit} engine takes {', '.join(known) or 'nothing'}, not plain integers"
         for precision in precisions_of(op):
             if precision not in known:
                 return f"the {unit} engine takes {', '.join(known) or 'nothing'}, not {precision}"

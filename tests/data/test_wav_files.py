@@ -5,12 +5,9 @@ import wave
 
 import numpy as np
 import pytest
-from support import need
 
 from npu_mlir import CompileError, ImageFolder
 from npu_mlir.data import open_samples
-
-need("soundfile")
 
 STEREO = np.random.default_rng(0).integers(-128, 128, (25, 2)) / 128
 PADDED = np.pad(STEREO, ((0, 5), (0, 0))).reshape(3, 1, 10, 2)

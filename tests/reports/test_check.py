@@ -18,18 +18,19 @@ def problems(tmp_path, text, **options):
     return caught.value.problems
 
 
-INTEGERS = """(int32[4] i, int32[4] j, float[4] x) => (float[4] y) {
-    sum = Pow(i, j)  product = Pow(sum, j)  real = Cast<to=1>(product)  y = Add(real, x)
+BY_CHANNEL = """(float[2] x) => (uint8[2] first, uint8[2] second, float[2] y)
+<float[2] s = {1, 2}> {
+    first = QuantizeLinear<axis=0>(x, s)  y = Add(x, x)  second = QuantizeLinear<axis=0>(y, s)
 }"""
 
 
 def test_every_op_that_cannot_be_lowered(tmp_path):
-    assert [problem.layer for problem in problems(tmp_path, INTEGERS)] == ["sum", "product"]
+    assert [problem.layer for problem in problems(tmp_path, BY_CHANNEL)] == ["first", "second"]
 
 
 def test_the_targets_limits_too(tmp_path):
-    found = problems(tmp_path, INTEGERS, target="bayes", cpu_fallback=False)
-    assert [problem.layer for problem in found] == ["sum", "product", "y"]
+    found = problems(tmp_path, BY_CHANNEL, target="bayes", cpu_fallback=False)
+    assert [problem.layer for problem in found] == ["first", "second", "y"]
     assert "cpu_fallback" in str(found[-1])
 
 

@@ -33,3 +33,12 @@ def test_an_integer_npu_runs_every_layer_between_float_inputs_and_outputs(
     assert "host CPU" not in caplog.text
     assert model.inputs["x"].dtype == model.outputs["y"].dtype == np.float32
     assert sqnr(npu_mlir.compile(graph).run(sample)["y"], model.run(sample)["y"]) > 22
+
+
+@pytest.mark.parametrize(("target", "is_refused"), [("bernoulli2", True), ("ascend310b", False)])
+def test_plain_integers_need_wide_lanes(target, is_refused, caplog):
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.op("Square", graph.input("x", (1, 8), "int32")))
+    model = npu_mlir.compile(graph, target)
+    assert ("not plain integers" in caplog.text) == is_refused
+    assert model.run({"x": [[40001] * 8]})["y"][0, 0] == 40001**2

@@ -197,6 +197,8 @@ def test_onnx_composites(tmp_path):
     outputs = [
         f.Mod("x", "y", fmod=1),
         f.Cast(f.Cast("x", to=10), to=1),
+        f.Cast(f.CastLike("x", np.float16(0)), to=1),
+        f.Cast(f.CastLike("x", f.Cast("y", to=10)), to=1),
         f.ReduceLogSumExp(f.Where(f.IsNaN(rows), -np.inf, f.Min(rows, 1e30)), [1]),
         f.Sub(f.Add("x", 12582912.0), 12582912.0),
         f.Floor(

@@ -110,6 +110,28 @@ def test_no_command_replaces_an_input(refused, command):
     refused(command, "would overwrite")
 
 
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+@pytest.mark.parametrize(
+    ("data", "victim"),
+    [("linked", "samples/0.npy"), ("list.txt", "samples/0.npy"), ("list.txt", "list.txt")],
+)
+def test_every_sample_is_an_input_even_if_it_is_not_needed(refused, data, victim, precision):
+    Path("samples").mkdir()
+    np.save("samples/0.npy", np.load("x.npz")["x"])
+    Path("linked").symlink_to("samples")
+    Path("list.txt").write_text("samples/0.npy\n")
+    command = f"npuc compile m.onnx --calibration {data} --precision {precision} --emit npum -o"
+    refused(f"{command} {victim}", "would overwrite")
+    refused(f"npuc run m.onnx {data} {TABLE} {victim}", "would overwrite")
+    succeed(*[f"{command} samples/m.npum"] * 2)
+
+
+def test_external_data_is_an_input(refused):
+    save_dense("split.onnx", save_as_external_data=True, location="split.bin", size_threshold=0)
+    refused("npuc compile split.onnx --emit npum -o split.bin", "would overwrite")
+    refused("npu-translate split.onnx --emit mlir -o split.bin", "would overwrite")
+
+
 def test_a_redirected_stdin_is_an_input():
     before, program = contents(), Path(sys.executable).with_name("npu-opt")
     weights = shutil.copy("ir.weights.npz", "src")
@@ -220,6 +242,18 @@ def test_a_model_spares_what_it_was_made_from(monkeypatch):
     assert contents() == before
     Path("m.onnx").unlink()
     model.emit("onnx", "m.onnx")
+
+
+def test_a_report_spares_what_it_was_made_from():
+    report = npu_mlir.perf("m.onnx", target="ascend310", calibration_table="ranges.json")
+    with pytest.raises(CompileError, match="would overwrite"):
+        report.save("ranges.json")
+
+
+def test_a_plugin_is_an_input_of_every_later_compile():
+    npu_mlir.load_plugin("plugin.py")
+    with pytest.raises(CompileError, match="would overwrite"):
+        npu_mlir.compile("m.onnx").save("plugin.py")
 
 
 def test_a_loaded_model_may_be_saved_where_it_came_from():

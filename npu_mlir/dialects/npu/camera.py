@@ -176,6 +176,10 @@ class AippConv(ReadsCamera):
         return shape_of(self.weights)[3]
 
     @property
+    def on_integers(self) -> bool:
+        return True
+
+    @property
     def weight_zero_point(self) -> int:
         return quant_of(self.weights).zero_points[0]
 

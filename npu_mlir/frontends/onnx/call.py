@@ -24,6 +24,9 @@ class Surroundings(Protocol):
     def sequences(self) -> dict[Value, list[Value]]:
         """The items of each sequence, which exists only during import, by its stand-in value."""
 
+    def element_code(self, tensor: str) -> int:
+        """The type that the file gives a tensor, or 0 if it does not say."""
+
     def inline(self, call: "Call", body: Body, arguments: Sequence[Value | None]) -> list[Value]:
         """Build a branch, a loop body or a function, and give its results."""
 
@@ -38,6 +41,7 @@ class Call:
     opset: int
     operands: Sequence[Value | None]
     attributes: Mapping[str, Any]
+    inputs: Sequence[str]
     outputs: Sequence[str]
     surroundings: Surroundings
     captured: Mapping[str, Value]

@@ -54,6 +54,11 @@ class OnnxGraph(Scope):
         self._note_float32(tensor)
         return value
 
+    def element_code(self, tensor: str) -> int:
+        if code := super().element_code(tensor) or self._code(tensor):
+            return code
+        return int(self._inner_types.get(tensor, onnx.TypeProto()).tensor_type.elem_type)
+
     def _code(self, tensor: str) -> int:
         return int(self._types.get(tensor, onnx.TypeProto()).tensor_type.elem_type)
 

@@ -55,6 +55,9 @@ class Scope(SourceGraph):
     def sequences(self) -> dict[Value, list[Value]]:
         return self.context.sequences
 
+    def element_code(self, tensor: str) -> int:
+        return int(getattr(self.initializers.get(tensor), "data_type", 0))
+
     def constant(self, b: tf.Builder, tensor: str) -> Value | None:
         stored = self.initializers.get(tensor)
         return None if stored is None else b.constant(read_tensor(stored, self.context.folder))
@@ -78,6 +81,7 @@ class Scope(SourceGraph):
             self.context.opsets.get("", 0),
             operands[:count],
             attributes := Attributes(dict(self.attributes(node.raw.attribute))),
+            node.inputs,
             node.outputs,
             self,
             {name: value for name, value in outer if value is not None},

@@ -4,20 +4,24 @@ The HDF5 library can crash or loop for ever on a damaged file, and here that end
 It prints the name of the first item that is stored outside the file.
 """
 
+import faulthandler
 import io
-import signal
+import os
 import sys
 from typing import Any
 
 import h5py
 
-_SECONDS_AN_ITEM = 2  # of processor time
-_BYTES_A_SECOND = 10e6
+_SECONDS_AN_ITEM = 10
+_BYTES_A_SECOND = 2e6
 _BEST_COMPRESSION = 1000
+_NOWHERE = os.open(os.devnull, os.O_WRONLY)
 
 
 def _allow_time(size: int) -> None:
-    signal.setitimer(signal.ITIMER_PROF, _SECONDS_AN_ITEM + size / _BYTES_A_SECOND)
+    """This watchdog needs neither the GIL, which HDF5 holds, nor Unix's timers."""
+    seconds = _SECONDS_AN_ITEM + size / _BYTES_A_SECOND
+    faulthandler.dump_traceback_later(seconds, exit=True, file=_NOWHERE)
 
 
 def _first_outside(content: bytes) -> str | None:

@@ -131,6 +131,11 @@ static void *port(const region *ports, uint32_t count, uint32_t index, size_t *b
     return ports[index].start;
 }
 
+void *npu_model_arena(npu_model *model, size_t *bytes) {
+    if (bytes) *bytes = model->arena.size;
+    return model->arena.start;
+}
+
 void *npu_model_input(npu_model *model, uint32_t index, size_t *bytes) {
     return port(model->ports, model->inputs, index, bytes);
 }

@@ -32,6 +32,9 @@ void npu_model_close(npu_model *model);
 void *npu_model_input(npu_model *model, uint32_t index, size_t *bytes);
 void *npu_model_output(npu_model *model, uint32_t index, size_t *bytes);
 
+/* The memory that holds the ports, the states and all other tensors. */
+void *npu_model_arena(npu_model *model, size_t *bytes);
+
 void npu_model_run(npu_model *model);
 
 /* The commands of a run, loops counted, and a run that adds the time of each to `seconds`. */

@@ -219,7 +219,9 @@ def cast(call: Call) -> Value:
 
 @TABLE.add("CastLike")
 def cast_like(call: Call) -> Value:
-    return call.b(tf.Cast(call[0], type_of(call[1]).dtype))
+    dtype = type_of(call[1]).dtype
+    code = call.surroundings.element_code(call.inputs[1]) if dtype == F32 else 0
+    return composites.cast(call.b, call[0], dtype, type_name(code))
 
 
 @TABLE.add("Dropout", limits="inference only")
