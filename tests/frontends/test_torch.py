@@ -187,6 +187,39 @@ def test_stock_attention_layers():
     check(module.eval(), torch.randn(1, 4, 8), blind_at_first)
 
 
+@pytest.mark.parametrize("is_stock", [True, False])
+def test_attention_with_a_padding_mask_is_quantized(is_stock):
+    def forward(self, x, padding):
+        if is_stock:
+            return self.layer(x, torch.ones(6, 6).triu(1).bool(), padding)
+        mask = padding[:, None].float() * torch.finfo(torch.float32).min
+        return functional.scaled_dot_product_attention(x, x, self.layer.norm1(x), mask) * 2
+
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    module = module_of(forward, layer=layer).eval()
+    x, padding = torch.randn(12, 6, 8), torch.arange(6) >= torch.randint(1, 7, (12, 1))
+    padding[::3] = padding[::3].flip(1)  # the first queries then see nothing
+    data = {"x": x, "padding": padding}
+    model = npu_mlir.compile(module, example_inputs=[x[:1], padding[:1]], calibration=data)
+    feeds = ({name: stack[i : i + 1] for name, stack in data.items()} for i in range(12))
+    actual = np.concatenate([model.run(feed)["output"] for feed in feeds])
+    assert not model.raised
+    np.testing.assert_allclose(actual, module(x, padding).detach(), atol=0.2)
+
+
+def test_reductions_over_all_axes():
+    def forward(_, x):
+        kept = x.argmax, x.argmin, x.amax, x.amin, x.norm, x.var, x.std
+        return [
+            *(reduce(keepdim=keepdim) for reduce in kept for keepdim in (True, False)),
+            *(reduce(None, keepdim=True) for reduce in (x.mean, x.sum, (x > 0).any, (x > 0).all)),
+            x.sum(dim=[]),
+            torch.linalg.vector_norm(x, 1, keepdim=True),
+        ]
+
+    check(module_of(forward), torch.randn(2, 3, 4))
+
+
 def test_operators_that_are_restated():
     def forward(_, x, mask):
         attend = functional.scaled_dot_product_attention
@@ -198,6 +231,7 @@ def test_operators_that_are_restated():
             functional.logsigmoid(x * 100),
             torch.logaddexp(x * 100, x),
             torch.fft.rfft(x).abs(),
+            x.squeeze((1, 2)),
             (x * 1e-9).log1p().expm1() * 1e9,
         ]
 

@@ -14,6 +14,7 @@ from torch.onnx._internal.exporter._torchlib.ops.hop import call_op
 from npu_mlir.frontends.torch.graph import FUNCTIONS
 from npu_mlir.frontends.torch.grids import keep_grids
 from npu_mlir.frontends.torch.naming import name_graph
+from npu_mlir.frontends.torch.reductions import spell_out_axes
 
 _OPSET = 18
 _DECOMPOSED = (
@@ -29,6 +30,8 @@ _DECOMPOSED = (
 
 
 def translate(program: Any, inputs: Sequence[str], outputs: Sequence[str]) -> onnx.ModelProto:
+    spell_out_axes(program.graph)
+    program.graph_module.recompile()
     model = _core.exported_program_to_ir(program, registry=_registry())
     for node in model.graph:  # inlining passes these on
         marks = node.meta["node"].meta.get("custom", {}) if "node" in node.meta else {}
@@ -50,6 +53,7 @@ def _registry() -> Any:
         registry.functions.pop(f"aten::{name}", None)
     for name in FUNCTIONS:
         registry.register_op(getattr(torch.ops.aten, name).default, _function(name))
+    registry.register_op(torch.ops.prims.view_of.default, _function("Identity"))
     return registry
 
 

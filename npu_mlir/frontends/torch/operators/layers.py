@@ -77,7 +77,7 @@ def attention(
         return scores.softmax(-1) @ value
     with folding(attn_mask):
         bias = attn_mask if attn_mask.is_floating_point() else torch.where(attn_mask, 0, -torch.inf)
-        is_blind = bias.amax(-1, keepdim=True) == -torch.inf
+        is_blind = bias.isneginf().all(-1, keepdim=True)
         bias, may_be_blind = torch.where(is_blind, 0, bias), is_fake(bias) or bool(is_blind.any())
     result = (scores + bias).softmax(-1) @ value
     return torch.where(is_blind, 0, result) if may_be_blind else result
