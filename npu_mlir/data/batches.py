@@ -20,10 +20,14 @@ Sample = dict[str, Array]
 
 @dataclass(frozen=True)
 class Rows:
-    """What one array or file holds for an input. `read` gives it in blocks of whole rows."""
+    """What one array or file holds for an input. `read` gives it in blocks of whole rows.
+
+    It `is_loose` unless it came in the input's own batches.
+    """
 
     count: int
     read: Callable[[], Iterable[Array]]
+    is_loose: bool
     is_normalized: bool = False
 
 
@@ -112,7 +116,7 @@ class Feed:
             elif count:
                 yield block(array.read() if isinstance(array, StoredArray) else array, where)
 
-        return Rows(count, read, prepare is not None)
+        return Rows(count, read, step != self.batch, prepare is not None)
 
 
 Feeds = Mapping[str, Feed]
@@ -138,6 +142,14 @@ def count_samples(columns: Columns, feeds: Feeds, where: str) -> int:
         listed = ", ".join(f"{count} for '{name}'" for name, count in given.items())
         raise CompileError(f"{where} has unequal numbers of samples, {listed}; give each as many")
     return math.ceil(max(shares, default=0))
+
+
+def count_loose_rows(columns: Columns, feeds: Feeds) -> int | None:
+    """The rows given, where several of them had to be gathered into each batch."""
+    for name, column in columns.items():
+        if feeds[name].batch > 1 and any(rows.is_loose for rows in column):
+            return sum(rows.count for rows in column)
+    return None
 
 
 def regrouped(groups: Iterable[Columns], feeds: Feeds) -> Iterator[Sample]:

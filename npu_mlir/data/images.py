@@ -79,7 +79,8 @@ def open_image(path: Path, feed: Feed, settings: ImageFolder) -> Rows:
         values = np.moveaxis(values, -1, 0) if channels_first else values
         yield cast(values, feed.dtype, f"input '{feed.name}' in {path}").reshape(-1, *feed.row)
 
-    return Rows(1 if len(feed.shape) == 4 else feed.batch, read, is_normalized=True)
+    count = 1 if len(feed.shape) == 4 else feed.batch
+    return Rows(count, read, count != feed.batch, is_normalized=True)
 
 
 def open_array(array: Array | StoredArray, where: str, feed: Feed, settings: ImageFolder) -> Rows:

@@ -31,7 +31,7 @@ def open_raw(path: Path, feed: Feed) -> Rows:
             values = _values(path, feed, math.prod(feed.unit), index * size)
             yield cast(values, feed.dtype, f"sample {index} of {path}").reshape(-1, *feed.row)
 
-    return Rows(count if feed.is_batched else count * feed.batch, read)
+    return Rows(count if feed.is_batched else count * feed.batch, read, feed.is_batched)
 
 
 def raw_misfit(path: Path, feed: Feed) -> str | None:

@@ -11,6 +11,7 @@ from npu_mlir.data.batches import (
     Inputs,
     Rows,
     Sample,
+    count_loose_rows,
     count_samples,
     feeds_for,
     regrouped,
@@ -33,11 +34,15 @@ __all__ = ["Replay", "Sample", "Samples", "is_at_hand", "open_samples"]
 
 @dataclass(frozen=True)
 class Samples:
-    """Dicts of arrays in the inputs' shapes and dtypes. Every reading gives the same ones."""
+    """Dicts of arrays in the inputs' shapes and dtypes. Every reading gives the same ones.
+
+    `loose_rows` counts what a source at hand held, if that was gathered into batches.
+    """
 
     _read: Callable[[], Iterator[Sample]]
     _count: int
     is_shuffled: bool = False
+    loose_rows: int | None = None
 
     def __iter__(self) -> Iterator[Sample]:
         return self._read()
@@ -78,7 +83,9 @@ def open_samples(source: Any, inputs: Inputs, regroup: bool = True) -> Samples:
     if is_at_hand(source):
         columns = _columns(source, feeds, origin)
         samples = Samples(
-            lambda: regrouped([columns], feeds), count_samples(columns, feeds, origin)
+            lambda: regrouped([columns], feeds),
+            count_samples(columns, feeds, origin),
+            loose_rows=count_loose_rows(columns, feeds),
         )
         way_out = "give at least one sample"
     else:

@@ -55,7 +55,8 @@ def open_wav(path: Path, feed: Feed, settings: ImageFolder) -> Rows:
                 block = block if window[0] == length else block.T
                 yield cast(block, feed.dtype, f"window {index} of {path}").reshape(-1, *feed.row)
 
-    return Rows(count * math.prod(window) // math.prod(feed.row), read, is_float)
+    rows_each = math.prod(window) // math.prod(feed.row)
+    return Rows(count * rows_each, read, rows_each != feed.batch, is_float)
 
 
 def check_rates(paths: Sequence[Path]) -> None:

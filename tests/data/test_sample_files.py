@@ -190,6 +190,36 @@ def test_the_commands_keep_the_order_that_states_need(source):
     assert Path("m.npum").read_bytes() == expected.to_bytes()
 
 
+def batch_of_four(node="Neg(a)"):
+    text = f'<ir_version: 8, opset_import: ["": 17]> m (float[4,16] a) => (y) {{ y = {node} }}'
+    onnx.save(onnx.parser.parse_model(text), "m.onnx")
+    return "m.onnx"
+
+
+@pytest.mark.parametrize("count", [1, 6, 8])
+@pytest.mark.parametrize("source", ["set", "a.npy", "a.csv", "a.bin"])
+def test_run_gives_a_row_for_each_sample(source, count, capsys):
+    save("set/{}.npy", A[:count])
+    save(f"a.{'bin' if source == 'a.bin' else 'npy'}", [A[:count]])
+    np.savetxt("a.csv", A[:count], delimiter=",")
+    assert npuc.main(["run", batch_of_four(), source]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == count
+    assert npuc.main(["run", "m.onnx", source, "-o", "y.npz"]) == 0
+    np.testing.assert_array_equal(np.load("y.npz")["y"], -A[:count], strict=True)
+
+
+def test_run_keeps_whole_batches_whole(capsys):
+    np.save("batches.npy", batches := A.reshape(3, 4, 16))
+    assert npuc.main(["run", batch_of_four(), "batches.npy", "-o", "y.npz"]) == 0
+    np.testing.assert_array_equal(np.load("y.npz")["y"], -batches, strict=True)
+    np.save("rows.npy", A)
+    assert npuc.main(["run", batch_of_four("ReduceSum(a)"), "rows.npy", "-o", "y.npz"]) == 0
+    np.testing.assert_allclose(np.load("y.npz")["y"].ravel(), batches.sum((1, 2)), 1e-5)
+    np.save("rows.npy", A[:6])
+    assert npuc.main(["run", "m.onnx", "rows.npy"]) == 1
+    assert "give a multiple of 4" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("source", ["set", "list.txt"])
 @pytest.mark.parametrize("suffix", ["npz", "bin"])
 def test_no_output_replaces_a_listed_file_or_a_folders(source, suffix, capsys):

@@ -4,7 +4,7 @@ import argparse
 import io
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from npu_mlir.cli.flags import data_source
 from npu_mlir.cli.models import add_model_flags, open_model
 from npu_mlir.cli.outputs import file_path, spare_source
 from npu_mlir.data import Samples, open_samples, progress
+from npu_mlir.data.samples import Sample
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import write_files
 from npu_mlir.numerics.quantization import Array
@@ -32,27 +33,45 @@ def main(args: argparse.Namespace) -> None:
         raise CompileError(f"{args.path}: outputs are saved by name; end the file in .npz")
     spare_source(args.data, filter(None, [args.path]))
     model = open_model(args)
-    samples = _samples(data_source(args.data, args), model)
+    plan, samples = _samples(data_source(args.data, args), model)
+    feeds = progress(samples, "running") if args.path else samples
+    results: Iterable[Sample] = (plan.run(feed, args.engine, args.threads) for feed in feeds)
+    if samples.loose_rows:
+        results = _by_row(results, plan, samples.loose_rows, args.data)
     if args.path:
-        runs = [model.run(s, args.engine, args.threads) for s in progress(samples, "running")]
+        runs = list(results)
         write_files({args.path: _archive(runs, model.outputs)})
         print(f"Wrote {args.path}: {', '.join(model.outputs)} for {len(runs)} samples")
         return
-    for index, sample in enumerate(samples):
-        for name, array in model.run(sample, args.engine, args.threads).items():
+    for index, outputs in enumerate(results):
+        for name, array in outputs.items():
             print(f"{index} {name}: {_describe(array)}")
 
 
-def _samples(source: object, model: Model) -> Samples:
-    """In the shapes of the first plan that they fit as they are, or else when regrouped."""
+def _samples(source: object, model: Model) -> tuple[Model, Samples]:
+    """The first plan that they fit as they are, or else when regrouped."""
     problems = []
     for regroup, plan in product((False, True) if len(model.plans) > 1 else (True,), model.plans):
         inputs = {name: (type.shape, type.dtype) for name, type in plan.inputs.items()}
         try:
-            return open_samples(source, inputs, regroup)
+            return plan, open_samples(source, inputs, regroup)
         except CompileError as error:
             problems.append(str(error))
     raise CompileError("\n".join(dict.fromkeys(problems)))
+
+
+def _by_row(batches: Iterable[Sample], plan: Model, count: int, data: str) -> Iterable[Sample]:
+    """The outputs for each row that was given, without those that filled the last batch."""
+    size = next(input.shape[0] for input in plan.inputs.values() if input.shape[:1] > (1,))
+    if whole := [name for name, output in plan.outputs.items() if output.shape[:1] != (size,)]:
+        if count % size:
+            raise CompileError(
+                f"{data}: has {count} samples, but output '{whole[0]}' is of a whole batch of "
+                f"{size}; give a multiple of {size}"
+            )
+        return batches
+    rows = ({name: batch[name][i] for name in batch} for batch in batches for i in range(size))
+    return islice(rows, count)
 
 
 def _describe(array: Array) -> str:
