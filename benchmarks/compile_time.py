@@ -1,6 +1,7 @@
-"""How long a compile takes: beside Vela, and as a graph grows. Prints Markdown.
+"""How long a compile takes: beside Vela, as a graph grows, and with its accuracy check.
 
-Usage: python benchmarks/compile_time.py CORPUS [vela] [scaling]
+Usage: python benchmarks/compile_time.py CORPUS [vela | scaling | check [WORD...]]
+Words choose among the models and the graphs.
 Needs the `vela` command. Pin it to one core of a quiet machine.
 """
 
@@ -14,9 +15,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from corpus_samples import sources
+from quantizers import SMALL
+from tables import choose, print_tables
 
 import npu_mlir
 from npu_mlir.cli.shell import OBJECTS_PER_COLLECTION
@@ -28,31 +33,37 @@ MODELS = {
     "visual wake words": "mlperf_vww_mobilenet/vww_96_int8.tflite",
     "MobileNetV2": "mobilenet_v2_224_int8/tf2_mobilenet_v2_1.0_224_ptq.tflite",
 }
-PAIRS = 15
+CHECKED = ("ResNet-8", "MLPerf DS-CNN", "MLPerf VWW", "MLPerf autoencoder", "Arm CNN-S")
+PAIRS, CHECK_PAIRS = 15, 5
 SIZES = (1_000, 10_000)
 IMAGE = (1, 8, 8, 4)
 SAMPLES = {"x": np.random.default_rng(0).standard_normal((8, *IMAGE), np.float32)}
+ON_NOISE = {"calibration": SAMPLES, "check_accuracy": False}
 # Whether the source is the int8 TFLite file, and the options.
 FLOWS = {
     "fp32": (False, {}),
-    "calibrated int8": (False, {"calibration": SAMPLES}),
+    "calibrated int8": (False, ON_NOISE),
     "int8 TFLite": (True, {}),
     "int8 TFLite, `--opt size`": (True, {"opt": "size"}),
     "int8 TFLite, `ascend310b`": (True, {"target": "ascend310b"}),
 }
 
 
-def beside_vela(corpus: Path, folder: Path) -> Iterator[str]:
+def beside_vela(corpus: Path, folder: Path, words: list[str]) -> Iterator[str]:
     compileall.compile_dir(Path(npu_mlir.__file__).parent, quiet=1)  # as pip does for both
     npuc, vela = (Path(sys.executable).with_name(name) for name in ("npuc", "vela"))
     yield "| Model | npuc, s | Vela, s | Ratio |\n|---|--:|--:|--:|"
-    for name, file in MODELS.items():
+    for name, file in choose(MODELS, words).items():
         ours = [npuc, "compile", corpus / "models" / file, "-o", folder / "m.npum"]
         theirs = [vela, corpus / "models" / file, "--output-dir", folder]
         _, *pairs = [(process_seconds(ours), process_seconds(theirs)) for _ in range(PAIRS + 1)]
-        first, second = map(statistics.median, zip(*pairs, strict=True))
-        ratio = statistics.median(a / b for a, b in pairs)
-        yield f"| {name} | {first:.2f} | {second:.2f} | {ratio:.2f} |"
+        yield f"| {name} | {medians(pairs)} |"
+
+
+def medians(pairs: list[tuple[float, float]]) -> str:
+    """The cells for each side and for their ratio."""
+    first, second = map(statistics.median, zip(*pairs, strict=True))
+    return f"{first:.2f} | {second:.2f} | {statistics.median(a / b for a, b in pairs):.2f}"
 
 
 def process_seconds(command: list) -> float:
@@ -94,46 +105,62 @@ def make_graph(shape: Callable, ops: int) -> npu_mlir.Graph:
 
 
 def write_tflite(graph: npu_mlir.Graph, path: Path) -> Path:
-    options = {"calibration": SAMPLES, "integer_io": True, "effort": "quick", "opt": "O0"}
+    options = {**ON_NOISE, "integer_io": True, "effort": "quick", "opt": "O0"}
     npu_mlir.compile(graph, **options).emit("tflite", path)
     return path
 
 
-def compile_seconds(source, options: dict) -> float:
+def cpu_seconds(function: Callable, *arguments, **options) -> float:
     gc.collect()
     start = time.process_time()
-    npu_mlir.compile(source, **options)
+    function(*arguments, **options)
     return time.process_time() - start
 
 
-def scaling(folder: Path) -> Iterator[str]:
+def scaling(folder: Path, words: list[str]) -> Iterator[str]:
     small, large = SIZES
-    gc.set_threshold(OBJECTS_PER_COLLECTION)  # as in npuc
     yield f"| Graph | Flow | {small:,} ops, s | {large:,} ops, s | Ratio |\n|---|---|--:|--:|--:|"
     for _, options in FLOWS.values():  # for the imports
         npu_mlir.compile(make_graph(chain, 2), **options)
-    for name, shape in SHAPES.items():
+    for name, shape in choose(SHAPES, words).items():
         graphs = [make_graph(shape, ops) for ops in SIZES]
         files = [write_tflite(graph, folder / f"{i}.tflite") for i, graph in enumerate(graphs)]
         for flow, (is_file, options) in FLOWS.items():
-            sources = files if is_file else graphs
+            pair = files if is_file else graphs
             # The small one runs before and after, so that a drift in the machine's speed cancels.
-            before, long, after = (compile_seconds(sources[i], options) for i in (0, 1, 0))
+            before, long, after = (
+                cpu_seconds(npu_mlir.compile, pair[i], **options) for i in (0, 1, 0)
+            )
             short = (before + after) / 2
             yield f"| {name} | {flow} | {short:.2f} | {long:.1f} | {long / short:.1f} |"
 
 
+def check(corpus: Path, words: list[str]) -> Iterator[str]:
+    yield "| Model | Effort | Checked, s | Unchecked, s | Ratio |\n|---|---|--:|--:|--:|"
+    for name, file in choose({name: SMALL[name] for name in CHECKED}, words).items():
+        source = sources(corpus)[file]
+        timed = partial(cpu_seconds, source.compile, calibration=source.calibration())
+        timed()  # for the imports
+        for effort in ("normal", "quick"):
+            pairs = [
+                (timed(effort=effort), timed(effort=effort, check_accuracy=False))
+                for _ in range(CHECK_PAIRS)
+            ]
+            yield f"| {name} | {effort} | {medians(pairs)} |"
+
+
 def main() -> None:
-    if len(sys.argv) < 2:
+    if len(sys.argv) < 2 or not (corpus := Path(sys.argv[1])).is_dir():
         sys.exit(__doc__)
-    corpus, *parts = sys.argv[1:]
     logging.disable(logging.WARNING)
+    gc.set_threshold(OBJECTS_PER_COLLECTION)  # as in npuc
     with tempfile.TemporaryDirectory() as folder:
-        tables = {"vela": beside_vela(Path(corpus), Path(folder)), "scaling": scaling(Path(folder))}
-        for part in parts or tables:
-            for line in tables[part]:
-                print(line, flush=True)
-            print()
+        tables = {
+            "vela": partial(beside_vela, corpus, Path(folder)),
+            "scaling": partial(scaling, Path(folder)),
+            "check": partial(check, corpus),
+        }
+        print_tables(tables, sys.argv[2:])
 
 
 if __name__ == "__main__":

@@ -1,35 +1,40 @@
 """RAM, instructions and stack of emitted C at the default level and at `size`, as Markdown.
 
-Usage: python benchmarks/ram.py CORPUS [models] [allocator] [plot]
-Needs gcc and valgrind, and matplotlib for the plot.
+Usage: python benchmarks/ram.py CORPUS [models | bound | minimalloc | plot [WORD...]]
+Words choose rows. Needs gcc, valgrind and vela, and matplotlib for the plot.
 """
 
-import argparse
 import csv
-import json
 import logging
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from corpus_samples import sources
+from tables import choose, print_tables
 
 import npu_mlir
 from npu_mlir.memory.allocator import allocate, peak
 from npu_mlir.memory.problem import Buffer, find_overlap
 
-# Vela 5.2.0's SRAM in bytes: ethos-u55-128, Shared_Sram, --optimise Size.
 MODELS = {
-    "ResNet-8": ("mlperf_resnet8/pretrainedResnet_quant.tflite", 35_840),
-    "keyword DS-CNN": ("mlperf_kws_dscnn/kws_ref_model.tflite", 16_000),
-    "visual wake words": ("mlperf_vww_mobilenet/vww_96_int8.tflite", 49_152),
-    "MobileNetV1 0.25": ("mobilenet_v1_025_128/mbnet128_0.25_q.tflite", 81_920),
-    "MobileNetV2": ("mobilenet_v2_224_int8/tf2_mobilenet_v2_1.0_224_ptq.tflite", 361_984),
+    "ResNet-8": "mlperf_resnet8/pretrainedResnet_quant.tflite",
+    "keyword DS-CNN": "mlperf_kws_dscnn/kws_ref_model.tflite",
+    "visual wake words": "mlperf_vww_mobilenet/vww_96_int8.tflite",
+    "MobileNetV1 0.25": "mobilenet_v1_025_128/mbnet128_0.25_q.tflite",
+    "MobileNetV2": "mobilenet_v2_224_int8/tf2_mobilenet_v2_1.0_224_ptq.tflite",
 }
+VELA_FLAGS = (
+    "--accelerator-config ethos-u55-128 --optimise Size --config Arm/vela.ini"
+    " --system-config Ethos_U55_High_End_Embedded --memory-mode Shared_Sram"
+)
 # Runs on a painted stack of its own, and prints how much of the paint is gone.
 MAIN = """
 #include <stdio.h>
@@ -76,50 +81,59 @@ def measure_c(model: npu_mlir.Model, sanitize: bool) -> tuple[int, int]:
         return int(re.findall(r"Collected : (\d+)", report)[0]), int(shell("./net", ram, "stack"))
 
 
-def models(corpus: Path) -> Iterator[str]:
+def vela_sram(path: Path) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        vela = Path(sys.executable).with_name("vela")
+        command = [vela, path, *VELA_FLAGS.split(), "--output-dir", folder]
+        subprocess.run(command, check=True, capture_output=True)
+        (summary,) = csv.DictReader(next(Path(folder).glob("*.csv")).read_text().splitlines())
+    return round(1024 * float(summary["sram_memory_used"]))
+
+
+def models(corpus: Path, words: list[str]) -> Iterator[str]:
     yield "| Model | Default, B | `size`, B | Vela, B | Of Vela | Instructions | Stack, B |"
     yield "|---|---|---|---|---|---|---|"
     ratios = []
-    for name, (file, vela) in MODELS.items():
-        plain, small = (
-            npu_mlir.compile(corpus / "models" / file, "portable", opt=opt)
-            for opt in ("O2", "size")
-        )
+    for name, file in choose(MODELS, words).items():
+        path = corpus / "models" / file
+        plain, small = (npu_mlir.compile(path, "portable", opt=opt) for opt in ("O2", "size"))
         (before, _), (after, stack) = measure_c(plain, False), measure_c(small, True)
-        ratios.append(small.memory.ram / vela)
+        ratios.append(small.memory.ram / (vela := vela_sram(path)))
         sizes = f"{plain.memory.ram:,} | {small.memory.ram:,} | {vela:,}"
         yield f"| {name} | {sizes} | {ratios[-1]:.2f} | {after / before:.2f}x | {stack:,} |"
     yield f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f} of Vela."
 
 
-def allocator(corpus: Path) -> Iterator[str]:
-    for path in sorted((corpus / "allocation").glob("?.*.csv")):
+def bound(corpus: Path, words: list[str]) -> Iterator[str]:
+    reached = []
+    for name, source in choose(sources(corpus), words).items():
+        try:
+            memory = source.compile(target="portable").memory
+        except npu_mlir.CompileError:
+            yield f"{name}: refused"
+            continue
+        reached.append(memory.ram == memory.ram_bound)
+        yield f"{name}: {memory.ram:,} B for a bound of {memory.ram_bound:,}"
+    yield f"The lower bound is reached on {sum(reached)} of {len(reached)} model files."
+
+
+def minimalloc(corpus: Path, words: list[str]) -> Iterator[str]:
+    problems = {path.name: path for path in sorted((corpus / "allocation").glob("?.*.csv"))}
+    for name, path in choose(problems, words).items():
         rows = csv.DictReader(path.read_text().splitlines())
         buffers = [Buffer(int(row["lower"]), int(row["upper"]), int(row["size"])) for row in rows]
         start, offsets = time.process_time(), allocate(buffers)
         seconds, capacity = time.process_time() - start, int(path.suffixes[0][1:])
         assert find_overlap(buffers, offsets) is None
-        yield f"{path.name}: {peak(buffers, offsets) / capacity:.3f} of capacity, {seconds:.1f} s"
-    reached = []
-    for entry in json.loads((corpus / "manifest.json").read_text())["models"]:
-        for file in entry["files"]:
-            ends = {tensor["name"]: tensor["shape"] for tensor in file["inputs"]}
-            states = {pair["input"]: pair["output"] for pair in file.get("state_pairs") or []}
-            outputs = [tensor["name"] for tensor in file["outputs"]]
-            try:
-                memory = npu_mlir.compile(
-                    corpus / file["path"], "portable", inputs=ends, outputs=outputs, states=states
-                ).memory
-            except npu_mlir.CompileError:
-                continue
-            reached.append(memory.ram == memory.ram_bound)
-    yield f"The lower bound is reached on {sum(reached)} of {len(reached)} model files."
+        yield f"{name}: {peak(buffers, offsets) / capacity:.3f} of capacity, {seconds:.1f} s"
 
 
-def plot(corpus: Path) -> Iterator[str]:
+def plot(corpus: Path, words: list[str]) -> Iterator[str]:
     import matplotlib.pyplot as pyplot
 
-    path, points = corpus / "models" / MODELS["MobileNetV2"][0], []
+    if words:
+        sys.exit("the plot has no rows to choose")
+    path, points = corpus / "models" / MODELS["MobileNetV2"], []
     for limit in (None, 1200_000, 800_000, 600_000, 400_000, 300_000, 250_000, 215_000):
         model = npu_mlir.compile(path, "portable", ram_limit=limit)
         feed = {name: np.zeros(t.shape, t.dtype) for name, t in model.inputs.items()}
@@ -139,17 +153,11 @@ def plot(corpus: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (models, allocator, plot)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="the folder with manifest.json")
-    parser.add_argument("suites", nargs="*", help=f"of {', '.join(suites)} (default: all)")
-    args = parser.parse_args()
-    for name in set(args.suites) - suites.keys():
-        parser.error(f"there is no suite '{name}'")
-    logging.getLogger("npu_mlir").setLevel(logging.ERROR)
-    for name in args.suites or suites:
-        for line in suites[name](args.corpus):
-            print(line, flush=True)
+    if len(sys.argv) < 2 or not (corpus := Path(sys.argv[1])).is_dir():
+        sys.exit(__doc__)
+    logging.disable(logging.WARNING)
+    tables = {part.__name__: partial(part, corpus) for part in (models, bound, minimalloc, plot)}
+    print_tables(tables, sys.argv[2:])
 
 
 if __name__ == "__main__":

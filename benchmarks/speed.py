@@ -14,7 +14,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from speed_peers import Feed, Run, onnx_runtime, quantize_onnx, xnnpack
+from accuracy_peers import quantize_onnx
+from speed_peers import Feed, Run, onnx_runtime, xnnpack
 
 import npu_mlir
 from npu_mlir.codegen.program import generate
@@ -58,8 +59,9 @@ def contests(path: Path, folder: Path) -> Iterator[Contest]:
         return
     yield Contest(path.name, model, "ONNX Runtime", partial(onnx_runtime, path))
     feeds = [noise(model, seed) for seed in range(4)]
-    theirs = partial(onnx_runtime, quantize_onnx(path, feeds, folder))
-    ours = npu_mlir.compile(path, precision="int8", calibration=feeds)
+    # uint8 activations by int8 weights are ONNX Runtime's fastest form on x86.
+    theirs = partial(onnx_runtime, quantize_onnx(path, feeds, folder, activations="QUInt8"))
+    ours = npu_mlir.compile(path, precision="int8", calibration=feeds, check_accuracy=False)
     yield Contest(path.name, ours, "ONNX Runtime", theirs)
 
 
