@@ -1,5 +1,6 @@
 """Reads the loaders, readers and generators of other frameworks, and takes their items apart."""
 
+import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from npu_mlir.data.batches import Feeds
+from npu_mlir.data.checks import as_array
 from npu_mlir.data.names import by_input, sole_input
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import apart
@@ -29,8 +31,16 @@ class Stream:
 def called(source: Any) -> Any:
     """What a `representative_dataset` function, or TFLite's wrapper of one, returns."""
     source = getattr(source, "input_gen", source)
+    if not callable(source) or isinstance(source, Iterable):
+        return source
+    try:
+        inspect.signature(source).bind()
+    except TypeError as error:
+        raise CompileError(
+            f"the function that gives the samples cannot be called ({error}); give what it returns"
+        ) from None
     with apart():
-        return source() if callable(source) and not isinstance(source, Iterable) else source
+        return source()
 
 
 def _apart_from_the_job(items: Iterator[Any]) -> Iterator[Any]:
@@ -85,8 +95,8 @@ def parts_of(item: Any, feeds: Feeds, where: str) -> dict[str, Any]:
     if len(item) > taken:
         feed.note(
             "labels",
-            f"{where} has {len(item)} parts; the last {len(item) - taken} of each item, "
-            "taken for labels, are left out",
+            f"{where} has {len(item)} parts; all but the first {taken} are taken for labels, "
+            "and left out",
         )
     if is_nested:
         return parts_of(item[0], feeds, where)
@@ -95,12 +105,17 @@ def parts_of(item: Any, feeds: Feeds, where: str) -> dict[str, Any]:
     return dict(zip(feeds, item, strict=False))
 
 
-def is_labelled_set(source: Any) -> bool:
-    """Whether it is `(x_train, y_train)`, and not two samples."""
-    if not isinstance(source, tuple) or len(source) != 2:
+def is_one_item(source: list[Any] | tuple[Any, ...], feeds: Feeds) -> bool:
+    """Whether it is whole sets, such as `(x_train, y_train)`, and not a sequence of items."""
+    if len(feeds) != 1:
+        return any(map(_shape, source))
+    if len(source) != 2 or not (data := _shape(source[0])):
         return False
-    data, labels = map(_shape, source)
-    return bool(labels) and data[:1] == labels[:1] and data[1:] != labels[1:]
+    (feed,) = feeds.values()
+    labels = _shape(source[1]) or as_array(source[1], "item 1 of the data").shape
+    signs = (feed.count_rows(data) or 0) > feed.batch, feed.count_rows(labels) is None
+    # A list is more likely to be two batches, or to hold a bad sample.
+    return data[:1] == labels[:1] and (any(signs) if isinstance(source, tuple) else all(signs))
 
 
 def _is_one_array(item: list[Any] | tuple[Any, ...], feeds: Feeds) -> bool:

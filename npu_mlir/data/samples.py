@@ -24,10 +24,10 @@ from npu_mlir.data.file_sources import (
     open_files_by_input,
 )
 from npu_mlir.data.images import ImageFolder, open_array
-from npu_mlir.data.items import Stream, called, is_labelled_set, parts_of
+from npu_mlir.data.items import Stream, called, is_one_item, parts_of
 from npu_mlir.data.names import by_input, sole_input
 from npu_mlir.data.spool import Spool
-from npu_mlir.diagnostics import CompileError, note
+from npu_mlir.diagnostics import CompileError
 
 __all__ = ["Replay", "Sample", "Samples", "is_at_hand", "open_samples"]
 
@@ -90,6 +90,8 @@ def open_samples(source: Any, inputs: Inputs, regroup: bool = True) -> Samples:
         way_out = "give at least one sample"
     else:
         stream = source if isinstance(source, Stream) else Stream(source)
+        if is_on_disk(stream.first):  # as from `Path.glob`
+            return open_samples(list(stream), inputs, regroup)
         spool = Spool(regrouped(_opened_items(stream, feeds, origin), feeds))
         samples = Samples(spool.__iter__, len(spool), stream.is_shuffled)
         way_out = "a generator or reader that has been read stays empty, so make a new one"
@@ -112,9 +114,8 @@ def _is_for(samples: Samples, feeds: Feeds) -> bool:
 def _columns(source: Any, feeds: Feeds, origin: str) -> Columns:
     if is_on_disk(source):
         return open_files(source, feeds)
-    if is_labelled_set(source) and len(feeds) == 1:
-        note(f"{origin} is a pair, whose second array is taken for labels and left out")
-        source = source[0]
+    if isinstance(source, list | tuple) and is_one_item(source, feeds):
+        source = parts_of(source, feeds, origin)
     if isinstance(source, list | tuple):
         items = list(_opened_items(source, feeds, origin))
         return {name: [rows for item in items for rows in item[name]] for name in feeds}

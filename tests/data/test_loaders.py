@@ -89,6 +89,29 @@ def test_tensorflow_datasets():
         read(labelled.repeat())
 
 
+def test_whole_sets_with_their_labels():
+    for source in ((A, LABELS), [A, LABELS], (A, LABELS.tolist()), (A, B)):
+        np.testing.assert_array_equal(read(source), [A])
+    for source in ((A, B), [A, B, LABELS], ((A, B), LABELS), ({"b": B, "a": A}, LABELS)):
+        np.testing.assert_array_equal(read(source, "ab"), [A, B])
+
+
+def test_two_samples_or_batches_are_no_set_with_labels():
+    for source in ((A[0], A[1]), (A[:1], A[1:2]), (A[0], A[1].tolist())):
+        np.testing.assert_array_equal(read(source), [A[:2]])
+    np.testing.assert_array_equal(read([A[:3], A[3:6]]), [A[:6]])
+
+
+def test_a_generator_of_paths(tmp_path):
+    np.save(tmp_path / "a.npy", A)
+    np.testing.assert_array_equal(read(tmp_path.glob("*.npy")), [A])
+
+
+def test_a_function_that_needs_arguments_is_refused():
+    with pytest.raises(npu_mlir.CompileError, match=r"'count'.*give what it returns"):
+        read(lambda count: A[:count])
+
+
 def test_a_generator_that_reuses_its_buffer():
     def refilled(buffer):
         for row in A:
