@@ -170,6 +170,16 @@ def test_what_a_graph_would_freeze_is_refused(forward, message, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_an_example_that_python_reads_is_a_constant(caplog):
+    x = np.float32([1, 2])
+    scaled = npu_mlir.compile(module_of(lambda _, x, gain: x * gain), example_inputs=[x, 2.0])
+    assert scaled.run({"x": x, "gain": 3})["output"].tolist() == [3, 6]
+    module = module_of(lambda _, x, flip, n: sum([-x if flip else x] * n))
+    model = npu_mlir.compile(module, example_inputs=[x, True, 3])
+    assert model.run({"x": x})["output"].tolist() == [-3, -6]
+    assert "compiled for flip=True, n=3" in caplog.text
+
+
 def test_stock_attention_layers():
     def forward(self, x, mask):
         memory = self.encoder(x, mask)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,10 +18,14 @@ from npu_mlir.ir.limits import check_shape
 
 @dataclass(frozen=True)
 class Arguments:
-    """What `forward` is called with, under the names of the model's inputs."""
+    """What `forward` is called with, under the names of the model's inputs.
+
+    `numbers` are the examples that were Python's own numbers before they became tensors.
+    """
 
     values: dict[str, Any]
     keywords: frozenset[str] = frozenset()
+    numbers: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def tensors(self) -> dict[str, Any]:
@@ -77,7 +81,7 @@ def outputs_of(results: Any) -> dict[str, Any]:
 
 def _results(value: Any) -> Iterator[Any]:
     if is_dataclass(value):
-        value = [getattr(value, field.name) for field in fields(value)]
+        value = [getattr(value, member.name) for member in fields(value)]
     if isinstance(value, Mapping | list | tuple):
         for part in value.values() if isinstance(value, Mapping) else value:
             yield from _results(part)
@@ -102,7 +106,8 @@ def _given(module: Any, examples: Any, declared: Arguments | None) -> Arguments:
         examples = {name: examples[name] for name in parameters if name in examples}
         keywords = [name for index, name in enumerate(examples) if name != parameters[index]]
     values = {name: _example(name, value) for name, value in examples.items()}
-    return Arguments(values, frozenset(keywords))
+    numbers = {name: value for name, value in examples.items() if type(value) in (bool, int, float)}
+    return Arguments(values, frozenset(keywords), numbers)
 
 
 def _parameters(module: Any) -> list[str]:

@@ -6,6 +6,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from torch.fx.traceback import preserve_node_meta
 from torch.onnx._internal.exporter import _flags
 from torch.random import fork_rng
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.frontends.importer import SourceGraph
 from npu_mlir.frontends.torch import CaptureError, Shapes
 from npu_mlir.frontends.torch.ends import Arguments, arguments_of
@@ -38,11 +39,25 @@ def export(source: Any, examples: Any, shapes: Shapes) -> SourceGraph:
         if not isinstance(module, torch.nn.Module | torch.jit.ScriptFunction):
             raise CompileError(f"cannot compile a {type(source).__name__}; give a torch.nn.Module")
         arguments = arguments_of(module, examples, shapes)
-        with _explained(source, arguments, "check the example inputs, or replace that layer"):
-            program, outputs, states = _capture(module, arguments)
-        following = [f"{name}/next" for name in states]
-        with _explained(source, arguments, "replace that operator"):
-            model = translate(program, [*arguments.tensors, *states], [*outputs, *following])
+        try:
+            return _graph(source, module, arguments)
+        except CaptureError:
+            if not arguments.numbers:
+                raise
+        graph = _graph(
+            source, module, replace(arguments, values=arguments.values | arguments.numbers)
+        )
+    fixed = ", ".join(f"{name}={value}" for name, value in arguments.numbers.items())
+    note(f"forward needs Python's own numbers, so the model is compiled for {fixed}")
+    return graph
+
+
+def _graph(source: Any, module: Any, arguments: Arguments) -> SourceGraph:
+    with _explained(source, arguments, "check the example inputs, or replace that layer"):
+        program, outputs, states = _capture(module, arguments)
+    following = [f"{name}/next" for name in states]
+    with _explained(source, arguments, "replace that operator"):
+        model = translate(program, [*arguments.tensors, *states], [*outputs, *following])
     return TorchGraph(model, dict(zip(states, following, strict=True)))
 
 
