@@ -242,6 +242,7 @@ def test_operators_that_are_restated():
             torch.logaddexp(x * 100, x),
             torch.fft.rfft(x).abs(),
             x.squeeze((1, 2)),
+            (x * 3e38).isneginf(),
             (x * 1e-9).log1p().expm1() * 1e9,
         ]
 

@@ -10,6 +10,9 @@ from npu_mlir.dialects import movement, tf
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import Value, shape_of
 
+HIDDEN_BY = "HiddenBy"
+"""The kind of node that stands for `hidden_by`."""
+
 
 def hidden_by(b: tf.Builder, mask: Value) -> Value:
     """Where the mask is minus infinity. Finite terms and factors are taken not to overflow."""

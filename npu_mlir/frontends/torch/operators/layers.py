@@ -8,6 +8,7 @@ from torch._subclasses.fake_tensor import is_fake
 from torch.nn import functional
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.frontends.torch.masks import HIDDEN_BY
 from npu_mlir.frontends.torch.operators.folding import folding
 
 
@@ -77,10 +78,16 @@ def attention(
         return scores.softmax(-1) @ value
     with folding(attn_mask):
         bias = attn_mask if attn_mask.is_floating_point() else torch.where(attn_mask, 0, -torch.inf)
-        is_blind = bias.isneginf().all(-1, keepdim=True)
+        is_blind = _hidden_by(bias).all(-1, keepdim=True)
         bias, may_be_blind = torch.where(is_blind, 0, bias), is_fake(bias) or bool(is_blind.any())
     result = (scores + bias).softmax(-1) @ value
     return torch.where(is_blind, 0, result) if may_be_blind else result
+
+
+def _hidden_by(mask: Any) -> Any:
+    if not is_fake(mask):
+        return mask.isneginf()
+    return torch.onnx.ops.symbolic(HIDDEN_BY, [mask], dtype=torch.bool, shape=mask.shape)
 
 
 def average_pool(
