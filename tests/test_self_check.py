@@ -93,6 +93,60 @@ def test_only_the_front_is_kept_wide(tmp_path, caplog, formula, samples, target)
     assert again.to_bytes() == model.to_bytes()
 
 
+def test_an_offset_does_not_hide_noise(tmp_path):
+    path = saved(tmp_path, lambda f: f.Add(folded(f), 1e4, name="y"), READINGS)
+    model = npu_mlir.compile(path, calibration=READINGS)
+    runs = [(judge(path, {"x": x})["y"], model.run({"x": x})["y"]) for x in READINGS]
+    assert sqnr(*(np.array(side) - 1e4 for side in zip(*runs, strict=True))) > 25
+    with pytest.raises(npu_mlir.CompileError, match="layer 'first': rounding leaves only noise"):
+        npu_mlir.compile(path, calibration=READINGS, integer_io=True)
+
+
+def test_raw_sensors_with_an_offset_are_refused_for_integer_ends(tmp_path):
+    path = saved(tmp_path, lambda f: f.Add(standardized(f), 1e3), READINGS)
+    with pytest.raises(npu_mlir.CompileError, match=r"less its mean.*drop integer_io"):
+        npu_mlir.compile(path, calibration=READINGS, integer_io=True)
+
+
+def test_a_table_keeps_the_wide_layers(tmp_path):
+    path, table = saved(tmp_path, log_mel, SOUND), str(tmp_path / "ranges.txt")
+    npu_mlir.compile(path, calibration=SOUND, calibration_table=table)
+    assert quality(path, npu_mlir.compile(path, calibration_table=table), SOUND) > 25
+    with pytest.raises(npu_mlir.CompileError, match="drop integer_io"):
+        npu_mlir.compile(path, calibration_table=table, integer_io=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"integer_io": True}])
+def test_a_quiet_start_is_no_noise(tmp_path, options):
+    samples = np.concatenate([FEATURES.repeat(3, 0) / 1e4, FEATURES.repeat(3, 0)])
+    model = npu_mlir.compile(
+        saved(tmp_path, lambda f: layers(f, "x"), samples), calibration=samples, **options
+    )
+    assert precisions(model) == ["int8", "int8"]
+
+
+def test_constants_and_pixels_are_outputs_like_others(tmp_path):
+    f = Formula()
+    pixels = f.Cast(f.Clip(f.Mul(layers(f, "x"), 30.0), 0.0, 255.0), to=2)
+    path = f.save(tmp_path, {"x": FEATURES[0]}, [pixels, f.Shape("x"), f.Identity([1.0, 2.0])])
+    model = npu_mlir.compile(path, calibration=FEATURES)
+    assert precisions(model) == ["int8", "int8"]
+    assert 25 < model.accuracy[0].sqnr < 60
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda f: f.Mul(f.Sigmoid(f.MatMul("x", FIRST), name="scores"), np.repeat([640.0, 1], 4)),
+        lambda f: f.Gather(f.Clip(detector(f), 0.0, 600.0), [3, 0, 1], axis=0),
+        lambda f: f.Pad(detector(f), [0, 1, 0, 0]),
+    ],
+)
+def test_scores_are_found_in_any_layout(tmp_path, formula):
+    with pytest.raises(npu_mlir.CompileError, match="part 'scores'"):
+        npu_mlir.compile(saved(tmp_path, formula, FEATURES), calibration=FEATURES, integer_io=True)
+
+
 def test_compare_measures_the_widened_model(tmp_path):
     path = saved(tmp_path, folded, READINGS)
     assert npu_mlir.compare(path, calibration=READINGS).outputs["second"] > 25

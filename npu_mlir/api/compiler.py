@@ -85,4 +85,8 @@ def prepare(
         pipeline.expand()  # nor options that conflict for the import
     mark_named_inputs(source, pipeline)
     module = import_model(source, inputs, outputs, states, example_inputs, signature)
+    if pipeline.calibration is None and pipeline.calibration_table and pipeline.check_accuracy:
+        from npu_mlir.api.self_check import with_tables_layers
+
+        pipeline = with_tables_layers(pipeline)
     return module, pipeline.for_model(Function.main(module)), goal

@@ -22,14 +22,19 @@ from npu_mlir.ir.types import shape_of
 from npu_mlir.passes.memory.plan_memory import PlanMemory
 from npu_mlir.passes.pipeline.per_layer import LayerSettings
 from npu_mlir.passes.pipeline.pipelines import Compile, Lower
+from npu_mlir.passes.quantize.calibration_table import add_wide_layers, read_wide_layers
 from npu_mlir.passes.quantize.gather import samples_for
-from npu_mlir.reports.accuracy import Accuracy
+from npu_mlir.passes.quantize.insert_quant import InsertQuant
+from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
+from npu_mlir.passes.sparsity.permute_channels import PermuteChannels
+from npu_mlir.reports.accuracy import FLAT_DB, Accuracy
 
 NOISE_DB, POOR_DB = 3.0, 15.0
 # A logarithm makes any error of a small value a large one, so more is asked of its model.
 POOR_LOGARITHM_DB = 30.0
-# A first look takes a tenth of the samples. Nothing is changed or refused without a second.
-FIRST_LOOK, SECOND_LOOK = range(8, 33), 64
+# Samples for a first look. Nothing is changed or refused without a second.
+FIRST_LOOK, SECOND_LOOK = 8, 64
+FIRST_STEPS, SECOND_STEPS = 64, 4096  # of a model with states
 
 
 def compile_checked(module: ModuleOp, options: Compile) -> Model:
@@ -41,10 +46,12 @@ def compile_checked(module: ModuleOp, options: Compile) -> Model:
     if raised := result.mend():
         result = _Result(source, _with_layers(options, raised))
         result.model.raised = raised
-    if result.worst.score < NOISE_DB:
-        raise _refusal(result, options)
+        if options.calibration_table:
+            add_wide_layers(options.calibration_table, raised)
+    if refusal := _refusal(result, options):
+        raise refusal
     result.model.accuracy = result.reported()
-    if (worst := _worst(result.model.accuracy)).score < POOR_DB:
+    if (worst := _worst(result.model.accuracy, POOR_DB)).score < POOR_DB:
         warn(f"{worst} is far from the float model; `npuc compare` finds the layers at fault")
     return result.model
 
@@ -59,29 +66,53 @@ def as_widened(module: ModuleOp, options: Compile) -> Compile:
     return _with_layers(options, result.mend()) if result.is_measurable else options
 
 
+def with_tables_layers(options: Compile) -> Compile:
+    """For a compile from a table alone: with the layers that the table says must stay wide."""
+    table = options.calibration_table
+    if table is None or options.stays_float or not (raised := read_wide_layers(table)):
+        return options
+    if not _may_widen(options):
+        raise CompileError(
+            f"{table}: rounding ruins the model unless {_listed(raised)}; drop integer_io and "
+            "allow cpu_fallback, or delete those lines of the table"
+        )
+    note(f"as {table} says, these layers stay wide: {_listed(raised)}")
+    return _with_layers(options, raised)
+
+
+def _listed(raised: Raised) -> str:
+    return listing([f"{name}={precision}" for name, precision in raised.items()])
+
+
 def _may_widen(options: Compile) -> bool:
     return options.cpu_fallback and not options.integer_io
 
 
 def _with_layers(options: Compile, raised: Raised) -> Compile:
     pinned = LayerSettings("layer_precision", options.layer_precision).values
-    return replace(options, layer_precision=pinned | raised or None)
+    return replace(options, layer_precision=raised | pinned or None)
 
 
 class _Result:
-    """A compiled model, and the function as it was at some stages on its way there."""
+    """A compiled model, and its function as it was before pruning, before rounding and after."""
+
+    _unpruned: Function | None = None
+    _unrounded: Function
+    _rounded: Function | None = None
 
     def __init__(self, module: ModuleOp, options: Compile) -> None:
-        self._options, self._before = options, dict[str, Function]()
+        self._options = options
         self.model = build(module, self._stages(module))
 
     def _stages(self, module: ModuleOp) -> Iterator[Pass]:
         for stage in self._options.expand():
-            if stage.name in ("permute-channels", "prepare-softmax"):
-                self._before.setdefault(stage.name, Function.main(module.clone()))
+            if isinstance(stage, PermuteChannels):
+                self._unpruned = Function.main(module.clone())
+            elif isinstance(stage, PrepareSoftmax):
+                self._unrounded = Function.main(module.clone())
             yield stage
-            if stage.name == "insert-quant" and self._is_altered:
-                self._before["lower"] = Function.main(module.clone())
+            if isinstance(stage, InsertQuant) and self._is_altered:
+                self._rounded = Function.main(module.clone())
 
     @property
     def _is_altered(self) -> bool:
@@ -92,27 +123,26 @@ class _Result:
     def is_measurable(self) -> bool:
         ends = [
             [(name, shape_of(value)) for name, value in (*f.inputs.items(), *f.outputs.items())]
-            for f in self._before.values()
+            for f in filter(None, (self._unpruned, self._unrounded, self._rounded))
         ]
         return all(each == ends[0] for each in ends)
 
     @cached_property
     def _measured(self) -> Model:
-        if not self._is_altered:
+        if self._rounded is None:
             return self.model
         with silenced():
-            return build(self._before["lower"].module, [*Lower().expand(), PlanMemory()])
+            return build(self._rounded.module, [*Lower().expand(), PlanMemory()])
 
     @cached_property
     def _look(self) -> tuple[Judge, list[Accuracy]]:
         """Against the float model that was quantized, which pruning may have changed."""
-        function = self._before["prepare-softmax"]
+        function = self._unrounded
         samples = samples_for(function, self._options.calibration)
-        count = min(max(len(samples) // 10, FIRST_LOOK[0]), FIRST_LOOK[-1])
-        for look in (SECOND_LOOK,) if function.states else (count, SECOND_LOOK):
+        for look in (FIRST_STEPS, SECOND_STEPS) if function.states else (FIRST_LOOK, SECOND_LOOK):
             judge = Judge(function, samples, look)
             figures = judge(self._measured)
-            if _worst(figures).score >= self._least or len(samples) <= look:
+            if len(samples) <= look or not self._is_poor(_worst(figures, self._poor_db)):
                 break
         return judge, figures
 
@@ -122,47 +152,64 @@ class _Result:
 
     @property
     def worst(self) -> Accuracy:
-        return _worst(self._look[1])
+        return _worst(self._look[1], self._poor_db)
 
     def mend(self) -> Raised:
         """The layers to keep wide, if the model is poor and they would help."""
-        if self.worst.score >= self._least or not _may_widen(self._options):
+        if not self._is_poor(self.worst) or not _may_widen(self._options):
             return {}
-        if raised := widen(self.judge, self._options, self.worst.score):
-            listed = listing([f"{name}={precision}" for name, precision in raised.items()])
-            note(f"rounding would ruin {self.worst}, so these layers stay wide: {listed}")
+        if raised := self.wide_layers(self._options) or {}:
+            note(f"rounding would ruin {self.worst}, so these layers stay wide: {_listed(raised)}")
         return raised
 
+    def wide_layers(self, options: Compile) -> Raised | None:
+        """Samples that are all alike also flatten an output, so only a front end is blamed."""
+        is_only_flat = self.worst.score >= self._poor_db
+        return widen(self.judge, options, self.worst.varying_score, is_only_flat)
+
+    def _is_poor(self, accuracy: Accuracy) -> bool:
+        return accuracy.score < self._poor_db or accuracy.varying_score < FLAT_DB
+
     @cached_property
-    def _least(self) -> float:
-        logarithms = (op for op in self._before["prepare-softmax"].walk() if isinstance(op, tf.Log))
+    def _poor_db(self) -> float:
+        logarithms = (op for op in self._unrounded.walk() if isinstance(op, tf.Log))
         return (
             POOR_DB if all(precedes_products(op.input) for op in logarithms) else POOR_LOGARITHM_DB
         )
 
     def reported(self) -> list[Accuracy]:
         """Against the source, so that the cost of pruning shows too."""
-        if (source := self._before.get("permute-channels")) is None:
+        if self._unpruned is None:
             return self._look[1]
-        samples = samples_for(source, self._options.calibration)
-        return Judge(source, samples, len(self.judge.samples))(self._measured)
+        samples = samples_for(self._unpruned, self._options.calibration)
+        return Judge(self._unpruned, samples, len(self.judge.samples))(self._measured)
 
 
-def _worst(figures: list[Accuracy]) -> Accuracy:
-    return min(figures, key=lambda accuracy: accuracy.score)
+def _worst(figures: list[Accuracy], poor: float) -> Accuracy:
+    """The lowest if any is poor, and otherwise the flattest."""
+    lowest = min(figures, key=lambda accuracy: accuracy.score, default=Accuracy("", agreement=1))
+    return (
+        lowest
+        if lowest.score < poor
+        else min(figures, key=lambda a: a.varying_score, default=lowest)
+    )
 
 
-def _refusal(result: _Result, options: Compile) -> CompileError:
+def _refusal(result: _Result, options: Compile) -> CompileError | None:
     """It blames the first layer that the default options would keep wide, or else the output's."""
     worst, function = result.worst, result.judge.function
-    strict: dict[str, Any] = {
+    if worst.varying_score >= NOISE_DB:
+        return None
+    usual: dict[str, Any] = {
         "integer_io": False,
         "precision": None,
         "layer_precision": None,
         "cpu_fallback": True,
     }
-    given = [name for name, usual in strict.items() if getattr(options, name) != usual]
-    raised = widen(result.judge, replace(options, **strict), worst.score) if given else {}
+    given = [name for name, value in usual.items() if getattr(options, name) != value]
+    raised = result.wide_layers(replace(options, **usual)) if given else None
+    if worst.score >= NOISE_DB and raised is None:
+        return None
     last = worst.part or function.value_names()[function.outputs[worst.output]]
     ways = [f"drop {' and '.join(given)}"] if given else ["use precision fp32"]
     if worst.part and options.integer_io and not raised:
@@ -170,5 +217,5 @@ def _refusal(result: _Result, options: Compile) -> CompileError:
     return CompileError(
         f"rounding leaves only noise of {worst}; {', or '.join(ways)}. "
         "check_accuracy=False compiles it all the same",
-        layer=next(iter(raised), last),
+        layer=next(iter(raised or ()), last),
     )

@@ -1,6 +1,7 @@
 """Finds the few layers that must stay wide, where rounding them all would ruin an output."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -16,30 +17,38 @@ from npu_mlir.passes.pipeline.pipelines import Compile
 # Each narrow layer may add noise this far below the signal, but all together must leave the least.
 LAYER_DB, LEAST_DB = 44.0, 22.0
 WORTHWHILE_DB = 6.0
+FRONT_PRODUCTS = 4  # a Fourier transform in two halves, its bands and their cosines
 MOST_DRAFTS = 80
 
 
-def widen(judge: Judge, options: Compile, score: float) -> Raised:
-    """The precisions that lift a model from this score, or none if no width would.
+def widen(judge: Judge, options: Compile, score: float, front_only: bool = False) -> Raised | None:
+    """The precisions that lift a model from this `varying_score`, or None if no width would.
 
-    Products keep a `precision` that the options name.
+    Products keep a `precision` that the options name. With `front_only`, the first few layers must
+    mend it alone.
     """
     plain = replace(options, before=None, after=None, sparsity="off", calibration_table=None)
     with silenced():
         trials = Trials(judge.function.module.clone(), replace(plain, aipp=None, input_source=None))
         pinned = layer_bits(trials.floats, options.layer_precision)
     ops = [op for op in trials.floats.walk() if isinstance(op, TensorOp) and op.operands]
+    if front_only:
+        past = [index for index, op in enumerate(ops) if op.macs][FRONT_PRODUCTS:]
+        ops = ops[: past[0]] if past else ops
     products = {name for op in ops if op.macs for name in names(op.location)}
     taken = {"", *trials.pinned, *map(layer_name, pinned), *(products if options.precision else ())}
     computing = (layer_name(op) for op in ops if not op.moves_data and not isinstance(op, tf.Clamp))
     layers = [name for name in dict.fromkeys(computing) if name not in taken]
 
     def measure(raised: Raised) -> float:
-        return judge.worst(trials.draft(layer_precision=trials.pinned | raised)).score
+        figures = judge(trials.draft(layer_precision=trials.pinned | raised))
+        return min(accuracy.varying_score for accuracy in figures)
 
     search = _Search(measure, layers)
-    if search.best < score + WORTHWHILE_DB:
-        return {}
+    if search.best < (
+        max(score + WORTHWHILE_DB, LEAST_DB) if front_only else score + WORTHWHILE_DB
+    ):
+        return None
     search.lower(layers, None)
     search.lower([name for name in search.raised if name in products], "int16")
     return search.raised
@@ -55,11 +64,9 @@ class _Search:
 
     def lower(self, layers: Sequence[str], precision: str | None) -> None:
         """None gives a layer the model's own precision."""
-        groups = [layers]
-        for group in filter(None, groups):
-            self._drafts += 1
-            if self._drafts > MOST_DRAFTS:
-                return
+        groups = deque([layers] if layers else [])
+        while groups and self._drafts < MOST_DRAFTS:
+            group, self._drafts = groups.popleft(), self._drafts + 1
             changed = self.raised | dict.fromkeys(group, precision)
             raised = {name: kept for name, kept in changed.items() if kept}
             if self._suffices(raised):

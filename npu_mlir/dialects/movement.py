@@ -268,7 +268,17 @@ class MovementBuilder(BaseBuilder):
         ends = zip(before, after, strict=True)
         crops = {i: slice(max(-a, 0), min(z, 0) or None) for i, (a, z) in enumerate(ends)}
         before, after = (tuple(max(int(n), 0) for n in side) for side in (before, after))
-        return self(self.pad_op(self.slice(input, crops), before, after, value))
+        kept = self.slice(input, crops)
+        if not type_of(input).is_plain_integer or abs(value) <= 1 << 53:
+            return self(self.pad_op(kept, before, after, float(value)))
+        fill = self.constant(np.array(value, type_of(input).dtype))  # no float field holds it
+        for axis, widths in enumerate(zip(before, after, strict=True)):
+            shape = shape_of(kept)
+            first, last = (
+                self.broadcast(fill, (*shape[:axis], n, *shape[axis + 1 :])) for n in widths
+            )
+            kept = self.concat([first, kept, last], axis)
+        return kept
 
     def gather(self, value: Value, indices: Value | ArrayLike, axis: int) -> Value:
         if not hasattr(indices, "owner"):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,12 +9,6 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import I64, Value, shape_of, type_of
-
-_NARROW_FLOATS: dict[str, type[tf.Unary]] = {
-    "half": tf.RoundToHalf,
-    "float16": tf.RoundToHalf,
-    "bfloat16": tf.RoundToBfloat16,
-}
 
 
 def select(b: tf.Builder, condition: Value, chosen: Value, otherwise: Value) -> Value:
@@ -32,12 +25,6 @@ def remainder(b: tf.Builder, dividend: Value, divisor: Value) -> Value:
         return b(tf.Sub(dividend, b(tf.Mul(b(tf.RealDiv(dividend, divisor)), divisor))))
     size = b(tf.FloorMod(b(tf.Abs(dividend)), b(tf.Abs(divisor))))
     return b(tf.Mul(size, b(tf.Sign(dividend))))
-
-
-def cast(b: tf.Builder, value: Value, dtype: np.dtype[Any], name: str) -> Value:
-    """To the type that a file calls `name`. A narrow float is held as float32, but rounded."""
-    value, rounding = b(tf.Cast(value, dtype)), _NARROW_FLOATS.get(name.lower())
-    return value if rounding is None or type(value.owner) is rounding else b(rounding(value))
 
 
 def cumulative_sum(b: tf.Builder, value: Value, axis: int, exclusive: bool, reverse: bool) -> Value:

@@ -61,6 +61,7 @@ def check_tensorflow(folder, feed, build, **tolerances):
 
 def test_functions_of_one_tensor(tmp_path):
     names = "Abs Ceil Cos Cosh Erf Erfc Exp Expm1 Floor Log Log1p Neg Reciprocal Relu Relu6 Rint"
+    names += " IsFinite IsInf IsNan"
     names += " Rsqrt Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Square Tan Tanh"
 
     def build(tf, x):
@@ -119,6 +120,8 @@ def test_integers(tmp_path, dtype):
         }
         results |= {"mean": tf.reduce_mean(x // 16, 1), "product": tf.reduce_prod(y, 0)}
         results |= {"power": x ** (y % 5), "hot": tf.one_hot(x, 8)}
+        results["padded"] = tf.pad(x, [[1, 0], [0, 2]], constant_values=limits.max)
+        results["tenth"] = tf.cast(tf.cast(x, "int32") / 10, "int32")
         image = tf.raw_ops.ResizeNearestNeighbor(images=x[None, :, :, None], size=[5, 17])
         return results | {"resized": image}
 
@@ -206,6 +209,8 @@ def test_onnx_composites(tmp_path):
                 f.MatMul(f.Reshape(f.Round(f.Clip("x", 0.0, 123.0)), [-1, 1]), [[1.0, 2.0]]), 41.0
             )
         ),
+        f.Sqrt(f.Sub(1.0, f.Div(f.Sub("x", 0.0), 41.0))),
+        f.Mul(f.Mul("x", 1e30), 1e20),
         f.Floor(f.Sub(f.Div(f.Add("x", 41.0), 41.0), 1.0)),
     ]
     check_onnx(tmp_path, f, {"x": X[:-2], "y": Y[:-2]}, outputs)

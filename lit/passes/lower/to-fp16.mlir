@@ -40,8 +40,7 @@ func.func @indices(%x: tensor<2xf32>) -> tensor<2xi32> {
 // CHECK-NEXT: npu.unary {{.*}}"square"} : tensor<64xf32>
 // CHECK-NEXT: npu.reduce {{.*}} : tensor<1xf32>
 // CHECK-NEXT: npu.unary {{.*}}"sqrt"} : tensor<1xf32>
-// CHECK-NEXT: npu.binary {{.*}}"div"} : tensor<64xf32>
-// CHECK-NEXT: npu.convert {{.*}} : tensor<64xf16>
+// CHECK-NEXT: npu.binary {{.*}}"div"} : tensor<64xf16>
 // CHECK-NEXT: npu.unary {{.*}}"tanh"} : tensor<64xf16>
 func.func @norm(%x: tensor<64xf32>) -> tensor<64xf32> {
   %squares = npu.unary %x {function = "square"} : tensor<64xf32>
@@ -53,7 +52,8 @@ func.func @norm(%x: tensor<64xf32>) -> tensor<64xf32> {
 }
 
 // CHECK-LABEL: @epsilon
-// CHECK-NOT: f16
+// CHECK-NEXT: npu.constant {{.*}} : tensor<f32>
+// CHECK-NEXT: npu.binary %x, {{.*}} : tensor<2xf32>
 func.func @epsilon(%x: tensor<2xf32>) -> tensor<2xf32> {
   %epsilon = npu.constant dense<1.0e-10> : tensor<f32>
   %positive = npu.binary %x, %epsilon {function = "add"} : tensor<2xf32>

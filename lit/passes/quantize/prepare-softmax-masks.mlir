@@ -71,3 +71,16 @@ func.func @scores_are_an_output(%x: !row) -> (!row, !row) {
   %y = tf.Softmax %scores {axes = [1]} : !row
   return %y, %scores : !row, !row
 }
+
+// Together they hide the whole row, and the shallower one still decides it.
+// CHECK-LABEL: @two_depths
+// CHECK: tf.Const dense<{{.*}}-128.0, 0.0{{.*}}>
+// CHECK: tf.Const dense<{{.*}}0.0, -512.0{{.*}}>
+func.func @two_depths(%x: !row) -> !row {
+  %padding = tf.Const dense<[[-1.0e4, 0.0]]> : !row
+  %padded = tf.AddV2 %x, %padding : !row
+  %causal = tf.Const dense<[[0.0, -1.0e9]]> : !row
+  %scores = tf.AddV2 %padded, %causal : !row
+  %y = tf.Softmax %scores {axes = [1]} : !row
+  return %y : !row
+}

@@ -6,7 +6,7 @@ import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
-from npu_mlir.frontends import composites
+from npu_mlir.frontends import casts, composites
 from npu_mlir.frontends.tensorflow.call import Call, converts
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import BOOL, F32, Value, type_of
@@ -70,6 +70,17 @@ def zero_where_right_is(b: tf.Builder, call: Call) -> Value:
     return composites.select(b, b.with_constant(tf.Equal, call[1], 0), b.constant(0.0), result)
 
 
+@converts("IsNan")
+def is_nan(b: tf.Builder, call: Call) -> Value:
+    return b(tf.NotEqual(call[0], call[0]))
+
+
+@converts("IsInf", "IsFinite")
+def against_infinity(b: tf.Builder, call: Call) -> Value:
+    kind = tf.Equal if call.node.kind == "IsInf" else tf.Less
+    return b.with_constant(kind, b(tf.Abs(call[0])), np.inf)
+
+
 @converts("LeakyRelu")
 def leaky_relu(b: tf.Builder, call: Call) -> Value:
     return b(tf.LeakyRelu(call[0], call.attribute("alpha", 0.2)))
@@ -106,7 +117,7 @@ def clip(b: tf.Builder, call: Call) -> Value:
 def cast(b: tf.Builder, call: Call) -> Value:
     truncates = call.attribute("Truncate", False) and call.dtype("DstT") == F32
     require(not truncates, "Truncate is set, but floats are only rounded; clear it")
-    return composites.cast(b, call[0], call.dtype("DstT"), call.attribute("DstT"))
+    return casts.cast(b, call[0], call.dtype("DstT"), call.attribute("DstT"))
 
 
 @converts("Select", "SelectV2")

@@ -175,7 +175,7 @@ def roll(b: tf.Builder, call: Call) -> Value:
 @converts("Pad", "PadV2")
 def pad(b: tf.Builder, call: Call) -> Value:
     before, after = call.array(1).T.tolist()
-    value = float(call.array(2).item()) if call.node.kind == "PadV2" else 0.0
+    value = call.array(2).item() if call.node.kind == "PadV2" else 0.0
     return b.pad(call[0], before, after, value)
 
 

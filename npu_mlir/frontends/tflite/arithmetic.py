@@ -5,7 +5,7 @@ import numpy as np
 from npu_mlir.diagnostics import warn
 from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.movement import positive
-from npu_mlir.frontends import composites
+from npu_mlir.frontends import casts, composites
 from npu_mlir.frontends.fake_quant import fake_quantize
 from npu_mlir.frontends.tflite.call import CLAMPS, Call, Converter, quant_of
 from npu_mlir.ir.types import BOOL, F32, I8, I16, U8, Value, type_of
@@ -135,7 +135,7 @@ def _cast(call: Call) -> Value:
         value = b(tf.Round(b.with_constant(tf.RealDiv, value, source.scale)))
         value = b.with_constant(tf.AddV2, value, source.zero_point)
     if target is None:
-        return composites.cast(b, value, call.result_dtype, call.result.type_name)
+        return casts.cast(b, value, call.result_dtype, call.result.type_name)
     steps = b(tf.Cast(b(tf.Cast(value, target.dtype)), F32))
     return b.with_constant(tf.Mul, b.with_constant(tf.Sub, steps, target.zero_point), target.scale)
 

@@ -72,7 +72,7 @@ def _split_unevenly(call: Call) -> Sequence[Value]:
 
 def _pad(call: Call) -> Value:
     widths = call.ints(1)
-    value = 0.0 if call.optional(2) is None else float(call.array(2).item())
+    value = 0.0 if call.optional(2) is None else call.array(2).item()
     return call.b.pad(call[0], widths[::2], widths[1::2], value)
 
 

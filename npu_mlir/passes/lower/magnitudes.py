@@ -6,19 +6,23 @@ makes of them need not, until a root, a quotient or a bounded function brings th
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from xdsl.ir import Block, Operation
 
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.movement import Movement
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
+from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.types import F16, Value
 from npu_mlir.numerics.quantization import Array
 
 LARGEST, LEAST_NORMAL = float(np.finfo(F16).max), float(np.finfo(F16).smallest_normal)
 HARMLESS_BITS = 10  # by which one constant factor may move a signal
+MOST_BITS = 20
 
 _BOUNDED = ("sigmoid", "tanh", "softsign", "erf", "erfc", "sin", "cos", "sign", "log", "log1p")
 _POWERS = {"square": 2, "sqrt": 0.5, "rsqrt": -0.5, "reciprocal": -1}
@@ -36,7 +40,8 @@ class Magnitude(NamedTuple):
 
     @property
     def outgrows_products(self) -> bool:
-        return self.power > 1 or abs(self.bits) > HARMLESS_BITS
+        """Whether not even a layer with weights may take it for a signal."""
+        return self.power == 1 and abs(self.bits) > MOST_BITS
 
     def raised(self, exponent: float) -> "Magnitude":
         if self.fits and abs(exponent) <= 1:
@@ -57,11 +62,11 @@ class Magnitude(NamedTuple):
         return Magnitude(self.power, self.bits + bits)
 
 
-SIGNAL, SQUARE, LARGE, TINY = Magnitude(), Magnitude(2), Magnitude(1, 16), Magnitude(1, -16)
+SIGNAL, SQUARE, LARGE, TINY = Magnitude(), Magnitude(2), Magnitude(1, 24), Magnitude(1, -24)
 
 
-def magnitudes(function: Function) -> Mapping[Value, Magnitude]:
-    """What a state or a loop carries is as wide as it gets in one step."""
+def magnitudes(function: Function, running_totals: bool) -> Mapping[Value, Magnitude]:
+    """What is carried from step to step is as wide as it gets in one, or else a running total."""
     found: dict[Value, Magnitude] = defaultdict(Magnitude)
     ops = list(function.walk())
     carried = [(function.returned[j], function.arguments[i]) for i, j in function.states.items()]
@@ -70,6 +75,8 @@ def magnitudes(function: Function) -> Mapping[Value, Magnitude]:
         carried += zip(loop.inputs, loop.body.args, strict=True)
         for pair in zip(loop.body.args[: loop.carried], loop.results, strict=False):
             carried += [pair, pair[::-1]]
+    if running_totals:
+        found |= {old: Magnitude(1, HARMLESS_BITS) for new, old in carried if _adds_to(new, old)}
     while True:
         for op in ops:
             if isinstance(op, TensorOp) and op.operands and op.type.is_float:
@@ -80,29 +87,31 @@ def magnitudes(function: Function) -> Mapping[Value, Magnitude]:
         found |= grown
 
 
-def needs_fp32(op: TensorOp, found: Mapping[Value, Magnitude]) -> bool:
-    if isinstance(op, npu.Conv):
-        return found[op.input].outgrows_products or not found[op.result].fits
-    if op.macs:
-        return any(found[value].outgrows_products for value in op.operands)
-    constants = [_constant(constant_value(value)) for value in op.operands]
-    return not all(
-        size.fits for size in (*constants, *map(found.__getitem__, op.operands), found[op.result])
-    )
+def _adds_to(new: Value, old: Value) -> bool:
+    op = new.owner
+    is_sum = isinstance(op, npu.Binary) and op.function in ("add", "sub")
+    return is_sum and isinstance(old.owner, Block) and old in getattr(op, "operands", ())
 
 
 def _result(op: TensorOp, found: Mapping[Value, Magnitude]) -> Magnitude:
     signals = [found[value] for value in op.data_operands if constant_value(value) is None]
     widest = max(signals, default=SIGNAL)
     match op:
-        case npu.Conv() | npu.Matmul() if any(signal.power > 1 for signal in signals):
-            return LARGE
+        case npu.Conv() if found[op.input].outgrows_products:
+            return Magnitude(1, HARMLESS_BITS)
         case npu.Conv():
-            return _constant(constant_value(op.weights))
+            weights, bias = (constant_size(value) for value in (op.weights, op.bias))
+            return weights if bias.bits <= 0 else bias
+        case npu.Matmul() if _is_scaled(op.result):
+            return Magnitude(1, 1)
         case npu.Matmul() | npu.Softmax() | npu.Normalize():
             return SIGNAL
         case npu.Convert() if op.source.is_plain_integer and op.source.dtype.itemsize > 1:
-            return Magnitude(1, 15)
+            return Magnitude(1, 15) if op.source.dtype.itemsize == 2 else LARGE
+        case npu.Binary(function="add") if isinstance(op.rhs.owner, npu.Pad) and unmoved(
+            op.lhs
+        ) is unmoved(op.rhs):
+            return Magnitude(widest.power, widest.bits + 1)  # a step of a cumulative sum
         case npu.Reduce(function="sum"):
             return Magnitude(widest.power, widest.bits + math.log2(op.extents[1]))
         case npu.Reduce(function="prod") | npu.Unary(function="exp" | "expm1"):
@@ -126,13 +135,41 @@ def _product(op: npu.Binary, lhs: Magnitude, rhs: Magnitude) -> Magnitude:
         return SQUARE if right is None else lhs.raised(float(right.flat[np.abs(right).argmax()]))
     sign = -1 if op.function == "div" else 1
     if right is not None:
+        if isinstance(unmoved(op.lhs).owner, npu.Matmul):
+            lhs = SIGNAL
         return lhs.shifted(sign * _bits(right))
     if left is not None:
         return rhs.raised(sign).shifted(_bits(left))
-    is_summed = any(isinstance(use.operation, npu.Reduce) for use in op.result.uses)
+    is_summed = any(isinstance(reader, npu.Reduce) for reader in _readers(op.result))
     if sign > 0 and lhs.fits and rhs.fits and (op.lhs is op.rhs or is_summed):
         return SQUARE
     return lhs.times(rhs.raised(sign))
+
+
+def _is_scaled(value: Value) -> bool:
+    """Whether the model takes it back to size, as it does attention's scores."""
+    readers = (reader for reader in _readers(value) if isinstance(reader, npu.Binary))
+    return any(reader.function in ("mul", "div") for reader in readers)
+
+
+def _readers(value: Value) -> Iterator[Operation]:
+    """Beyond those that only move it."""
+
+    def moved(source: Value) -> Iterator[Value]:
+        return (u.operation.result for u in source.uses if isinstance(u.operation, Movement))
+
+    return (use.operation for source in reachable([value], moved) for use in source.uses)
+
+
+def unmoved(value: Value) -> Value:
+    while isinstance(value.owner, Movement):
+        value = value.owner.input
+    return value
+
+
+def constant_size(value: Value) -> Magnitude:
+    """That of a signal, unless it is a constant that float16 cannot hold."""
+    return _constant(constant_value(value))
 
 
 def _with_terms(signal: Magnitude, terms: Sequence[Array | None]) -> Magnitude:

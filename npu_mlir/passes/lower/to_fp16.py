@@ -1,11 +1,11 @@
 """The `to-fp16` pass."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Block, Operation
+from xdsl.ir import Operation
 
 from npu_mlir.diagnostics import listing, note, suggest, warn
 from npu_mlir.dialects import npu
@@ -13,15 +13,12 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name, named, names
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.passes import Pass
-from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import F16, F32, Value, type_of
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.passes.lower.magnitudes import LARGEST, Magnitude, magnitudes, needs_fp32
+from npu_mlir.passes.lower.magnitudes import LARGEST
 from npu_mlir.passes.lower.retype import retype
-
-# A model that takes this much off an input expects more digits of it than float16 has.
-LARGE_OFFSET = 256
+from npu_mlir.passes.lower.wide_tensors import WideTensors
 
 
 @dataclass(frozen=True)
@@ -29,48 +26,52 @@ class ToFp16(Pass):
     """Stores the float tensors, states and weights of npu ops as float16.
 
     Kernels still compute in float32, and biases stay so. Inputs and outputs keep their types. So do
-    the layers in `keep`, floats that become indices, since float16 cannot count past 2048, and
-    whatever could leave its range: squares, exponentials and sums until a root or a quotient takes
-    them back, and the effects of constants that are too large or too small for it.
+    the layers in `keep`, and whatever float16 has too little range or too few digits for: squares,
+    exponentials and sums, what a root, a logarithm or a division reads, indices, raw inputs, and
+    the effects of extreme constants. With `running_totals`, so does a state that is added to.
     """
 
     name = "to-fp16"
     changes_numbers = True
     keep: str | Sequence[str] = ""
+    running_totals: bool = False
 
     def run(self, function: Function) -> None:
-        ops, sizes = list(function.walk()), magnitudes(function)
-        computing = [op for op in ops if isinstance(op, TensorOp) and op.operands]
-        kept: set[Operation] = {op for op in computing if needs_fp32(op, sizes)}
-        kept |= _index_arithmetic(computing) | _offsets(computing)
-        layers = (layer_name(op) or op.name for op in computing if op in kept and _computes(op))
+        ops, wide = list(function.walk()), WideTensors(function, self.running_totals)
+        kept, narrower = self._named(ops), _Narrower()
+        computing = [
+            op for op in ops if isinstance(op, TensorOp) and op.operands and op not in kept
+        ]
+        widths = {op: (wide.are_read_by(op), op.result in wide) for op in computing}
+        layers = (
+            layer_name(op) or op.name for op in computing if all(widths[op]) and _computes(op)
+        )
         if listed := listing(list(dict.fromkeys(layers))):
             note(f"fp16 is too narrow for these layers, which stay in fp32: {listed}")
-        kept |= set(self._named(ops))
-        narrower, fed = _Narrower(), function.states
-        states = {i: j for i, j in fed.items() if _can_narrow(function.arguments[i], sizes)}
+        fed = function.states.items()
+        states = {i: j for i, j in fed if _can_narrow(function.arguments[i], wide)}
         for index in states:
             retype(function.arguments[index], F16, named(function.argument_names[index]))
         for op in ops:
             if isinstance(op, npu.For):
-                narrower.narrow_loop(op, sizes)
+                narrower.narrow_loop(op, wide)
             elif isinstance(op, npu.Yield):
                 narrower.narrow_yield(op)
-            elif isinstance(op, TensorOp) and op.operands and op not in kept:
-                narrower.narrow_op(op)
+            elif isinstance(op, TensorOp) and op in widths:
+                narrower.narrow_op(op, *widths[op])
         for index in set(states.values()):
             last = function.terminator
             last.operands[index] = narrower.narrow(function.returned[index], last)
         function.update_type()
         erase_dead(function.walk())
 
-    def _named(self, ops: Sequence[Operation]) -> list[Operation]:
+    def _named(self, ops: Sequence[Operation]) -> set[Operation]:
         wanted = self.keep.split(",") if isinstance(self.keep, str) else self.keep
         known = dict.fromkeys(name for op in ops for name in names(op.location))
         for name in wanted:
             if name and name not in known:
                 warn(f"keep_fp32: there is no layer '{name}'; {suggest(name, known)}")
-        return [op for op in ops if any(name in wanted for name in names(op.location))]
+        return {op for op in ops if any(name in wanted for name in names(op.location))}
 
 
 class _Narrower:
@@ -92,11 +93,13 @@ class _Narrower:
             )
         return self._casts[value]
 
-    def narrow_op(self, op: TensorOp) -> None:
-        bias = op.bias if isinstance(op, npu.Conv) else None
-        operands = [value if value is bias else self.narrow(value, op) for value in op.operands]
+    def narrow_op(self, op: TensorOp, reads_wide: bool, writes_wide: bool) -> None:
+        if reads_wide and (writes_wide or not isinstance(op, npu.Compute)):
+            return
+        kept = op.operands if reads_wide else [op.bias] if isinstance(op, npu.Conv) else []
+        operands = [value if value in kept else self.narrow(value, op) for value in op.operands]
         changes: dict[str, Any] = {}
-        if isinstance(op, npu.Compute) and _is_wide(op.result):
+        if isinstance(op, npu.Compute) and _is_wide(op.result) and not writes_wide:
             changes["element"] = F16
         if isinstance(op, npu.Pad) and _is_wide(op.result):
             changes["value"] = float(_rounded(np.array(op.value)))
@@ -108,13 +111,13 @@ class _Narrower:
         assert op.parent is not None
         op.parent.erase_op(op)
 
-    def narrow_loop(self, loop: npu.For, sizes: Mapping[Value, Magnitude]) -> None:
+    def narrow_loop(self, loop: npu.For, wide: WideTensors) -> None:
         for index, argument in enumerate(list(loop.body.args)):
-            if _can_narrow(argument, sizes):
+            if _can_narrow(argument, wide):
                 loop.operands[index] = self.narrow(loop.operands[index], loop)
                 retype(argument, F16, loop.location)
         for result in list(loop.results):
-            if _can_narrow(result, sizes):
+            if _can_narrow(result, wide):
                 retype(result, F16, loop.location)
 
     def narrow_yield(self, op: npu.Yield) -> None:
@@ -125,8 +128,8 @@ class _Narrower:
                 op.operands[index] = self.narrow(op.operands[index], op)
 
 
-def _can_narrow(value: Value, sizes: Mapping[Value, Magnitude]) -> bool:
-    return _is_wide(value) and sizes[value].fits
+def _can_narrow(value: Value, wide: WideTensors) -> bool:
+    return _is_wide(value) and value not in wide
 
 
 def _is_wide(value: Value) -> bool:
@@ -140,34 +143,3 @@ def _rounded(values: Array) -> Array:
 
 def _computes(op: TensorOp) -> bool:
     return not op.moves_data and not isinstance(op, npu.Convert)
-
-
-def _index_arithmetic(ops: Sequence[TensorOp]) -> set[Operation]:
-    """The ops that lead up to a cast to int32 or int64."""
-    casts = [op for op in ops if isinstance(op, npu.Convert) and op.source.is_float]
-    return _leading_to(
-        op for op in casts if op.type.is_plain_integer and op.type.dtype.itemsize > 2
-    )
-
-
-def _offsets(ops: Sequence[TensorOp]) -> set[Operation]:
-    """The arithmetic that takes a large offset off the model's inputs, as off a pressure."""
-    kept: set[Operation] = set()
-    for op in ops:
-        if isinstance(op, npu.Binary) and op.function in ("add", "sub") and _is_wide(op.result):
-            known = constant_value(op.rhs)
-            if known is not None and np.abs(known).max(initial=0) >= LARGE_OFFSET:
-                leading = _leading_to([op])
-                sources = (value.owner for inner in leading for value in inner.operands)
-                if all(isinstance(s, Block | npu.Constant) or s in leading for s in sources):
-                    kept |= leading
-    return kept
-
-
-def _leading_to(ops: Iterable[Operation]) -> set[Operation]:
-    def sources(op: Operation) -> Iterator[Operation]:
-        for owner in (value.owner for value in op.operands if _is_wide(value)):
-            if isinstance(owner, TensorOp) and (owner.elementwise or owner.moves_data):
-                yield owner
-
-    return reachable(ops, sources)

@@ -23,6 +23,6 @@ class UseFloatType(Pass):
     def run(self, function: Function) -> None:
         is_quantized = any(type_of(value).quant for op in function.walk() for value in op.operands)
         if load_target(self.target).float_type == "fp16" and not is_quantized:
-            ToFp16(self.keep).run(function)
+            ToFp16(self.keep, running_totals=True).run(function)
         elif self.keep:
             warn("keep_fp32 has no effect: a quantized model's floats are fp32 already")

@@ -53,7 +53,8 @@ def _warn_of_idle_options(o: Options) -> None:
         asked = [name for name in names if getattr(o, name) not in (False, "nearest")]
         asked += ["effort"] if o.effort == "high" and o.sparsity != "prune" else []
         idle("unless calibration data quantizes the model", *asked)
-        idle("unless calibration data quantizes the model", "check_accuracy")
+    if not o.has_ranges or o.stays_float:
+        idle("unless calibration quantizes the model", "check_accuracy")
     if o.stays_float and o.sparsity != "prune":
         idle(f"with precision {o.precision}", "calibration", "calibration_table")
     if o.sparsity != "prune":

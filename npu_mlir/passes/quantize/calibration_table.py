@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.files import StrPath, read_config_text
+from npu_mlir.files import StrPath, read_bytes, read_config_text, write_later
 from npu_mlir.numerics.ranges import Range
 
 VERSION = 1
 
 _HEADER = re.compile(r"#\s*npu-mlir calibration table, version (\d+)", re.IGNORECASE)
+_WIDE = re.compile(r'^\s*#\s*stays wide:\s*("(?:[^"\\]|\\.)*")\s+(\w+)', re.MULTILINE)
 _ROW = re.compile(r'("(?:[^"\\]|\\.)*"|\S+)\s+([^#]*)(?:#.*)?')
 
 
@@ -46,3 +48,17 @@ def read_table(path: StrPath) -> dict[str, Range]:
     if not ranges:
         raise CompileError(f"{path}: holds no ranges; give calibration data to write it again")
     return ranges
+
+
+def add_wide_layers(path: StrPath, layers: Mapping[str, str]) -> None:
+    """Ranges alone would not tell a later compile of these. To other readers they are comments."""
+    quoted = {json.dumps(name, ensure_ascii=False): precision for name, precision in layers.items()}
+    lines = "".join(f"# stays wide: {name} {precision}\n" for name, precision in quoted.items())
+    write_later(Path(path), read_bytes(path) + lines.encode())
+
+
+def read_wide_layers(path: StrPath) -> dict[str, str]:
+    try:
+        return {json.loads(name): bits for name, bits in _WIDE.findall(read_config_text(path))}
+    except ValueError as error:
+        raise CompileError(f'{path}: {error}; write # stays wide: "layer" fp32') from None

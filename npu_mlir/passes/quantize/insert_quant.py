@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 from xdsl.ir import Block, Operation
 from xdsl.rewriter import Rewriter
@@ -98,15 +99,15 @@ class _Insertion:
         erase_dead(function.walk())
 
     def _range_of(self, value: Value) -> Range:
-        name = self._names[value]
-        if name not in self._ranges:
-            way_out = (
-                f"add it to {self._options.table}"
-                if self._options.table
-                else "give calibration data"
-            )
-            raise CompileError(f"has no calibrated range; {way_out}", layer=name)
-        return self._ranges[name]
+        if (name := self._names[value]) in self._ranges:
+            return self._ranges[name]
+        if (op := _monotonic(value)) is not None:
+            ends = np.array(self._range_of(op.operands[0]), np.float32).reshape(2, 2)
+            known = (constant_value(operand) for operand in op.operands[1:])
+            moved = op.run([ends, *(array.ravel() for array in known if array is not None)])
+            return Range.from_numbers(np.sort(moved).ravel().tolist())
+        way_out = f"write {self._options.table} again from" if self._options.table else "give"
+        raise CompileError(f"has no calibrated range; {way_out} calibration data", layer=name)
 
     def _element(self, value: Value, bits: int) -> Quant:
         element = self._plan.element(self._origin.get(value, value), bits)
@@ -236,6 +237,14 @@ class _Insertion:
         assert isinstance(last, Operation)
         casts = (last, last.operands[0].owner)
         old.replace_uses_with_if(new, lambda use: use.operation not in casts)
+
+
+def _monotonic(value: Value) -> TensorOp | None:
+    """The op behind a value, if its operand's range gives the value's."""
+    op = value.owner
+    if isinstance(op, tf.Mul | tf.RealDiv | tf.AddV2 | tf.Sub):
+        return op if constant_value(op.rhs) is not None and type_of(op.rhs).size == 1 else None
+    return op if isinstance(op, tf.RoundToHalf | tf.RoundToBfloat16) else None
 
 
 def _location(value: Value) -> LocationAttr:

@@ -92,8 +92,11 @@ def bound_masks(function: Function, observe: Observe) -> None:
             reach[op.result] = sum(parts) if isinstance(op, tf.Binary) else max(parts)
     # Two scores lie within twice the reach of each other. As much again is for unseen data.
     depths = [max(LEAST_DEPTH / op.beta, 4 * reach[op.input]) for op in softmaxes]
-    depth = 2 ** np.ceil(np.log2(np.max(depths, initial=1)))
+    least = 2 ** np.ceil(np.log2(np.max(depths, initial=1)))
+    # Where a whole row is hidden, the shallower masks still decide it.
+    ranks = sorted({abs(mask.huge) for mask in masks.values()})
     for mask in masks.values():
+        depth = least * 4 ** ranks.index(abs(mask.huge))
         if depth < abs(mask.huge) and (known := constant_value(mask.constant)) is not None:
             bounded = np.where(known == mask.huge, math.copysign(depth, mask.huge), known)
             mask.op.operands[mask.position] = tf.Builder(mask.op).constant(bounded, known.dtype)

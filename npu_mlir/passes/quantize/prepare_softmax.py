@@ -24,10 +24,10 @@ class PrepareSoftmax(Pass):
     """Rewrites what would keep a softmax from integers.
 
     A mask of -5000 or less that is added to a softmax's scores becomes -128, or four times the
-    largest score if that is more. The scores' range comes from `data`, or else from `table`, and
-    with neither, masks stay. A large factor is a mask only if what it multiplies is whole numbers.
-    A LogSoftmax is spelled out in ops that have integer forms, if a product follows it or with
-    `integer_io`.
+    largest score if that is more. Deeper masks stay deeper. The scores' range comes from `data`, or
+    else from `table`, and with neither, masks stay. A large factor is a mask only if what it
+    multiplies is whole numbers. A LogSoftmax is spelled out in ops that have integer forms, if a
+    product follows it or with `integer_io`.
     """
 
     name = "prepare-softmax"

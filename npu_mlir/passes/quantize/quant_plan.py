@@ -181,6 +181,7 @@ class QuantPlan:
     def _feeding_products(self) -> set[Value]:
         sources: dict[Value, list[Value]] = defaultdict(list)
         read = [] if self._float_ends else list(self._function.returned)
+        read += self._function.inputs.values() if self._everything else ()
         for op in self._ops:
             if (bits := self.bits_read_by(op)) == FLOAT_BITS or _makes_indices(op):
                 continue

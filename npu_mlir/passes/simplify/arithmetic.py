@@ -80,7 +80,7 @@ def divide_by_multiplying(op: tf.RealDiv, b: tf.Builder) -> Value | None:
     if not np.all(np.isfinite(inverse) & (np.abs(inverse) >= np.finfo(divisor.dtype).tiny)):
         return None
     is_exact = np.all(np.abs(np.frexp(divisor)[0]) == 0.5)
-    if not is_exact and feeds_step(op.result, or_rounding=True):
+    if not is_exact and feeds_step(op.result, strictly=True):
         return None
     return b.with_constant(tf.Mul, op.lhs, inverse)
 

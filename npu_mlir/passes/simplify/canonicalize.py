@@ -20,7 +20,7 @@ class Canonicalize(Pass):
       A loop of one step is inlined.
     - Constants stand on the right. Subtracting or dividing by one becomes adding or multiplying,
       a scalar bound becomes a clamp, and a power of 2, 0.5, -0.5 or -1 becomes its own op. A
-      division stays if a floor, a cast, a comparison or a quantize could show its last bit.
+      division stays if a floor, a cast, a comparison, a root or a quantize could show its last bit.
     - Chains of clamps, reshapes, transposes or slices become one op. An evenly spaced gather
       becomes a slice, and a slice of one part of a concatenation reads that part.
     - A convolution takes over the zero padding before it and, like a dense layer, the bias after

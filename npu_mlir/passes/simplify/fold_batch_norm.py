@@ -29,7 +29,7 @@ from npu_mlir.passes.simplify.movement import merge_transposes, sink_reshape
 CANCELLING = 1 << 16
 # Eight bits can spare four for an input's offset, or for its channels' unequal sizes.
 RAW_RATIO = 16
-LARGEST_PIXEL = 255
+LARGEST_PIXEL, LARGEST_SIGNAL = 255, 1024
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,12 @@ class _Affine(NamedTuple):
 
     @property
     def standardizes(self) -> bool:
-        """Whether it brings raw inputs, far from zero or of very unequal size, to one range."""
+        """Whether it brings raw inputs, large, far from zero or very unequal, to one range."""
         sizes = np.abs(self.scale[self.scale != 0])
         is_unequal = sizes.max(initial=0) > RAW_RATIO * sizes.min(initial=np.inf)
         is_offset = np.abs(self.shift) > np.where(self.scale == 1, LARGEST_PIXEL, RAW_RATIO)
-        return bool(is_unequal or is_offset.any()) and precedes_products(self.input)
+        is_large = 0 < sizes.max(initial=0) < 1 / LARGEST_SIGNAL
+        return bool(is_unequal or is_large or is_offset.any()) and precedes_products(self.input)
 
 
 def _spell_out(op: tf.FusedBatchNormV3, b: tf.Builder) -> Value:
@@ -166,7 +167,7 @@ def _merge_chain(op: tf.Binary, b: tf.Builder) -> Value | None:
     total, chain = _whole_chain(last)
     if len(chain) < max(int(np.any(total.scale != 1)) + int(total.shift.any()), 1):
         return None
-    if total.standardizes or feeds_step(op.result, or_rounding=True):
+    if total.standardizes or feeds_step(op.result, strictly=True):
         return None
     b.absorb(*chain)
     scaled = b.with_constant(tf.Mul, total.input, compact(total.scale))
@@ -179,6 +180,8 @@ def _whole_chain(total: _Affine) -> tuple[_Affine, list[Operation]]:
     while (producer := private(total.input)) and (inner := _Affine.of(producer)):
         scale, shift = inner.scale * total.scale, inner.shift * total.scale + total.shift
         if np.any(abs(inner.shift * total.scale) > CANCELLING * np.maximum(abs(shift), abs(scale))):
+            break
+        if not all(np.allclose(part.astype(np.float32), part, atol=0) for part in (scale, shift)):
             break
         total = _Affine(inner.input, scale, shift)
         chain.insert(0, producer)

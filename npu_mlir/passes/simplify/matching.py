@@ -14,6 +14,10 @@ from npu_mlir.numerics.quantization import Array
 
 # Ops in whose result the last bit of an operand can make a whole step.
 _STEPS = (tf.Floor, tf.Ceil, tf.Round, tf.Sign, tf.Cast, tf.Comparison, tf.FloorDiv, tf.FloorMod)
+_FINE_STEPS = (
+    *(quant.QCast, tf.RoundToHalf, tf.RoundToBfloat16),
+    *(tf.ArgMax, tf.Sqrt, tf.Rsqrt, tf.Log, tf.Log1p, tf.Pow),
+)
 
 
 def private(value: Value) -> Operation | None:
@@ -24,9 +28,12 @@ def private(value: Value) -> Operation | None:
     return None
 
 
-def feeds_step(value: Value, or_rounding: bool = False) -> bool:
-    """Whether a step, or else a quantize, reads the value before a product blurs its last bits."""
-    steps = (*_STEPS, quant.QCast) if or_rounding else _STEPS
+def feeds_step(value: Value, strictly: bool = False) -> bool:
+    """Whether a step reads the value before a product blurs its last bits.
+
+    Rewrites that gain little ask `strictly`: roundings, ties and the edges of a function's domain
+    then count too, as does a step just after the product.
+    """
 
     def following(source: Value) -> Iterator[Value]:
         for reader in (use.operation for use in source.uses):
@@ -36,8 +43,11 @@ def feeds_step(value: Value, or_rounding: bool = False) -> bool:
             elif isinstance(reader, TensorOp) and not reader.macs and not reader.type.quant:
                 yield reader.result
 
-    readers = (use.operation for source in reachable([value], following) for use in source.uses)
-    return any(isinstance(reader, steps) and not _widens(reader) for reader in readers)
+    readers = [use.operation for source in reachable([value], following) for use in source.uses]
+    steps = (*_STEPS, *_FINE_STEPS) if strictly else _STEPS
+    if any(isinstance(reader, steps) and not _widens(reader) for reader in readers):
+        return True
+    return strictly and any(feeds_step(op.result) for op in readers if isinstance(op, tf.Linear))
 
 
 def _widens(op: Operation) -> bool:

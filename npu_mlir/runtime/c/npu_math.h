@@ -91,7 +91,7 @@ NPU_INLINE float npu_sqrt(float x) {
 }
 
 NPU_INLINE float npu_pow(float x, float y) {
-    if (y == 0 || x == 1) return 1;
+    if (y == 0 || x == 1 || (x == -1 && npu_abs(y) == NPU_INFINITY)) return 1;
     const int whole = npu_rint(y) == y;
     if (whole && npu_abs(y) <= 64) {
         float power = 1;

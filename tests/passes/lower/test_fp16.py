@@ -107,6 +107,13 @@ BEYOND_FP16 = {
     "l2": (lambda f, x: f.LpNormalization(x, p=2), NOISE * 50),
     "small_l2": (lambda f, x: f.LpNormalization(x, p=2), NOISE * 1e-4),
     "rms": (rms_norm, NOISE * 300),
+    "dot": (lambda f, x: f.Div(x, f.Sqrt(f.MatMul(x, f.Transpose(x)))), NOISE * 50),
+    "scores": (lambda f, x: f.Mul(f.MatMul(x, f.Transpose(x)), 1 / 64), NOISE * 50),
+    "running_mean": (lambda f, x: f.Div(f.CumSum(x, 1), np.arange(1.0, 65)), NOISE + 2000),
+    "latitude": (lambda f, x: f.Div(f.Sub(x, 37.77), 0.03), NOISE * 0.03 + 37.77),
+    "logit": (lambda f, x: f.Log(f.Sub(1.0, f.Min(f.Sigmoid(x), 1 - 1e-6))), NOISE * 4),
+    "price": (lambda f, x: f.Add(f.Mul(f.MatMul(x, BANDS), 5e3), 3e5), NOISE),
+    "power": (lambda f, x: f.Log(f.Pow(f.MatMul(x, BANDS), 2.0)), NOISE + 3000),
     "cosine": (cosine, NOISE * 300),
     "zeros": (lambda f, x: f.Div(x, f.Max(f.ReduceL2(x, [1]), 1e-12)), NOISE * 0),
     "silence": (lambda f, x: f.Log(f.Add(f.Abs(x), 1e-10)), NOISE * 0),
@@ -139,6 +146,27 @@ def test_the_layers_after_a_norm_are_fp16_again(tmp_path):
     y = f.MatMul(f.Tanh(f.MatMul(rms_norm(f, "x"), BANDS)), BANDS.T)
     model = npu_mlir.compile(f.save(tmp_path, {"x": NOISE}, [y]), "ascend310", cpu_fallback=False)
     assert [layer.precision for layer in model.layers[-4:-1]] == ["fp16"] * 3
+
+
+@pytest.mark.parametrize(
+    "front", [lambda f: f.Div("x", 32768.0), lambda f: f.Mul("x", "x"), lambda f: f.Exp("x")]
+)
+def test_ordinary_layers_stay_on_the_npu(tmp_path, front):
+    f = Formula()
+    path, expected = f.judged(
+        tmp_path, {"x": NOISE}, [f.MatMul(f.Relu(f.MatMul(front(f), BANDS)), BANDS.T)]
+    )
+    for name, actual in npu_mlir.compile(path, "leo", cpu_fallback=False).run({"x": NOISE}).items():
+        assert sqnr(expected[name], actual) > 45
+
+
+def test_a_running_total_stays_fp32_by_default():
+    g = Graph()
+    state = g.state("total", (1, 1))
+    g.update(state, total := g.add(state, g.input("x", (1, 1))))
+    g.output("y", total)
+    model = npu_mlir.compile(g, "leo")
+    assert [model.run({"x": [[x]]})["y"].item() for x in (6e4, 6e4, 1)] == [6e4, 12e4, 120001]
 
 
 def test_a_state_of_squares_stays_fp32():

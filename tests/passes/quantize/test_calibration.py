@@ -9,6 +9,7 @@ import pytest
 from accuracy_models import Net, noise, outputs, quality, transformed
 from support import need
 
+import npu_mlir
 from npu_mlir import CompileError
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.text import print_module
@@ -159,3 +160,22 @@ def test_an_input_of_nothing_but_zeros_is_pointed_out(model, caplog):
     assert not caplog.text
     ranges(model, np.zeros((2, 1, 4, 4, 3), np.float32))
     assert "is 0 in every calibration sample" in caplog.text
+
+
+def test_a_table_needs_no_line_for_a_mere_scale(tmp_path):
+    graph = npu_mlir.Graph()
+    scaled = graph.multiply(graph.input("x", (1, 4)), -1 / 32768)
+    graph.output("y", graph.dense(scaled, np.eye(4), name="dense"))
+    (table := tmp_path / "ranges.txt").write_text('"x" -16384 32768\n"dense" -1 0.5\n')
+    model = npu_mlir.compile(graph, calibration_table=str(table))
+    y = model.run({"x": [[32768, -16384, 0, 8192]]})["y"]
+    np.testing.assert_allclose(y, [[-1, 0.5, 0, -0.25]], atol=0.005)
+
+
+def test_an_unused_input_is_an_integer_too():
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.dense(graph.input("x", (1, 4)), np.eye(4)))
+    graph.input("unused", (1, 4))
+    samples = dict.fromkeys(("x", "unused"), np.eye(4)[:, None])
+    model = npu_mlir.compile(graph, inputs=list(samples), calibration=samples, integer_io=True)
+    assert model.inputs["unused"].dtype == np.int8

@@ -9,7 +9,7 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.quant import real_constant
-from npu_mlir.frontends import composites
+from npu_mlir.frontends import casts, composites
 from npu_mlir.frontends.onnx.call import Call, Table, results_of
 from npu_mlir.frontends.onnx.tensors import dtype_of, type_name
 from npu_mlir.ir.op import constant_value
@@ -214,14 +214,14 @@ def where(call: Call) -> Value:
 @TABLE.add("Cast", limits="floats of every width are computed as float32")
 def cast(call: Call) -> Value:
     code = call.need("to")
-    return composites.cast(call.b, call[0], dtype_of(code), type_name(code))
+    return casts.cast(call.b, call[0], dtype_of(code), type_name(code))
 
 
 @TABLE.add("CastLike")
 def cast_like(call: Call) -> Value:
     dtype = type_of(call[1]).dtype
     code = call.surroundings.element_code(call.inputs[1]) if dtype == F32 else 0
-    return composites.cast(call.b, call[0], dtype, type_name(code))
+    return casts.cast(call.b, call[0], dtype, type_name(code))
 
 
 @TABLE.add("Dropout", limits="inference only")

@@ -96,7 +96,7 @@ def pad(call: Call) -> Value:
         return b.pad_from_inside(b.pad(value, *crops), before, after, mode)
     zero = call.grid.dequantize(np.zeros((), call.grid.dtype)) if call.grid else 0
     (fill,) = call.numbers("value", 2) or [zero]
-    return b.pad(b.pad(value, before, after, float(fill)), *crops)
+    return b.pad(b.pad(value, before, after, np.asarray(fill).item()), *crops)
 
 
 @TABLE.add("DepthToSpace", keeps_scale=True)
