@@ -115,6 +115,11 @@ class Model:
         return emitters.emit(kind, self._unlowered.module, Path(path))
 
     @property
+    def module(self) -> ModuleOp:
+        """A copy of the compiled IR. Changing it leaves the model as it is."""
+        return self._module.clone()
+
+    @property
     def plans(self) -> Sequence["Model"]:
         """A model for each size of input that `run` takes."""
         return [self]

@@ -8,6 +8,7 @@ from xdsl.ir import Block, Operation
 
 from npu_mlir.codegen.calls import write_calls
 from npu_mlir.codegen.chains import write_chain
+from npu_mlir.codegen.plan_check import check_plan
 from npu_mlir.codegen.scheduled import memories_of, write_scheduled
 from npu_mlir.codegen.writer import CommandWriter
 from npu_mlir.dialects import npu
@@ -23,7 +24,14 @@ from npu_mlir.runtime.commands import Address, Program
 _UNPLACED = "has no place in memory; run plan-memory last, as npu-opt --compile does"
 
 
+def is_placed(function: Function) -> bool:
+    ops = (op for op in function.walk() if not isinstance(op, npu.Constant | npu.View))
+    is_whole = all(placement.OFFSETS in op.attributes for op in ops if op.results)
+    return is_whole and placement.ARENA in function.op.attributes
+
+
 def generate(function: Function) -> Program:
+    """Refuses a plan that would overwrite a tensor before its last read."""
     if (sizes := placement.read(function.op, placement.ARENA)) is None:
         raise error_at(function.op, _UNPLACED)
     arena, w = sizes[0], CommandWriter(function.op)
@@ -33,6 +41,7 @@ def generate(function: Function) -> Program:
         w.fill(zeros(type_of(state).reshaped(())), w.view(state))
     reset, w.commands = w.commands, []
     _write_block(w, function.body, arena)
+    check_plan(function, w.view)
     inputs, outputs = (
         [w.address(value) for value in ends.values()]
         for ends in (function.inputs, function.outputs)
