@@ -34,8 +34,6 @@ def memories_of(function: Function, main: int) -> tuple[Memories, int]:
     """The parts of the arena, and the alignment of the tiles in them."""
     if (on_chip := placement.read(function.op, schedule.ON_CHIP)) is None:
         return Memories(main), 1
-    if len(on_chip) != 3 or min(on_chip) < 0:
-        raise error_at(function.op, f"{schedule.ON_CHIP} takes three sizes; run schedule again")
     alignment = target_of(function).alignment
     return Memories(main + -main % alignment, *on_chip), alignment
 

@@ -8,6 +8,7 @@ from xdsl.utils.exceptions import VerifyException
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
+from npu_mlir.ir.marks import verify_marks
 from npu_mlir.ir.op import require
 from npu_mlir.ir.types import Value, type_of
 
@@ -37,6 +38,7 @@ def _verify_block(block: Block, outside: set[Value]) -> None:
                 _verify_block(inner, defined)
         try:
             op.verify_()
+            verify_marks(op)
         except VerifyException as error:
             raise error_at(op, str(error)) from None
         defined.update(op.results)
@@ -45,6 +47,7 @@ def _verify_block(block: Block, outside: set[Value]) -> None:
 def _verify_signature(function: Function) -> None:
     require(isinstance(function.body.last_op, func.ReturnOp), "a function must end with a return")
     function.op.verify_()
+    verify_marks(function.op)
     for value in function.arguments:
         type_of(value)
     names = function.argument_names

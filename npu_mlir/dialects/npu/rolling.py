@@ -33,7 +33,7 @@ class Rolling(NamedTuple):
 
 def rolling_of(op: Operation) -> Rolling | None:
     numbers = placement.read(op, ROLLING)
-    return Rolling(*numbers) if numbers and len(numbers) in (4, 5) else None
+    return Rolling(*numbers) if numbers else None
 
 
 def is_global_pool(op: Operation) -> bool:

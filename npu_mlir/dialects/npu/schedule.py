@@ -6,7 +6,6 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from npu_mlir.dialects.npu import placement
-from npu_mlir.ir.locations import error_at
 
 ENGINE = "npu.engine"  # "matrix", "vector" or "host"
 FALLBACK = "npu.fallback"  # why the op runs on the host
@@ -44,18 +43,12 @@ def set_text(op: Operation, key: str, value: str) -> None:
 
 
 def engine_of(op: Operation) -> str:
-    if (engine := text(op, ENGINE) or "host") not in ("matrix", "vector", "host"):
-        raise error_at(op, f"there is no engine '{engine}'; choose matrix, vector or host")
-    return engine
+    return text(op, ENGINE) or "host"
 
 
 def tiling_of(op: Operation) -> Tiling:
     tile, cores = placement.read(op, TILE) or (), placement.read(op, CORES) or (1, 1)
     buffering, outer = text(op, BUFFERING) or "single", text(op, OUTER) or "channels"
-    if len(tile) not in (0, 3) or len(cores) != 2 or min(*tile, *cores) < 1:
-        raise error_at(op, f"{TILE} takes three positive numbers, and {CORES} two")
-    if buffering not in ("single", "double") or outer not in ("channels", "pixels"):
-        raise error_at(op, f"{BUFFERING} is single or double, and {OUTER} is channels or pixels")
     return Tiling(tile, cores, 2 if buffering == "double" else 1, outer)
 
 
