@@ -1,11 +1,10 @@
 """Passes, dialects, targets, emitters and operators from outside the package."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
@@ -22,7 +21,7 @@ class Plugin:
     """What a package offers through an entry point, or a file as its global `PLUGIN`."""
 
     passes: Sequence[Any] = ()
-    """Subclasses of `Pass`."""
+    """Subclasses of `Pass`, or of xDSL's `ModulePass`."""
     operators: Sequence[Any] = ()
     """Subclasses of `CustomOp`."""
     dialects: Sequence[Any] = ()
@@ -90,10 +89,6 @@ class Registry(Mapping[str, Any]):
 
 @cache
 def _installed() -> list[Plugin]:
-    if not _may_have_entry_points():
-        return []
-    from importlib.metadata import entry_points
-
     found = []
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         try:
@@ -101,25 +96,6 @@ def _installed() -> list[Plugin]:
         except (ImportError, AttributeError) as error:
             raise CompileError(f"plugin '{entry.name}': {error}; mend or uninstall it") from None
     return found
-
-
-def _may_have_entry_points() -> bool:
-    """A look at the installed packages that takes a tenth of the time of importlib.metadata."""
-    finders = [finder for finder in sys.meta_path if hasattr(finder, "find_distributions")]
-    if len(finders) > 1 or any(map(os.path.isfile, sys.path)):  # packages that are no folders
-        return True
-    for folder in sys.path:
-        with suppress(OSError):
-            if any(_names_our_group(folder, name) for name in os.listdir(folder or ".")):
-                return True
-    return False
-
-
-def _names_our_group(folder: str, name: str) -> bool:
-    if name.lower().endswith(("dist-info", "egg-info")):
-        with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
-            return ENTRY_POINT_GROUP.encode() in file.read()
-    return False
 
 
 def _run(path: Path, source: bytes) -> ModuleType:

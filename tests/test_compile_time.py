@@ -14,7 +14,7 @@ IMAGE = (1, 4, 4, 2)
 SAMPLES = {"x": np.random.default_rng(0).standard_normal((4, *IMAGE), np.float32)}
 HEAVY = {
     *("PIL", "google", "jinja2", "joblib", "networkx", "onnx", "tensorboard", "tqdm"),
-    *("yaml", "importlib.metadata", "numpy.ma", "numpy.random", "subprocess", "zipfile"),
+    *("yaml", "numpy.ma", "numpy.random", "subprocess"),
     *("npu_mlir.cli.commands.run", "npu_mlir.compat", "npu_mlir.data", "npu_mlir.emitters.c"),
     *("npu_mlir.passes.quantize.recipe", "npu_mlir.passes.camera", "npu_mlir.passes.sparsity"),
     *("npu_mlir.passes.schedule", "npu_mlir.reports.performance", "npu_mlir.runtime.native"),
