@@ -35,6 +35,7 @@ from npu_mlir.files import write_files
 from npu_mlir.ir.passes import Pass, parse_pipeline, spell_pipeline
 from npu_mlir.ir.text import Reader, module_files, print_module
 from npu_mlir.passes.pipeline.registry import PASSES, find_pass
+from npu_mlir.passes.pipeline.xdsl_passes import expanded
 
 SEPARATOR = "// -----"
 _ANCHOR = re.compile(r"\s*(?:builtin\.module|func\.func)\((.*)\)\s*", re.DOTALL)
@@ -58,6 +59,7 @@ def _parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     switch("--list-passes", help="show every pass with its options")
     switch("--split-input-file", help=f"treat the parts between '{SEPARATOR}' lines apart")
     switch("--verify-diagnostics", help="check diagnostics against expected-error comments")
+    switch("--allow-unregistered-dialect", help="keep ops of unknown dialects, in generic form")
     switch("--remarks", help="show why passes did or did not act")
     for when in ("before", "after"):
         flags = f"--print-ir-{when}", f"--mlir-print-ir-{when}"
@@ -112,7 +114,9 @@ def _run(args: argparse.Namespace) -> int:
         args.load,
     )
     if args.reduce:
-        reduced = _reduced(read_module(args.input, args.weights), runner)
+        reduced = _reduced(
+            read_module(args.input, args.weights, args.allow_unregistered_dialect), runner
+        )
         _write([reduced], args.output, args.print_op_generic)
         return 0
     source, name = read_source(args.input)
@@ -120,7 +124,8 @@ def _run(args: argparse.Namespace) -> int:
     modules, failed = [], False
     for text in _split(source) if args.split_input_file else [source]:
         remarks = args.remarks or (args.verify_diagnostics and expects_remarks(text))
-        module, diagnostics = _transform(Reader(new_context(), text, name, store), runner, remarks)
+        reader = Reader(new_context(args.allow_unregistered_dialect), text, name, store)
+        module, diagnostics = _transform(reader, runner, remarks)
         modules += [module] if module else []
         for diagnostic in mismatches(text, diagnostics) if args.verify_diagnostics else diagnostics:
             print(diagnostic.format(name), file=sys.stderr)
@@ -169,7 +174,7 @@ def _read_pipeline(text: str) -> list[Pass]:
     """Every pass runs on functions, so MLIR's `builtin.module(...)` says nothing new."""
     while match := _ANCHOR.fullmatch(text):
         text = match[1]
-    return [stage for given in parse_pipeline(text, find_pass) for stage in given.expand()]
+    return expanded(parse_pipeline(text, find_pass))
 
 
 def _dumped(passes: Sequence[Pass], wanted: Sequence[str], everything: bool) -> list[str]:

@@ -117,13 +117,12 @@ class PassRunner:
 
 def _apply(stage: Pass, module: ModuleOp, samples: list[Any] | None) -> None:
     try:
-        for function in Function.all_in(module):
-            if samples is None:
-                stage.run(function)
-            else:
-                from npu_mlir.testing.numerics import run_checked
+        if samples is None:
+            stage.run_on_module(module)
+        else:
+            from npu_mlir.testing.numerics import run_checked
 
-                run_checked(stage, function, samples)
+            run_checked(stage, module, samples)
     except VerifyException as error:
         raise CompileError(f"{stage.name} built an invalid op: {error}") from None
 

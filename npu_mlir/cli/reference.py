@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
 from npu_mlir.dialects.registry import DIALECTS
 from npu_mlir.ir.fields import REQUIRED, OperandField, PropertyField
@@ -28,7 +29,7 @@ def passes_page() -> Iterator[str]:
     for name in sorted(OWN_PASSES):
         kind = find_pass(name)
         yield f"\n## {name}\n\n{inspect.getdoc(kind)}"
-        if kind.changes_numbers:
+        if issubclass(kind, Pass) and kind.changes_numbers:
             yield "\nIt changes results on purpose."
         if options := _options(kind):
             yield f"\nOptions: {', '.join(f'`{option}`' for option in options)}"
@@ -50,7 +51,7 @@ def dialects_page() -> Iterator[str]:
             yield f"| {' | '.join(cells)} |"
 
 
-def _options(kind: type[Pass]) -> list[str]:
+def _options(kind: type[ModulePass]) -> list[str]:
     """Each with its default, as a pipeline spells it."""
 
     def spell(default: object) -> str:

@@ -19,17 +19,20 @@ STDIN = "-"
 IR_SUFFIXES = (".mlir", ".hbir")
 
 
-def new_context() -> Context:
+def new_context(allow_unregistered: bool = False) -> Context:
     context = make_context([*DIALECTS, *(d for plugin in plugins() for d in plugin.dialects)])
+    context.allow_unregistered = allow_unregistered
     for operator in custom_operators():
         context.load_op(operator)
     return context
 
 
-def read_module(path: StrPath, weights: StrPath | None = None) -> ModuleOp:
+def read_module(
+    path: StrPath, weights: StrPath | None = None, allow_unregistered: bool = False
+) -> ModuleOp:
     """Parse and verify a file, or the standard input if `path` is "-"."""
     text, name = read_source(path)
-    reader = Reader(new_context(), text, name, read_store(path, weights))
+    reader = Reader(new_context(allow_unregistered), text, name, read_store(path, weights))
     try:
         return reader.read()
     except CompileError as error:

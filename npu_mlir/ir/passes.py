@@ -29,9 +29,17 @@ class Pass(ModulePass):
     @abstractmethod
     def run(self, function: Function) -> None: ...
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in Function.all_in(op):
+    def run_on_module(self, module: ModuleOp) -> None:
+        for function in Function.all_in(module):
             self.run(function)
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.run_on_module(op)
+
+    @property
+    def as_given(self) -> ModulePass:
+        """The object that holds the options."""
+        return self
 
     def expand(self) -> Sequence["Pass"]:
         """The passes that really run, which for a named pipeline are several."""
@@ -52,7 +60,7 @@ class Pipeline(Pass):
             stage.run(function)
 
 
-def parse_pipeline(text: str, find: Callable[[str], type[Pass]]) -> list[Pass]:
+def parse_pipeline(text: str, find: Callable[[str], type[ModulePass]]) -> list[ModulePass]:
     passes, position = [], 0
     while text[position:].strip():
         if (match := _PASS.match(text, position)) is None:
@@ -74,7 +82,7 @@ def spell_pipeline(passes: Sequence[Pass]) -> str:
             return ",".join(map(str, value))
         return str(value).lower() if isinstance(value, bool) else str(value)
 
-    def spell_pass(stage: Pass) -> str:
+    def spell_pass(stage: ModulePass) -> str:
         values = ((field, getattr(stage, field.name)) for field in dataclasses.fields(stage))
         options = [
             f"{field.name.replace('_', '-')}={shlex.quote(spell(value))}"
@@ -83,10 +91,10 @@ def spell_pipeline(passes: Sequence[Pass]) -> str:
         ]
         return f"{stage.name}{{{' '.join(options)}}}" if options else stage.name
 
-    return ",".join(map(spell_pass, passes))
+    return ",".join(spell_pass(stage.as_given) for stage in passes)
 
 
-def _configure(kind: type[Pass], words: list[str]) -> Pass:
+def _configure(kind: type[ModulePass], words: list[str]) -> ModulePass:
     hints = get_type_hints(kind)
     known = {field.name.replace("_", "-"): field.name for field in dataclasses.fields(kind)}
     options = {}

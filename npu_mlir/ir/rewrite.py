@@ -5,34 +5,38 @@
         return inner.input if isinstance(inner, tf.Neg) else None
 
 The annotations say which ops it is tried on, and which builder it gets. New ops take the layer
-name of the one they replace, and ops left without readers are erased.
+name of the one they replace, and ops left without readers are erased. A pattern on a loop gives a
+value for each of its results. An xDSL `RewritePattern` serves as a pattern too.
 """
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from inspect import get_annotations
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import UNKNOWN_LOC
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
-from npu_mlir.ir.op import Op, TensorOp
+from npu_mlir.ir.op import Constant, Op
 from npu_mlir.ir.types import Value, type_of
 
-Pattern = Callable[[Any, Any], Value | None]
+Pattern = Callable[[Any, Any], Value | Sequence[Value] | None]
 
 REWRITES_PER_OP = 200
 
 _fired: ContextVar[Counter[str] | None] = ContextVar("fired", default=None)
 
 
-def rewrite(function: Function, *patterns: Pattern) -> int:
+def rewrite(function: Function, *patterns: Pattern | RewritePattern) -> int:
     """Apply the first pattern that fires on each op until none does, and count the rewrites."""
     erase_dead(ops := list(function.walk()))
     rules, budget, total = _Rules(patterns), REWRITES_PER_OP * len(ops), 0
@@ -72,17 +76,29 @@ def _is_unread(op: Operation) -> bool:
     return bool(op.results)
 
 
-class _Rules(dict[type, list[tuple[Pattern, Any]]]):
-    """For each class of op, the patterns to try on it, each with its class of builder."""
+class _Rule(NamedTuple):
+    """`apply` gives the ops that it made, or None if it did not fire."""
 
-    def __init__(self, patterns: Iterable[Pattern]) -> None:
-        self._rules: list[Any] = [(pattern, *_parameter_types(pattern)) for pattern in patterns]
+    name: str
+    ops: Any
+    apply: Callable[[Any], list[Operation] | None]
 
-    def __missing__(self, kind: type) -> list[tuple[Pattern, Any]]:
-        rules = self._rules if issubclass(kind, TensorOp) else []
-        self[kind] = [
-            (pattern, builder) for pattern, ops, builder in rules if issubclass(kind, ops)
-        ]
+    @classmethod
+    def of(cls, pattern: Pattern | RewritePattern) -> Self:
+        if isinstance(pattern, RewritePattern):
+            return cls(type(pattern).__name__, Operation, partial(_apply_xdsl, pattern))
+        ops, builder_class = _parameter_types(pattern)
+        return cls(pattern.__name__, ops, partial(_apply, pattern, builder_class))
+
+
+class _Rules(dict[type, list[_Rule]]):
+    """For each class of op, the rules to try on it."""
+
+    def __init__(self, patterns: Iterable[Pattern | RewritePattern]) -> None:
+        self._rules = [*map(_Rule.of, patterns)]
+
+    def __missing__(self, kind: type) -> list[_Rule]:
+        self[kind] = [rule for rule in self._rules if issubclass(kind, rule.ops)]
         return self[kind]
 
 
@@ -100,32 +116,60 @@ def _sweep(function: Function, rules: _Rules, budget: int) -> int:
     while pending:
         if (op := pending.popleft()).parent is None:
             continue
-        for pattern, builder_class in rules[type(op)]:
-            if (new := _apply(pattern, op, builder_class)) is not None:
+        for rule in rules[type(op)]:
+            if (new := rule.apply(op)) is not None:
                 pending.extendleft(reversed(new))
                 if (fired := _fired.get()) is not None:
-                    fired[pattern.__name__.lstrip("_")] += 1
+                    fired[rule.name.lstrip("_")] += 1
                 if (count := count + 1) > budget:
-                    raise error_at(op, f"pattern {pattern.__name__} never stops firing")
+                    raise error_at(op, f"pattern {rule.name} never stops firing")
                 break
     return count
 
 
-def _apply(pattern: Pattern, op: TensorOp, builder_class: Any) -> list[Operation] | None:
-    """The ops that a pattern made, or None if it did not fire."""
+def _apply(pattern: Pattern, builder_class: Any, op: Operation) -> list[Operation] | None:
+    if not op.results:
+        return None
     builder = builder_class.before(op)
     try:
         replacement = pattern(op, builder)
     except VerifyException as error:
         raise error_at(op, f"{pattern.__name__}: {error}") from None
-    if replacement is None or replacement is op.result:
-        if builder.created:
-            erase_dead(builder.created)
-        return None
+    if replacement is not None and _replace(op, replacement, pattern.__name__):
+        erase_dead([*builder.created, op])
+        return list(builder.created)
+    if builder.created:
+        erase_dead(builder.created)
+    return None
+
+
+def _replace(op: Operation, replacement: Value | Sequence[Value], pattern: str) -> bool:
+    """Whether any result has changed."""
     if isinstance(replacement, Operation):
-        raise error_at(op, f"{pattern.__name__} gave an op, not a value; return b(op)")
-    if replacement.type is not op.result.type and replacement.type != op.result.type:
-        raise error_at(op, f"{pattern.__name__} turned {op.type} into {type_of(replacement)}")
-    op.result.replace_all_uses_with(replacement)
-    erase_dead([*builder.created, op])
-    return list(builder.created)
+        raise error_at(op, f"{pattern} gave an op, not a value; return b(op)")
+    values = [replacement] if isinstance(replacement, SSAValue) else replacement
+    if len(values) != len(op.results):
+        raise error_at(op, f"{pattern} gave {len(values)} values for {len(op.results)} results")
+    changes = [(old, new) for old, new in zip(op.results, values, strict=True) if old is not new]
+    for old, new in changes:
+        if new.type is not old.type and new.type != old.type:
+            raise error_at(op, f"{pattern} turned {type_of(old)} into {type_of(new)}")
+    changes = [(old, new) for old, new in changes if old.first_use is not None]
+    for old, new in changes:
+        old.replace_all_uses_with(new)
+    return bool(changes)
+
+
+def _apply_xdsl(pattern: RewritePattern, op: Operation) -> list[Operation] | None:
+    created: list[Operation] = []
+    rewriter, location = PatternRewriter(op), op.location
+    rewriter.operation_insertion_handler = [created.append]
+    owners = [value.owner for value in op.operands if isinstance(value.owner, Operation)]
+    pattern.match_and_rewrite(op, rewriter)
+    for new in created:
+        if new.location == UNKNOWN_LOC and not isinstance(new, Constant):
+            new.location = location
+    if not rewriter.has_done_action:
+        return None
+    erase_dead([*owners, *created, op])
+    return created

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
 
+from npu_mlir.codegen.program import generate, is_placed
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
@@ -13,12 +15,14 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.ir.verifier import verify
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.pipeline.xdsl_passes import expanded
 from npu_mlir.testing.random_graphs import random_inputs
 
 Samples = Sequence[Mapping[str, Array]]
 
 FLOAT_TOLERANCE = 1e-4  # of a tensor's RMS, which is 80 dB
 SEEDED_SAMPLES = 3  # more than one, so that states matter
+_IF_MEANT = "set changes_numbers = True on it"
 
 
 class NumericsChanged(CompileError):
@@ -63,31 +67,45 @@ class Trace:
             )
 
 
-def check_numerics(module: ModuleOp, *passes: Pass, samples: Samples | None = None) -> ModuleOp:
+def check_numerics(
+    module: ModuleOp, *passes: ModulePass, samples: Samples | None = None
+) -> ModuleOp:
     """Run passes on a copy of the module and return it. Raise at the first to change a result.
 
     Floats must agree to 80 dB and integers exactly. Without `samples`, the inputs are seeded.
     """
     module = module.clone()
-    for stage in (stage for given in passes for stage in given.expand()):
-        for function in Function.all_in(module):
-            run_checked(stage, function, samples)
+    for stage in expanded(passes):
+        run_checked(stage, module, samples)
     return module
 
 
-def run_checked(stage: Pass, function: Function, samples: Samples | None = None) -> None:
-    """Samples serve for as long as they fit the function, whose inputs a pass may change."""
+def run_checked(stage: Pass, module: ModuleOp, samples: Samples | None = None) -> None:
+    """A memory plan that the pass leaves must be sound too."""
     if stage.changes_numbers:
-        stage.run(function)
+        stage.run_on_module(module)
         return
-    if not samples or not _fit(samples[0], function):
-        samples = random_inputs(function, SEEDED_SAMPLES)
-    before = Trace.of(function, samples)
-    stage.run(function)
-    verify(function.module)
-    if not _fit(samples[0], function):
-        raise NumericsChanged(f"{stage.name} changed the inputs; set changes_numbers = True on it")
-    before.require_same(Trace.of(function, samples), stage.name)
+    before = []
+    for function in Function.all_in(module):
+        feeds = _feeds(function, samples)
+        before.append((feeds, Trace.of(function, feeds)))
+    stage.run_on_module(module)
+    verify(module)
+    if len(functions := Function.all_in(module)) != len(before):
+        raise NumericsChanged(f"{stage.name} added or removed a function; {_IF_MEANT}")
+    for function, (feeds, trace) in zip(functions, before, strict=True):
+        if not _fit(feeds[0], function):
+            raise NumericsChanged(f"{stage.name} changed the inputs; {_IF_MEANT}")
+        trace.require_same(Trace.of(function, feeds), stage.name)
+        if is_placed(function):
+            generate(function)
+
+
+def _feeds(function: Function, samples: Samples | None) -> Samples:
+    """Samples serve for as long as they fit the function, whose inputs a pass may change."""
+    if samples and _fit(samples[0], function):
+        return samples
+    return random_inputs(function, SEEDED_SAMPLES)
 
 
 def _fit(sample: Mapping[str, Array], function: Function) -> bool:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from xdsl.passes import ModulePass
+
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.passes import Pass, parse_pipeline
 from npu_mlir.passes.pipeline.registry import find_pass
+from npu_mlir.passes.pipeline.xdsl_passes import expanded
 
 Additions = str | Mapping[str, Any] | None
 
@@ -43,6 +46,6 @@ def _by_anchor(additions: Additions) -> list[tuple[str, Any]]:
 def _passes(added: Any) -> list[Pass]:
     given = parse_pipeline(added, find_pass) if isinstance(added, str) else added
     given = given if isinstance(given, Sequence) else [given]
-    if not given or not all(isinstance(stage, Pass) for stage in given):
+    if not given or not all(isinstance(stage, ModulePass) for stage in given):
         raise CompileError(f"{added!r} is no pass; write it as in fold-batch-norm=my-pass")
-    return [stage for outer in given for stage in outer.expand()]
+    return expanded(given)

@@ -1,7 +1,8 @@
 """Every pass by name. A pass's module is imported only when it is asked for."""
 
+from xdsl.passes import ModulePass
+
 from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.ir.passes import Pass
 from npu_mlir.plugins import Registry
 
 OWN_PASSES = {
@@ -12,6 +13,8 @@ OWN_PASSES = {
     "check-schedule": "npu_mlir.passes.schedule.check_schedule:CheckSchedule",
     "compile": "npu_mlir.passes.pipeline.pipelines:Compile",
     "compress-weights": "npu_mlir.passes.lower.compress_weights:CompressWeights",
+    "cse": "npu_mlir.passes.simplify.from_xdsl:Cse",
+    "dce": "npu_mlir.passes.simplify.from_xdsl:Dce",
     "equalize": "npu_mlir.passes.quantize.equalize:Equalize",
     "expand-for-tflite": "npu_mlir.passes.export.expand_for_tflite:ExpandForTflite",
     "fold-batch-norm": "npu_mlir.passes.simplify.fold_batch_norm:FoldBatchNorm",
@@ -54,8 +57,8 @@ OWN_PASSES = {
 PASSES = Registry(OWN_PASSES, lambda plugin: {kind.name: kind for kind in plugin.passes})
 
 
-def find_pass(name: str) -> type[Pass]:
+def find_pass(name: str) -> type[ModulePass]:
     if name not in PASSES:
         raise CompileError(f"there is no pass '{name}'; {suggest(name, PASSES)}")
-    kind: type[Pass] = PASSES[name]
+    kind: type[ModulePass] = PASSES[name]
     return kind
