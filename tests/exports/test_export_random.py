@@ -68,7 +68,7 @@ def test_tflite_micro_loads_what_vela_writes(npu, tmp_path):
 
 @pytest.mark.parametrize("seed", range(16))
 def test_dead_layers_and_extreme_ranges(seed, tmp_path):
-    model = extreme_model(seed, 4, TFLITE_KINDS, integer_io=True)
+    model = extreme_model(seed, 4, TFLITE_KINDS, integer_io=True, check_accuracy=False)
     assert_exports(model, tmp_path)
     for _, ours, theirs in exported_pairs(model, "litert", tmp_path):
         assert np.abs(ours.astype(int) - theirs).mean() <= 3

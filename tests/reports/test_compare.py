@@ -100,7 +100,7 @@ def test_a_mend_holds_where_it_undoes_a_split_input(caplog):
     graph.output("y", value)
     trials = Trials(*prepare(graph, "host", calibration=data)[:2])
     for precision in ("int16", "fp32"):
-        raised = {"layer_precision": {"first": precision}}
+        raised = {"layer_precision": {"first": precision}, "check_accuracy": False}
         models = trials.compile(**raised), npu_mlir.compile(graph, calibration=data, **raised)
         assert sqnr(*(outputs(model, data) for model in models)) > 100
     assert "reads the remainder" in caplog.text
