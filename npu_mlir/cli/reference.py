@@ -2,11 +2,13 @@
 
 import dataclasses
 import inspect
+import io
 import textwrap
 from collections.abc import Iterator
 
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
+from xdsl.printer import Printer
 
 from npu_mlir.dialects.registry import DIALECTS
 from npu_mlir.ir.fields import REQUIRED, OperandField, PropertyField
@@ -37,6 +39,7 @@ def passes_page() -> Iterator[str]:
 
 def dialects_page() -> Iterator[str]:
     yield f"# Dialects\n\n{_NOTICE} An op reads `%y = name %operand, ... {{field = value}} : type`."
+    yield "Each field has its type or its choices, and then its default if it may be left out."
     for dialect in DIALECTS:
         yield f"\n## {dialect.name}\n\n| Op | Operands | Fields | Meaning |\n|---|---|---|---|"
         for op in sorted(dialect.operations, key=lambda op: op.name):
@@ -46,8 +49,8 @@ def dialects_page() -> Iterator[str]:
                 for f in fields
                 if isinstance(f, OperandField)
             ]
-            properties = [f.name for f in fields if isinstance(f, PropertyField)]
-            cells = f"`{op.name}`", ", ".join(operands), ", ".join(properties), _meaning(op)
+            properties = [_field(f) for f in fields if isinstance(f, PropertyField)]
+            cells = f"`{op.name}`", ", ".join(operands), "<br>".join(properties), _meaning(op)
             yield f"| {' | '.join(cells)} |"
 
 
@@ -62,9 +65,18 @@ def _options(kind: type[ModulePass]) -> list[str]:
     return [f"{f.name.replace('_', '-')}={spell(f.default)}" for f in dataclasses.fields(kind)]
 
 
+def _field(field: PropertyField) -> str:
+    text = io.StringIO()
+    text.write(f"`{field.name}`: {', '.join(field.choices) or field.codec.label}")
+    if field.default is None:
+        text.write(", optional")
+    elif field.default is not REQUIRED:
+        text.write(" = ")
+        field.codec.print(Printer(text), field.default)
+    return text.getvalue()
+
+
 def _meaning(op: type[Operation]) -> str:
-    if isinstance(function := vars(op).get("function"), str) and not vars(op).get("__doc__"):
-        return f"Computes `{function}`."
     documented = next(kind for kind in op.__mro__ if vars(kind).get("__doc__"))
     return " ".join((documented.__doc__ or "").split()).replace("|", "\\|")
 

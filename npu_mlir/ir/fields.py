@@ -32,6 +32,7 @@ value_at: Callable[[Any, int], Value] = tuple.__getitem__
 class Codec(NamedTuple):
     """Converts one kind of Python value to an attribute and to text, and back."""
 
+    label: str
     attribute: type[Attribute]
     encode: Callable[[Any], Attribute]
     decode: Callable[[Any], Any]
@@ -58,6 +59,7 @@ def _encode_float(value: float) -> Attribute:
 
 _CODECS: dict[Any, Codec] = {
     bool: Codec(
+        "bool",
         builtin.IntegerAttr,
         lambda value: builtin.BoolAttr.from_bool(bool(value)),
         lambda attribute: bool(attribute.value.data),
@@ -65,6 +67,7 @@ _CODECS: dict[Any, Codec] = {
         Parser.parse_boolean,
     ),
     int: Codec(
+        "int",
         builtin.IntegerAttr,
         lambda value: builtin.IntegerAttr(int(value), builtin.i64),
         lambda attribute: attribute.value.data,
@@ -72,6 +75,7 @@ _CODECS: dict[Any, Codec] = {
         Parser.parse_integer,
     ),
     float: Codec(
+        "float",
         builtin.FloatAttr,
         _encode_float,
         lambda attribute: attribute.value.data,
@@ -79,6 +83,7 @@ _CODECS: dict[Any, Codec] = {
         parse_number,
     ),
     str: Codec(
+        "string",
         builtin.StringAttr,
         builtin.StringAttr,
         lambda attribute: attribute.data,
@@ -86,6 +91,7 @@ _CODECS: dict[Any, Codec] = {
         Parser.parse_str_literal,
     ),
     Ints: Codec(
+        "ints",
         builtin.DenseArrayBase,
         lambda values: _encode_ints(tuple(values)),
         lambda attribute: tuple(attribute.get_values()),
@@ -93,6 +99,7 @@ _CODECS: dict[Any, Codec] = {
         _list(Parser.parse_integer),
     ),
     Floats: Codec(
+        "floats",
         builtin.ArrayAttr,
         lambda values: builtin.ArrayAttr(map(_encode_float, values)),
         lambda attribute: tuple(item.value.data for item in attribute),
@@ -100,6 +107,7 @@ _CODECS: dict[Any, Codec] = {
         _list(parse_number),
     ),
     Array: Codec(
+        "array",
         ArrayAttribute,
         lambda array: ArrayAttribute(FrozenArray(array)),
         lambda attribute: attribute.data.array,

@@ -47,23 +47,33 @@ class Reduction(AlongAxes):
 
 
 class Sum(Reduction):
+    """The sum along `axes`."""
+
     name, function = "tf.Sum", "sum"
 
 
 class Mean(Reduction):
+    """The mean along `axes`. That of integers goes toward zero."""
+
     name, function = "tf.Mean", "mean"
 
 
 class Prod(Reduction):
+    """The product along `axes`."""
+
     name, function = "tf.Prod", "prod"
 
 
 class Max(Reduction):
+    """The largest value along `axes`."""
+
     name, function = "tf.Max", "max"
     selects = True
 
 
 class Min(Reduction):
+    """The least value along `axes`."""
+
     name, function = "tf.Min", "min"
     selects = True
 

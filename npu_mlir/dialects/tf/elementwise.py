@@ -101,10 +101,14 @@ class Clamp(TensorOp):
 
 
 class Relu(Clamp):
+    """max(x, 0)."""
+
     name = "tf.Relu"
 
 
 class Relu6(Clamp):
+    """min(max(x, 0), 6)."""
+
     name = "tf.Relu6"
 
     @property
@@ -172,6 +176,8 @@ class SelectV2(TensorOp):
 
 
 class LeakyRelu(Unary):
+    """x if it is positive, and otherwise alpha * x."""
+
     name, function = "tf.LeakyRelu", "leaky_relu"
     alpha: float = 0.2
 
@@ -181,6 +187,8 @@ class LeakyRelu(Unary):
 
 
 class Elu(Unary):
+    """x if it is positive, and otherwise alpha * (exp(x) - 1)."""
+
     name, function = "tf.Elu", "elu"
     alpha: float = 1.0
 
@@ -190,26 +198,38 @@ class Elu(Unary):
 
 
 class Abs(Unary):
+    """The magnitude."""
+
     name, function = "tf.Abs", "abs"
 
 
 class Neg(Unary):
+    """-x."""
+
     name, function = "tf.Neg", "neg"
 
 
 class Sign(Unary):
+    """-1, 0 or 1."""
+
     name, function = "tf.Sign", "sign"
 
 
 class Floor(Unary):
+    """The largest whole number that is not larger."""
+
     name, function = "tf.Floor", "floor"
 
 
 class Ceil(Unary):
+    """The least whole number that is not smaller."""
+
     name, function = "tf.Ceil", "ceil"
 
 
 class Round(Unary):
+    """The nearest whole number, with ties to even."""
+
     name, function = "tf.Round", "round"
     exact = True
 
@@ -229,170 +249,250 @@ class RoundToBfloat16(Unary):
 
 
 class Square(Unary):
+    """x * x."""
+
     name, function = "tf.Square", "square"
 
 
 class Sqrt(Unary):
+    """The square root."""
+
     name, function = "tf.Sqrt", "sqrt"
 
 
 class Rsqrt(Unary):
+    """1 / sqrt(x)."""
+
     name, function = "tf.Rsqrt", "rsqrt"
 
 
 class Reciprocal(Unary):
+    """1 / x."""
+
     name, function = "tf.Reciprocal", "reciprocal"
 
 
 class Exp(Unary):
+    """e to the power x."""
+
     name, function = "tf.Exp", "exp"
 
 
 class Log(Unary):
+    """The natural logarithm."""
+
     name, function = "tf.Log", "log"
 
 
 class Expm1(Unary):
+    """exp(x) - 1, without losing the digits of a small x."""
+
     name, function = "tf.Expm1", "expm1"
 
 
 class Log1p(Unary):
+    """log(1 + x), without losing the digits of a small x."""
+
     name, function = "tf.Log1p", "log1p"
 
 
 class Sin(Unary):
+    """The sine, of radians."""
+
     name, function = "tf.Sin", "sin"
 
 
 class Cos(Unary):
+    """The cosine, of radians."""
+
     name, function = "tf.Cos", "cos"
 
 
 class Erf(Unary):
+    """The error function."""
+
     name, function = "tf.Erf", "erf"
 
 
 class Erfc(Unary):
+    """1 - erf(x), without losing the digits of its tail."""
+
     name, function = "tf.Erfc", "erfc"
 
 
 class Sigmoid(Unary):
+    """1 / (1 + exp(-x))."""
+
     name, function = "tf.Sigmoid", "sigmoid"
 
 
 class Tanh(Unary):
+    """The hyperbolic tangent."""
+
     name, function = "tf.Tanh", "tanh"
 
 
 class Softplus(Unary):
+    """log(1 + exp(x))."""
+
     name, function = "tf.Softplus", "softplus"
 
 
 class Softsign(Unary):
+    """x / (1 + abs(x))."""
+
     name, function = "tf.Softsign", "softsign"
 
 
 class HardSwish(Unary):
+    """x * relu6(x + 3) / 6."""
+
     name, function = "tf.HardSwish", "hard_swish"
 
 
 class Swish(Unary):
+    """x * sigmoid(x)."""
+
     name, function = "tf.Swish", "swish"
 
 
 class Gelu(Unary):
+    """x * (1 + erf(x / sqrt(2))) / 2."""
+
     name, function = "tf.Gelu", "gelu"
 
 
 class GeluTanh(Unary):
+    """x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2."""
+
     name, function = "tf.GeluTanh", "gelu_tanh"
 
 
 class LogicalNot(Unary):
+    """Whether it is false."""
+
     name, function = "tf.LogicalNot", "logical_not"
 
 
 class AddV2(Binary):
+    """lhs + rhs. Like every binary op, it broadcasts as numpy does."""
+
     name, function = "tf.AddV2", "add"
     commutes, neutral = True, 0
 
 
 class Sub(Binary):
+    """lhs - rhs."""
+
     name, function = "tf.Sub", "sub"
     neutral = 0
 
 
 class Mul(Binary):
+    """lhs * rhs."""
+
     name, function = "tf.Mul", "mul"
     commutes, neutral = True, 1
 
 
 class RealDiv(Binary):
+    """lhs / rhs. Integers divide toward zero."""
+
     name, function = "tf.RealDiv", "div"
     neutral = 1
 
 
 class Maximum(Binary):
+    """The larger of the two."""
+
     name, function = "tf.Maximum", "max"
     commutes = True
 
 
 class Minimum(Binary):
+    """The smaller of the two."""
+
     name, function = "tf.Minimum", "min"
     commutes = True
 
 
 class SquaredDifference(Binary):
+    """The square of lhs - rhs."""
+
     name, function = "tf.SquaredDifference", "squared_difference"
     commutes = True
 
 
 class PRelu(Binary):
+    """lhs if it is positive, and otherwise lhs * rhs."""
+
     name, function = "tf.PRelu", "prelu"
 
 
 class Pow(Binary):
+    """lhs to the power rhs."""
+
     name, function = "tf.Pow", "pow"
     exact, neutral = False, 1
 
 
 class FloorDiv(Binary):
+    """The floor of lhs / rhs."""
+
     name, function = "tf.FloorDiv", "floor_div"
     exact = False
 
 
 class FloorMod(Binary):
+    """The remainder of `FloorDiv`, which has the sign of rhs."""
+
     name, function = "tf.FloorMod", "floor_mod"
     exact = False
 
 
 class Equal(Comparison):
+    """Whether lhs == rhs, which is false for NaN."""
+
     name, function = "tf.Equal", "equal"
 
 
 class NotEqual(Comparison):
+    """Whether lhs != rhs, which is true for NaN."""
+
     name, function = "tf.NotEqual", "not_equal"
 
 
 class Less(Comparison):
+    """Whether lhs < rhs."""
+
     name, function = "tf.Less", "less"
 
 
 class LessEqual(Comparison):
+    """Whether lhs <= rhs."""
+
     name, function = "tf.LessEqual", "less_equal"
 
 
 class Greater(Comparison):
+    """Whether lhs > rhs."""
+
     name, function = "tf.Greater", "greater"
 
 
 class GreaterEqual(Comparison):
+    """Whether lhs >= rhs."""
+
     name, function = "tf.GreaterEqual", "greater_equal"
 
 
 class LogicalAnd(Comparison):
+    """Whether both are true."""
+
     name, function = "tf.LogicalAnd", "logical_and"
 
 
 class LogicalOr(Comparison):
+    """Whether either is true."""
+
     name, function = "tf.LogicalOr", "logical_or"
