@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from xdsl.pattern_rewriter import RewritePattern
 
 import npu_mlir
 from npu_mlir import CompileError
@@ -45,12 +46,33 @@ def test_a_pattern_replaces_some_results_of_a_loop(function):
     assert isinstance(function.returned[1].owner, tf.For)
 
 
-def test_a_pattern_on_a_loop_must_give_every_result(function):
-    def too_few(op: tf.For, b: tf.Builder):
-        return op.inputs[0]
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        (lambda x: x, "gave 1 values for 2 results"),
+        (lambda x: [tf.Tanh(x), x], "gave an op, not a value"),
+        (lambda x: [x, None], "gave a NoneType"),
+        (lambda x: False, "gave a bool"),
+    ],
+)
+def test_a_pattern_on_a_loop_must_give_every_result(function, result, message):
+    def wrong(op: tf.For, b: tf.Builder):
+        return result(op.inputs[0])
 
-    with pytest.raises(CompileError, match="too_few gave 1 values for 2 results"):
-        rewrite(function, too_few)
+    with pytest.raises(CompileError, match=f"wrong {message}"):
+        rewrite(function, wrong)
+
+
+def test_an_invalid_op_of_an_xdsl_pattern_is_blamed_on_it(function):
+    class Misfit(RewritePattern):
+        def match_and_rewrite(self, op, rewriter):
+            if isinstance(op, tf.Swish):
+                rewriter.replace(op, tf.Softmax(op.input, (7,)))
+
+    with pytest.raises(CompileError, match=r"'gate'.*Misfit: "):
+        rewrite(function, Misfit())
+    with pytest.raises(CompileError, match=r"give Misfit\(\)"):
+        rewrite(function, Misfit)
 
 
 def test_an_xdsl_pattern_is_counted_and_keeps_the_name(function):

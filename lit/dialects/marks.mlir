@@ -84,3 +84,11 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> attributes {npu.on_chip = array<i64: 1>} {
   return %x : tensor<4xf32>
 }
+
+// -----
+
+func.func @main(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  // expected-error @+1 {{such that no two elements meet}}
+  %y = npu.copy %x {npu.strides = array<i64: 4, 1>} : tensor<4x8xf32>
+  return %y : tensor<4x8xf32>
+}

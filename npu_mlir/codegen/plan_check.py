@@ -13,6 +13,7 @@ from npu_mlir.codegen.views import View
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement
 from npu_mlir.dialects.npu.rolling import Rolling, is_global_pool, reaches, rolling_of, row_count
+from npu_mlir.dialects.npu.strides import needing_dense
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.op import TensorOp
@@ -24,6 +25,10 @@ _WAY_OUT = "run plan-memory again, or change the function before the memory pass
 
 def check_plan(function: Function, view_of: Callable[[Value], View]) -> None:
     """Raises a CompileError at the first op that would read other bytes than it means to."""
+    for op in function.walk():
+        if placement.STRIDES in op.attributes and _footprint(view_of(op.results[0])).axes:
+            for other in needing_dense(op.results[0]):
+                raise error_at(other, f"cannot follow the gaps of {placement.STRIDES}; {_WAY_OUT}")
     accesses = _Accesses(view_of)
     accesses.run(function)
     if (fault := accesses.replay.first_fault()) is None:
@@ -178,8 +183,6 @@ class _Accesses:
     def _read(self, op: Operation, values: Sequence[Value]) -> None:
         for value in values:
             source = _source(value)
-            if isinstance(value.owner, npu.View) and self._footprint(placement.viewed(value)).axes:
-                raise error_at(op, f"reads a tensor with gaps as if it had none; {_WAY_OUT}")
             self._read_data(op, (source, None), self._footprint(source))
 
     def _read_data(self, op: Operation, data: tuple[Value, int | None], at: Footprint) -> None:

@@ -122,6 +122,21 @@ class Function:
         results = [value.type for value in self.returned]
         self.op.function_type = FunctionType.from_lists(self.body.arg_types, results)
 
+    def separate_states(self) -> None:
+        """Where one result feeds several states, give each further state a result of its own."""
+        fed: set[int] = set()
+        for argument, result in self.states.items():
+            if result in fed:
+                assert self.op.arg_attrs is not None
+                marks, own = list(self.op.arg_attrs), IntegerAttr(len(self.returned), i64)
+                marks[argument] = DictionaryAttr({**marks[argument].data, NEXT: own})
+                self.op.arg_attrs = ArrayAttr(marks)
+                if self.op.res_attrs is not None:
+                    self.op.res_attrs = ArrayAttr([*self.op.res_attrs, DictionaryAttr({})])
+                self.terminator.operands = [*self.returned, self.returned[result]]
+                self.update_type()
+            fed.add(result)
+
     def value_names(self) -> dict[Value, str]:
         """A unique name for each computed tensor: the user's own, wherever there is one.
 

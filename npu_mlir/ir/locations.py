@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     NameLoc,
     NoneAttr,
     StringAttr,
+    UnregisteredOp,
 )
 from xdsl.ir import Attribute, Operation
 
@@ -49,7 +50,8 @@ def layer_name(op: Operation) -> str:
 
 
 def error_at(op: Operation, message: str) -> CompileError:
-    return CompileError(f"{op.name}: {message}", layer=layer_name(op), location=op.location)
+    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    return CompileError(f"{name}: {message}", layer=layer_name(op), location=op.location)
 
 
 def remark(op: Operation, message: str) -> None:

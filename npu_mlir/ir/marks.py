@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import suggest
-from npu_mlir.ir.types import type_of
+from npu_mlir.ir.types import Shape, shape_of
 
 ANY = range(sys.maxsize)
 
@@ -67,7 +67,7 @@ ON_OP: dict[str, Numbers | Text] = {
     ),
     "npu.scratch": Numbers("an offset and a size", (2,)),
     "npu.shares": Numbers("indices of its operands"),
-    "npu.strides": Numbers("a stride for each axis of its result"),
+    "npu.strides": Numbers("a stride for each axis, such that no two elements meet"),
     "npu.tile": Numbers("positive rows, columns and channels", (3,), (1,)),
 }
 
@@ -90,5 +90,17 @@ def _fits(op: Operation, name: str, attribute: Attribute) -> bool:
     if name == "npu.shares":
         return all(index < len(op.operands) for index in numbers)
     if name == "npu.strides":
-        return [type_of(result).rank for result in op.results] == [len(numbers)]
+        return len(op.results) == 1 and _keeps_apart(shape_of(op.results[0]), [*map(int, numbers)])
+    return True
+
+
+def _keeps_apart(shape: Shape, strides: list[int]) -> bool:
+    """Whether each axis steps over all those of shorter strides."""
+    if len(shape) != len(strides):
+        return False
+    extent = 1
+    for stride, length in sorted(zip(strides, shape, strict=True)):
+        if length > 1 and stride < extent and 0 not in shape:
+            return False
+        extent += (length - 1) * stride
     return True

@@ -87,6 +87,8 @@ class _Rule(NamedTuple):
     def of(cls, pattern: Pattern | RewritePattern) -> Self:
         if isinstance(pattern, RewritePattern):
             return cls(type(pattern).__name__, Operation, partial(_apply_xdsl, pattern))
+        if isinstance(pattern, type):
+            raise CompileError(f"a pattern cannot be a class; give {pattern.__name__}()")
         ops, builder_class = _parameter_types(pattern)
         return cls(pattern.__name__, ops, partial(_apply, pattern, builder_class))
 
@@ -145,9 +147,12 @@ def _apply(pattern: Pattern, builder_class: Any, op: Operation) -> list[Operatio
 
 def _replace(op: Operation, replacement: Value | Sequence[Value], pattern: str) -> bool:
     """Whether any result has changed."""
-    if isinstance(replacement, Operation):
-        raise error_at(op, f"{pattern} gave an op, not a value; return b(op)")
-    values = [replacement] if isinstance(replacement, SSAValue) else replacement
+    values = replacement if isinstance(replacement, Sequence) else [replacement]
+    for value in values:
+        if isinstance(value, Operation):
+            raise error_at(op, f"{pattern} gave an op, not a value; return b(op)")
+        if not isinstance(value, SSAValue):
+            raise error_at(op, f"{pattern} gave a {type(value).__name__}; return a value or None")
     if len(values) != len(op.results):
         raise error_at(op, f"{pattern} gave {len(values)} values for {len(op.results)} results")
     changes = [(old, new) for old, new in zip(op.results, values, strict=True) if old is not new]
@@ -165,7 +170,10 @@ def _apply_xdsl(pattern: RewritePattern, op: Operation) -> list[Operation] | Non
     rewriter, location = PatternRewriter(op), op.location
     rewriter.operation_insertion_handler = [created.append]
     owners = [value.owner for value in op.operands if isinstance(value.owner, Operation)]
-    pattern.match_and_rewrite(op, rewriter)
+    try:
+        pattern.match_and_rewrite(op, rewriter)
+    except VerifyException as error:
+        raise error_at(op, f"{type(pattern).__name__}: {error}") from None
     for new in created:
         if new.location == UNKNOWN_LOC and not isinstance(new, Constant):
             new.location = location

@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     ModuleOp,
     StringAttr,
+    UnregisteredOp,
     i64,
 )
 from xdsl.ir import Attribute, Dialect, Operation
@@ -147,6 +148,10 @@ class Reader(Parser):
         check_op_count(self._ops)
         with nested():
             op = super().parse_operation()
+        if isinstance(op, UnregisteredOp):
+            name = op.op_name.data
+            if self.ctx.get_optional_dialect(dialect := name.partition(".")[0]):
+                raise self._error(f"{dialect} has no op {name}; check its name", self._counted)
         if op.location == UNKNOWN_LOC:
             op.location = self._at(line)
         self.lines.setdefault(op.location, line)

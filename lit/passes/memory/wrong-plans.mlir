@@ -62,3 +62,12 @@ func.func @next_step(%h: tensor<4xf32>, %k: tensor<4xf32> {npu.name = "k"}) -> t
   }
   return %last : tensor<4xf32>
 }
+
+// -----
+
+func.func @gaps(%x: tensor<2x2xf32>) -> tensor<2x2xf32> attributes {npu.arena = array<i64: 64, 64>, npu.offsets = array<i64: 32>} {
+  %a = npu.unary %x {function = "exp", npu.offsets = array<i64: 0>, npu.strides = array<i64: 4, 1>} : tensor<2x2xf32>
+  // expected-error @+1 {{cannot follow the gaps of npu.strides}}
+  %b = npu.softmax %a {axes = [1], npu.offsets = array<i64: 48>} : tensor<2x2xf32>
+  return %b : tensor<2x2xf32>
+}

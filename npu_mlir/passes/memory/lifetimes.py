@@ -43,6 +43,7 @@ class Lifetimes:
         self._layouts: dict[Value, Layout] = {}
         for op in function.walk():
             self.parts |= _shared_by(op)
+        function.separate_states()
         self._carry(function.body, function.states)
         for loop in [op for op in function.walk() if isinstance(op, npu.For)]:
             self._carry(loop.body, {index: index for index in range(loop.carried)})

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement
 from npu_mlir.dialects.npu.rolling import rolling_of
+from npu_mlir.dialects.npu.strides import needing_dense
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
@@ -99,14 +100,4 @@ class _ViewFinder:
 
 
 def _may_be_strided(value: Value) -> bool:
-    """Whether all the kernels that touch a tensor can follow gaps between its rows and pixels."""
-    ops = [value.owner, *(use.operation for use in value.uses)]
-    return shape_of(value) != () and all(_takes_strides(op, value) for op in ops)
-
-
-def _takes_strides(op: object, value: Value) -> bool:
-    if isinstance(op, npu.Conv):
-        return value is op.result or value in op.data_operands
-    if isinstance(op, npu.View | npu.Gather) or not isinstance(op, TensorOp):
-        return False
-    return op.elementwise or op.moves_data or isinstance(op, npu.Pool | npu.Resize)
+    return shape_of(value) != () and not needing_dense(value)

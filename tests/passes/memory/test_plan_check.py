@@ -71,3 +71,17 @@ def test_the_module_of_a_model_is_a_copy():
     model = npu_mlir.compile(random_module(0))
     Function.main(model.module).op.attributes.clear()
     assert placement.ARENA in Function.main(model.module).op.attributes
+
+
+@pytest.mark.parametrize("target", ["host", "ascend310b"])
+def test_one_result_may_feed_two_states(target, tmp_path):
+    (path := tmp_path / "m.mlir").write_text("""
+        !v = tensor<1x4xf32>
+        func.func @main(%x: !v, %g: !v {npu.next = 1}, %h: !v {npu.next = 1}) -> (!v, !v) {
+          %y = tf.Mul %g, %h : !v
+          %next = tf.AddV2 %g, %x : !v
+          return %y, %next : !v, !v
+        }""")
+    model = npu_mlir.compile(path, target)
+    found = run(model, [{"input0": np.ones((1, 4))}] * 4)
+    assert found["output0"][:, 0, 0].tolist() == [0, 1, 4, 9]
