@@ -28,6 +28,10 @@ def need_program(name):
     return beside_python or shutil.which(name) or _missing(name)
 
 
+def need_file(path):
+    return path if path.is_file() else _missing(path)
+
+
 def sqnr(expected, actual):
     """Signal to noise in dB, at most 150."""
     expected, actual = np.asarray(expected, np.float64), np.asarray(actual, np.float64)

@@ -5,6 +5,7 @@ import platform
 import shlex
 import shutil
 import subprocess
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -65,27 +66,27 @@ class Compiler:
 
 
 def library_path() -> Path:
-    """The built library. Of several processes that want it, one builds and the others wait."""
+    return built(_library)
+
+
+def built(build: Callable[[Compiler, Cache], Path]) -> Path:
+    """What `build` leaves in the user's cache, or else in one that lasts as long as the process."""
     compiler = Compiler.chosen()
     try:
-        return _library(compiler, Cache.of_user())
+        return build(compiler, Cache.of_user())
     except OSError:  # such as a read-only home
-        return _library(compiler, Cache.of_process())
+        return build(compiler, Cache.of_process())
 
 
 def _library(compiler: Compiler, cache: Cache) -> Path:
     def link(output: Path) -> None:
-        units = sorted([*FOLDER.glob("*.c"), *FOLDER.glob("python/*.c")])
+        units = sorted(FOLDER.glob("*.c"))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(partial(_object, compiler, cache), units))
         compiler.run(["-shared", *map(str, objects)], output)
 
     sources = map(Path.read_bytes, sorted(FOLDER.rglob("*.[ch]")))
-    key = f"runtime-{digest(compiler.identity, *sources)}"
-    if found := cache.find(key, ".so"):
-        return found
-    with cache.locked(key):
-        return cache.get(key, ".so", link)
+    return cache.get_once(f"runtime-{digest(compiler.identity, *sources)}", ".so", link)
 
 
 def _object(compiler: Compiler, cache: Cache, source: Path) -> Path:

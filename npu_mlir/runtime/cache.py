@@ -5,8 +5,8 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -46,16 +46,20 @@ class Cache:
             build(unfinished := Path(scratch, key + suffix))
             return unfinished.replace(self._place(key, unfinished))
 
-    @contextmanager
-    def locked(self, key: str) -> Iterator[None]:
-        """Without locks, or past one that is stuck, processes only repeat each other's work."""
+    def get_once(self, key: str, suffix: str, build: Callable[[Path], None]) -> Path:
+        """Like `get`, but of several processes one builds and the others wait.
+
+        Without locks, or past one that is stuck, processes only repeat each other's work.
+        """
+        if found := self.find(key, suffix):
+            return found
         from filelock import FileLock
 
         self.folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
             with suppress(OSError, NotImplementedError):
                 held.enter_context(FileLock(self.folder / f"{key}.lock", timeout=300))
-            yield
+            return self.get(key, suffix, build)
 
     def _place(self, key: str, file: Path) -> Path:
         return self.folder / f"{key}-{digest(file.read_bytes())}{file.suffix}"

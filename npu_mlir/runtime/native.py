@@ -3,8 +3,8 @@
 import ctypes
 import os
 import weakref
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.runtime.binding import bind
 from npu_mlir.runtime.build import NotNative, library_path
+from npu_mlir.runtime.extension import extension
 
 Layout = Mapping[str, tuple[tuple[int, ...], np.dtype[Any]]]
 
@@ -75,7 +75,8 @@ class NativeEngine:
     """An opened .npum file. `inputs` and `outputs` are views of the model's own memory.
 
     Without `vector`, only the portable kernels run. Vector kernels give the same integers, but
-    sum floats in another order. `run_if_ready` is a quicker `run` on the present `threads`.
+    sum floats in another order. `run_if_ready` is a quicker `run` on the present `threads`, which
+    gives None for a feed that needs checking or converting.
     """
 
     def __init__(
@@ -94,7 +95,7 @@ class NativeEngine:
         weakref.finalize(self, self._runtime.npu_model_close, self._handle).atexit = False
         self.inputs = self._views(self._runtime.npu_model_input, inputs)
         self.outputs = self._views(self._runtime.npu_model_output, outputs)
-        self.run_if_ready = bind(self._runtime, self._handle, self.inputs, self.outputs)
+        self.run_if_ready = self._quick_call()
 
     def run(self, feed: Mapping[str, Array], threads: int = 1) -> dict[str, Array]:
         if threads != self.threads:
@@ -129,6 +130,12 @@ class NativeEngine:
             return None
         address, size, scratch = found
         return VectorCall(ctypes.string_at(address, size), scratch)
+
+    def _quick_call(self) -> Callable[[object], dict[str, Array] | None]:
+        if (module := extension()) is None:
+            return lambda feed: None
+        run = ctypes.cast(self._runtime.npu_model_run, ctypes.c_void_p).value
+        return partial(module.run_if_ready, run, self._handle.value, self.inputs, self.outputs)
 
     def _set_threads(self, threads: int) -> None:
         if problem := self._runtime.npu_model_set_threads(self._handle, min(threads, 1 << 16)):

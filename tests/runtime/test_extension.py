@@ -1,24 +1,33 @@
-"""The built-in function that runs a model takes only feeds that need no conversion."""
+"""The extension takes only feeds that need no conversion, and models run without it too."""
 
 import gc
 import pickle
 import sys
+import sysconfig
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support import need_file
 
 import npu_mlir
+from npu_mlir.runtime import extension, native
 
 X = np.arange(6, dtype="float32").reshape(2, 3)
 
 
-@pytest.fixture(scope="module")
-def model():
+def compiled():
     graph = npu_mlir.Graph()
     a, b = (graph.input(name, X.shape) for name in "ab")
     graph.output("sum", graph.add(a, b))
     graph.output("rectified", graph.relu(b))
-    model = npu_mlir.compile(graph)
+    return npu_mlir.compile(graph)
+
+
+@pytest.fixture(scope="module")
+def model():
+    need_file(Path(sysconfig.get_path("include"), "Python.h"))
+    model = compiled()
     model.run({"a": X, "b": X})
     gc.collect()
     return model
@@ -59,3 +68,17 @@ def test_no_references_leak(model):
     for _ in range(100):
         model.run(feed)
     assert [*map(sys.getrefcount, watched)] == before
+
+
+@pytest.mark.parametrize("header", [None, "#error unfit headers"])
+def test_ctypes_serves_without_the_extension(tmp_path, monkeypatch, caplog, header):
+    native.library()
+    if header:
+        (tmp_path / "Python.h").write_text(header)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(sysconfig, "get_path", lambda name: str(tmp_path))
+    monkeypatch.setattr(native, "extension", extension.extension.__wrapped__)
+    model = compiled()
+    np.testing.assert_array_equal(model.run({"a": X, "b": X})["sum"], 2 * X)
+    assert model._native.run_if_ready({"a": X, "b": X}) is None
+    assert ("goes through ctypes" in caplog.text) == bool(header)
