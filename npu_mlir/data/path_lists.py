@@ -7,7 +7,7 @@ from pathlib import Path
 
 from npu_mlir.data.folders import KINDS_READ, kind_of
 from npu_mlir.diagnostics import CompileError, note
-from npu_mlir.files import read_config_text
+from npu_mlir.files import read_text
 
 LIST_SUFFIXES = (".txt", ".list", ".lst", "")
 
@@ -18,7 +18,7 @@ _LABEL = re.compile(r"[-+.\d\s,;]+|[^./\\]+")
 def read_path_list(path: Path) -> dict[str, list[Path]]:
     """The files on each line, under the line's place."""
     lines, labels = {}, []
-    for number, line in enumerate(read_config_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         if (text := line.strip().strip(",;")) and (text[0] != "#" or _find(text, path, "")):
             where = f"{path}:{number}"
             lines[where], label = _split(text, path, where)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.files import StrPath, read_config_text
+from npu_mlir.files import StrPath, read_text
 
 Schema = Mapping[str, Any]
 
@@ -50,7 +50,7 @@ def read_message(path: StrPath, schema: Schema, lenient: bool = False) -> dict[s
 
 
 def read_lines(path: StrPath) -> list[str]:
-    return read_config_text(path).split("\n")
+    return read_text(path).split("\n")
 
 
 def _require_unambiguous(path: StrPath, lines: list[str]) -> None:

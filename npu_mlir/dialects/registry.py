@@ -43,8 +43,8 @@ def read_module(
 def read_source(path: StrPath) -> tuple[str, str]:
     """The text, and what to call it in messages."""
     if path == STDIN:
-        return decode_text(sys.stdin.buffer.read(), "<stdin>"), "<stdin>"
-    return read_text(path), str(path)
+        return decode_text(sys.stdin.buffer.read(), "<stdin>", comment="//"), "<stdin>"
+    return read_text(path, comment="//"), str(path)
 
 
 def read_store(path: StrPath, weights: StrPath | None = None) -> dict[str, Array]:

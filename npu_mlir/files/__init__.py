@@ -10,7 +10,7 @@ from npu_mlir.files.jobs import (
     write_files,
     write_later,
 )
-from npu_mlir.files.reading import decode_text, read_bytes, read_config_text, read_text
+from npu_mlir.files.reading import decode_text, read_bytes, read_text
 from npu_mlir.files.writing import SideFile, require_apart
 
 __all__ = [
@@ -23,7 +23,6 @@ __all__ = [
     "job",
     "mark_input",
     "read_bytes",
-    "read_config_text",
     "read_text",
     "require_apart",
     "write_files",

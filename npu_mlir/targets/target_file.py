@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from xdsl.dialects.builtin import StringAttr
 
 from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.files import StrPath, read_config_text, read_text
+from npu_mlir.files import StrPath, read_text
 from npu_mlir.ir.function import Function
 from npu_mlir.plugins import plugins
 from npu_mlir.targets.limits import MEASURES, Limit, known_kinds
@@ -44,7 +44,7 @@ def load_target(name: StrPath) -> Target:
         raise CompileError(
             f"unknown target '{name}'; {suggest(str(name), known)} (npuc targets lists them)"
         )
-    return _parse(read_config_text(name).replace("\N{NO-BREAK SPACE}", " "), str(name))
+    return _parse(read_text(name).replace("\N{NO-BREAK SPACE}", " "), str(name))
 
 
 def target_of(function: Function) -> Target:

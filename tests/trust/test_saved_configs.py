@@ -3,8 +3,13 @@
 import pytest
 from configs import CONFIGS
 
+import npu_mlir
 from npu_mlir import CompileError
 from npu_mlir.targets import load_target
+
+IR = """func.func @main(%x: tensor<2xf32> {npu.name = "#x"}) -> tensor<2xf32> {
+  return %x : tensor<2xf32>
+}"""
 
 
 def assert_same(folder, name, text, **how):
@@ -70,3 +75,12 @@ def test_a_name_in_gbk_is_not_garbled(tmp_path, name, old):
     (path := tmp_path / name).write_text(text.replace(old, "\u5377\u79ef"), "gbk")
     with pytest.raises(CompileError, match=r":\d: this line is not UTF-8"):
         read(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_ir_is_read_like_a_config(tmp_path, encoding):
+    (path := tmp_path / "m.mlir").write_text(f"// \u914d\u7f6e\n{IR}", encoding, newline="\r\n")
+    assert list(npu_mlir.compile(path).inputs) == ["#x"]
+    path.write_text(IR.replace("#x", "#\u5377\u79ef"), "gbk")
+    with pytest.raises(CompileError, match=":1: this line is not UTF-8"):
+        npu_mlir.compile(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from npu_mlir.diagnostics import CompileError, suggest, warn
-from npu_mlir.files import read_config_text
+from npu_mlir.files import read_text
 
 Names = tuple[str, ...]
 Shapes = Mapping[str, tuple[int, ...]]
@@ -75,7 +75,7 @@ def _mapping(path: Path) -> dict[str, Any]:
     """Every scalar stays text, so that a node called `on` or `1.10` keeps its name."""
     import yaml
 
-    text = read_config_text(path).expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
+    text = read_text(path).expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
     # In double quotes, YAML would read the backslashes of a Windows path as escapes.
     text = re.sub(r'(?im)^\w+_FILE *: *".*', lambda line: line[0].replace("\\", "/"), text)
     try:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.files import StrPath, read_bytes, read_config_text, write_later
+from npu_mlir.files import StrPath, read_bytes, read_text, write_later
 from npu_mlir.numerics.ranges import Range
 
 VERSION = 1
@@ -31,7 +31,7 @@ def format_table(ranges: Mapping[str, Range]) -> str:
 
 def read_table(path: StrPath) -> dict[str, Range]:
     ranges = {}
-    for number, line in enumerate(map(str.strip, read_config_text(path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
         if (header := _HEADER.match(line)) and int(header[1]) > VERSION:
             raise CompileError(f"{path}: format version {header[1]} is too new; upgrade npu-mlir")
         if not line or line.startswith("#"):
@@ -59,6 +59,6 @@ def add_wide_layers(path: StrPath, layers: Mapping[str, str]) -> None:
 
 def read_wide_layers(path: StrPath) -> dict[str, str]:
     try:
-        return {json.loads(name): bits for name, bits in _WIDE.findall(read_config_text(path))}
+        return {json.loads(name): bits for name, bits in _WIDE.findall(read_text(path))}
     except ValueError as error:
         raise CompileError(f'{path}: {error}; write # stays wide: "layer" fp32') from None
