@@ -1,6 +1,7 @@
 """ONNX's own node tests, for every operator that the frontend lists.
 
-`PYTHONPATH=tests python tests/frontends/onnx_conformance.py` prints the counts; `-v` adds reasons.
+`PYTHONPATH=tests python tests/frontends/onnx_conformance.py` prints the counts; `-v` adds reasons,
+and `--update` writes onnx_passing.txt again, for the ONNX of constraints.txt.
 Weights and shape operands are bound as constants, and only data arrives at run time. A test
 passes if the compiled model gives the expected outputs on both engines.
 """
@@ -10,6 +11,7 @@ import sys
 import warnings
 from collections import Counter
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -20,6 +22,7 @@ from onnx_models import results
 from npu_mlir import CompileError
 from npu_mlir.frontends.onnx import OPERATORS
 
+PASSING = Path(__file__).with_name("onnx_passing.txt")
 ALL = slice(None)
 DATA_INPUTS = {  # for the other operators, the first input alone
     **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Mod", "Max", "Min", "Sum", "Mean"), ALL),
@@ -103,10 +106,11 @@ def judge(case):
 
 def main():
     logging.disable()
-    counts, folded = Counter(), 0
+    counts, folded, passed = Counter(), 0, []
     for case in (case for group in cases().values() for case in group):
         verdict, reason = judge(case)
         counts[verdict] += 1
+        passed += [case.name] * (verdict == "passed")
         folded += verdict == "passed" and not bind(case)[1]
         if verdict == "wrong" or (reason and "-v" in sys.argv):
             print(verdict, case.name, reason.replace("\n", ""))
@@ -115,6 +119,8 @@ def main():
         f" {counts['passed']} pass ({folded} with constant inputs only),"
         f" {counts['refused']} are refused, {counts['wrong']} are wrong"
     )
+    if "--update" in sys.argv:
+        PASSING.write_text("".join(f"{name}\n" for name in sorted(passed)))
     return counts["wrong"] > 0
 
 

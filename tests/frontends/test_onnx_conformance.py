@@ -1,20 +1,15 @@
-"""Each of ONNX's node tests passes or is refused: none gives a wrong answer."""
+"""None of ONNX's node tests gives a wrong answer, and just those in onnx_passing.txt pass."""
 
-from collections import Counter
-
-from onnx_conformance import cases, judge
+from onnx_conformance import PASSING, cases, judge
 
 
-def test_no_node_test_is_wrong():
-    verdicts = {case.name: judge(case)[0] for group in cases().values() for case in group}
-    assert [name for name, verdict in verdicts.items() if verdict == "wrong"] == []
-    counts = Counter(verdicts.values())
-    assert counts["passed"] > 2 * counts["refused"]
+def test_the_listed_node_tests_pass_and_the_others_are_refused():
+    verdicts = {case.name: judge(case) for group in cases().values() for case in group}
+    listed = set(PASSING.read_text().split())
+    assert [name for name, (verdict, _) in verdicts.items() if verdict == "wrong"] == []
 
-    never_passed = {
-        kind
-        for kind, group in cases().items()
-        if not any(verdicts[case.name] == "passed" for case in group)
-    }
-    # Their tests have an opset that is too old, a sequence at an end, or integer operands.
-    assert never_passed <= {"Not", "SequenceInsert", "SplitToSequence", "Equal"}
+    passed = {name for name, (verdict, _) in verdicts.items() if verdict == "passed"}
+    lost = {name: verdicts.get(name, "is no longer run") for name in sorted(listed - passed)}
+    assert lost == {}, "these passed before"
+    way_out = "list them: PYTHONPATH=tests python tests/frontends/onnx_conformance.py --update"
+    assert sorted(passed - listed) == [], f"these pass now; {way_out}"
