@@ -1,8 +1,8 @@
-"""How long a compile takes: beside Vela, as a graph grows, and with its accuracy check.
+"""How long a compile takes: for a whole process, as a graph grows, and with its accuracy check.
 
-Usage: python benchmarks/compile_time.py CORPUS [vela | scaling | check [WORD...]]
+Usage: python benchmarks/compile_time.py CORPUS [process | scaling | check [WORD...]]
 Words choose among the models and the graphs.
-Needs the `vela` command. Pin it to one core of a quiet machine.
+Pin it to one core of a quiet machine.
 """
 
 import compileall
@@ -34,7 +34,7 @@ MODELS = {
     "MobileNetV2": "mobilenet_v2_224_int8/tf2_mobilenet_v2_1.0_224_ptq.tflite",
 }
 CHECKED = ("ResNet-8", "MLPerf DS-CNN", "MLPerf VWW", "MLPerf autoencoder", "Arm CNN-S")
-PAIRS, CHECK_PAIRS = 15, 5
+RUNS, CHECK_PAIRS = 5, 5
 SIZES = (1_000, 10_000)
 IMAGE = (1, 8, 8, 4)
 SAMPLES = {"x": np.random.default_rng(0).standard_normal((8, *IMAGE), np.float32)}
@@ -49,15 +49,13 @@ FLOWS = {
 }
 
 
-def beside_vela(corpus: Path, folder: Path, words: list[str]) -> Iterator[str]:
-    compileall.compile_dir(Path(npu_mlir.__file__).parent, quiet=1)  # as pip does for both
-    npuc, vela = (Path(sys.executable).with_name(name) for name in ("npuc", "vela"))
-    yield "| Model | npuc, s | Vela, s | Ratio |\n|---|--:|--:|--:|"
+def whole_process(corpus: Path, folder: Path, words: list[str]) -> Iterator[str]:
+    compileall.compile_dir(Path(npu_mlir.__file__).parent, quiet=1)  # as pip does
+    npuc = Path(sys.executable).with_name("npuc")
+    yield "| Model | Seconds |\n|---|--:|"
     for name, file in choose(MODELS, words).items():
-        ours = [npuc, "compile", corpus / "models" / file, "-o", folder / "m.npum"]
-        theirs = [vela, corpus / "models" / file, "--output-dir", folder]
-        _, *pairs = [(process_seconds(ours), process_seconds(theirs)) for _ in range(PAIRS + 1)]
-        yield f"| {name} | {medians(pairs)} |"
+        command = [npuc, "compile", corpus / "models" / file, "-o", folder / "m.npum"]
+        yield f"| {name} | {statistics.median(process_seconds(command) for _ in range(RUNS)):.2f} |"
 
 
 def medians(pairs: list[tuple[float, float]]) -> str:
@@ -156,7 +154,7 @@ def main() -> None:
     gc.set_threshold(OBJECTS_PER_COLLECTION)  # as in npuc
     with tempfile.TemporaryDirectory() as folder:
         tables = {
-            "vela": partial(beside_vela, corpus, Path(folder)),
+            "process": partial(whole_process, corpus, Path(folder)),
             "scaling": partial(scaling, Path(folder)),
             "check": partial(check, corpus),
         }

@@ -1,5 +1,6 @@
 """Errors, notes and remarks, all of which can name the user's layer."""
 
+import difflib
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -42,8 +43,6 @@ def silenced() -> Iterator[None]:
 
 def suggest(word: str, choices: Iterable[str], limit: int = 8) -> str:
     """The way out of an unknown name: the nearest match, or else the choices."""
-    import difflib
-
     known = list(dict.fromkeys(choices))
     scoped = [name for name in known if word.lower() == name.lower().rsplit("/", 1)[-1]]
     if near := scoped or difflib.get_close_matches(word, known, n=1):

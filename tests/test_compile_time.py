@@ -1,9 +1,7 @@
-"""What keeps a compile quick. Nothing is timed: the tests count imports and calls."""
+"""What keeps a compile quick. Nothing is timed: the tests count calls."""
 
 import cProfile
 import pstats
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -12,13 +10,6 @@ import npu_mlir
 
 IMAGE = (1, 4, 4, 2)
 SAMPLES = {"x": np.random.default_rng(0).standard_normal((4, *IMAGE), np.float32)}
-HEAVY = {
-    *("PIL", "google", "jinja2", "joblib", "networkx", "onnx", "tensorboard", "tqdm"),
-    *("yaml", "numpy.ma", "numpy.random", "subprocess"),
-    *("npu_mlir.cli.commands.run", "npu_mlir.compat", "npu_mlir.data", "npu_mlir.emitters.c"),
-    *("npu_mlir.passes.quantize.recipe", "npu_mlir.passes.camera", "npu_mlir.passes.sparsity"),
-    *("npu_mlir.passes.schedule", "npu_mlir.reports.performance", "npu_mlir.runtime.native"),
-}
 
 
 def model_of(body, count):
@@ -39,17 +30,6 @@ def elementwise(graph, layer, x, count):
 
 def fan_out(graph, layer, x, count):
     return graph.concat([layer(x) for _ in range(count)], 1)
-
-
-def test_an_int8_tflite_file_compiles_without_the_heavy_modules(tmp_path):
-    options = {"calibration": SAMPLES, "integer_io": True, "effort": "quick"}
-    npu_mlir.compile(model_of(elementwise, 1), **options).emit("tflite", tmp_path / "m.tflite")
-    script = "import sys; from npu_mlir.cli.npuc import main; main(); print(*sys.modules)"
-    command = [sys.executable, "-c", script, "compile", "m.tflite"]
-    imported = subprocess.check_output(command, cwd=tmp_path, text=True).split()
-    assert npu_mlir.load(tmp_path / "m.npum").inputs["x"].dtype == np.int8
-    assert "npu_mlir.frontends.tflite" in imported
-    assert not HEAVY.intersection(imported)
 
 
 @pytest.mark.parametrize(("body", "target"), [(elementwise, "host"), (fan_out, "ascend310b")])

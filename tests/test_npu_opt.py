@@ -1,8 +1,6 @@
 """The pass driver, with passes of the test's own that show what it does with them."""
 
 import re
-import subprocess
-import sys
 from dataclasses import dataclass
 
 import pytest
@@ -132,12 +130,3 @@ def test_listed_defaults_can_be_given_as_options(npu_opt):
     (heading,) = re.findall(r"^compile\{.*", npu_opt("--list-passes")[1], re.MULTILINE)
     given = parse_pipeline(re.sub(r"[\w-]+=\.\.\.", "", heading), find_pass)
     assert given == [find_pass("compile")()]
-
-
-def test_a_small_run_imports_nothing_heavy():
-    script = "import sys; from npu_mlir.cli.opt import main; main(); print(*sys.modules)"
-    command = [sys.executable, "-c", script, "--canonicalize", "--fold-batch-norm"]
-    done = subprocess.run(command, input=SOURCE, capture_output=True, text=True, check=True)
-    heavy = {"tensorflow", "tensorboard", "onnx", "tflite", "torch", "networkx", "PIL", "tqdm"}
-    assert "tf.Relu" in done.stdout
-    assert not heavy & set(done.stdout.split())

@@ -1,7 +1,6 @@
 """Gives each buffer an offset, so that buffers which are never live together can share bytes."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import accumulate
 
 import numpy as np
@@ -36,11 +35,11 @@ def allocate(
     sizes, lengths = stacker.sizes, stacker.ends - stacker.starts
     firsts = [_ranks(keys) for keys in (sizes, lengths, sizes * lengths)]
     priorities, height = firsts[0], sizes.sum()
-    rng = cache(lambda: np.random.default_rng(0))  # slow to import, and one round often suffices
+    rng = np.random.default_rng(0)
     rounds = max(min(placements // count, count**2), len(firsts)) if height > bound else 0
     for round in range(rounds):
         priorities = firsts[round] if round < len(firsts) else priorities
-        kept = [pair for pair in leads or () if round == 0 or rng().random() < LEAD_CHANCE]
+        kept = [pair for pair in leads or () if round == 0 or rng.random() < LEAD_CHANCE]
         offsets = stacker.stack(priorities, dict(kept))
         if (tops := offsets + sizes).max() <= height:
             best, height = offsets, tops.max()
@@ -48,7 +47,7 @@ def allocate(
             break
         too_high = tops > (bound + 3 * height) / 4
         gains = too_high * (0.1 + firsts[1]), stacker.share_of_time(too_high)
-        priorities = _ranks(priorities + LARGEST_GAIN * (gains * rng().random((2, count))).sum(0))
+        priorities = _ranks(priorities + LARGEST_GAIN * (gains * rng.random((2, count))).sum(0))
     return [int(offset) for offset in best]
 
 
