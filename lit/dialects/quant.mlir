@@ -21,3 +21,19 @@ func.func @by_channel() -> tensor<1x2xf32> {
   %y = quant.dcast %w : tensor<1x2xf32>
   return %y : tensor<1x2xf32>
 }
+
+// CHECK-LABEL: @narrow
+// CHECK-NEXT: quant.qcast %x : tensor<2x!quant.uniform<i4:f32, 0.5:-8>>
+// CHECK-NEXT: quant.qcast %x : tensor<2x!quant.uniform<u4<1:14>:f32, 0.5:8>>
+// CHECK-NEXT: tf.Const dense<[-127, 127]> : tensor<2x!quant.uniform<i8<-127:127>:f32:0, {0.5, 0.25}>>
+// Bounds that restrict nothing are no part of the type.
+// CHECK-NEXT: quant.qcast %x : tensor<2x!quant.uniform<i8:f32, 0.5>>
+// CHECK-NEXT: quant.qcast %x : tensor<2x!quant.uniform<u4:f32, 0.5>>
+func.func @narrow(%x: tensor<2xf32>) {
+  %a = quant.qcast %x : tensor<2x!quant.uniform<i4:f32, 0.5:-8>>
+  %b = quant.qcast %x : tensor<2x!quant.uniform<u4<1:14>:f32, 0.5:8>>
+  %c = tf.Const dense<[-127, 127]> : tensor<2x!quant.uniform<i8<-127:127>:f32:0, {0.5, 0.25}>>
+  %d = quant.qcast %x : tensor<2x!quant.uniform<i8<-128:127>:f32, 0.5>>
+  %e = quant.qcast %x : tensor<2x!quant.uniform<u4<0:15>:f32, 0.5>>
+  return
+}

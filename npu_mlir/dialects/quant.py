@@ -24,7 +24,7 @@ RANGES = "quant.ranges"
 
 
 class QCast(TensorOp):
-    """Rounds floats to the nearest quantized value. Ties go to even, or away from zero.
+    """Rounds floats to the nearest value that the result can hold. Ties go to even or away from 0.
 
     Frameworks differ in which values they take for ties. `counting` has the numbers of a
     `numerics.counting.Counting`, in place of `x / scale`. With it, `ties_away` takes ties upward.
@@ -86,7 +86,7 @@ class DCast(TensorOp):
 
 
 class StorageCast(TensorOp):
-    """Reads plain integers as quantized ones, or the reverse. No bit changes."""
+    """Reads plain integers as quantized ones, or the reverse. Only a narrow result saturates."""
 
     name = "quant.scast"
     elementwise = True
@@ -100,7 +100,8 @@ class StorageCast(TensorOp):
         return result
 
     def evaluate(self, *operands: Array) -> Array:
-        return operands[0]
+        quant = self.type.quant
+        return operands[0].clip(*quant.limits) if quant and quant.is_narrow else operands[0]
 
     @property
     def is_identity(self) -> bool:

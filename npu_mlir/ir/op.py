@@ -269,6 +269,10 @@ class Constant(TensorOp):
         type = Type(self.value.shape, self.element)
         if type.dtype != self.value.dtype:
             raise VerifyException(f"holds {self.value.dtype}, not {type.dtype}")
+        if type.quant and type.is_narrow:
+            low, high = type.quant.limits
+            for stray in self.value[(self.value < low) | (self.value > high)][:1]:
+                raise VerifyException(f"holds {stray}, which does not fit {type.quant.storage}")
         return type
 
     def evaluate(self, *operands: Array) -> Array:
@@ -284,8 +288,12 @@ class Constant(TensorOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
         frozen, type = parse_array(parser)
-        return cls(frozen.array, type.element)
+        try:
+            return cls(frozen.array, type.element)
+        except VerifyException as error:
+            parser.raise_error(str(error), start)
 
 
 def constant_value(value: Value | None) -> Array | None:

@@ -31,7 +31,7 @@ _SCALARS: dict[np.dtype[Any], Attribute] = {
     **{dtype: builtin.IntegerType(8 * dtype.itemsize) for dtype in (I8, I16, I32, I64)},
 }
 _DTYPES = {attribute: dtype for dtype, attribute in _SCALARS.items()}
-_STORAGE = {"i8": I8, "u8": U8, "i16": I16, "i32": I32, "i64": I64}
+_STORAGE = {"i4": I8, "u4": U8, "i8": I8, "u8": U8, "i16": I16, "i32": I32, "i64": I64}
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,11 @@ class Type:
     def is_plain_integer(self) -> bool:
         """Whether it holds whole numbers, such as indices, that stand for nothing else."""
         return self.dtype.kind in "iu" and self.quant is None
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it is quantized, and leaves some values of its `dtype` unused."""
+        return isinstance(self.element, Quant) and self.element.is_narrow
 
     @property
     def rank(self) -> int:
@@ -87,7 +92,8 @@ class Type:
         return view
 
     def __str__(self) -> str:
-        return f"{'quantized ' if self.quant else ''}{dtype_name(self.dtype)}{list(self.shape)}"
+        name = _name(self.quant) if self.quant else dtype_name(self.dtype)
+        return f"{'quantized ' if self.quant else ''}{name}{list(self.shape)}"
 
 
 def type_of(value: Value) -> Type:
@@ -120,7 +126,10 @@ def format_float(value: float) -> str:
 
 @irdl_attr_definition
 class UniformType(Data[Quant], TypeAttribute):
-    """`!quant.uniform<i8:f32, 0.5:-3>`, or by channel, `!quant.uniform<i8:f32:3, {0.1, 0.2}>`."""
+    """`!quant.uniform<i8:f32, 0.5:-3>`, or by channel, `!quant.uniform<i8:f32:3, {0.1, 0.2}>`.
+
+    The storage may be `i4` or `u4`, and may have bounds, as in `i8<-127:127>`.
+    """
 
     name = "quant.uniform"
 
@@ -131,7 +140,7 @@ class UniformType(Data[Quant], TypeAttribute):
             return scale, parser.parse_integer() if parser.parse_optional_punctuation(":") else 0
 
         with parser.in_angle_brackets():
-            dtype = _STORAGE[parser.parse_keyword_in(_STORAGE)]
+            storage = _parse_storage(parser)
             parser.parse_punctuation(":")
             parser.parse_keyword("f32")
             axis = parser.parse_integer() if parser.parse_optional_punctuation(":") else None
@@ -140,10 +149,10 @@ class UniformType(Data[Quant], TypeAttribute):
                 pairs = [pair()]
             else:
                 pairs = parser.parse_comma_separated_list(parser.Delimiter.BRACES, pair)
-            limits = np.iinfo(dtype)
-            if not pairs or not all(limits.min <= zero <= limits.max for _, zero in pairs):
-                parser.raise_error(f"expected scales with zero points that fit {dtype}")
-        return Quant.of(dtype, [s for s, _ in pairs], [z for _, z in pairs], axis)
+            low, high = storage.limits
+            if not pairs or not all(low <= zero <= high for _, zero in pairs):
+                parser.raise_error(f"expected scales with zero points that fit {_name(storage)}")
+        return storage.rescaled([s for s, _ in pairs], [z for _, z in pairs], axis)
 
     def print_parameter(self, printer: Printer) -> None:
         quant = self.data
@@ -151,20 +160,50 @@ class UniformType(Data[Quant], TypeAttribute):
             format_float(scale) + (f":{zero}" if zero else "")
             for scale, zero in zip(np.array(quant.scales, F32), quant.zero_points, strict=True)
         )
-        storage = f"{quant.dtype.kind}{8 * quant.dtype.itemsize}:f32"
+        storage = f"{quant.storage}:f32"
         text = (
             f"{storage}, {pairs}" if quant.axis is None else f"{storage}:{quant.axis}, {{{pairs}}}"
         )
         printer.print_string(f"<{text}>")
 
 
+def _parse_storage(parser: AttrParser) -> Quant:
+    word = parser.parse_keyword_in(_STORAGE)
+    whole = Quant.of(_STORAGE[word], 1).narrowed(int(word[1:]))
+    if not parser.parse_optional_punctuation("<"):
+        return whole
+    low = parser.parse_integer(allow_boolean=False)
+    parser.parse_punctuation(":")
+    high = parser.parse_integer(allow_boolean=False)
+    if not whole.limits[0] <= low < high <= whole.limits[1]:
+        parser.raise_error("expected rising bounds from {} to {}".format(*whole.limits))
+    parser.parse_punctuation(">")
+    return whole.narrowed(whole.bits, (low, high))
+
+
+def _name(quant: Quant) -> str:
+    return quant.storage if quant.is_narrow else dtype_name(quant.dtype)
+
+
+def _check_storage(quant: Quant) -> None:
+    """What the parser checks, for a type that a pass or a frontend has built."""
+    whole, (low, high) = quant.narrowed(quant.bits), quant.limits
+    is_known = quant.dtype == _STORAGE.get(whole.storage) or not quant.is_narrow
+    if not is_known or not whole.limits[0] <= low < high <= whole.limits[1]:
+        raise VerifyException(f"{quant.storage} is no storage type; use i4, u4 or bounds that fit")
+    for zero in set(quant.zero_points):
+        if not low <= zero <= high:
+            raise VerifyException(
+                f"zero point {zero} does not fit {_name(quant)}; quantize it again"
+            )
+
+
 @lru_cache(maxsize=512)
 def _tensor_attribute(view: Type) -> Attribute:
     if view.quant is None and view.dtype not in _SCALARS:
         raise VerifyException(f"{view.dtype} tensors are not supported; use float32 or int32")
-    for zero in set(view.quant.zero_points) if view.quant else ():
-        if not np.iinfo(view.dtype).min <= zero <= np.iinfo(view.dtype).max:
-            raise VerifyException(f"zero point {zero} does not fit {view.dtype}; quantize it again")
+    if view.quant:
+        _check_storage(view.quant)
     check_shape(view.shape)
     element = UniformType(view.quant) if view.quant else _SCALARS[view.dtype]
     return builtin.TensorType(element, [_length(int(length)) for length in view.shape])

@@ -2,7 +2,7 @@
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block
+from xdsl.ir import Block, Operation
 from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import CompileError
@@ -39,9 +39,18 @@ def _verify_block(block: Block, outside: set[Value]) -> None:
         try:
             op.verify_()
             verify_marks(op)
+            _verify_storage(op)
         except VerifyException as error:
             raise error_at(op, str(error)) from None
         defined.update(op.results)
+
+
+def _verify_storage(op: Operation) -> None:
+    """Kernels saturate to whole bytes, and would overstep a narrow type."""
+    if op.name.startswith("npu."):
+        for type in map(type_of, (*op.operands, *op.results)):
+            if type.is_narrow:
+                raise VerifyException(f"npu ops take no {type}; use its whole bytes and a clamp")
 
 
 def _verify_signature(function: Function) -> None:

@@ -14,12 +14,17 @@ SMALLEST_RANGE = 1e-8
 
 @dataclass(frozen=True)
 class Quant:
-    """real = (stored - zero_point) * scale, for a whole tensor or for each index along `axis`."""
+    """real = (stored - zero_point) * scale, for a whole tensor or for each index along `axis`.
+
+    A narrow type has fewer `bits` than the `dtype` that holds it, or `bounds` within its bits.
+    """
 
     dtype: np.dtype[Any]
     scales: tuple[float, ...]
     zero_points: tuple[int, ...]
     axis: int | None = None
+    bits: int | None = None
+    bounds: tuple[int, int] | None = None
 
     @classmethod
     def of(
@@ -58,8 +63,35 @@ class Quant:
 
     @property
     def limits(self) -> tuple[int, int]:
-        info = np.iinfo(self.dtype)
-        return int(info.min), int(info.max)
+        """The least and the greatest stored value."""
+        if self.bounds:
+            return self.bounds
+        count = 1 << (self.bits or 8 * self.dtype.itemsize)
+        return (0, count - 1) if self.dtype.kind == "u" else (-count // 2, count // 2 - 1)
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.bits is not None or self.bounds is not None
+
+    @property
+    def storage(self) -> str:
+        """As MLIR spells it, such as `u8`, `i4` or `i8<-127:127>`."""
+        bounds = "<{}:{}>".format(*self.bounds) if self.bounds else ""
+        return f"{self.dtype.kind}{self.bits or 8 * self.dtype.itemsize}{bounds}"
+
+    def narrowed(self, bits: int | None = None, bounds: tuple[int, int] | None = None) -> Self:
+        """The same map in other storage. What restricts nothing is left out, for `==`."""
+        bits = None if bits == 8 * self.dtype.itemsize else bits
+        whole = replace(self, bits=bits, bounds=None)
+        return whole if bounds == whole.limits else replace(whole, bounds=bounds)
+
+    def widened(self) -> Self:
+        """The same map over all of `dtype`."""
+        return self.narrowed()
+
+    def rescaled(self, scale: ArrayLike, zero_point: ArrayLike, axis: int | None) -> Self:
+        """Another map onto the same storage."""
+        return self.of(self.dtype, scale, zero_point, axis).narrowed(self.bits, self.bounds)
 
     def along(self, axis: int) -> Self:
         """The same map after its channel axis has moved."""

@@ -21,4 +21,4 @@ def holding_bias(weights: Quant, bias: Array, input: Quant) -> Quant:
     if weights.axis is None:
         needed = needed.max()
     scales = np.maximum(weights.scales, needed)
-    return Quant.of(weights.dtype, scales, weights.zero_points, weights.axis)
+    return weights.rescaled(scales, weights.zero_points, weights.axis)

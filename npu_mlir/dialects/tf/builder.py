@@ -185,5 +185,5 @@ def _follow_channels(element: Quant, channels: Array) -> Quant | None:
         line = channels[tuple(slice(None if i == axis else 1) for i in range(channels.ndim))]
         if np.all(channels == line):
             scales, zeros = np.array(element.scales), np.array(element.zero_points)
-            return Quant.of(element.dtype, scales[line], zeros[line], axis)
+            return element.rescaled(scales[line], zeros[line], axis)
     return None

@@ -23,6 +23,8 @@ def deployable(module: ModuleOp, *own_patterns: Pattern) -> Function:
             raise error_at(op, "a deploy graph holds no npu ops; stop before lower, without aipp")
         if isinstance(op, tf.For):
             raise error_at(op, "a deploy graph holds no loops; export one step, with states")
+        if isinstance(op, quant.QCast | quant.StorageCast) and op.type.is_narrow:
+            raise error_at(op, f"a deploy graph rounds to all of int8, and cannot hold {op.type}")
     ends = zip(
         (*function.argument_names, *function.result_names),
         (*function.arguments, *function.returned),

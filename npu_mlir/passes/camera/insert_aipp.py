@@ -125,6 +125,8 @@ def _absorb_arithmetic(op: tf.Binary, b: tf.Builder) -> Value | None:
 def _sole_source(value: Value) -> npu.Aipp | None:
     """Rounding the image only stood for an integer input, which the pixels now are."""
     while sole_user(value) and isinstance(value.owner, quant.QCast | quant.DCast):
+        if value.owner.quant.is_narrow:
+            return None
         value = value.owner.input
     is_float = sole_user(value) and type_of(value).is_float
     return value.owner if is_float and isinstance(value.owner, npu.Aipp) else None

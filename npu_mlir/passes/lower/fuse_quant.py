@@ -37,7 +37,7 @@ class FuseQuant(Pass):
     changes_numbers = True
 
     def run(self, function: Function) -> None:
-        rewrite(function, _merge_casts, _sink_dequantize)
+        rewrite(function, _split_clamp, _merge_casts, _sink_dequantize)
         rewrite(
             function, _merge_casts, _sink_dequantize, _hoist_quantize, tabulate_chain, _absorb_casts
         )
@@ -54,6 +54,13 @@ def _stored(value: Value) -> Value | None:
 
 def _dequantize(b: npu.Builder, value: Value) -> Value:
     return b(npu.Convert(value, element=F32))
+
+
+def _split_clamp(op: npu.Convert, b: npu.Builder) -> Value | None:
+    """The other patterns look for a plain quantize. `fuse-activations` takes the clamp back."""
+    if not (op.quantizes and op.clamp):
+        return None
+    return b(npu.Convert(b(op.with_(clamp=())), element=op.element, clamp=op.clamp))
 
 
 def _merge_casts(op: npu.Convert, b: npu.Builder) -> Value | None:

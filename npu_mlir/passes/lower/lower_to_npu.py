@@ -18,18 +18,21 @@ from npu_mlir.ir.types import F32, I8, I32, U8, Value, shape_of
 from npu_mlir.numerics.counting import Counting
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.passes.lower.lower_products import lower_product
+from npu_mlir.passes.lower.narrow_storage import widen_storage, within
 
 
 @dataclass(frozen=True)
 class LowerToNpu(Pass):
     """Rewrites each tf and quant op as npu ops, still in floats between the casts.
 
-    `fuse-quant` then gives the ops between casts their integer forms.
+    `fuse-quant` then gives the ops between casts their integer forms. Types such as `i4` and
+    `i8<-127:127>` become whole bytes, with a clamp at each input and cast.
     """
 
     name = "lower-to-npu"
 
     def run(self, function: Function) -> None:
+        widen_storage(function, lower)
         for op in list(function.walk()):
             if isinstance(op, tf.For | tf.Yield):
                 _rename(op, npu.For if isinstance(op, tf.For) else npu.Yield)
@@ -88,11 +91,12 @@ def _(op: tf.GatherV2, b: npu.Builder) -> Value:
 @lower.register
 def _(op: quant.QCast, b: npu.Builder) -> Value:
     if (known := constant_value(op.input)) is not None:
-        return b.constant(op.evaluate(known), op.quant)
+        return b.constant(op.evaluate(known), op.quant.widened())
     _require_per_tensor(op, op.quant)
     real = _counted(op, b) if op.counting else op.input
-    signed = b(npu.Convert(real, ties_away=op.ties_away, element=_signed(op.quant)))
-    return b(npu.Convert(signed, element=op.quant))
+    signed = _signed(op.quant)
+    steps = b(npu.Convert(real, ties_away=op.ties_away, element=signed.widened()))
+    return b(npu.Convert(within(b, steps, signed), element=op.quant.widened()))
 
 
 def _counted(op: quant.QCast, b: npu.Builder) -> Value:
@@ -128,7 +132,8 @@ def _signed(element: Quant) -> Quant:
     """The kernels compute on int8, which holds the same numbers with a zero point 128 lower."""
     if element.dtype != U8:
         return element
-    return replace(element, dtype=I8, zero_points=tuple(z - 128 for z in element.zero_points))
+    (low, high), zeros = element.limits, tuple(z - 128 for z in element.zero_points)
+    return replace(element, dtype=I8, zero_points=zeros).narrowed(bounds=(low - 128, high - 128))
 
 
 def _require_per_tensor(op: Operation, element: Quant) -> None:
