@@ -160,15 +160,40 @@ class Binary(Compute):
 
 
 class Lookup(TensorOp):
-    """Any function of one quantized tensor: a table entry for each int8, or lines for int16."""
+    """Any function of one quantized tensor: a table entry for each int8, or lines for int16.
+
+    The table alone decides the result. If it holds one function of `npu.unary`, `function` and
+    `alpha` say which, so that an export can use that format's own operator.
+    """
 
     name = "npu.lookup"
     elementwise = True
     input: Value
     table: Array
     element: ResultElement
+    function: str = ""
+    alpha: float = 0.0
+
+    @property
+    def rounds_as_micro(self) -> bool:
+        """Whether TFLite Micro's kernel for `function` gives these very bytes."""
+        steps = quant_of(self.input), quant_of(self.result)
+        table = micro.micro_table(self.function, self.alpha, *steps)
+        return table is not None and np.array_equal(table, self.table)
+
+    @property
+    def holds_function(self) -> bool:
+        """False without a `function`, and once a pass has changed the table or the scales."""
+        if not self.function or self.rounds_as_micro:
+            return bool(self.function)
+        steps, function = (quant_of(self.input), quant_of(self.result)), UNARY[self.function]
+        with np.errstate(all="ignore"):
+            table = integer.tabulate(lambda x: function(x, self.alpha), *steps)
+        return np.array_equal(table, self.table)
 
     def infer(self) -> Type:
+        if self.function:
+            _require_function(self.function, list(UNARY))
         source = type_of(self.input)
         result = source.holding(self.element)
         require(

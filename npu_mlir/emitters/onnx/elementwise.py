@@ -8,7 +8,6 @@ from onnx import TensorProto
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.emitters.export.formulas import FORMULAS
-from npu_mlir.emitters.export.recognize import Named, micro_function, nearest_function
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
 from npu_mlir.ir.types import BOOL, F32, I8, I32, I64, Type, Value
@@ -23,6 +22,7 @@ _PREDICATES = {
 }
 _F64 = np.dtype("float64")
 _NARROW_FLOATS = {"round_to_half": TensorProto.FLOAT16, "round_to_bfloat16": TensorProto.BFLOAT16}
+_SHORTER_AS_TABLES = (*FORMULAS, *_NARROW_FLOATS, "logical_not")
 
 
 def spell_function(op: npu.Unary, b: npu.Builder) -> Value | None:
@@ -56,7 +56,7 @@ def _(op: npu.Unary, w: OnnxWriter) -> Tensor:
     if narrow := _NARROW_FLOATS.get(op.function):
         rounded = w.add("Cast", [w.real(source)], type, to=narrow)
         return w.finish(op, w.compute("Cast", [rounded], type.shape, to=TensorProto.FLOAT))
-    return w.finish(op, _apply(w, Named(op.function, op.alpha), w.real(source)))
+    return w.finish(op, _apply(w, op.function, w.real(source), op.alpha))
 
 
 @convert.register
@@ -68,8 +68,8 @@ def _(op: npu.Sigmoid, w: OnnxWriter) -> Tensor:
 @convert.register
 def _(op: npu.Lookup, w: OnnxWriter) -> Tensor:
     (source,), type, _ = w.follow(op)
-    if named := micro_function(op) or nearest_function(op):
-        return w.cast(_apply(w, named, w.real(source)), op.element)
+    if op.function not in _SHORTER_AS_TABLES and op.holds_function:
+        return w.cast(_apply(w, op.function, w.real(source), op.alpha), op.element)
     steps = w.add("Cast", [source], type.holding(F32), to=TensorProto.FLOAT)
     positions = _node(w, "Sub", steps, quant_of(op.input).limits[0])
     if source.type.dtype == I8:
@@ -90,11 +90,11 @@ def _node(w: OnnxWriter, kind: str, *operands: Tensor | float) -> Tensor:
     return w.compute(kind, tensors, np.broadcast_shapes(*(x.type.shape for x in tensors)))
 
 
-def _apply(w: OnnxWriter, named: Named, x: Tensor) -> Tensor:
-    kind = named.function.title().replace("_", "")
-    match named.function:
+def _apply(w: OnnxWriter, function: str, x: Tensor, alpha: float = 0.0) -> Tensor:
+    kind = function.title().replace("_", "")
+    match function:
         case "leaky_relu" | "elu":
-            return w.compute(kind, [x], x.type.shape, alpha=float(named.alpha))
+            return w.compute(kind, [x], x.type.shape, alpha=float(alpha))
         case "square":
             return _node(w, "Mul", x, x)
         case "rsqrt":
@@ -125,7 +125,7 @@ def _(op: npu.Binary, w: OnnxWriter) -> Tensor:
         case function if function in _PREDICATES:
             result = w.add(_PREDICATES[function], [lhs, rhs], truth)
         case "squared_difference":
-            result = _apply(w, Named("square"), _node(w, "Sub", lhs, rhs))
+            result = _apply(w, "square", _node(w, "Sub", lhs, rhs))
         case "prelu":
             result = _node(w, "PRelu", lhs, rhs)
         case "floor_div":

@@ -8,7 +8,7 @@ from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.dialects.npu.products import accumulator_scales
 from npu_mlir.emitters.export.onnx_format import TO_NCHW
-from npu_mlir.emitters.export.recognize import resize_matrices, resize_sampler
+from npu_mlir.emitters.export.resizes import resize_matrices, resize_sampler
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
 from npu_mlir.ir.op import constant_value

@@ -46,7 +46,7 @@ def _graph(module: ModuleOp) -> TfliteWriter:
     writer = TfliteWriter(function)
     for layer in dict.fromkeys(writer.gathered_layers):
         note(
-            f"layer '{layer}' has no int8 TFLite operator, and is a GATHER from its table, "
+            f"layer '{layer}' names no int8 TFLite operator, and is a GATHER from its table, "
             "which an NPU may leave to the CPU"
         )
     note_narrowed_ends(function, "TFLite")

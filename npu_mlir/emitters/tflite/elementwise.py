@@ -5,7 +5,6 @@ import numpy as np
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
 from npu_mlir.emitters.export.int8 import WAY_OUT, too_fine
-from npu_mlir.emitters.export.recognize import Named, micro_function
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tflite.layers import require_derived
 from npu_mlir.emitters.tflite.writer import TfliteWriter, convert
@@ -15,6 +14,7 @@ from npu_mlir.ir.types import BOOL, I32, Value, same_element, type_of
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics.functions import BINARY
 from npu_mlir.numerics.integer_functions import COMPARISONS, binary
+from npu_mlir.numerics.micro_activations import micro_table
 from npu_mlir.numerics.quantization import Array, Quant
 
 _EVERY_INT8 = np.arange(-128, 128)
@@ -49,19 +49,24 @@ def _(op: npu.Unary, w: TfliteWriter) -> Tensor:
 @convert.register
 def _(op: npu.Lookup, w: TfliteWriter) -> Tensor:
     source = w.read(op.input)
-    if (named := micro_function(op)) and _kernel_follows(op, named):
-        kind = "LOGISTIC" if named.function == "sigmoid" else named.function.upper()
-        options = {"alpha": named.alpha} if kind == "LEAKY_RELU" else {}
+    if op.rounds_as_micro and _kernel_follows(op):
+        kind = "LOGISTIC" if op.function == "sigmoid" else op.function.upper()
+        options = {"alpha": op.alpha} if kind == "LEAKY_RELU" else {}
         return w.add(kind, [source], op.type, **options)
     return _gathered(op, w, source, op.table)
 
 
-def _kernel_follows(op: npu.Lookup, named: Named) -> bool:
+def _kernel_follows(op: npu.Lookup) -> bool:
     """Whether the function's fixed-point kernel is right at these scales."""
-    source = quant_of(op.input).scale
-    if named.function in ("sigmoid", "tanh"):
-        return 2**-27 <= source < 8
-    return named.function == "rsqrt" or source / quant_of(op.result).scale < 2**20
+    source = quant_of(op.input)
+    if op.function in ("sigmoid", "tanh"):
+        return 2**-27 <= source.scale < 8
+    if op.function == "rsqrt":
+        return source.zero_point == -128  # a negative input would stop the interpreter
+    output, stored_alpha = quant_of(op.result), float(np.float32(op.alpha))
+    table = micro_table(op.function, stored_alpha, source, output)
+    is_same = table is not None and np.array_equal(table, op.table)
+    return is_same and op.alpha >= 0 and source.scale / output.scale < 2**20
 
 
 def _gathered(op: TensorOp, w: TfliteWriter, source: Tensor, table: Array) -> Tensor:

@@ -11,7 +11,7 @@ from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.dialects.npu.products import accumulator_scales
 from npu_mlir.emitters.export.int8 import FROM_FLOATS, WAY_OUT, too_fine
 from npu_mlir.emitters.export.patterns import pool_by_regions
-from npu_mlir.emitters.export.recognize import as_matrix, resize_matrices
+from npu_mlir.emitters.export.resizes import as_matrix, resize_matrices
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tflite.writer import TfliteWriter, convert
 from npu_mlir.ir.locations import error_at

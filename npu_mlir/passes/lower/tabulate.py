@@ -36,19 +36,20 @@ def tabulate_chain(op: npu.Convert, b: npu.Builder) -> Value | None:
         return values[op.input]
 
     b.location = fused(link.location for link in chain)
-    is_lone = len(chain) == 1 and not chain[0].clamp and not casts[0].clamp
-    if is_lone and (exact := _as_micro_has_it(chain[0], source, output, b)):
+    first, *others = chain
+    if others or not isinstance(first, npu.Unary) or first.clamp or casts[0].clamp:
+        return b(npu.Lookup(source, tabulate(function, quant_of(source), output), output))
+    if exact := _as_micro_has_it(first, source, output, b):
         return exact
-    return b(npu.Lookup(source, tabulate(function, quant_of(source), output), output))
+    table = tabulate(function, quant_of(source), output)
+    return b(npu.Lookup(source, table, output, first.function, first.alpha))
 
 
-def _as_micro_has_it(op: npu.Compute, source: Value, output: Quant, b: npu.Builder) -> Value | None:
+def _as_micro_has_it(op: npu.Unary, source: Value, output: Quant, b: npu.Builder) -> Value | None:
     """An activation that TFLite Micro computes in fixed point gives its very bytes."""
-    if not isinstance(op, npu.Unary):
-        return None
     steps = quant_of(source)
     if (table := micro.micro_table(op.function, op.alpha, steps, output)) is not None:
-        return b(npu.Lookup(source, table, output))
+        return b(npu.Lookup(source, table, output, op.function, op.alpha))
     if op.function in ("sigmoid", "tanh") and output == micro.Q15:
         factor = micro.knot_factor(steps)
         return b(npu.Sigmoid(source, factor, op.function == "tanh")) if factor else None
