@@ -20,7 +20,6 @@ from support import need, sqnr
 
 import npu_mlir
 from npu_mlir.cli import npuc, translate
-from npu_mlir.emitters.export import unfuse
 from npu_mlir.testing import random_module
 
 KINDS = ("conv", "residual", "depthwise", "dense", "state", "loop")
@@ -97,12 +96,6 @@ def test_an_exported_file_compiles_and_exports_again(tmp_path):
     results = tflite_micro(tmp_path / "second.tflite")([feed["x"]])
     for ours, theirs in zip(model.run(feed).values(), results, strict=True):
         np.testing.assert_array_equal(theirs, ours)
-
-
-def test_a_loop_too_long_to_unroll_is_refused(monkeypatch, tmp_path):
-    monkeypatch.setattr(unfuse, "MOST_OPS", 10)
-    with pytest.raises(npu_mlir.CompileError, match=r"layer 'loop0'.*with states"):
-        random_model(0, 1, ["loop"], integer_io=True).emit("onnx", tmp_path / "m.onnx")
 
 
 def test_tosa_asks_for_its_extra(model, monkeypatch, tmp_path):

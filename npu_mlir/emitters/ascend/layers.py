@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects import quant, tf
+from npu_mlir.emitters.export.legal import legal_copy
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import error_at
+from npu_mlir.ir.locations import error_at, layer_name
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.types import I8, Value, type_of
 from npu_mlir.numerics import ascend
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.export.pipelines import LegalizeForAscend
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,14 @@ class IntegerLayer:
         if steps is not None and not np.all(np.abs(steps) < 2**31):
             return None
         return cls(input.input, scales, weights, None if steps is None else steps.astype(np.int32))
+
+
+def deploy_graph(module: ModuleOp, format: Literal["onnx", "pb"]) -> Function:
+    function = legal_copy(module, LegalizeForAscend(format))
+    products = [op for op in function.walk() if isinstance(op, TensorOp) and op.macs]
+    if floats := [layer_name(op) or op.name for op in products if not IntegerLayer.of(op)]:
+        note(f"these layers are floats in the deploy graph: {', '.join(dict.fromkeys(floats))}")
+    return function
 
 
 class Names:

@@ -9,9 +9,13 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.dialects import quant, tf
-from npu_mlir.emitters.ascend.deployable import deployable
-from npu_mlir.emitters.ascend.layers import IntegerLayer, Names, unsupported, written_ops
-from npu_mlir.emitters.ascend.spelling import spell_function
+from npu_mlir.emitters.ascend.layers import (
+    IntegerLayer,
+    Names,
+    deploy_graph,
+    unsupported,
+    written_ops,
+)
 from npu_mlir.emitters.export.onnx_format import TO_NCHW, TO_NHWC, declaration
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
@@ -39,7 +43,7 @@ _ABSENT = (tf.FloorDiv, tf.FloorMod, tf.NotEqual, tf.RoundToBfloat16)
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
-    function = deployable(module, spell_function)
+    function = deploy_graph(module, "onnx")
     writer = _Writer(function)
     inputs, outputs = (
         [declaration(name, type_of(value)) for name, value in zip(names, values, strict=True)]

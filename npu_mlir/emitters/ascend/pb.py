@@ -1,7 +1,6 @@
 """The deploy graph as a frozen TensorFlow graph. Writing it needs no TensorFlow."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,20 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.dialects import quant, tf
-from npu_mlir.emitters.ascend.deployable import deployable
-from npu_mlir.emitters.ascend.layers import IntegerLayer, Names, unsupported, written_ops
+from npu_mlir.emitters.ascend.layers import (
+    IntegerLayer,
+    Names,
+    deploy_graph,
+    unsupported,
+    written_ops,
+)
 from npu_mlir.emitters.ascend.pb_nodes import Nodes
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import F16, F32, I32, Value, shape_of, type_of
 from npu_mlir.numerics import ascend
-from npu_mlir.numerics.window import Window, same_padding
+from npu_mlir.passes.export.padding import padding_mode
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
@@ -25,7 +29,7 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
 
 
 def graph_of(module: ModuleOp) -> Any:
-    return _Writer(deployable(module, _pad_apart)).graph
+    return _Writer(deploy_graph(module, "pb")).graph
 
 
 class _Writer:
@@ -171,7 +175,7 @@ class _Writer:
                 raise unsupported(op, "it has groups, or pads its result")
             image = op.type.shape
             operands = [nodes.constant(np.array(image[1:3], I32)), filter, input]
-        padding = _padding(image, op.window)
+        padding = padding_mode(image, op.window)
         widths = (0, 0, *np.maximum(op.padding, 0).tolist(), 0, 0)
         return nodes.add(
             kind,
@@ -184,7 +188,7 @@ class _Writer:
         )
 
     def _pool(self, op: tf.Pool, input: str) -> str:
-        padding = _padding(shape_of(op.input), op.window)
+        padding = padding_mode(shape_of(op.input), op.window)
         if op.dilations != (1, 1) or (padding == "EXPLICIT" and isinstance(op, tf.AvgPool)):
             raise unsupported(op, "TensorFlow has no pool with its window")
         return self._nodes.add(
@@ -230,24 +234,6 @@ class _Writer:
                     T=F32,
                 )
         raise unsupported(op, "TensorFlow samples pixels otherwise")
-
-
-def _pad_apart(op: tf.Conv2D, b: tf.Builder) -> Value | None:
-    """Older readers know no EXPLICIT padding, and TensorFlow crashes on it in a depthwise layer."""
-    if _padding(shape_of(op.input), op.window) != "EXPLICIT":
-        return None
-    top, bottom, left, right = op.padding
-    padded = b.pad(op.input, (0, top, left, 0), (0, bottom, right, 0))
-    return b(op.with_(input=padded, padding=(0, 0, 0, 0)))
-
-
-def _padding(image: Sequence[int], window: Window) -> str:
-    """A transposed convolution's padding is negative for rows that no window reaches."""
-    widths = tuple(max(width, 0) for width in window.padding)
-    if not any(widths):
-        return "VALID"
-    same = same_padding(tuple(image[1:3]), window.kernel, window.strides, window.dilations)
-    return "SAME" if widths == tuple(same) else "EXPLICIT"
 
 
 def _node_name(name: str) -> str:

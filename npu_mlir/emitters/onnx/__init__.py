@@ -6,15 +6,13 @@ import onnx
 from onnx import helper, numpy_helper
 from xdsl.dialects.builtin import ModuleOp
 
-from npu_mlir.emitters.export import patterns
+from npu_mlir.emitters.export.legal import legal_copy
 from npu_mlir.emitters.export.onnx_format import declaration
-from npu_mlir.emitters.export.plain_integers import spell_integers
-from npu_mlir.emitters.export.unfuse import unfused
 from npu_mlir.emitters.export.writer import Node
 from npu_mlir.emitters.onnx import elementwise, layers, movement
 from npu_mlir.emitters.onnx.writer import OnnxWriter
-from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import I16
+from npu_mlir.passes.export.pipelines import LegalizeForOnnx
 
 __all__ = ["elementwise", "emit", "layers", "movement"]  # importing these registers their ops
 
@@ -23,10 +21,7 @@ INT16_OPSET = 21
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
-    function = unfused(module)
-    spell_integers(function)
-    rewrite(function, patterns.undilate_pool, patterns.spread_prelu, elementwise.spell_function)
-    writer = OnnxWriter(function)
+    writer = OnnxWriter(legal_copy(module, LegalizeForOnnx()))
     tensors = writer.tensors
     graph = helper.make_graph(
         list(map(_node, writer.nodes)),

@@ -7,11 +7,11 @@ from onnx import TensorProto
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
-from npu_mlir.emitters.export.formulas import FORMULAS
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
-from npu_mlir.ir.types import BOOL, F32, I8, I32, I64, Type, Value
+from npu_mlir.ir.types import BOOL, F32, I8, I32, I64, Type
 from npu_mlir.numerics.integer_functions import table_gap
+from npu_mlir.passes.export.formulas import FORMULAS
 
 _PREDICATES = {
     "equal": "Equal",
@@ -23,22 +23,6 @@ _PREDICATES = {
 _F64 = np.dtype("float64")
 _NARROW_FLOATS = {"round_to_half": TensorProto.FLOAT16, "round_to_bfloat16": TensorProto.BFLOAT16}
 _SHORTER_AS_TABLES = (*FORMULAS, *_NARROW_FLOATS, "logical_not")
-
-
-def spell_function(op: npu.Unary, b: npu.Builder) -> Value | None:
-    def apply(function: str, /, *operands: Value | float) -> Value:
-        first, *rest = (b.constant(x, F32) if isinstance(x, int | float) else x for x in operands)
-        if function == "select":
-            return b(npu.Select(first, *rest))
-        if not rest:
-            return b(npu.Unary(first, function, element=F32))
-        element = BOOL if function in _PREDICATES else F32
-        return b(npu.Binary(first, rest[0], function, element=element))
-
-    if op.function not in FORMULAS:
-        return None
-    result = FORMULAS[op.function](apply, b(npu.Convert(op.input, element=F32)))
-    return b(npu.Convert(result, element=op.element, clamp=op.clamp))
 
 
 @convert.register

@@ -5,13 +5,11 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import note
-from npu_mlir.emitters.export import patterns
-from npu_mlir.emitters.export.int8 import integer_graph, note_narrowed_ends
+from npu_mlir.emitters.export.legal import legal_copy, note_narrowed_ends
 from npu_mlir.emitters.tflite import elementwise, layers, movement
 from npu_mlir.emitters.tflite.flatbuffer import serialize
-from npu_mlir.emitters.tflite.narrow_moves import narrow_moves
 from npu_mlir.emitters.tflite.writer import TfliteWriter
-from npu_mlir.ir.rewrite import rewrite
+from npu_mlir.passes.export.pipelines import LegalizeForTflite
 
 __all__ = [
     "elementwise",
@@ -32,17 +30,7 @@ def emit_planned(module: ModuleOp, path: Path) -> dict[Path, bytes]:
 
 
 def _graph(module: ModuleOp) -> TfliteWriter:
-    function = integer_graph(module, "TFLite")
-    rewrite(
-        function,
-        patterns.undilate_pool,
-        layers.unpad_pool,
-        patterns.slice_for_gather,
-        patterns.join_in_stages,
-        patterns.spread_prelu,
-        patterns.lower_rank,
-    )
-    narrow_moves(function)
+    function = legal_copy(module, LegalizeForTflite())
     writer = TfliteWriter(function)
     for layer in dict.fromkeys(writer.gathered_layers):
         note(

@@ -4,7 +4,6 @@ import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
-from npu_mlir.emitters.export.int8 import WAY_OUT, too_fine
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tflite.layers import require_derived
 from npu_mlir.emitters.tflite.writer import TfliteWriter, convert
@@ -16,6 +15,7 @@ from npu_mlir.numerics.functions import BINARY
 from npu_mlir.numerics.integer_functions import COMPARISONS, binary
 from npu_mlir.numerics.micro_activations import micro_table
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.passes.export.refusals import WAY_OUT, too_fine
 
 _EVERY_INT8 = np.arange(-128, 128)
 _LARGEST_SUM = 2**15 - 129  # LiteRT's vector ADD cuts its result to 16 bits

@@ -9,18 +9,17 @@ import tflite
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.dialects.npu.products import accumulator_scales
-from npu_mlir.emitters.export.int8 import FROM_FLOATS, WAY_OUT, too_fine
-from npu_mlir.emitters.export.patterns import pool_by_regions
 from npu_mlir.emitters.export.resizes import as_matrix, resize_matrices
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tflite.writer import TfliteWriter, convert
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import F32, I8, I32, Value, shape_of
+from npu_mlir.ir.types import F32, I8, I32, shape_of
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.integer_functions import RESIZE_BITS
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.window import same_padding
+from npu_mlir.passes.export.refusals import FROM_FLOATS, WAY_OUT, too_fine
 
 _REDUCTIONS = {"sum": "SUM", "mean": "MEAN", "max": "REDUCE_MAX", "min": "REDUCE_MIN"}
 
@@ -91,18 +90,6 @@ def _padded(w: TfliteWriter, image: Tensor, padding: tuple[int, ...]) -> Tensor:
     widths = np.reshape((0, 0, *padding, 0, 0), (4, 2))
     shape = tuple((image.type.shape + widths.sum(1)).tolist())
     return w.add("PAD", [image, w.ints(widths)], image.type.reshaped(shape))
-
-
-def unpad_pool(op: npu.Pool, b: npu.Builder) -> Value | None:
-    """Removes padding that is neither SAME nor VALID."""
-    if _padding_mode(op) is not None or not op.on_integers:
-        return None
-    if op.function == "mean":
-        return pool_by_regions(op, b)
-    source, (top, bottom, left, right) = quant_of(op.input), op.padding
-    lowest = (source.limits[0] - source.zero_point) * source.scale
-    image = b.pad(op.input, (0, top, left, 0), (0, bottom, right, 0), lowest)
-    return b(op.with_(input=image, padding=(0, 0, 0, 0)))
 
 
 @convert.register

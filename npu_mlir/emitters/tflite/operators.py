@@ -1,25 +1,12 @@
-"""What TFLite's runtimes ask of each operator: the types that it takes, and its version."""
+"""The kernel and the version by which TFLite's runtimes know an operator."""
 
 from typing import Any
 
 import numpy as np
 
 from npu_mlir.emitters.export.writer import Node
-from npu_mlir.ir.types import BOOL, F32, I8, I16, I32, U8
+from npu_mlir.ir.types import BOOL, F32, I8, I16
 
-# The types of data that both TFLite Micro and LiteRT take. Other operators take only int8.
-_TYPES = {
-    **dict.fromkeys(("BROADCAST_TO", "RESHAPE"), (BOOL, U8, I8, I16, I32, F32)),
-    **dict.fromkeys(("CAST", "CONCATENATION", "SLICE", "STRIDED_SLICE"), (BOOL, I8, I16, I32)),
-    **dict.fromkeys(("MAXIMUM", "MINIMUM", "PAD", "PADV2"), (I8, I16, I32)),
-    **dict.fromkeys(("SELECT_V2", "TRANSPOSE"), (I8, I16)),
-    **dict.fromkeys(("ADD", "MUL", "SUB"), (I8, I32)),
-    **dict.fromkeys(("DIV", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"), (I32,)),
-    **dict.fromkeys(("EQUAL", "NOT_EQUAL"), (BOOL, I32)),
-    **dict.fromkeys(("LOGICAL_AND", "LOGICAL_NOT", "LOGICAL_OR"), (BOOL,)),
-    "DEQUANTIZE": (U8, I8),
-    "QUANTIZE": (U8, I8, I16, I32, F32),
-}
 # The version that brought int8 to an operator, where that is not the second.
 _INT8_VERSIONS = {
     **dict.fromkeys(("HARD_SWISH", "LEAKY_RELU", "PRELU", "QUANTIZE", "RESHAPE", "SELECT_V2"), 1),
@@ -31,10 +18,6 @@ _INT16_VERSIONS = {
     **dict.fromkeys(("MAXIMUM", "MINIMUM", "SLICE"), 4),
     "TRANSPOSE": 5,
 }
-
-
-def takes(kind: str, dtype: np.dtype[Any]) -> bool:
-    return dtype in _TYPES.get(kind, (I8,))
 
 
 def data_type(node: Node) -> np.dtype[Any]:

@@ -10,14 +10,15 @@ from numpy.typing import ArrayLike
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
-from npu_mlir.emitters.export.int8 import WAY_OUT, narrowed, require_int8
-from npu_mlir.emitters.export.rescales import TFLITE_BITS
 from npu_mlir.emitters.export.writer import Tensor, Writer
-from npu_mlir.emitters.tflite.operators import data_type, takes
+from npu_mlir.emitters.tflite.operators import data_type
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.ir.types import F32, I32, Type, type_of
+from npu_mlir.ir.types import I32, Type
+from npu_mlir.passes.export.intervals import narrowed
+from npu_mlir.passes.export.refusals import WAY_OUT
+from npu_mlir.passes.export.tflite_types import takes
 
 _ACTIVATIONS = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
@@ -33,8 +34,6 @@ class TfliteWriter(Writer):
         super().__init__(function)
 
     def convert(self, op: TensorOp) -> Tensor:
-        if not _is_float_end(op):
-            require_int8(op, "TFLite", TFLITE_BITS)
         count, result = len(self.nodes), convert(op, self)
         for node in self.nodes[count:]:
             if not takes(node.kind, type := data_type(node)):
@@ -74,11 +73,3 @@ def activation_of(op: npu.Compute) -> str | None:
         return None
     bounds = {name: output.quantize(span, ties_away=True) for name, span in _ACTIVATIONS.items()}
     return next((name for name in bounds if tuple(bounds[name]) == op.bounds), None)
-
-
-def _is_float_end(op: TensorOp) -> bool:
-    """A cast that rounds as TFLite's do, such as those at the ends of an imported file."""
-    if not isinstance(op, npu.Convert) or op.clamp:
-        return False
-    sizes = {type_of(op.input).dtype.itemsize, op.type.dtype.itemsize}
-    return sizes == {1, F32.itemsize} and (op.dequantizes or (op.quantizes and op.ties_away))

@@ -3,39 +3,16 @@
 import math
 from functools import partial, reduce
 
-import numpy as np
-
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.compute import factor_of, quant_of
-from npu_mlir.emitters.export.int8 import FROM_FLOATS, WAY_OUT
+from npu_mlir.dialects.npu.compute import factor_of
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tosa.movement import broadcast, gather
 from npu_mlir.emitters.tosa.writer import NO_NAN, ONE, TosaWriter, convert
 from npu_mlir.ir.locations import error_at
-from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import I8, I32, Type, Value, shape_of
+from npu_mlir.ir.types import I8, I32, Type, shape_of
 from npu_mlir.numerics.integer_functions import RESIZE_BITS
-from npu_mlir.numerics.quantization import Array, Quant
-
-
-def split_groups(op: npu.Conv, b: npu.Builder) -> Value | None:
-    """TOSA has depthwise convolutions, but no other groups."""
-    weights, (*_, depth, channels) = constant_value(op.weights), op.filter_shape
-    if 1 in (op.groups, depth) or weights is None or op.multiplier is None or op.shift is None:
-        return None
-    quant, width, parts = quant_of(op.weights), channels // op.groups, []
-    for group in range(op.groups):
-        own = slice(group * width, (group + 1) * width)
-        scales = np.broadcast_to(quant.scales, channels)[own]
-        part = op.with_(
-            input=b.slice(op.input, {3: slice(group * depth, (group + 1) * depth)}),
-            weights=b.constant(weights[own], Quant.of(I8, scales, op.weight_zero_point, 0)),
-            bias=b.slice(op.bias, {0: own}),
-            multiplier=op.multiplier[own],
-            shift=op.shift[own],
-        )
-        parts.append(b(part))
-    return b.concat(parts, 3)
+from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.export.refusals import FROM_FLOATS, WAY_OUT
 
 
 @convert.register

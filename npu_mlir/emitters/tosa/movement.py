@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from npu_mlir.dialects import npu
-from npu_mlir.emitters.export.patterns import around
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tosa.writer import TosaWriter, convert
 from npu_mlir.ir.types import BOOL, I8, I32, Shape, Value, shape_of
+from npu_mlir.passes.export.building import around
 
 
 @convert.register

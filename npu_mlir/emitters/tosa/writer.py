@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from npu_mlir.dialects import npu
-from npu_mlir.emitters.export.int8 import WAY_OUT, narrowed, require_int8
-from npu_mlir.emitters.export.rescales import TOSA_BITS, safe_shifts
 from npu_mlir.emitters.export.writer import Tensor, Writer
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import BOOL, I8, I32, I64, U8, Element, Type
 from npu_mlir.numerics.fixed_point import Factor
+from npu_mlir.passes.export.intervals import narrowed
+from npu_mlir.passes.export.refusals import WAY_OUT
+from npu_mlir.passes.export.rescales import safe_shifts
 
 ONE = Factor.of(1)
 NO_NAN = {"nan_mode": "PROPAGATE"}
@@ -29,7 +30,6 @@ def convert(op: TensorOp, w: "TosaWriter") -> Tensor:
 
 class TosaWriter(Writer):
     def convert(self, op: TensorOp) -> Tensor:
-        require_int8(op, "TOSA", TOSA_BITS)
         return convert(op, self)
 
     def add_reshape(self, tensor: Tensor, type: Type) -> Tensor:

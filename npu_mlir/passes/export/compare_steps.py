@@ -1,17 +1,32 @@
-"""A comparison of int8 with a constant, which has sixteen bits, as one of plain integers."""
+"""The `compare-steps` pass."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, centred
-from npu_mlir.emitters.export.plain_integers import apply, cast
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import I8, I32, Value, type_of
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics.integer_functions import COMPARISONS
+from npu_mlir.passes.export.building import apply, cast
 
 
-def compare_ranks(op: npu.Binary, b: npu.Builder) -> Value | None:
+@dataclass(frozen=True)
+class CompareSteps(Pass):
+    """Compares int8 with a constant, which has sixteen bits, as plain int32."""
+
+    name = "compare-steps"
+
+    def run(self, function: Function) -> None:
+        rewrite(function, _compare_ranks)
+
+
+def _compare_ranks(op: npu.Binary, b: npu.Builder) -> Value | None:
     """Among doubled steps, the constant equals one, or is the odd number between two."""
     if op.function not in COMPARISONS or not op.on_integers:
         return None

@@ -1,32 +1,26 @@
-"""Spells, with plainer ops, those that a deploy graph's formats lack."""
+"""The `expand-for-ascend` pass."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 from npu_mlir.dialects import tf
-from npu_mlir.emitters.export.formulas import FORMULAS
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
-from npu_mlir.ir.types import F32, Value
-
-_BY_FUNCTION: dict[str, Any] = {"select": tf.SelectV2} | {
-    kind.function: kind for kind in tf.DIALECT.operations if issubclass(kind, tf.Unary | tf.Binary)
-}
+from npu_mlir.ir.types import (
+    Value,
+)
 
 
-def spell_out(function: Function) -> None:
-    rewrite(function, _activation, _layer_norm, _softmax)
+@dataclass(frozen=True)
+class ExpandForAscend(Pass):
+    """Restates the activations, layer norms and softmaxes that a deploy graph's formats lack."""
 
+    name = "expand-for-ascend"
 
-def spell_function(op: tf.Unary, b: tf.Builder) -> Value | None:
-    """For ONNX. TensorFlow has these functions."""
-
-    def apply(function: str, /, *operands: Value | float) -> Value:
-        values = (b.constant(x, F32) if isinstance(x, int | float) else x for x in operands)
-        return b(_BY_FUNCTION[function](*values))
-
-    return FORMULAS[op.function](apply, op.input) if op.function in FORMULAS else None
+    def run(self, function: Function) -> None:
+        rewrite(function, _activation, _layer_norm, _softmax)
 
 
 def _activation(op: TensorOp, b: tf.Builder) -> Value | None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_of, factor_of
 from npu_mlir.ir.op import TensorOp, constant_value
-from npu_mlir.ir.types import BOOL, I8, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, Value, shape_of, type_of
 from npu_mlir.numerics.integer_functions import COMPARISONS
 from npu_mlir.numerics.quantization import Array
 
@@ -34,16 +34,6 @@ def largest_shifted(op: TensorOp) -> float:
 def safe_shifts(multiplier: ArrayLike, shift: ArrayLike) -> Array:
     """A multiplier of zero gives zero with any shift, so it takes the one that allows any value."""
     return np.where(np.ravel(multiplier), np.ravel(shift), -31)
-
-
-def tabulate_rescale(op: npu.Convert, b: npu.Builder) -> Value | None:
-    """A change to a far finer scale becomes a table."""
-    if not op.source.quant or not op.source.dtype == op.type.dtype == I8:
-        return None
-    if largest_shifted(op) < 2**TOSA_BITS:
-        return None
-    table = op.evaluate(np.arange(-128, 128).astype(I8)).astype(I8)
-    return b(npu.Lookup(op.input, table, op.element))
 
 
 def _largest_sums(op: npu.Conv) -> Array:

@@ -1,18 +1,24 @@
-"""Moves data as int8 where TFLite Micro has no kernel for its own type."""
+"""The `narrow-moves` pass."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from npu_mlir.dialects import npu
-from npu_mlir.emitters.export.int8 import narrowed
-from npu_mlir.emitters.export.intervals import intervals
-from npu_mlir.emitters.export.plain_integers import SIGNED, UNSIGNED, apply, cast
-from npu_mlir.emitters.tflite.operators import takes
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
-from npu_mlir.ir.types import BOOL, I8, I32, U8, Value
+from npu_mlir.ir.types import (
+    BOOL,
+    I8,
+    I32,
+    U8,
+    Value,
+)
+from npu_mlir.passes.export.building import SIGNED, UNSIGNED, apply, cast
+from npu_mlir.passes.export.intervals import intervals, narrowed
+from npu_mlir.passes.export.tflite_types import takes
 
 _KINDS: dict[type, str] = {
     npu.Concat: "CONCATENATION",
@@ -24,21 +30,27 @@ _KINDS: dict[type, str] = {
 }
 
 
-def narrow_moves(function: Function) -> None:
-    known = intervals(function)
+@dataclass(frozen=True)
+class NarrowMoves(Pass):
+    """Moves data as int8, a byte at a time, where TFLite Micro has no kernel for its type."""
 
-    def narrow_move(op: TensorOp, b: npu.Builder) -> Value | None:
-        if type(op) not in _KINDS or takes(_KINDS[type(op)], narrowed(op.type).dtype):
+    name = "narrow-moves"
+
+    def run(self, function: Function) -> None:
+        known = intervals(function)
+
+        def narrow_move(op: TensorOp, b: npu.Builder) -> Value | None:
+            if type(op) not in _KINDS or takes(_KINDS[type(op)], narrowed(op.type).dtype):
+                return None
+            if op.type.dtype == BOOL:
+                return cast(b, _moved(op, b, [cast(b, v, I8) for v in op.data_operands]), BOOL)
+            if op.type.dtype == U8:
+                return _as_signed(op, b)
+            if op.type.is_plain_integer:
+                return _byte_by_byte(op, b, max(map(abs, known.get(op.result, [math.inf]))))
             return None
-        if op.type.dtype == BOOL:
-            return cast(b, _moved(op, b, [cast(b, v, I8) for v in op.data_operands]), BOOL)
-        if op.type.dtype == U8:
-            return _as_signed(op, b)
-        if op.type.is_plain_integer:
-            return _byte_by_byte(op, b, max(map(abs, known.get(op.result, [math.inf]))))
-        return None
 
-    rewrite(function, narrow_move)
+        rewrite(function, narrow_move)
 
 
 def _moved(op: TensorOp, b: npu.Builder, data: Sequence[Value]) -> Value:

@@ -1,7 +1,6 @@
-"""Restates arithmetic on plain integers and booleans in the few operators that every format has.
+"""The `expand-integers` pass."""
 
-Those are add, sub, mul, div, max, min and comparisons of int32 or int64, and logic on booleans.
-"""
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,23 +8,33 @@ from npu_mlir.dialects import npu
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import constant_value
+from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
-from npu_mlir.ir.types import BOOL, I8, I32, I64, U8, Element, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, I32, I64, Value, shape_of, type_of
 from npu_mlir.numerics.integer_functions import COMPARISONS
-from npu_mlir.numerics.quantization import Quant
+from npu_mlir.passes.export.building import apply, cast
 
 _LOGIC = ("logical_and", "logical_or")
 _PRIMITIVES = ("add", "sub", "mul", "div", "max", "min", *COMPARISONS)
 _DIVISIONS = ("div", "floor_div", "floor_mod")
 _FOLDS = {"sum": "add", "mean": "add", "prod": "mul", "max": "max", "min": "min"}
-UNSIGNED, SIGNED = Quant.of(U8, 1), Quant.of(I8, 1, -128)
 
 
-def spell_integers(function: Function) -> None:
-    for op in list(function.walk()):
-        if isinstance(op, npu.Binary) and op.on_plain_integers and op.function in _DIVISIONS:
-            _guard_division(op)
-    rewrite(function, _unary, _binary, _reduce)
+@dataclass(frozen=True)
+class ExpandIntegers(Pass):
+    """Restates arithmetic on plain integers and booleans in the few ops that every format has.
+
+    Those are add, sub, mul, div, max, min and comparisons of int32 or int64, and logic on booleans.
+    No divisor is left that could be zero.
+    """
+
+    name = "expand-integers"
+
+    def run(self, function: Function) -> None:
+        for op in list(function.walk()):
+            if isinstance(op, npu.Binary) and op.on_plain_integers and op.function in _DIVISIONS:
+                _guard_division(op)
+        rewrite(function, _unary, _binary, _reduce)
 
 
 def _guard_division(op: npu.Binary) -> None:
@@ -36,16 +45,6 @@ def _guard_division(op: npu.Binary) -> None:
     is_zero = cast(b, apply(b, "equal", op.rhs, 0), type_of(op.rhs).dtype)
     lhs = apply(b, "sub", op.lhs, apply(b, "mul", op.lhs, is_zero))
     op.operands = [lhs, apply(b, "add", op.rhs, is_zero)]
-
-
-def cast(b: npu.Builder, value: Value, element: Element) -> Value:
-    return b(npu.Convert(value, element=element))
-
-
-def apply(b: npu.Builder, function: str, lhs: Value, rhs: Value | int) -> Value:
-    dtype = type_of(lhs).dtype
-    other = b.constant(rhs, dtype) if isinstance(rhs, int) else rhs
-    return b(npu.Binary(lhs, other, function, element=BOOL if function in COMPARISONS else dtype))
 
 
 def _widened(b: npu.Builder, op: npu.Compute) -> list[Value]:
@@ -151,16 +150,3 @@ def _folded(b: npu.Builder, function: str, x: Value) -> Value:
         first, second, odd = (b.slice(x, {1: part}) for part in parts)
         x = b.concat([apply(b, function, first, second), odd], 1)
     return x
-
-
-def cast_through_signed(op: npu.Convert, b: npu.Builder) -> Value | None:
-    """TFLite Micro and TOSA reach unsigned bytes only by a change of zero point."""
-    if op.source.quant or op.type.quant or op.source.is_float or op.type.is_float or op.clamp:
-        return None
-    if op.source.dtype == U8:
-        signed = b(npu.Bitcast(cast(b, b(npu.Bitcast(op.input, UNSIGNED)), SIGNED), I8))
-        return cast(b, apply(b, "add", cast(b, signed, I32), 128), op.element)
-    if op.type.dtype == U8:
-        signed = cast(b, apply(b, "sub", cast(b, op.input, I32), 128), I8)
-        return b(npu.Bitcast(cast(b, b(npu.Bitcast(signed, SIGNED)), UNSIGNED), U8))
-    return None

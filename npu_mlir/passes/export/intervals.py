@@ -6,10 +6,9 @@ import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, constant_value
-from npu_mlir.ir.types import I64, Type, Value, type_of
-from npu_mlir.numerics.fixed_point import INT32_MAX, INT32_MIN
+from npu_mlir.ir.types import I32, I64, Type, Value, type_of
+from npu_mlir.numerics.fixed_point import INT32_MAX
 from npu_mlir.numerics.functions import BINARY
 
 Interval = tuple[float, float]
@@ -18,7 +17,7 @@ Interval = tuple[float, float]
 def intervals(function: Function) -> dict[Value, Interval]:
     """The least and the most of each tensor of plain integers. An int64 input comes as int32."""
     found = {
-        v: (-INT32_MAX, INT32_MAX) if _is_long(v) else _limits(type_of(v))
+        v: (-INT32_MAX, INT32_MAX) if is_long(v) else _limits(type_of(v))
         for v in function.arguments
     }
     for op in function.walk():
@@ -29,20 +28,11 @@ def intervals(function: Function) -> dict[Value, Interval]:
     return found
 
 
-def require_int32(function: Function, format: str) -> None:
-    """Refuses int64 arithmetic that 32 bits might not hold. A mean sums in 64 bits."""
-    found = intervals(function)
-    for op in function.walk():
-        ends = [end for v in (*op.operands, *op.results) if _is_long(v) for end in found[v]]
-        way_out = "clip them, cast them to int32 first, or emit onnx"
-        if isinstance(op, npu.Reduce) and op.function == "mean" and op.on_plain_integers:
-            ends += [op.extents[1] * end for end in found[op.input]]
-            way_out = "clip them, or emit onnx"
-        if op.operands and not all(INT32_MIN <= end <= INT32_MAX for end in ends):
-            raise error_at(op, f"its integers may need more than {format}'s 32 bits; {way_out}")
+def narrowed(type: Type) -> Type:
+    return type.holding(I32) if type.dtype == I64 else type
 
 
-def _is_long(value: Value) -> bool:
+def is_long(value: Value) -> bool:
     return type_of(value).is_plain_integer and type_of(value).dtype == I64
 
 
