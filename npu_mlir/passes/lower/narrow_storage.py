@@ -13,7 +13,7 @@ from npu_mlir.dialects import npu, quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, named, names
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import Value, type_of
+from npu_mlir.ir.types import UniformType, Value, type_of
 from npu_mlir.numerics.quantization import Quant
 
 
@@ -60,7 +60,8 @@ def _widen_results(op: Operation, lower: Callable[[quant.QCast, npu.Builder], Va
 
 
 def _narrow(value: Value) -> Quant | None:
-    return type_of(value).quant if type_of(value).is_narrow else None
+    element = getattr(value.type, "element_type", None)  # other dialects have other types
+    return element.data if isinstance(element, UniformType) and element.data.is_narrow else None
 
 
 def _widen(value: Value, element: Quant) -> Value:

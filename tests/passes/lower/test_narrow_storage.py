@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 import pytest
+from xdsl.ir import Block
 from xdsl.utils.exceptions import VerifyException
 
 import npu_mlir
 from npu_mlir import CompileError
+from npu_mlir.dialects import tf
 from npu_mlir.dialects.registry import new_context
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
@@ -15,6 +17,7 @@ from npu_mlir.ir.text import Reader
 from npu_mlir.ir.types import I8, I16, Type
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.weights import holding_bias
+from npu_mlir.passes.lower.lower_to_npu import LowerToNpu
 
 STORAGES = {
     "i4": (-8, 7),
@@ -114,6 +117,23 @@ def test_a_deploy_graph_refuses_narrow_activations(kind, tmp_path):
     text = re.sub(r"!x = .*", "!x = tensor<1x2x!quant.uniform<i8:f32, 1.0>>", DENSE)
     with pytest.raises(CompileError, match=r"rounded.*cannot hold quantized i4"):
         npu_mlir.compile(parsed(text)).emit(kind, tmp_path / "m")
+
+
+def test_an_op_of_another_dialect_with_a_narrow_type_is_refused():
+    text = """func.func @main(%x: tensor<2xf32>) {
+      %token = "my.start"() : () -> i32
+      %y = "my.pack"(%x, %token) : (tensor<2xf32>, i32) -> tensor<2x!quant.uniform<i4:f32, 1.0>>
+      return
+    }"""
+    module = Reader(new_context(allow_unregistered=True), text, "test.mlir").read()
+    with pytest.raises(CompileError, match="only tf and quant ops take i4"):
+        LowerToNpu().run_on_module(module)
+
+
+def test_moved_weights_keep_their_storage():
+    b, element = tf.Builder(Block()), Quant.of(I8, [0.5, 0.25], axis=0).narrowed(4, (-7, 7))
+    moved = b.transpose(b.dequantize(b.constant(np.ones((2, 3)), element)), (1, 0))
+    assert moved.owner.quant == element.along(1)
 
 
 def test_new_scales_keep_the_storage():
