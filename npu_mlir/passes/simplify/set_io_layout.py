@@ -30,9 +30,9 @@ class SetIoLayout(Pass):
         for value in function.inputs.values():
             if self.inputs and type_of(value).rank == 4 and type_of(value).dtype != U8:
                 _change_input(function, value, self.inputs)
-        end, results = function.terminator, set(function.outputs.values())
+        end, fed = function.terminator, function.states.values()
         for index, value in enumerate(list(end.operands)):
-            if self.outputs and value in results and type_of(value).rank == 4:
+            if self.outputs and index not in fed and type_of(value).rank == 4:
                 b, extra = tf.Builder(end), -shape_of(value)[1] % self.outputs
                 end.operands[index] = b.pad(b.move_axis(value, 1, 3), (0,) * 4, (0, 0, 0, extra))
         function.update_type()
