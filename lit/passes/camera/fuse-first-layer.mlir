@@ -46,3 +46,25 @@ func.func @float_convolution(%x: !frame, %w: tensor<1x1x1x1xf32>, %b: tensor<1xf
   %y = npu.conv %i, %w, %b : !real
   return %y : !real
 }
+
+// CHECK-LABEL: @clamped_image
+// CHECK: npu.aipp %x {clamp = [-8.0, 7.0]
+// CHECK-NEXT: npu.conv %
+func.func @clamped_image(%x: !frame) -> !real {
+  %w = npu.constant dense<2> : !weights
+  %b = npu.constant dense<3> : tensor<1xi32>
+  %i = npu.aipp %x {format = "gray", mean = [10.5], scale = [0.5]} : !real
+  %q = npu.convert %i {clamp = [-8.0, 7.0]} : !steps
+  %y = npu.conv %q, %w, %b {multiplier = dense<0.25> : tensor<1xf32>} : !real
+  return %y : !real
+}
+
+// CHECK-LABEL: @computed_weights
+// CHECK: npu.conv %
+func.func @computed_weights(%x: !frame, %w: !weights) -> !real {
+  %b = npu.constant dense<3> : tensor<1xi32>
+  %i = npu.aipp %x {format = "gray", mean = [10.5], scale = [0.5]} : !real
+  %q = npu.convert %i : !steps
+  %y = npu.conv %q, %w, %b {multiplier = dense<0.25> : tensor<1xf32>} : !real
+  return %y : !real
+}

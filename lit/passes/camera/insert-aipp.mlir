@@ -48,3 +48,32 @@ func.func @constant_for_each_column(%x: tensor<1x6x2x3xf32>) -> tensor<1x6x2x3xf
   %y = tf.Sub %x, %c : tensor<1x6x2x3xf32>
   return %y : tensor<1x6x2x3xf32>
 }
+
+// CHECK-LABEL: @quantized_input(%x: tensor<1x9x8x1xui8>
+// CHECK-NEXT: npu.aipp
+// CHECK-NEXT: quant.qcast {{.*}}i8:f32, 1.0:-128>
+!steps = tensor<1x6x8x3x!quant.uniform<i8:f32, 1.0:-128>>
+func.func @quantized_input(%x: !steps) -> !steps {
+  return %x : !steps
+}
+
+// Pixels stand in for an int8 input, but would overstep these bounds.
+// CHECK-LABEL: @narrow_rounding_stays
+// CHECK: quant.qcast {{.*}}u4:f32, 16.0>
+// CHECK: tf.Sub
+func.func @narrow_rounding_stays(%x: !image) -> !image {
+  %c = tf.Const dense<[1.0, 2.0, 3.0]> : tensor<3xf32>
+  %q = quant.qcast %x : tensor<1x6x8x3x!quant.uniform<u4:f32, 16.0>>
+  %real = quant.dcast %q : !image
+  %y = tf.Sub %real, %c : !image
+  return %y : !image
+}
+
+// No mean could undo a scale of zero.
+// CHECK-LABEL: @zero_factor
+// CHECK: tf.Mul
+func.func @zero_factor(%x: !image) -> !image {
+  %c = tf.Const dense<[1.0, 0.0, 3.0]> : tensor<3xf32>
+  %y = tf.Mul %x, %c : !image
+  return %y : !image
+}

@@ -1,4 +1,4 @@
-// RUN: npu-opt %s --to-fp16 | filecheck %s
+// RUN: npu-opt %s %close -p 'remember,to-fp16,require-close{db=55}' | filecheck %s
 
 // CHECK-LABEL: @dense
 // CHECK-NEXT: %[[X:.*]] = npu.convert %{{.*}} : tensor<1x1x1x2xf16>
@@ -59,4 +59,28 @@ func.func @epsilon(%x: tensor<2xf32>) -> tensor<2xf32> {
   %positive = npu.binary %x, %epsilon {function = "add"} : tensor<2xf32>
   %y = npu.unary %positive {function = "log"} : tensor<2xf32>
   return %y : tensor<2xf32>
+}
+
+// CHECK-LABEL: @state(%h: tensor<2xf16>
+// CHECK-SAME: -> (tensor<2xf16>, tensor<2xf32>)
+func.func @state(%h: tensor<2xf32> {npu.next = 0 : i64}, %x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
+  %sum = npu.binary %h, %x {function = "add"} : tensor<2xf32>
+  %next = npu.unary %sum {function = "tanh"} : tensor<2xf32>
+  return %next, %next : tensor<2xf32>, tensor<2xf32>
+}
+
+// CHECK-LABEL: @huge_constant
+// CHECK-NEXT: npu.constant dense<1.0e+06> : tensor<f32>
+// CHECK-NEXT: npu.binary {{.*}} : tensor<2xf32>
+func.func @huge_constant(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %gain = npu.constant dense<1.0e6> : tensor<f32>
+  %y = npu.binary %x, %gain {function = "mul"} : tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+
+// CHECK-LABEL: @plain_integers
+// CHECK-NOT: f16
+func.func @plain_integers(%n: tensor<2xi32>) -> tensor<2xi32> {
+  %y = npu.binary %n, %n {function = "add"} : tensor<2xi32>
+  return %y : tensor<2xi32>
 }

@@ -1,4 +1,4 @@
-// RUN: npu-opt %s -p 'fuse-in-cache{cache=10000}' | filecheck %s
+// RUN: npu-opt %s -p 'fuse-in-cache{cache=10000}' --check-numerics | filecheck %s
 // RUN: npu-opt %s -p 'fuse-in-cache' | filecheck %s --check-prefix FITS
 // RUN: npu-opt %s -p 'fuse-in-cache{cache=2000}' | filecheck %s --check-prefix FITS
 

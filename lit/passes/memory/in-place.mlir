@@ -1,5 +1,5 @@
-// RUN: npu-opt %s --in-place | filecheck %s
-// RUN: npu-opt %s -p 'in-place{keep-input}' | filecheck %s --check-prefix KEEP
+// RUN: npu-opt %s --in-place --check-numerics | filecheck %s
+// RUN: npu-opt %s -p 'in-place{keep-input}' --check-numerics | filecheck %s --check-prefix KEEP
 
 !v = tensor<16xf32>
 
@@ -33,4 +33,47 @@ func.func @residuals(%x: !image) -> !image {
   %d = npu.conv %c, %w, %b, %x : !image
   %y = npu.conv %d, %w, %b, %d : !image
   return %y : !image
+}
+
+// CHECK-LABEL: @read_later
+// CHECK-NEXT: %a = npu.unary %x {function = "exp"} :
+// CHECK-NEXT: return
+func.func @read_later(%x: !v) -> (!v, !v) {
+  %a = npu.unary %x {function = "exp"} : !v
+  return %a, %x : !v, !v
+}
+
+// CHECK-LABEL: @broadcast_operand
+// CHECK-NOT: npu.shares
+func.func @broadcast_operand(%row: tensor<1x4xf32>, %column: tensor<4x1xf32>) -> tensor<4x4xf32> {
+  %y = npu.binary %row, %column {function = "add"} : tensor<4x4xf32>
+  return %y : tensor<4x4xf32>
+}
+
+// CHECK-LABEL: @not_elementwise
+// CHECK-NOT: npu.shares
+func.func @not_elementwise(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  %y = npu.transpose %x {perm = [1, 0]} : tensor<4x4xf32>
+  return %y : tensor<4x4xf32>
+}
+
+// CHECK-LABEL: @constant_operand
+// CHECK: npu.binary %c, %x {function = "add"} :
+func.func @constant_operand(%x: !v) -> (!v, !v) {
+  %c = npu.constant dense<1.0> : !v
+  %y = npu.binary %c, %x {function = "add"} : !v
+  return %y, %x : !v, !v
+}
+
+// The next step needs it again.
+// CHECK-LABEL: @from_outside_a_loop
+// CHECK: npu.unary %k {function = "tanh"} :
+func.func @from_outside_a_loop(%x: !v, %k: !v) -> !v {
+  %last = npu.for %x {count = 3, carried = 1} : !v {
+  ^bb0(%h: !v):
+    %t = npu.unary %k {function = "tanh"} : !v
+    %next = npu.binary %h, %t {function = "add"} : !v
+    npu.yield %next
+  }
+  return %last : !v
 }

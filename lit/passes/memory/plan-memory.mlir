@@ -1,5 +1,5 @@
-// RUN: npu-opt %s -p 'plan-memory{target=portable}' | filecheck %s --check-prefixes CHECK,REUSE
-// RUN: npu-opt %s -p 'plan-memory{target=portable reuse=false}' | filecheck %s --check-prefixes CHECK,APART
+// RUN: npu-opt %s -p 'plan-memory{target=portable}' --check-numerics --split-input-file --verify-diagnostics | filecheck %s --check-prefixes CHECK,REUSE
+// RUN: npu-opt %s -p 'plan-memory{target=portable reuse=false}' --check-numerics --split-input-file --verify-diagnostics | filecheck %s --check-prefixes CHECK,APART
 
 !v = tensor<16xf32>
 
@@ -29,4 +29,29 @@ func.func @old_state_read_later(%h: !v {npu.next = 0 : i64}) -> (!v, !v) {
   %next = npu.unary %h {function = "exp"} : !v
   %y = npu.binary %h, %next {function = "sub"} : !v
   return %next, %y : !v, !v
+}
+
+// A delay line: the second state moves into the first.
+// CHECK-LABEL: @delay_line
+// CHECK: npu.copy
+func.func @delay_line(%x: !v, %a: !v {npu.next = 0 : i64}, %b: !v {npu.next = 1 : i64}) -> (!v, !v, !v) {
+  %y = npu.binary %x, %a {function = "add"} : !v
+  return %b, %y, %y : !v, !v, !v
+}
+
+// CHECK-LABEL: @constants_and_reshapes_take_no_room
+// CHECK-SAME: npu.arena = array<i64: 128, 128>
+func.func @constants_and_reshapes_take_no_room(%x: !v) -> tensor<4x4xf32> {
+  %c = npu.constant dense<1.0> : tensor<4x4xf32>
+  %r = npu.reshape %x : tensor<4x4xf32>
+  %y = npu.binary %r, %c {function = "add"} : tensor<4x4xf32>
+  return %y : tensor<4x4xf32>
+}
+
+// -----
+
+func.func @not_lowered(%x: tensor<2xf32>) -> tensor<2xf32> {
+  // expected-error @below {{is not an npu op; run lower-to-npu first}}
+  %y = tf.Exp %x : tensor<2xf32>
+  return %y : tensor<2xf32>
 }

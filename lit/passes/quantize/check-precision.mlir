@@ -1,4 +1,4 @@
-// RUN: npu-opt %s -p 'check-precision{integer-io}' --split-input-file --verify-diagnostics
+// RUN: npu-opt %s -p 'check-precision{integer-io layer-precision=spared=fp32}' --split-input-file --verify-diagnostics
 
 func.func @float_product(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
   // expected-error @below {{give calibration data}}
@@ -20,4 +20,30 @@ func.func @float_function(%x: tensor<2xf32>) -> tensor<2xf32> {
 func.func @integers(%x: !q) -> !q {
   %y = npu.matmul %x, %x {factor = [1073741824, 0]} : !q
   return %y : !q
+}
+
+// -----
+
+func.func @named_layer(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %y = npu.matmul %x, %x : tensor<2x2xf32> loc("spared")
+  return %y : tensor<2x2xf32>
+}
+
+// -----
+
+func.func @plain_integers(%n: tensor<2xi32>) -> tensor<2xi32> {
+  %y = npu.binary %n, %n {function = "add"} : tensor<2xi32>
+  return %y : tensor<2xi32>
+}
+
+// -----
+
+func.func @in_a_loop(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %last = npu.for %x {count = 2, carried = 1} : tensor<2x2xf32> {
+  ^bb0(%h: tensor<2x2xf32>):
+    // expected-error @below {{give calibration data}}
+    %next = npu.matmul %h, %h : tensor<2x2xf32>
+    npu.yield %next
+  }
+  return %last : tensor<2x2xf32>
 }

@@ -1,5 +1,5 @@
 // RUN: %python %S/../Inputs/make_samples.py %t.npy 0,1 1,1
-// RUN: npu-opt %s -p 'prepare-softmax{data=%t.npy}' | filecheck %s
+// RUN: npu-opt %s -p 'prepare-softmax{data=%t.npy}' --check-numerics | filecheck %s
 
 !row = tensor<1x2xf32>
 

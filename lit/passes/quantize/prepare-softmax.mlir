@@ -1,5 +1,5 @@
-// RUN: npu-opt %s --prepare-softmax | filecheck %s --check-prefixes CHECK,FLOAT
-// RUN: npu-opt %s -p 'prepare-softmax{integer-io}' | filecheck %s --check-prefixes CHECK,IO
+// RUN: npu-opt %s --prepare-softmax --check-numerics | filecheck %s --check-prefixes CHECK,FLOAT
+// RUN: npu-opt %s -p 'prepare-softmax{integer-io}' --check-numerics | filecheck %s --check-prefixes CHECK,IO
 
 !row = tensor<2xf32>
 

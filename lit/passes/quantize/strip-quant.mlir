@@ -25,3 +25,22 @@ func.func @ends(%x: !q) -> !q {
   %y = quant.qcast %e : !q
   return %y : !q
 }
+
+// CHECK-LABEL: @storage_bounds
+// CHECK-NEXT: tf.ClipByValue %x {min = -3.5, max = 3.5}
+// CHECK-NEXT: return
+func.func @storage_bounds(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %q = quant.qcast %x : tensor<2x!quant.uniform<i4<-7:7>:f32, 0.5>>
+  %y = quant.dcast %q : tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+
+// CHECK-LABEL: @also_an_output
+// CHECK-NEXT: %q = quant.qcast %x
+// CHECK-NEXT: tf.ClipByValue %x
+// CHECK-NEXT: return %q
+func.func @also_an_output(%x: tensor<2xf32>) -> (!q, tensor<2xf32>) {
+  %q = quant.qcast %x : !q
+  %y = quant.dcast %q : tensor<2xf32>
+  return %q, %y : !q, tensor<2xf32>
+}

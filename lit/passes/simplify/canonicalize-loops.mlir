@@ -1,4 +1,4 @@
-// RUN: npu-opt %s --canonicalize | filecheck %s
+// RUN: npu-opt %s --canonicalize --check-numerics | filecheck %s
 
 // CHECK-LABEL: @one_step
 // CHECK-NOT: tf.For

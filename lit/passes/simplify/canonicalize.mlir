@@ -1,4 +1,4 @@
-// RUN: npu-opt %s --canonicalize | filecheck %s
+// RUN: npu-opt %s --canonicalize --check-numerics | filecheck %s
 
 // CHECK-LABEL: @constants
 // CHECK-NEXT: %[[C:.*]] = tf.Const dense<[3.0, 8.0]>

@@ -1,4 +1,4 @@
-// RUN: npu-opt %s --fold-batch-norm | filecheck %s
+// RUN: npu-opt %s --fold-batch-norm --check-numerics | filecheck %s
 
 !image = tensor<1x2x2x2xf32>
 !pair = tensor<2xf32>

@@ -1,4 +1,4 @@
-// RUN: npu-opt %s --recognize | filecheck %s
+// RUN: npu-opt %s --recognize --check-numerics | filecheck %s
 
 !t = tensor<4x3xf32>
 !row = tensor<4x1xf32>

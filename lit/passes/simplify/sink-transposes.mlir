@@ -1,4 +1,4 @@
-// RUN: npu-opt %s --sink-transposes | filecheck %s
+// RUN: npu-opt %s --sink-transposes --check-numerics | filecheck %s
 
 !nhwc = tensor<1x2x3x4xf32>
 !nchw = tensor<1x4x2x3xf32>
