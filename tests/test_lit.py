@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from npu_mlir.passes.pipeline.registry import OWN_PASSES
+
 SUITE = Path(__file__).parents[1] / "lit"
 SUFFIXES = r"(-(NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))?(\{LITERAL\})?"
 
@@ -29,6 +31,15 @@ def test_lit_suite():
     lit = Path(sys.executable).with_name("lit")
     done = subprocess.run([lit, "-sv", SUITE], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", OWN_PASSES)
+def test_each_pass_has_a_file_that_runs_it(name):
+    folder = OWN_PASSES[name].split(".")[2]
+    files = list((SUITE / "passes").rglob(f"{name}.mlir"))
+    assert files, f"write lit/passes/{folder}/{name}.mlir"
+    runs = " ".join(re.findall(r"RUN:(.*)", "".join(map(Path.read_text, files))))
+    assert re.search(rf"(--|[ ',\"]){name}(?![\w-])", runs)
 
 
 def test_every_directive_is_checked():
