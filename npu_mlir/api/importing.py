@@ -9,8 +9,8 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects.registry import IR_SUFFIXES, read_module
-from npu_mlir.frontends import load_graph, torch
+from npu_mlir.dialects.registry import IR_SUFFIXES, parse_source, read_source, read_store
+from npu_mlir.frontends import is_tosa, load_graph, torch
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.types import Shape
 
@@ -44,9 +44,34 @@ def import_model(
         )
     if not isinstance(source, ModuleOp) and Path(source).suffix.lower() not in IR_SUFFIXES:
         return import_graph(load_graph(Path(source)), wanted)
-    if wanted.inputs or wanted.outputs or wanted.states or signature:
+    if isinstance(source, ModuleOp):
+        _require_no_ends(wanted)
+        return source.clone()
+    text, name = read_source(source)
+    if is_tosa(text, name):
+        return import_tosa(text, name, inputs, names, states, signature)
+    _require_no_ends(wanted)
+    return parse_source(text, name, read_store(source))
+
+
+def import_tosa(
+    text: str,
+    name: str,
+    inputs: Inputs | None = None,
+    outputs: Sequence[str] = (),
+    states: Mapping[str, str] | None = None,
+    signature: str | None = None,
+) -> ModuleOp:
+    """`import_model` for text that has been read already."""
+    from npu_mlir.frontends.tosa import load_text
+
+    wanted = Signature(_shapes(inputs), outputs, dict(states or {}), signature)
+    return import_graph(load_text(text, name), wanted)
+
+
+def _require_no_ends(wanted: Signature) -> None:
+    if wanted.inputs or wanted.outputs or wanted.states or wanted.key:
         raise CompileError("IR has its ends already; drop inputs, outputs, states and signature")
-    return source.clone() if isinstance(source, ModuleOp) else read_module(source)
 
 
 def _shapes(inputs: Inputs | None) -> dict[str, Shape | None]:

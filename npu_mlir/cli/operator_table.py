@@ -7,6 +7,7 @@ FRONTENDS = {
     "TensorFlow": "npu_mlir.frontends.tensorflow:OPERATORS",
     "ONNX": "npu_mlir.frontends.onnx:OPERATORS",
     "TFLite": "npu_mlir.frontends.tflite:OPERATORS",
+    "TOSA, as MLIR text": "npu_mlir.frontends.tosa:OPERATORS",
 }
 
 _INTRODUCTION = """\

@@ -152,6 +152,8 @@ def _require_ir(input: str, output: str) -> None:
         raise CompileError(
             f"{output}: npu-opt writes only IR; pipe it to npu-translate -o {output}"
         )
+    if input.lower().endswith(".tosa.mlir"):
+        raise CompileError(f"{input}: npu-opt reads only our IR; pipe in npu-translate {input}")
     if input != STDIN and (suffix := Path(input).suffix.lower()) not in IR_SUFFIXES:
         from npu_mlir.frontends import LOADERS
 

@@ -20,8 +20,9 @@ def file_path(text: str) -> Path:
 
 
 def kind_named(path: str | Path) -> str | None:
-    kind = Path(path).suffix.lower().removeprefix(".")
-    return kind if kind in EMITTERS else None
+    """By its last suffix, or by its last two, as in `m.tosa.mlir`."""
+    words = [suffix.lower().removeprefix(".") for suffix in Path(path).suffixes]
+    return next((k for k in ("-".join(words[-2:]), "".join(words[-1:])) if k in EMITTERS), None)
 
 
 def kind_of(path: Path, given: str | None) -> str:

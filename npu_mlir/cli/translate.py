@@ -16,9 +16,10 @@ from npu_mlir.cli.outputs import STDOUT, kind_of, spare_source, spare_stdin, wri
 from npu_mlir.cli.parser import Parser, load_plugins
 from npu_mlir.cli.shell import exit_status, write_stdout
 from npu_mlir.diagnostics import CompileError, note
-from npu_mlir.dialects.registry import IR_SUFFIXES, STDIN, read_module
+from npu_mlir.dialects.registry import IR_SUFFIXES, STDIN, parse_source, read_source, read_store
 from npu_mlir.emitters import EMITTERS, emit
 from npu_mlir.files import read_bytes, write_files
+from npu_mlir.frontends import is_tosa
 from npu_mlir.ir.text import print_module
 from npu_mlir.runtime.npum import is_model_file
 
@@ -59,17 +60,24 @@ def _run(args: argparse.Namespace) -> None:
 
 def _read(args: argparse.Namespace) -> ModuleOp:
     source, signature = args.source, signature_of(args)
-    is_ir = source == STDIN or Path(source).suffix.lower() in IR_SUFFIXES
-    if signature and (is_ir or is_model_file(source)):
+    if source == STDIN:
+        spare_stdin()
+    text, name = "", source
+    if is_text := source == STDIN or Path(source).suffix.lower() in IR_SUFFIXES:
+        text, name = read_source(source)
+    is_ir = is_text and not is_tosa(text, name)
+    if signature and (is_ir or (not is_text and is_model_file(source))):
         raise CompileError(
             "IR has its ends already; drop --input, --output, --state and --signature"
         )
-    if source == STDIN:
-        spare_stdin()
     if is_ir:
-        return read_module(source, args.weights)
+        return parse_source(text, name, read_store(source, args.weights))
     if args.weights:
-        raise CompileError(f"{source}: a model holds its own weights; drop --weights")
+        raise CompileError(f"{name}: a model holds its own weights; drop --weights")
+    if is_text:
+        from npu_mlir.api.importing import import_tosa
+
+        return import_tosa(text, name, **signature)
     if is_model_file(source):
         return _compiled_ir(source)
     from npu_mlir.api import import_model

@@ -31,8 +31,13 @@ def read_module(
     path: StrPath, weights: StrPath | None = None, allow_unregistered: bool = False
 ) -> ModuleOp:
     """Parse and verify a file, or the standard input if `path` is "-"."""
-    text, name = read_source(path)
-    reader = Reader(new_context(allow_unregistered), text, name, read_store(path, weights))
+    return parse_source(*read_source(path), read_store(path, weights), allow_unregistered)
+
+
+def parse_source(
+    text: str, name: str, store: dict[str, Array], allow_unregistered: bool = False
+) -> ModuleOp:
+    reader = Reader(new_context(allow_unregistered), text, name, store)
     try:
         return reader.read()
     except CompileError as error:

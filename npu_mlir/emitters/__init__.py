@@ -19,6 +19,7 @@ _OWN = {
     "tflite": "npu_mlir.emitters.tflite:emit",
     "tflite-micro": "npu_mlir.emitters.tflite:emit_planned",
     "tosa": "npu_mlir.emitters.tosa:emit",
+    "tosa-mlir": "npu_mlir.emitters.tosa:emit_text",
 }
 EMITTERS = Registry(_OWN, lambda plugin: plugin.emitters)
 FROM_TF_OPS = ("ascend-onnx", "ascend-pb")  # these leave the pipeline before the lowering

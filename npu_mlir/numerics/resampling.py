@@ -93,6 +93,13 @@ class Sampler:
         return np.select([distance <= 1, distance < 2], [near, far])
 
 
+def as_matrix(indices: Array, weights: Array, length: int) -> Array:
+    """A table of taps as the weight of each input in each output."""
+    matrix = np.zeros((len(indices), length))
+    np.add.at(matrix, (np.arange(len(indices))[:, None], indices), weights)
+    return matrix
+
+
 def resample(image: Array, rows: tuple[Array, Array], columns: tuple[Array, Array]) -> Array:
     """Apply a table of taps down the rows of an NHWC image, and another across its columns."""
     tall = np.einsum("nhkwc,hk->nhwc", image[:, rows[0]], rows[1])

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import flatbuffers
 import numpy as np
-from support import need
+from support import need, need_program
 from xdsl.ir import Block
 
 import npu_mlir
 from npu_mlir.dialects import tf
+from npu_mlir.frontends import load_tosa
 from npu_mlir.frontends.tflite.schema import read_model
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import named
@@ -67,6 +68,29 @@ def tosa_reference(path):
         outputs, status = reference.run(path.read_bytes(), inputs)
         assert status == reference.GraphStatus.TOSA_VALID
         return outputs
+
+    return run
+
+
+def iree(path, backend="vmvx"):
+    """vmvx is the quicker to compile for, and llvm-cpu is what people deploy."""
+    binary, count = path.with_suffix(".vmfb"), len(load_tosa(path).outputs)
+    target = [
+        "--iree-hal-target-device=local",
+        f"--iree-hal-local-target-device-backends={backend}",
+    ]
+    flags = [*target, "--iree-llvmcpu-target-cpu=generic", "--mlir-disable-threading"]
+    subprocess.run([need_program("iree-compile"), path, *flags, "-o", binary], check=True)
+
+    def run(inputs):
+        sources = [path.with_name(f"x{index}.npy") for index in range(len(inputs))]
+        results = [path.with_name(f"y{index}.npy") for index in range(count)]
+        for file, array in zip(sources, inputs, strict=True):
+            np.save(file, array)
+        command = [need_program("iree-run-module"), f"--module={binary}", "--device=local-sync"]
+        command += [f"--input=@{x}" for x in sources] + [f"--output=@{y}" for y in results]
+        subprocess.run([*command, "--function=main"], check=True, stdout=subprocess.DEVNULL)
+        return list(map(np.load, results))
 
     return run
 

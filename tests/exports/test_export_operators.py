@@ -1,5 +1,7 @@
 """Ops and forms that random models do not reach."""
 
+import re
+
 import numpy as np
 import pytest
 from export_judges import (
@@ -12,6 +14,7 @@ from export_judges import (
 )
 
 import npu_mlir
+from npu_mlir.cli import translate
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
@@ -193,3 +196,26 @@ def test_refusal_names_the_layer_and_a_way_out(kind, case, options, words, tmp_p
     with pytest.raises(npu_mlir.CompileError, match=f"layer 'layer': .*{words}"):
         model.emit(kind, tmp_path / "model")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("case", ["sigmoid", "leaky"])
+def test_a_stored_table_without_a_function_is_gathered(case, tmp_path):
+    """As in the files of release 0.1."""
+    compiled(CASES[case][0]).emit("mlir", stored := tmp_path / "m.mlir")
+    text, count = re.subn(r', function = "\w+"(, alpha = [\d.]+)?', "", stored.read_text())
+    stored.write_text(text)
+    assert count == 1
+    assert translate.main([str(stored), "-o", str(tmp_path / "m.npum")]) == 0
+    assert_exports(npu_mlir.load(tmp_path / "m.npum"), tmp_path)
+    assert tflite_operators(tmp_path / "model.tflite")[-1] == "GATHER"
+
+
+@pytest.mark.parametrize("precision", ["int8", "int16"])
+def test_onnx_names_the_function_of_a_table(precision, tmp_path):
+    def build(b, x):
+        return b.matmul(b(tf.Elu(b.matmul(x, weights(b, 4, 4)), 0.3)), weights(b, 4, 4))
+
+    model = compiled(build, integer_io=False, precision=precision)
+    for _, ours, theirs in exported_pairs(model, "onnx", tmp_path):
+        np.testing.assert_allclose(theirs, ours, atol=0.05 if precision == "int8" else 0.002)
+    assert b"Elu" in (tmp_path / "model.onnx").read_bytes()

@@ -9,10 +9,10 @@ from npu_mlir.cli.summary import print_layers, print_summary
 from npu_mlir.cli.tables import print_table
 from npu_mlir.codegen.program import generate
 from npu_mlir.diagnostics import CompileError, warn
-from npu_mlir.dialects.registry import IR_SUFFIXES
+from npu_mlir.dialects.registry import IR_SUFFIXES, read_source
 from npu_mlir.emitters.npum import StoredModel
 from npu_mlir.files import read_bytes
-from npu_mlir.frontends import load_graph
+from npu_mlir.frontends import is_tosa, load_graph, load_tosa
 from npu_mlir.frontends.importer import Node, SourceGraph
 from npu_mlir.frontends.signatures import in_order_of_choice
 from npu_mlir.ir.function import Function
@@ -31,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     if Path(args.model).suffix.lower() in IR_SUFFIXES:
-        raise CompileError(f"{args.model}: is IR; read it as text, or draw it with npuc visualize")
+        if not is_tosa(*read_source(args.model)):
+            raise CompileError(
+                f"{args.model}: is IR; read it as text, or draw it with npuc visualize"
+            )
+        _print_source(load_tosa(Path(args.model)), args.nodes)
+        return
     if args.nodes and npum.is_model_file(args.model):
         warn("--nodes has no effect on a compiled model")
     if args.commands:

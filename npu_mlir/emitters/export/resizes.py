@@ -5,7 +5,7 @@ import numpy as np
 from npu_mlir.dialects import npu
 from npu_mlir.ir.types import shape_of
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.numerics.resampling import Sampler
+from npu_mlir.numerics.resampling import Sampler, as_matrix
 
 _SAMPLERS = [
     sampler
@@ -23,12 +23,6 @@ def resize_matrices(op: npu.Resize) -> list[Array]:
     """For rows and for columns, the weight of each input in each output."""
     lengths = shape_of(op.input)[1:3]
     return [as_matrix(*taps, length) for taps, length in zip(op.tables, lengths, strict=True)]
-
-
-def as_matrix(indices: Array, weights: Array, length: int) -> Array:
-    matrix = np.zeros((len(indices), length))
-    np.add.at(matrix, (np.arange(len(indices))[:, None], indices), weights)
-    return matrix
 
 
 def resize_sampler(op: npu.Resize) -> Sampler | None:

@@ -30,6 +30,7 @@ class Node:
     inputs: Sequence[Tensor]
     output: Tensor
     options: Mapping[str, Any]
+    layer: str
 
 
 class Writer(ABC):
@@ -68,7 +69,7 @@ class Writer(ABC):
 
     def add(self, kind: str, inputs: Sequence[Tensor], type: Type, **options: Any) -> Tensor:
         output = Tensor(f"{self._layer}/{kind.lower()}", self.stored_type(type))
-        self.nodes.append(Node(kind, inputs, output, options))
+        self.nodes.append(Node(kind, inputs, output, options, self._layer))
         return output
 
     def constant(self, values: ArrayLike, element: Element) -> Tensor:

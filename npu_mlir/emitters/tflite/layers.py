@@ -9,7 +9,7 @@ import tflite
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.dialects.npu.products import accumulator_scales
-from npu_mlir.emitters.export.resizes import as_matrix, resize_matrices
+from npu_mlir.emitters.export.resizes import resize_matrices
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tflite.writer import TfliteWriter, convert
 from npu_mlir.ir.locations import error_at
@@ -18,6 +18,7 @@ from npu_mlir.ir.types import F32, I8, I32, shape_of
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.integer_functions import RESIZE_BITS
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.numerics.resampling import as_matrix
 from npu_mlir.numerics.window import same_padding
 from npu_mlir.passes.export.refusals import FROM_FLOATS, WAY_OUT, too_fine
 

@@ -47,5 +47,7 @@ def _dtype(tensor: Tensor) -> Any:
 def _attribute(node: Node) -> Any:
     attribute = tosa.TosaSerializerAttribute()
     options = {k: getattr(_ENUMS[k], v) if k in _ENUMS else v for k, v in node.options.items()}
+    if node.kind == "CLAMP":
+        options |= {bound: list(options[bound].tobytes()) for bound in ("min_val", "max_val")}
     getattr(attribute, _ATTRIBUTES[node.kind.replace("_", "")])(**options)
     return attribute

@@ -1,35 +1,47 @@
-"""Products, pools, reductions and resizes as TOSA operators."""
+"""Products, pools and reductions as TOSA operators."""
 
 import math
-from functools import partial, reduce
+
+import numpy as np
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import factor_of
 from npu_mlir.emitters.export.writer import Tensor
-from npu_mlir.emitters.tosa.movement import broadcast, gather
-from npu_mlir.emitters.tosa.writer import NO_NAN, ONE, TosaWriter, convert
+from npu_mlir.emitters.tosa.movement import broadcast, gather, pad
+from npu_mlir.emitters.tosa.writer import NO_NAN, TosaWriter, convert
 from npu_mlir.ir.locations import error_at
-from npu_mlir.ir.types import I8, I32, Type, shape_of
-from npu_mlir.numerics.integer_functions import RESIZE_BITS
-from npu_mlir.numerics.quantization import Array
+from npu_mlir.ir.types import F32, I32, Type, shape_of
+from npu_mlir.numerics.fixed_point import INT32_MAX
+from npu_mlir.numerics.window import sum_pool
 from npu_mlir.passes.export.refusals import FROM_FLOATS, WAY_OUT
+from npu_mlir.passes.export.rescales import largest_pooled
 
 
 @convert.register
 def _(op: npu.Conv, w: TosaWriter) -> Tensor:
     kernel, kind, weights = op.window.kernel, "CONV2D", w.read(op.weights)
-    if op.groups > 1 or isinstance(op, npu.Depthwise):
+    if isinstance(op, npu.Depthwise):
+        kind, weights = "DEPTHWISE_CONV2D", w.read(op.weights, (*kernel, op.groups, 1))
+    elif op.groups > 1:
         if weights.data is None:
             raise error_at(op, f"has groups, which need constant weights in TOSA; {WAY_OUT}")
         arranged = op.as_filter(weights.data).reshape(*kernel, op.groups, -1)
-        kind, weights = "DEPTHWISE_CONV2D", w.constant(arranged, I8)
+        kind, weights = "DEPTHWISE_CONV2D", w.constant(arranged, weights.type.dtype)
     image, window = _fitted(op, w)
-    zeros = [w.zero_point(image.type), w.constant([op.weight_zero_point], I8)]
+    zeros = [w.zero_point(image.type), w.constant([op.weight_zero_point], weights.type.dtype)]
     inputs = [image, weights, w.read(op.bias), *zeros]
-    options = window | {"dilation": op.dilations, "local_bound": False, "acc_type": "INT32"}
-    sums = w.add(kind, inputs, op.type.holding(I32), **options)
-    assert op.multiplier is not None and op.shift is not None
-    return w.clamped(op, w.rescale(sums, op.element, op.multiplier, op.shift))
+    options = window | {"dilation": op.dilations, "local_bound": False} | _accumulator(op)
+    sums = w.add(kind, inputs, op.type.holding(I32 if op.on_integers else F32), **options)
+    if not op.on_integers or op.multiplier is None:
+        return w.clamped(op, sums)
+    if op.shift is not None:
+        return w.clamped(op, w.rescale(sums, op.element, op.multiplier, op.shift))
+    real = w.apply("MUL", w.cast(sums, F32), w.constant(op.multiplier, F32))
+    return w.clamped(op, w.rounded(real, op.type.quant) if op.type.quant else real)
+
+
+def _accumulator(op: npu.Compute) -> dict[str, object]:
+    return {"acc_type": "INT32" if op.on_integers else "FP32"}
 
 
 def _fitted(op: npu.Conv | npu.Pool, w: TosaWriter) -> tuple[Tensor, dict[str, object]]:
@@ -45,16 +57,41 @@ def _fitted(op: npu.Conv | npu.Pool, w: TosaWriter) -> tuple[Tensor, dict[str, o
 @convert.register
 def _(op: npu.Pool, w: TosaWriter) -> Tensor:
     if op.factor:
-        raise error_at(op, f"a TOSA pool cannot change the scale; {FROM_FLOATS}")
+        return _rescaled_mean(op, w)
     image, window = _fitted(op, w)
     if op.function == "max":
         return w.clamped(
             op, w.add("MAX_POOL2D", [image], op.type, kernel=op.ksize, **window, **NO_NAN)
         )
     # The mean is that of the stored integers, so its ties go away from a stored zero.
-    inputs = [image, w.constant([0], I8), w.constant([0], I8)]
-    means = w.add("AVG_POOL2D", inputs, op.type, kernel=op.ksize, **window, acc_type="INT32")
+    inputs = [image, *[w.constant([0], op.type.dtype)] * 2]
+    means = w.add("AVG_POOL2D", inputs, op.type, kernel=op.ksize, **window, **_accumulator(op))
     return w.clamped(op, means)
+
+
+def _rescaled_mean(op: npu.Pool, w: TosaWriter) -> Tensor:
+    """AVG_POOL2D would round too early, so the windows are gathered and summed."""
+    if largest_pooled(op) > INT32_MAX:
+        raise error_at(op, f"its sums could overflow TOSA's 32 bits; {FROM_FLOATS}")
+    sums, (top, bottom, left, right) = w.centred(w.read(op.input)), op.padding
+    if any(op.padding):
+        sums = pad(w, sums, (0, top, left, 0), (0, bottom, right, 0), 0)
+    for axis, (size, stride) in enumerate(zip(op.ksize, op.strides, strict=True), 1):
+        shape = (*op.type.shape[: axis + 1], *sums.type.shape[axis + 1 :])
+        if size != sums.type.shape[axis]:
+            taps = np.arange(shape[axis])[:, None] * stride + np.arange(size)
+            sums = gather(w, sums, w.constant(taps, I32), axis)
+        windows = w.reshape(
+            sums, (math.prod(shape[: axis + 1]), size, math.prod(shape[axis + 1 :]))
+        )
+        sums = w.reshape(w.reduce("REDUCE_SUM", windows, 1), shape)
+    _, counts = sum_pool(np.ones((1, *shape_of(op.input)[1:3], 1), I32), op.window)
+    ahead, behind = (w.constant(sign * (counts // 2), I32) for sign in (1, -1))
+    half = w.apply("SELECT", w.apply("GREATER", 0, sums), behind, ahead)
+    means = w.apply(
+        "INTDIV", w.apply("ADD", w.apply("MUL", sums, 256), half), w.constant(counts, I32)
+    )
+    return w.clamped(op, w.rescale(means, op.element, *factor_of(op.factor)))
 
 
 @convert.register
@@ -63,45 +100,27 @@ def _(op: npu.Matmul, w: TosaWriter) -> Tensor:
     for value in op.operands:
         whole = (*batch, *shape_of(value)[-2:])
         matrices.append(w.reshape(broadcast(w, value, whole), (math.prod(batch), *whole[-2:])))
-    type = Type((math.prod(batch), *op.type.shape[-2:]), I32)
+    type = Type((math.prod(batch), *op.type.shape[-2:]), I32 if op.on_integers else F32)
     sums = w.add("MATMUL", [*matrices, *(w.zero_point(matrix.type) for matrix in matrices)], type)
+    if op.type.is_float:
+        real = w.apply("MUL", w.cast(sums, F32), op.real_scale) if op.on_integers else sums
+        return w.clamped(op, real)
     return w.clamped(op, w.rescale(sums, op.element, *factor_of(op.factor)))
 
 
 @convert.register
 def _(op: npu.Reduce, w: TosaWriter) -> Tensor:
-    source = w.read(op.input, op.extents)
-    if op.function in ("max", "min"):
-        return w.clamped(op, w.reduce(f"REDUCE_{op.function.upper()}", source, 1))
-    if op.function in ("sum", "mean"):
-        sums = w.reduce("REDUCE_SUM", w.centred(source), 1)
+    source, axis = w.read(op.input, op.extents), 1
+    if op.function.startswith("arg"):
+        if op.function == "argmin":
+            source = (
+                w.apply("BITWISE_NOT", source) if op.on_integers else w.apply("MUL", source, -1.0)
+            )
+        return w.add("ARGMAX", [source], Type(op.extents[::2], I32), axis=axis, **NO_NAN)
+    if not op.on_integers and len(op.axes) == 1:
+        source, axis = w.read(op.input), op.axes[0]
+    if op.on_integers and op.function in ("sum", "mean"):
+        sums = w.reduce("REDUCE_SUM", w.centred(source), axis)
         return w.clamped(op, w.rescale(sums, op.element, *factor_of(op.factor)))
-    if op.function == "argmin":
-        source = w.apply("BITWISE_NOT", source)
-    return w.add("ARGMAX", [source], Type(op.extents[::2], I32), axis=1, **NO_NAN)
-
-
-@convert.register
-def _(op: npu.Resize, w: TosaWriter) -> Tensor:
-    image, is_nearest = w.read(op.input), op.rows.shape[1] == op.columns.shape[1] == 1
-    if is_nearest:
-        for axis, (indices, _) in enumerate(op.tables, 1):
-            image = _picked(w, image, indices[:, 0], axis)
-        return w.clamped(op, image)
-    sums = w.cast(image, I32)
-    for axis, (indices, weights) in enumerate(op.tables, 1):
-        spread = weights.T.reshape(len(weights.T), -1, *[1] * (3 - axis))
-        first, *others = (
-            w.apply("MUL", _picked(w, sums, picks, axis), w.constant(weight, I32))
-            for picks, weight in zip(indices.T, spread, strict=True)
-        )
-        sums = reduce(partial(w.apply, "ADD"), others, first)
-    sums = w.apply("ADD", sums, w.shift_right(sums, 31))  # so that ties go away from zero
-    stored = w.rescale(w.shift_right(sums, 2 * RESIZE_BITS, round=True), I8, *ONE)
-    stored.type = op.type
-    return w.clamped(op, stored)
-
-
-def _picked(w: TosaWriter, image: Tensor, indices: Array, axis: int) -> Tensor:
-    shape = tuple(len(indices) if i == axis else n for i, n in enumerate(image.type.shape))
-    return w.reshape(gather(w, image, w.constant(indices, I32), axis), shape)
+    kind = "PRODUCT" if op.function == "prod" else op.function.upper()
+    return w.clamped(op, w.reduce(f"REDUCE_{kind}", source, axis))

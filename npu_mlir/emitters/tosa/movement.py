@@ -7,7 +7,7 @@ import numpy as np
 from npu_mlir.dialects import npu
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.tosa.writer import TosaWriter, convert
-from npu_mlir.ir.types import BOOL, I8, I32, Shape, Value, shape_of
+from npu_mlir.ir.types import BOOL, I8, I16, I32, Shape, Value, shape_of
 from npu_mlir.passes.export.building import around
 
 
@@ -32,7 +32,7 @@ def _(op: npu.Slice, w: TosaWriter) -> Tensor:
         if (step := abs(stride)) > 1:
             before, _, after = around(tensor.type.shape, axis)
             widths = [(step - 1) * (i == axis) for i in range(op.type.rank)]
-            padded = _pad(w, tensor, [0] * len(widths), widths, 0)
+            padded = pad(w, tensor, [0] * len(widths), widths, 0)
             split = w.reshape(padded, (before, count, step, after))
             kept = w.slice(split, (0, 0, 0, 0), (before, count, 1, after))
             tensor = w.reshape(kept, (*op.shape[: axis + 1], *spans[axis + 1 :]))
@@ -58,11 +58,11 @@ def _tiled(w: TosaWriter, tensor: Tensor, shape: Shape) -> Tensor:
 
 @convert.register
 def _(op: npu.Pad, w: TosaWriter) -> Tensor:
-    return _pad(w, w.read(op.input), op.before, op.after, int(op.stored_value))
+    return pad(w, w.read(op.input), op.before, op.after, op.stored_value.item())
 
 
-def _pad(
-    w: TosaWriter, tensor: Tensor, before: Sequence[int], after: Sequence[int], value: int
+def pad(
+    w: TosaWriter, tensor: Tensor, before: Sequence[int], after: Sequence[int], value: float
 ) -> Tensor:
     widths = np.transpose([before, after])
     type = tensor.type.reshaped(tuple((tensor.type.shape + widths.sum(1)).tolist()))
@@ -75,11 +75,11 @@ def _(op: npu.Gather, w: TosaWriter) -> Tensor:
     indices, length = w.read(op.indices), op.source.shape[op.axis]
     if indices.data is not None:
         indices = w.constant(indices.data.astype(np.int64) % length, I32)
-    else:  # TOSA neither clamps indices nor counts them from the end
+    elif not 0 <= (ends := w.intervals[op.indices])[0] <= ends[1] < length:
+        # TOSA neither clamps indices nor counts them from the end
         indices = w.apply("MINIMUM", w.apply("MAXIMUM", indices, -length), length - 1)
-        indices = w.apply(
-            "ADD", indices, w.apply("BITWISE_AND", w.shift_right(indices, 31), length)
-        )
+        is_negative = w.apply("GREATER", 0, indices)
+        indices = w.apply("SELECT", is_negative, w.apply("ADD", indices, length), indices)
     return gather(w, w.read(op.input), indices, op.axis)
 
 
@@ -95,4 +95,8 @@ def gather(w: TosaWriter, tensor: Tensor, indices: Tensor, axis: int) -> Tensor:
 
 @convert.register
 def _(op: npu.Concat, w: TosaWriter) -> Tensor:
-    return w.add("CONCAT", [w.read(value) for value in op.inputs], op.type, axis=op.axis)
+    parts = [w.read(value) for value in op.inputs]
+    if op.type.dtype != I16:
+        return w.add("CONCAT", parts, op.type, axis=op.axis)
+    wide = [w.cast(part, I32) for part in parts]  # MLIR finds no CONCAT of int16 in TOSA 1.0
+    return w.cast(w.add("CONCAT", wide, op.type.holding(I32), axis=op.axis), op.type.element)

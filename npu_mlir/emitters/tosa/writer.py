@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from npu_mlir.dialects import npu
 from npu_mlir.emitters.export.writer import Tensor, Writer
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.ir.types import BOOL, I8, I32, I64, U8, Element, Type
+from npu_mlir.ir.types import BOOL, F32, I8, I16, I32, I64, U8, Element, Type
 from npu_mlir.numerics.fixed_point import Factor
-from npu_mlir.passes.export.intervals import narrowed
+from npu_mlir.numerics.quantization import Quant
+from npu_mlir.passes.export.intervals import intervals, narrowed
 from npu_mlir.passes.export.refusals import WAY_OUT
 from npu_mlir.passes.export.rescales import safe_shifts
 
@@ -25,10 +27,15 @@ _PREDICATES = ("EQUAL", "GREATER", "GREATER_EQUAL")
 
 @singledispatch
 def convert(op: TensorOp, w: "TosaWriter") -> Tensor:
-    raise error_at(op, f"has no integer TOSA operator; {WAY_OUT}")
+    raise error_at(op, f"has no TOSA operator; {WAY_OUT}")
 
 
 class TosaWriter(Writer):
+    def __init__(self, function: Function) -> None:
+        self.bfloats: set[Tensor] = set()  # no `Type` says bfloat16
+        self.intervals = intervals(function)
+        super().__init__(function)
+
     def convert(self, op: TensorOp) -> Tensor:
         return convert(op, self)
 
@@ -44,9 +51,12 @@ class TosaWriter(Writer):
     def zero_point(self, type: Type) -> Tensor:
         return self.constant([type.quant.zero_point if type.quant else 0], type.dtype)
 
-    def apply(self, kind: str, *operands: Tensor | int, **options: Any) -> Tensor:
-        """An elementwise operator, whose operands get one rank. Numbers are int32."""
-        tensors = [x if isinstance(x, Tensor) else self.constant(x, I32) for x in operands]
+    def apply(self, kind: str, *operands: Tensor | float, **options: Any) -> Tensor:
+        """An elementwise operator, whose operands get one rank. Numbers are int32 or float32."""
+        tensors = [
+            x if isinstance(x, Tensor) else self.constant(x, F32 if isinstance(x, float) else I32)
+            for x in operands
+        ]
         shape = np.broadcast_shapes(*(tensor.type.shape for tensor in tensors))
         ranked = [
             self.reshape(x, (1,) * (len(shape) - x.type.rank) + x.type.shape) for x in tensors
@@ -84,15 +94,35 @@ class TosaWriter(Writer):
 
     def centred(self, tensor: Tensor, left_shift: int = 0) -> Tensor:
         """In int32, without the zero point."""
-        return self.rescale(tensor, I32, ONE.multiplier, ONE.shift + left_shift)
+        if tensor.type.dtype != I16:
+            return self.rescale(tensor, I32, ONE.multiplier, ONE.shift + left_shift)
+        steps, quant = self.cast(tensor, I32), tensor.type.quant  # RESCALE allows it less
+        if quant and quant.zero_point:
+            steps = self.apply("SUB", steps, quant.zero_point)
+        return self.apply("MUL", steps, 1 << left_shift) if left_shift else steps
+
+    def rounded(self, steps: Tensor, quant: Quant) -> Tensor:
+        """Floats that count steps from the zero point, stored. Ties go to even."""
+        low, high = (limit - quant.zero_point for limit in quant.limits)
+        whole = self.cast(self.clamp(steps, low, high), I32)
+        if quant.dtype == I16:
+            return self.cast(self.apply("ADD", whole, quant.zero_point), quant)
+        return self.rescale(whole, quant, *ONE)
+
+    def clamp(self, tensor: Tensor, low: float, high: float) -> Tensor:
+        if tensor.type.dtype == I32:  # which CLAMP lacks
+            return self.apply("MINIMUM", self.apply("MAXIMUM", tensor, int(low)), int(high))
+        bounds = np.array([low, high]).astype(tensor.type.dtype)
+        return self.add(
+            "CLAMP", [tensor], tensor.type, min_val=bounds[0], max_val=bounds[1], **NO_NAN
+        )
 
     def clamped(self, op: npu.Compute, tensor: Tensor) -> Tensor:
         if not op.clamp or (op.type.quant and op.bounds == op.type.quant.limits):
             return tensor
-        if tensor.type.dtype != I8:
+        if tensor.type.dtype in (U8, BOOL):
             raise error_at(op, f"TOSA cannot clamp {tensor.type}; {WAY_OUT}")
-        low, high = ([int(bound) & 0xFF] for bound in op.bounds)
-        return self.add("CLAMP", [tensor], tensor.type, min_val=low, max_val=high, **NO_NAN)
+        return self.clamp(tensor, *op.bounds)
 
     def reduce(self, kind: str, tensor: Tensor, axis: int) -> Tensor:
         shape = tuple(1 if i == axis else n for i, n in enumerate(tensor.type.shape))

@@ -58,7 +58,7 @@ def _require_integer_ends(function: Function) -> None:
         if type_of(value).is_float:
             raise CompileError(
                 f"'{name}' is a float, but TOSA is written in int8; "
-                "leave it out with inputs and outputs, or emit onnx"
+                "leave it out with inputs and outputs, or emit tosa-mlir or onnx"
             )
 
 

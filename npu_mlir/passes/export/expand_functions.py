@@ -7,8 +7,8 @@ from npu_mlir.dialects import npu, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
-from npu_mlir.ir.types import BOOL, F32, Value
-from npu_mlir.numerics.integer_functions import COMPARISONS
+from npu_mlir.ir.types import F32, Value
+from npu_mlir.passes.export.building import cast, on_floats
 from npu_mlir.passes.export.formulas import FORMULAS
 
 _BY_FUNCTION: dict[str, Any] = {"select": tf.SelectV2} | {
@@ -18,7 +18,7 @@ _BY_FUNCTION: dict[str, Any] = {"select": tf.SelectV2} | {
 
 @dataclass(frozen=True)
 class ExpandFunctions(Pass):
-    """Restates erfc, expm1 and log1p, which ONNX and TOSA lack, on tf ops and on npu ops."""
+    """Restates erfc, expm1 and log1p, which ONNX lacks, on tf ops and on npu ops."""
 
     name = "expand-functions"
 
@@ -27,18 +27,9 @@ class ExpandFunctions(Pass):
 
 
 def _expand_npu(op: npu.Unary, b: npu.Builder) -> Value | None:
-    def apply(function: str, /, *operands: Value | float) -> Value:
-        first, *rest = (b.constant(x, F32) if isinstance(x, int | float) else x for x in operands)
-        if function == "select":
-            return b(npu.Select(first, *rest))
-        if not rest:
-            return b(npu.Unary(first, function, element=F32))
-        element = BOOL if function in COMPARISONS else F32
-        return b(npu.Binary(first, rest[0], function, element=element))
-
     if op.function not in FORMULAS:
         return None
-    result = FORMULAS[op.function](apply, b(npu.Convert(op.input, element=F32)))
+    result = FORMULAS[op.function](on_floats(b), cast(b, op.input, F32))
     return b(npu.Convert(result, element=op.element, clamp=op.clamp))
 
 

@@ -12,14 +12,18 @@ from npu_mlir.passes.export.check_exportable import CheckExportable
 from npu_mlir.passes.export.check_int8 import CheckInt8
 from npu_mlir.passes.export.check_int32 import CheckInt32
 from npu_mlir.passes.export.compare_steps import CompareSteps
+from npu_mlir.passes.export.compute_in_floats import ComputeInFloats
 from npu_mlir.passes.export.drop_wide_casts import DropWideCasts
+from npu_mlir.passes.export.expand_floats import ExpandFloats
 from npu_mlir.passes.export.expand_for_ascend import ExpandForAscend
 from npu_mlir.passes.export.expand_functions import ExpandFunctions
 from npu_mlir.passes.export.expand_integers import ExpandIntegers
+from npu_mlir.passes.export.expand_lookups import ExpandLookups
 from npu_mlir.passes.export.gather_to_slices import GatherToSlices
 from npu_mlir.passes.export.lower_rank import LowerRank
 from npu_mlir.passes.export.narrow_moves import NarrowMoves
 from npu_mlir.passes.export.place_casts import PlaceCasts
+from npu_mlir.passes.export.quantize_by_product import QuantizeByProduct
 from npu_mlir.passes.export.simplify_pools import SimplifyPools
 from npu_mlir.passes.export.split_concats import SplitConcats
 from npu_mlir.passes.export.split_groups import SplitGroups
@@ -37,11 +41,6 @@ def _plain_graph() -> Iterator[Pass]:
     yield UnrollLoops()
 
 
-def _integers(format: Literal["TFLite", "TOSA"]) -> Iterator[Pass]:
-    yield from (CheckInt32(format), CompareSteps(), TabulateRescales())
-    yield from (ExpandIntegers(), CastThroughSigned())
-
-
 @dataclass(frozen=True)
 class LegalizeForTflite(Pipeline):
     """From a compiled int8 model to the npu ops that TFLite Micro has."""
@@ -49,20 +48,27 @@ class LegalizeForTflite(Pipeline):
     name = "legalize-for-tflite"
 
     def stages(self) -> Iterator[Pass]:
-        yield from (*_plain_graph(), *_integers("TFLite"), SimplifyPools(same_padding=True))
+        yield from (*_plain_graph(), CheckInt32("TFLite"), CompareSteps(), TabulateRescales())
+        yield from (ExpandIntegers(), CastThroughSigned(), SimplifyPools(same_padding=True))
         yield from (GatherToSlices(), SplitConcats(), BroadcastPrelu(), LowerRank())
         yield from (NarrowMoves(), CheckInt8("TFLite"))
 
 
 @dataclass(frozen=True)
 class LegalizeForTosa(Pipeline):
-    """From a compiled int8 model to the npu ops that TOSA has."""
+    """From a compiled int8 model to the npu ops that TOSA has. With `floats`, from any model."""
 
     name = "legalize-for-tosa"
+    floats: bool = False
 
     def stages(self) -> Iterator[Pass]:
-        yield from (*_plain_graph(), *_integers("TOSA"), SimplifyPools(), SplitGroups())
-        yield from (GatherToSlices(), SplitConcats(), LowerRank(), CheckInt8("TOSA"))
+        yield from (*_plain_graph(), CheckInt32("TOSA"), CompareSteps(), TabulateRescales())
+        if self.floats:
+            yield from (QuantizeByProduct(), ComputeInFloats(), ExpandLookups(), ExpandFloats())
+        yield from (ExpandIntegers(), CastThroughSigned(), SimplifyPools(), SplitGroups())
+        yield from (GatherToSlices(), SplitConcats(), LowerRank())
+        if not self.floats:
+            yield CheckInt8("TOSA")
 
 
 @dataclass(frozen=True)

@@ -24,11 +24,18 @@ def largest_shifted(op: TensorOp) -> float:
             return math.ldexp(shape_of(op.lhs)[-1] * _steps(op.lhs) * _steps(op.rhs), bits)
         case npu.Reduce(factor=(_, bits)):
             return math.ldexp(op.extents[1] * _steps(op.input), bits)
+        case npu.Pool(factor=(_, bits)):
+            return math.ldexp(256 * _steps(op.input), bits)
         case npu.Convert() if op.factor:
             return math.ldexp(_steps(op.input), factor_of(op.factor).shift)
         case npu.Binary() if op.alignment and op.function not in (*COMPARISONS, "div"):
             return _largest_combined(op)
     return 0
+
+
+def largest_pooled(op: npu.Pool) -> float:
+    """Of a mean that rescales: its sum with eight more bits, and what rounds its division."""
+    return math.prod(op.ksize) * (256 * _steps(op.input) + 1)
 
 
 def safe_shifts(multiplier: ArrayLike, shift: ArrayLike) -> Array:

@@ -27,4 +27,6 @@ def _unpack(op: npu.Conv, b: npu.Builder) -> Value | None:
     kind = npu.Depthwise if isinstance(op, npu.Depthwise) else npu.Conv
     fields: dict[str, Any] = {name: getattr(op, name) for name in kind.fields}
     fields["weights"] = b.constant(op.unpacked(stored), op.weight_type.element)
+    if not op.on_integers:  # the unpacked weights include it
+        fields["multiplier"] = None
     return b(kind(**fields))
