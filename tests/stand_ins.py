@@ -83,6 +83,7 @@ def compression():
 def exports():
     need("tosa_tools")
     need_program("vela")
+    need_program("iree-compile")
     quantization()
 
 

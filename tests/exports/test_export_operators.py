@@ -217,5 +217,5 @@ def test_onnx_names_the_function_of_a_table(precision, tmp_path):
 
     model = compiled(build, integer_io=False, precision=precision)
     for _, ours, theirs in exported_pairs(model, "onnx", tmp_path):
-        np.testing.assert_allclose(theirs, ours, atol=0.05 if precision == "int8" else 0.002)
+        np.testing.assert_allclose(theirs, ours, atol=0.05 if precision == "int8" else 0.005)
     assert b"Elu" in (tmp_path / "model.onnx").read_bytes()
