@@ -130,13 +130,16 @@ def test_other_precisions_agree_but_for_rounding(precision, decibels, tmp_path, 
 
 
 @pytest.mark.parametrize("dtype", [I8, I16])
-def test_a_pool_that_rescales_is_exact(dtype, tmp_path):
+def test_pools_are_exact_even_if_they_rescale(dtype, tmp_path):
     def build(b, x):
-        means = b(tf.AvgPool(b.dequantize(x), (3, 2), (2, 1), padding=(1, 1, 0, 1)))
-        return b.quantize(b(tf.AvgPool(b.fake_quantize(means, fine), (3, 7))), Quant.of(I8, 0.003))
+        peaks = b.fake_quantize(
+            b(tf.MaxPool(b.dequantize(x), (1, 2), padding=(0, 0, 1, 0))), coarse
+        )
+        means = b(tf.AvgPool(peaks, (3, 2), (2, 1), padding=(1, 1, 0, 1)))
+        return b.quantize(b(tf.AvgPool(b.fake_quantize(means, fine), (3, 7))), Quant.of(I8, 0.01))
 
-    fine = Quant.covering(-2, 2, dtype)
-    model = npu_mlir.compile(module_of(build, IMAGE.holding(Quant.covering(-3, 3, dtype))))
+    coarse, fine = Quant.covering(-3, 3, dtype), Quant.covering(-2, 2, dtype)
+    model = npu_mlir.compile(module_of(build, IMAGE.holding(coarse)))
     assert_agree(model, tmp_path, backend="llvm-cpu")
     if dtype == I8:
         assert_same_bytes(model, "tosa", tmp_path)

@@ -9,7 +9,7 @@ from npu_mlir.frontends.tosa.call import Call, operator, quantized, scale_of, st
 from npu_mlir.frontends.tosa.deferred import EVERY_INT8, Deferred, Rescale, Sums, Widened
 from npu_mlir.frontends.tosa.elementwise import unless_nan
 from npu_mlir.frontends.tosa.integers import long, saturated, scaled
-from npu_mlir.ir.types import F32, I8, I32, Value, shape_of, type_of
+from npu_mlir.ir.types import F32, I8, I16, I32, Value, shape_of, type_of
 from npu_mlir.numerics.tosa import reciprocal_scale
 from npu_mlir.numerics.window import Window, sum_pool
 
@@ -81,6 +81,8 @@ def _max_pool(call: Call) -> Value:
     if call.dtype == I8 and not call.ignores_nan():
         x = quantized(b, call.held(0))
         return b(npu.Pool(x, "max", **window, element=type_of(x).element))
+    if call.dtype == I16:  # which floats hold exactly
+        return b(tf.Cast(b(tf.MaxPool(b(tf.Cast(call.plain(0), F32)), **window)), I16))
     return _extreme(call, lambda x: b(tf.MaxPool(x, **window)), -np.inf)
 
 
