@@ -256,6 +256,7 @@ def test_bench_and_inspect_describe_a_compiled_model(shell):
     ],
 )
 def test_mistakes_are_refused_and_write_nothing(shell, command, status, message):
+    Path("any.mlir").write_text("builtin.module {}")
     before = contents(".")
     assert message in shell(command, status)
     assert contents(".") == before

@@ -10,6 +10,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
+from npu_mlir.dialects.custom import custom_operators
 from npu_mlir.frontends.importer import Declared, Node, SourceGraph
 from npu_mlir.frontends.tosa.call import OPERATORS, Call, computed_as, retyped
 from npu_mlir.frontends.tosa.deferred import Deferred
@@ -71,6 +72,8 @@ class TosaGraph(SourceGraph):
             nodes.append(Node(name, op.kind, (self._defined(value, end),), (result,), op))
         producers = {node.outputs[0]: node for node in nodes if len(node.outputs) == 1}
         self.nodes = [self._merged(node, producers) for node in nodes]
+        custom = {kind for operator in custom_operators() for kind in operator.imports}
+        self._read_by_plugins = {t for node in nodes if node.kind in custom for t in node.inputs}
         self._layers = {node.name: node.outputs[0] for node in nodes if node.outputs}
         fed = {name: tensor.marks[NEXT] for name, tensor in inputs.items() if NEXT in tensor.marks}
         self.states = {name: self.outputs[index] for name, index in fed.items()}
@@ -179,6 +182,8 @@ class TosaGraph(SourceGraph):
                 return [softmax.build(b, call.held(0))]
             result = OPERATORS[node.kind][0](call)
             _HARMLESS.refuse_others(node.kind, given)
+            if isinstance(result, Deferred) and node.outputs[0] in self._read_by_plugins:
+                result = result.value
             value = self._stand_in(result) if isinstance(result, Deferred) else result
             _require_declared(type_of(value), call.result)
         except LimitError:
