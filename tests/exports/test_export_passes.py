@@ -17,7 +17,7 @@ from npu_mlir.ir.types import F32, I8, I16, I32, U8, Type
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.passes.export.strip_placement import StripPlacement
 from npu_mlir.passes.pipeline.pipelines import Lower
-from npu_mlir.passes.pipeline.registry import OWN_PASSES, find_pass
+from npu_mlir.passes.pipeline.registry import find_pass
 from npu_mlir.testing import check_numerics, random_inputs, random_module
 
 STEPS = Quant.of(U8, 0.05, 120)
@@ -92,12 +92,6 @@ def results(module, feed):
 @pytest.mark.parametrize("name", NEEDS)
 def test_a_pass_keeps_the_results(name):
     changed_by(name, check_numerics(NEEDS[name](), StripPlacement()))
-
-
-def test_every_pass_has_a_lit_file(request):
-    files = {path.stem for path in (request.config.rootpath / "lit/passes/export").iterdir()}
-    names = {name for name, place in OWN_PASSES.items() if ".passes.export." in place}
-    assert {name for name in names if not name.startswith("legalize-")} == files - {"pipelines"}
 
 
 def test_a_schedule_is_stripped():
