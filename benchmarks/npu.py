@@ -14,18 +14,19 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api import Model
-from npu_mlir.codegen.checker import check_program
-from npu_mlir.codegen.program import generate
 from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.ir.function import Function
+from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.passes.memory.plan_memory import PlanMemory
+from npu_mlir.passes.pipeline.options import Options
+from npu_mlir.passes.pipeline.stages import scheduling
 from npu_mlir.passes.schedule.assign_engines import AssignEngines
 from npu_mlir.passes.schedule.levels import LEVELS
 from npu_mlir.passes.schedule.schedule import Schedule
+from npu_mlir.program import Program
+from npu_mlir.program.timing import timeline
 from npu_mlir.reports.estimate import estimate
-from npu_mlir.runtime.commands import unroll
 from npu_mlir.targets import Target, builtin_targets, load_target
-from npu_mlir.targets.timing import play
 from npu_mlir.testing.published import PUBLISHED, compile_network
 from npu_mlir.testing.random_graphs import random_inputs
 
@@ -45,8 +46,9 @@ def exact(args: argparse.Namespace) -> Rows:
             expected = _untiled(module, feed, precision)
             passed = []
             for level in LEVELS:
-                Schedule(level).run(function)  # type: ignore[arg-type]
-                check_program(generate(function), target.npu)
+                for stage in scheduling(Options(target.source, opt=level)):
+                    stage.run(function)
+
                 passed += [level] * np.array_equal(_model(module).run(feed)["logits"], expected)
             yield name, target.name, precision, f"{len(passed)} of {len(LEVELS)}"
 
@@ -99,14 +101,15 @@ def fit(args: argparse.Namespace) -> Rows:
     for target in filter(lambda target: target.is_calibrated, map(load_target, args.targets)):
         shares = [n for n, origin in target.origins.items() if origin == "fitted" and n != OVERHEAD]
         cases = [case for case in PUBLISHED if case.target == target.name and case.is_fitted]
-        programs = [generate(Function.main(case.compile())) for case in cases]
-        steps = [(list(unroll(program.run)), program.memories) for program in programs]
-        overheads, published = np.arange(0, 50, 0.5), [1000 * case.ms for case in cases]
+        programs = [program_of(Function.main(case.compile())) for case in cases]
+        is_free = target.origins[OVERHEAD] == "fitted"
+        overheads = np.arange(0, 50, 0.25) if is_free else np.array([target.npu.layer_overhead_us])
+        published = [1000 * case.ms for case in cases]
         trials = []
         for share in np.arange(1, 21) / 20 if shares else [1.0]:
             figures = dict.fromkeys(shares, float(share))
             free, one = (  # the latency is linear in the overhead
-                np.array([_latency(each, target, figures | {OVERHEAD: us}) for each in steps])
+                np.array([_latency(each, target, figures | {OVERHEAD: us}) for each in programs])
                 for us in (0, 1)
             )
             latencies = free + overheads[:, None] * (one - free)
@@ -115,9 +118,9 @@ def fit(args: argparse.Namespace) -> Rows:
         yield target.name, min(trials, key=lambda trial: trial[0])[1]
 
 
-def _latency(program: tuple, target: Target, figures: dict[str, float]) -> float:
+def _latency(program: Program, target: Target, figures: dict[str, float]) -> float:
     npu = dataclasses.replace(target.npu, **figures)
-    timed = play(program[0], dataclasses.replace(target, npu=npu), program[1])
+    timed = timeline(program, dataclasses.replace(target, npu=npu))
     return npu.microseconds(max(each.end for each in timed))
 
 

@@ -18,13 +18,12 @@ from accuracy_peers import quantize_onnx
 from speed_peers import Feed, Run, onnx_runtime, xnnpack
 
 import npu_mlir
-from npu_mlir.codegen.program import generate
+from npu_mlir.dialects import cmd
 from npu_mlir.emitters.npum import StoredModel
 from npu_mlir.ir.function import Function
-from npu_mlir.runtime import npum
-from npu_mlir.runtime.commands import Address, Call, Command, Program, Repeat
+from npu_mlir.ir.locations import layer_name
+from npu_mlir.program import Program
 from npu_mlir.runtime.native import NativeEngine, chosen_variant
-from npu_mlir.runtime.parameters import TYPES, Bounds, Product, Residual, Tensor, Window, WindowAxis
 
 ROUNDS, ROUND_SECONDS, PARKING_SECONDS = 7, 0.1, 0.05
 
@@ -85,17 +84,15 @@ def race(contest: Contest, threads: int, clock: Clock) -> tuple[float, float]:
     return float(np.median(ours)), float(np.median(theirs / ours))
 
 
-def macs_of(commands: list[Command], repeats: int = 1) -> Iterator[tuple[Command, int]]:
-    for command in commands:
-        if isinstance(command, Repeat):
-            yield command, 0
-            yield from macs_of(list(command.body), repeats * command.count)
-        elif isinstance(command, Call) and isinstance(p := command.parameters, Product):
-            depth = p.input.channels // p.groups if command.kernel.startswith("conv") else 1
-            outputs = len(command.rows) * p.output.width * len(command.channels)
-            yield command, repeats * outputs * p.window.rows.size * p.window.columns.size * depth
-        else:
-            yield command, 0
+def in_file_order(program: Program) -> list[cmd.For | cmd.Call | cmd.Copy]:
+    """The ops that are a command of the file, which for a CPU has each loop once."""
+    ops = (op for top in program.run for op in top.walk())
+    return [op for op in ops if isinstance(op, cmd.Call | cmd.Copy) or getattr(op, "count", 0) > 1]
+
+
+def macs_of(op: cmd.Command) -> int:
+    """Of its layer, which has no other call if it has any."""
+    return op.layer.macs if op.layer else 0
 
 
 def layer_table(contest: Contest, peaks: dict[str, float], folder: Path) -> Iterator[str]:
@@ -104,36 +101,30 @@ def layer_table(contest: Contest, peaks: dict[str, float], folder: Path) -> Iter
     stored = StoredModel.read(file.read_bytes(), contest.name)
     inputs = {name: (port.shape, port.dtype) for name, port in model.inputs.items()}
     seconds = NativeEngine(stored.content, inputs, {}).profile(noise(model))
-    commands = macs_of(list(generate(Function.main(stored.parse())).run))
+    commands = in_file_order(Program(Function.main(model.commands)))
     yield f"\n{contest.name}, {contest.precision}\n"
     yield "| Layer | Kernel | Output | µs | GMAC/s | Of peak |"
     yield "|---|---|---|--:|--:|--:|"
-    for (call, macs), taken in zip(commands, seconds, strict=True):
-        if isinstance(call, Call):
-            shape = "x".join(map(str, call.parameters.output[1:4]))
+    for op, taken in zip(commands, seconds, strict=True):
+        if isinstance(op, cmd.Command):
+            call, macs, name = op.call, macs_of(op), layer_name(op.layer or op)
+            shape = "x".join(map(str, call.output.tensor[1:4]))
             rate, peak = macs / taken / 1e9, peaks["fp32" if "real" in call.kernel else "int8"]
             rates = f"{rate:.0f} | {rate / peak:.0%}" if macs else " | "
-            yield f"| {call.layer[-40:]} | {call.kernel} | {shape} | {taken * 1e6:.1f} | {rates} |"
+            yield f"| {name[-40:]} | {call.kernel} | {shape} | {taken * 1e6:.1f} | {rates} |"
 
 
 def measure_peak(precision: str) -> float:
     """The GMAC/s of a deep layer that stays in the cache, and so is all inner loop."""
-    real, pixels, outputs = precision == "fp32", 192, 256
-    kind, size = (TYPES.index(np.dtype("float32")), 4) if real else (0, 1)
-    side = 8  # of the window: the weights are many, but the input is small
-    depth = 32 // size
-    x = Tensor(kind, side, pixels + side - 1, depth, (pixels + side - 1) * depth, depth, 1)
-    y = Tensor(kind, 1, pixels, outputs, 0, outputs, 1)
-    window = Window(WindowAxis(side), WindowAxis(side))
-    constants = [np.zeros(outputs * side * side * depth * size, np.int8)]
-    zeros, half = Address(0, constants[0].nbytes, 0), 2 * pixels * outputs * size
-    product = Product(x, y, window, 1, 0, 0, Bounds(), Residual())
-    inputs = (Address(half, half), zeros, None, zeros, zeros)
-    kernel = "conv_real" if real else "conv_int"
-    call = Call(kernel, product, Address(0, half), inputs, range(1), range(outputs))
-    plan = npum.encode_plan(Program(2 * half, constants, [], [], [], [call]))
-    (seconds,) = NativeEngine(npum.write(constants, b"", [plan]), {}, {}).profile({}, runs=4000)
-    return float(next(macs_of([call]))[1] / seconds / 1e9)
+    is_real, pixels, outputs = precision == "fp32", 192, 256
+    side, depth = 8, 8 if is_real else 32  # the weights are many, but the input is small
+    graph, rng = npu_mlir.Graph(), np.random.default_rng(0)
+    x = graph.input("x", shape := (1, side, pixels + side - 1, depth))
+    graph.output("y", graph.conv2d(x, rng.normal(size=(side, side, depth, outputs))))
+    options = {"calibration": rng.normal(size=(2, *shape)), "integer_io": True, "effort": "quick"}
+    model = npu_mlir.compile(graph, **{} if is_real else options)
+    (seconds,) = NativeEngine(model.to_bytes(), {}, {}).profile({}, runs=4000)
+    return float(model.layers[0].macs / seconds / 1e9)
 
 
 def main() -> None:

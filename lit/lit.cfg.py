@@ -20,5 +20,8 @@ atexit.register(shutil.rmtree, config.test_exec_root, ignore_errors=True)
 
 config.environment = dict(os.environ)
 config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+config.substitutions.append(
+    ("%small", f"target={Path(__file__).parent}/passes/Inputs/small-npu.toml")
+)
 config.substitutions.append(("%python", sys.executable))
 config.substitutions.append(("%close", f"--load {Path(__file__).parent}/passes/Inputs/close.py"))

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from raw_calls import Address, Call, program_of_calls
 
 from npu_mlir.numerics.fixed_point import Alignment, Factor, split
-from npu_mlir.runtime import npum
-from npu_mlir.runtime.commands import Address, Call, Program
+from npu_mlir.program.encoding import plan_file
 from npu_mlir.runtime.native import NativeEngine
 from npu_mlir.runtime.parameters import (
     TYPES,
@@ -73,11 +73,10 @@ class Bench:
         return Alignment.of(15 if wide else 20, *scales)
 
     def program(self, *commands):
-        whole = Address(0, len(self.arena))
-        return Program(whole.size, self.constants, [whole], [whole], [], commands)
+        return program_of_calls(len(self.arena), self.constants, commands)
 
     def file(self, *commands):
-        return npum.write(self.constants, b"", [npum.encode_plan(self.program(*commands))])
+        return plan_file(self.program(*commands))
 
     def engine(self, *commands):
         layout = {"arena": ((len(self.arena),), np.dtype("uint8"))}

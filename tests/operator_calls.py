@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from kernel_calls import Bench, integer_constants, part, window_axis
+from raw_calls import Call
 
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
 from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.runtime import parameters as p
-from npu_mlir.runtime.commands import Call
 
 REALS, NARROW = ("float32", "float16"), ("int8", "int16", "uint8")
 QUANTIZED = NARROW[:2]
@@ -45,7 +45,7 @@ def any_factor(bench):
 
 
 def call_of(bench, kernel, parameters, output, *inputs):
-    height, _, channels = parameters.output[1:4]
+    height, _, channels = getattr(parameters, "product", parameters).output[1:4]
     return Call(kernel, parameters, output, inputs, part(bench, height), part(bench, channels))
 
 
@@ -266,7 +266,10 @@ def assert_agree(calls, actual, expected, rounded=ROUNDED):
     """Whole arenas. NaN has many spellings, and the `rounded` kernels sum in another order."""
     actual = actual.copy()
     for call in calls:
-        dtype, at = p.TYPES[call.parameters.output.type], call.output
+        dtype, at = (
+            p.TYPES[getattr(call.parameters, "product", call.parameters).output.type],
+            call.output,
+        )
         ours, theirs = (a[at.offset : at.offset + at.size].view(dtype) for a in (actual, expected))
         if dtype.kind == "f":
             tolerance = (1e-3 if dtype == np.float16 else 1e-4) * (call.kernel in rounded)

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from npu_mlir.dialects.npu import placement
 from npu_mlir.dialects.registry import new_context
-from npu_mlir.ir.function import Function
 from npu_mlir.ir.text import Reader, print_module
 from npu_mlir.ir.types import type_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.program import Program
 
 
 class PicklableModule:
@@ -32,8 +31,8 @@ class PicklableModule:
         return {"_text": print_module(self.module, store), "_store": store}
 
 
-def states_in(arena: memoryview, function: Function) -> dict[int, Array]:
+def states_in(arena: memoryview, program: Program) -> dict[int, Array]:
     """Views of a native engine's memory, by the index of each state's argument."""
-    offsets = placement.read(function.op, placement.OFFSETS) or ()
-    types = {index: type_of(function.arguments[index]) for index in function.states}
-    return {i: np.ndarray(t.shape, t.dtype, arena, offsets[i]) for i, t in types.items()}
+    types = {i: type_of(program.function.arguments[i]) for i in program.function.states}
+    starts = [region.offset for region in program.arguments]
+    return {i: np.ndarray(type.shape, type.dtype, arena, starts[i]) for i, type in types.items()}

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from npu_mlir.api.model import Engine, Model
-from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.data import Samples
 from npu_mlir.numerics.noise import Noise
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.program.summary import TensorInfo
 
 Outputs = dict[str, Array]
 

@@ -15,13 +15,16 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir import emitters
 from npu_mlir.api.copying import PicklableModule, states_in
-from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.diagnostics import CompileError, note, suggest
-from npu_mlir.emitters.npum import StoredModel, serialize
+from npu_mlir.emitters.npum import StoredModel, serialize_programs
 from npu_mlir.files import StrPath, files_in_use, job, read_bytes, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.commands.lowering import program_of
+from npu_mlir.program import Program
+from npu_mlir.program.evaluation import Evaluator, engine_for
+from npu_mlir.program.summary import TensorInfo
 
 if TYPE_CHECKING:
     from npu_mlir.reports.accuracy import Accuracy
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
 Engine = Literal["native", "reference"]
 
 # What a copy of a model builds for itself.
-_REBUILT = ("_lock", "_module", "_native", "_reference")
+_REBUILT = ("_lock", "_module", "_native", "_program", "_reference")
 # The other attributes, and the states of each engine that has run.
 _Pickled = tuple[dict[str, Any], Mapping[str, Mapping[int, Array]]]
 
@@ -43,7 +46,11 @@ class Model:
     """
 
     def __init__(
-        self, stored: StoredModel, module: ModuleOp | None = None, unlowered: ModuleOp | None = None
+        self,
+        stored: StoredModel,
+        module: ModuleOp | None = None,
+        unlowered: ModuleOp | None = None,
+        program: Program | None = None,
     ) -> None:
         summary = stored.summary
         self.target = summary.target
@@ -56,6 +63,8 @@ class Model:
         self._unlowered = None if unlowered is None else PicklableModule(unlowered)
         if module is not None:
             self._module = module
+        if program is not None:
+            self._program = program
         self._lock = threading.Lock()
         _MODELS.add(self)
 
@@ -108,6 +117,10 @@ class Model:
         """What `emit` writes."""
         if kind == "npum" and not (self._stored.plan or self._stored.others):
             return {Path(path): self._stored.content}
+        if kind == "npum":
+            return {Path(path): serialize_programs((self._module, self._program))}
+        if kind == "c":
+            return emitters.emit(kind, self._program.function.module, Path(path))
         if kind not in emitters.FROM_TF_OPS:
             return emitters.emit(kind, self._module, Path(path))
         if self._unlowered is None:
@@ -118,6 +131,11 @@ class Model:
     def module(self) -> ModuleOp:
         """A copy of the compiled IR. Changing it leaves the model as it is."""
         return self._module.clone()
+
+    @property
+    def commands(self) -> ModuleOp:
+        """A copy of what runs, in the cmd dialect."""
+        return self._program.function.module.clone()
 
     @property
     def plans(self) -> Sequence["Model"]:
@@ -144,7 +162,7 @@ class Model:
 
     def _states_in(self, engine: str) -> Mapping[int, Array]:
         if engine == "_native" and (native := self._native):
-            return states_in(native.arena, Function.main(self._module))
+            return states_in(native.arena, self._program)
         return self._reference._states
 
     @cached_property
@@ -152,8 +170,12 @@ class Model:
         return self._stored.parse()
 
     @cached_property
-    def _reference(self) -> Interpreter:
-        return Interpreter(Function.main(self._module))
+    def _program(self) -> Program:
+        return program_of(Function.main(self._stored.parse_commands()))
+
+    @cached_property
+    def _reference(self) -> Interpreter | Evaluator:
+        return engine_for(Function.main(self._module))
 
     @cached_property
     def _native(self) -> "NativeEngine | None":
@@ -218,7 +240,8 @@ class SizedModel(Model):
 
     @classmethod
     def of(cls, models: Sequence[Model]) -> Self:
-        return cls(StoredModel.read(serialize(*(model._module for model in models)), "the model"))
+        content = serialize_programs(*((model._module, model._program) for model in models))
+        return cls(StoredModel.read(content, "the model"))
 
     @property
     def plans(self) -> Sequence[Model]:

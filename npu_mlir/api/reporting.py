@@ -28,7 +28,7 @@ _SIGNATURE = {"inputs", "outputs", "states", "example_inputs", "signature"}
 def perf(source: Any, *, name: str | None = None, **options: Any) -> Performance:
     """Estimate a `Model`, a .npum file, or a source with the options of `compile`, on its NPU."""
     name = name or (Path(source).name if isinstance(source, str | os.PathLike) else "model")
-    return Performance.of(_compiled(source, options)._module, name)
+    return Performance.of(_compiled(source, options)._program, name)
 
 
 @job()

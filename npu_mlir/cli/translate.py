@@ -1,4 +1,4 @@
-"""Translate a model file to IR, or IR or a .npum file to an output format. No pass runs.
+"""Translate a model file to IR, or IR or a .npum file to an output format.
 
 npu-translate model.onnx | npu-opt --compile | npu-translate -o model.c
 """
@@ -51,14 +51,14 @@ def _run(args: argparse.Namespace) -> None:
     if args.list_operators:
         write_text(operators_page(), args.path)
     elif args.path == STDOUT:
-        write_stdout(_as_one_stream(args.emit or "mlir", _read(args)))
+        write_stdout(_as_one_stream(kind := args.emit or "mlir", _read(args, kind)))
     else:
         path = Path(args.path)
         spare_source(args.source, [path])
-        write_files(emit(kind_of(path, args.emit), _read(args), path))
+        write_files(emit(kind := kind_of(path, args.emit), _read(args, kind), path))
 
 
-def _read(args: argparse.Namespace) -> ModuleOp:
+def _read(args: argparse.Namespace, kind: str) -> ModuleOp:
     source, signature = args.source, signature_of(args)
     if source == STDIN:
         spare_stdin()
@@ -79,19 +79,19 @@ def _read(args: argparse.Namespace) -> ModuleOp:
 
         return import_tosa(text, name, **signature)
     if is_model_file(source):
-        return _compiled_ir(source)
+        return _compiled_ir(source, kind)
     from npu_mlir.api import import_model
 
     return import_model(source, **signature)
 
 
-def _compiled_ir(path: str) -> ModuleOp:
+def _compiled_ir(path: str, kind: str) -> ModuleOp:
     from npu_mlir.emitters.npum import StoredModel
 
     stored = StoredModel.read(read_bytes(path), path)
     if stored.others:
         note(f"{path}: only the first of its {len(stored.others) + 1} plans is written")
-    return stored.parse()
+    return stored.parse_commands() if kind == "c" else stored.parse()
 
 
 def _as_one_stream(kind: str, module: ModuleOp) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from npu_mlir.ir.fields import OperandField
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.ir.types import Value
+from npu_mlir.ir.types import Value, type_of
 from npu_mlir.plugins import plugins
 
 
@@ -22,6 +22,10 @@ class CustomOp(TensorOp):
         fields = [name for name, kind in cls.fields.items() if not isinstance(kind, OperandField)]
         arguments: Any = operands
         return cls(*arguments, **{name: attributes[name] for name in fields if name in attributes})
+
+    def operand_bytes(self) -> list[int]:
+        """Those of the operands, and last of the result."""
+        return [type_of(value).nbytes for value in (*self.operands, self.result)]
 
     @abstractmethod
     def c_kernel(self) -> str:

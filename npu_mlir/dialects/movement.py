@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -12,6 +14,7 @@ from npu_mlir.ir.fields import Ints, ResultShape, Values
 from npu_mlir.ir.op import TensorOp, constant_value, require
 from npu_mlir.ir.types import Shape, Type, Value, same_element, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.numerics.reach import InputWindow, Reach
 
 T = TypeVar("T")
 
@@ -75,6 +78,9 @@ class Transpose(Movement):
     def is_identity(self) -> bool:
         return list(self.perm) == sorted(self.perm)
 
+    def input_windows(self) -> Sequence[InputWindow]:
+        return [tuple(Reach() if old == new else None for new, old in enumerate(self.perm))]
+
     @property
     def keeps_order(self) -> bool:
         """Whether only axes of length one move, which a reshape does for nothing."""
@@ -114,6 +120,10 @@ class Slice(Movement):
     def is_identity(self) -> bool:
         return self.shape == self.source.shape and not any(self.begin)
 
+    def input_windows(self) -> Sequence[InputWindow]:
+        axes = zip(self.begin, self.strides, strict=True)
+        return [tuple(Reach(stride=step, padding=-at) if step > 0 else None for at, step in axes)]
+
     def permuted(self, order: Sequence[int]) -> Mapping[str, Any]:
         return {name: scatter(getattr(self, name), order) for name in ("begin", "strides", "shape")}
 
@@ -131,6 +141,9 @@ class Broadcast(Movement):
 
     def evaluate(self, *operands: Array) -> Array:
         return np.broadcast_to(operands[0], self.shape)
+
+    def input_windows(self) -> Sequence[InputWindow]:
+        return [self.alike_window(self.input)]
 
     def permuted(self, order: Sequence[int]) -> Mapping[str, Any] | None:
         return {"shape": scatter(self.shape, order)} if len(order) == len(self.shape) else None
@@ -162,6 +175,9 @@ class Pad(Movement):
     def evaluate(self, *operands: Array) -> Array:
         widths = list(zip(self.before, self.after, strict=True))
         return np.pad(operands[0], widths, constant_values=self.stored_value)
+
+    def input_windows(self) -> Sequence[InputWindow]:
+        return [tuple(Reach(padding=before) for before in self.before)]
 
     def permuted(self, order: Sequence[int]) -> Mapping[str, Any]:
         return {"before": scatter(self.before, order), "after": scatter(self.after, order)}
@@ -218,6 +234,18 @@ class Concat(TensorOp):
 
     def evaluate(self, *operands: Array) -> Array:
         return np.concatenate(operands, self.axis)
+
+    def input_windows(self) -> Sequence[InputWindow]:
+        return self._windows
+
+    @cached_property
+    def _windows(self) -> Sequence[InputWindow]:
+        """Kept, since each of many inputs is asked about in turn."""
+        starts = accumulate(
+            (type_of(value).shape[self.axis] for value in self.inputs[:-1]), initial=0
+        )
+        axes = range(self.type.rank)
+        return [tuple(Reach(padding=at * (axis == self.axis)) for axis in axes) for at in starts]
 
     @property
     def is_identity(self) -> bool:

@@ -7,14 +7,14 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects import npu, quant, tf
+from npu_mlir.dialects import cmd, npu, quant, tf
 from npu_mlir.dialects.custom import custom_operators
 from npu_mlir.files import StrPath, decode_text, read_text
 from npu_mlir.ir.text import Reader, make_context, read_weights, weights_path
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.plugins import plugins
 
-DIALECTS = (tf.DIALECT, quant.DIALECT, npu.DIALECT)
+DIALECTS = (tf.DIALECT, quant.DIALECT, npu.DIALECT, cmd.DIALECT)
 STDIN = "-"
 IR_SUFFIXES = (".mlir", ".hbir")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from npu_mlir.codegen.summary import Summary, TensorInfo
 from npu_mlir.emitters import c_syntax
-from npu_mlir.runtime.commands import Address, Program
+from npu_mlir.program.layout import Program, Region
+from npu_mlir.program.summary import Summary, TensorInfo
 from npu_mlir.runtime.native import PORTABLE
 
 _NEEDS = """
@@ -64,13 +64,13 @@ def header(prefix: str, summary: Summary, program: Program, variant: str, is_hos
         supported=_SUPPORTED.format(prefix=prefix) if is_host else "",
         prefix=prefix,
         macro=prefix.upper(),
-        ram=max(program.arena, 1),
+        ram=max(program.memories.size, 1),
         ports="".join(f"{line}\n" for line in ports),
     )
 
 
 def _ports(
-    prefix: str, role: str, tensors: dict[str, TensorInfo], addresses: Sequence[Address]
+    prefix: str, role: str, tensors: dict[str, TensorInfo], addresses: Sequence[Region]
 ) -> Iterator[str]:
     tails = c_syntax.identifiers(tensors)
     for (name, tensor), tail, address in zip(tensors.items(), tails, addresses, strict=True):

@@ -9,17 +9,17 @@ from typing import Any, Self
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from npu_mlir.codegen.program import generate
-from npu_mlir.codegen.summary import Summary
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects.registry import new_context
-from npu_mlir.ir.arrays import FrozenArray
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.limits import MOST_DESCRIPTION_BYTES
 from npu_mlir.ir.text import Reader, print_module
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.commands.lowering import program_of
+from npu_mlir.program import Program
+from npu_mlir.program.encoding import encode_plan
+from npu_mlir.program.summary import Summary
 from npu_mlir.runtime import npum
-from npu_mlir.targets import target_of
 
 _MALFORMED = (zlib.error, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -29,32 +29,41 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
 
 
 def serialize(*modules: ModuleOp) -> bytes:
-    """A plan for each module. An array is stored once, however many plans read it."""
-    functions = [Function.main(module) for module in modules]
-    programs = [generate(function) for function in functions]
+    return serialize_programs(*((module, program_of(Function.main(module))) for module in modules))
+
+
+def serialize_programs(*compiled: tuple[ModuleOp, Program]) -> bytes:
+    """A plan for each module's program. An array is stored once, however many plans read it."""
     store: dict[str, Array] = {}
-    texts = [print_module(module, store) for module in modules]
-    digests = [[FrozenArray(array).digest for array in p.constants] for p in programs]
+    texts = [_texts(module, program, store) for module, program in compiled]
+    programs = [program for _, program in compiled]
+    digests = [[op.digest for op in program.constants.values()] for program in programs]
     arrays: dict[str, Array] = {}
     for program, own in zip(programs, digests, strict=True):
-        arrays |= zip(own, program.constants, strict=True)
+        arrays |= zip(own, program.arrays, strict=True)
     arrays |= {digest: store[digest] for digest in sorted(store.keys() - arrays)}
     constants = list(arrays.values())
     offsets = dict(zip(arrays, npum.constant_offsets(constants), strict=False))
+    plans = [
+        encode_plan(program, [offsets[digest] for digest in own])
+        for program, own in zip(programs, digests, strict=True)
+    ]
     first, *others = (
-        {"summary": Summary.of(function, program).to_json(), "ir": text}
-        for function, program, text in zip(functions, programs, texts, strict=True)
+        {"summary": Summary.of(program, len(plan)).to_json(), **text}
+        for program, plan, text in zip(programs, plans, texts, strict=True)
     )
     description = first | {
-        "vector": target_of(functions[0]).is_vector,
+        "vector": programs[0].target.is_vector,
         "arrays": {d: (offsets[d], array.nbytes) for d, array in arrays.items() if d in store},
         "other_plans": others,
     }
-    plans = [
-        npum.encode_plan(program, [offsets[digest] for digest in own])
-        for program, own in zip(programs, digests, strict=True)
-    ]
     return npum.write(constants, zlib.compress(json.dumps(description).encode()), plans)
+
+
+def _texts(module: ModuleOp, program: Program, store: dict[str, Array]) -> dict[str, str]:
+    lowered = program.function.module
+    texts = {"ir": print_module(module, store)}
+    return texts if lowered is module else texts | {"commands": print_module(lowered, store)}
 
 
 @dataclass(frozen=True)
@@ -74,8 +83,9 @@ class StoredModel:
         try:
             text = zlib.decompressobj().decompress(sections.description, MOST_DESCRIPTION_BYTES)
             description = json.loads(text)
+            shared = {key: description[key] for key in description.keys() - {"commands"}}
             first, *others = (
-                cls(content, name, Summary.from_json(own["summary"]), description | own, plan)
+                cls(content, name, Summary.from_json(own["summary"]), shared | own, plan)
                 for plan, own in enumerate([description, *description.get("other_plans", ())])
             )
             return replace(first, others=tuple(others))
@@ -87,11 +97,19 @@ class StoredModel:
         return bool(self.description.get("vector"))
 
     def parse(self) -> ModuleOp:
+        """The IR that it was emitted from."""
+        return self._parse("ir")
+
+    def parse_commands(self) -> ModuleOp:
+        """Its commands as IR, or if it stores none apart, the IR that they come from."""
+        return self._parse("commands" if "commands" in self.description else "ir")
+
+    def _parse(self, key: str) -> ModuleOp:
         weights = np.frombuffer(npum.read(self.content, self.name).weights, np.uint8)
         try:
             arrays = self.description["arrays"]
             store = {digest: weights[at : at + size] for digest, (at, size) in arrays.items()}
-            module = Reader(new_context(), self.description["ir"], self.name, store).read()
+            module = Reader(new_context(), self.description[key], self.name, store).read()
         except _MALFORMED:
             raise _damaged(self.name) from None
         if not self.summary.describes(Function.main(module)):

@@ -56,10 +56,12 @@ ON_OP: dict[str, Numbers | Text] = {
     "npu.cores": Numbers("two positive counts", (2,), (1,)),
     "npu.engine": Text(("matrix", "vector", "host")),
     "npu.fallback": Text(),
+    "npu.group": Numbers("one number", (1,)),
     "npu.kept": Numbers("one offset", (1,)),
     "npu.mode": Text(("small-channel",)),
     "npu.offsets": Numbers("an offset for each result"),
     "npu.outer": Text(("channels", "pixels")),
+    "npu.prefetch": Text(("weights",)),
     "npu.rolling": Numbers(
         "a chain, a positive period, a lead, a ring and perhaps a positive band",
         (4, 5),

@@ -43,8 +43,9 @@ from npu_mlir.ir.fields import (
 )
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.syntax import parse_parts, print_parts
-from npu_mlir.ir.types import Type, Value, type_of
+from npu_mlir.ir.types import Type, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.numerics.reach import InputWindow, Reach
 
 
 def require(condition: object, message: str) -> None:
@@ -250,6 +251,30 @@ class TensorOp(Op):
     def folds(self) -> bool:
         """Whether a constant should replace this op once all its operands are constant."""
         return True
+
+    def input_windows(self) -> Sequence[InputWindow | None] | None:
+        """What a part of the result reads of each operand. None is a table that it takes whole.
+
+        Rings, fused tile loops, split batches, views and in-place results all follow from this.
+        The answer is None for an op that works only on whole, dense tensors.
+        """
+        return [self.alike_window(value) for value in self.operands] if self.elementwise else None
+
+    def alike_window(self, operand: Value) -> InputWindow:
+        """That of an operand whose axes are the result's, or else are broadcast."""
+        own, shape = shape_of(operand), self.type.shape
+        return tuple(
+            Reach() if len(own) == len(shape) and own[axis] == length else None
+            for axis, length in enumerate(shape)
+        )
+
+    def kept_axes(self) -> list[set[int]]:
+        """For each operand, the axes along which a position of the result reads just its own."""
+        windows, shape = self.input_windows() or [None] * len(self.operands), self.type.shape
+        return [
+            {a for a, reach in enumerate(window or ()) if reach == Reach() and own[a] == shape[a]}
+            for own, window in zip(map(shape_of, self.operands), windows, strict=True)
+        ]
 
     def permuted(self, order: Sequence[int]) -> Mapping[str, Any] | None:
         """The fields to change if axis `a` of the data were found at `order[a]` instead.

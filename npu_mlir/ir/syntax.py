@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xdsl.ir import Attribute, Operation
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
 from npu_mlir.diagnostics import suggest
@@ -70,15 +70,20 @@ def parse_parts(parser: Parser, fields: Mapping[str, Field]) -> dict[str, Any]:
     }
 
 
+def parse_operand(parser: Parser) -> Value:
+    return _resolved(parser, parser.parse_unresolved_operand())
+
+
 def _parse_operands(parser: Parser) -> list[Value]:
-    """The custom syntax gives no operand types, since every value is defined before its use."""
     references = parser.parse_optional_undelimited_comma_separated_list(
         parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
     )
-    operands = []
-    for reference in references or ():
-        values = parser.ssa_values.get(reference.operand_name, ())
-        if reference.index >= len(values):
-            parser.raise_error("reads a value before its definition", reference.span)
-        operands.append(values[reference.index])
-    return operands
+    return [_resolved(parser, reference) for reference in references or ()]
+
+
+def _resolved(parser: Parser, reference: UnresolvedOperand) -> Value:
+    """The custom syntax gives no operand types, since every value is defined before its use."""
+    values = parser.ssa_values.get(reference.operand_name, ())
+    if reference.index >= len(values):
+        parser.raise_error("reads a value before its definition", reference.span)
+    return values[reference.index]

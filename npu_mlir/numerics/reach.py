@@ -18,9 +18,13 @@ class Reach(NamedTuple):
     def inputs(self, outputs: range, length: int) -> range:
         """The rows that `outputs` read of an input with `length` rows: none if all are padding."""
         first = outputs.start * self.stride - self.padding
-        start, stop = (min(max(row, 0), length) for row in (first, first + self.span(len(outputs))))
-        return range(start, stop)
+        end = first + self.span(len(outputs))
+        return range(min(max(first, 0), length), min(max(end, 0), length))
 
     def padding_of(self, outputs: range, length: int) -> int:
         """The padding that `outputs` need if the input is cut to the rows that they read."""
         return self.inputs(outputs, length).start + self.padding - outputs.start * self.stride
+
+
+InputWindow = tuple[Reach | None, ...]
+"""For each axis of a result: what it reads along that axis of an operand. None is any of it."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.numerics.reach import Reach
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Window:
     def extent(self) -> tuple[int, ...]:
         """The rows and columns that one window spans."""
         return tuple((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilations, strict=True))
+
+    @property
+    def reaches(self) -> tuple[Reach, ...]:
+        """Along the rows, and along the columns."""
+        return tuple(map(Reach, self.kernel, self.strides, self.dilations, self.padding[::2]))
 
     def output_size(self, size: Sequence[int]) -> tuple[int, ...]:
         return tuple(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from npu_mlir.reports.estimate import Estimate, LayerEstimate
 
-Kind = Literal["CPU fall-back", "padding waste", "bandwidth bound"]
+Kind = Literal["CPU fall-back", "padding waste", "bandwidth bound", "launch overhead"]
 
 LEAST_SHARE = 0.01
 """Of the model's latency: a smaller loss is not worth a change."""
@@ -24,22 +24,33 @@ class Advice:
     text: str
 
 
-def advise(
-    estimate: Estimate, features: Collection[str], narrow: Collection[str]
-) -> tuple[Advice, ...]:
-    """The largest loss first. `narrow` names the layers that small-channel mode would suit."""
+def advise(estimate: Estimate, features: Collection[str]) -> tuple[Advice, ...]:
+    """The largest loss first."""
     found = [
-        Advice(index, layer.name, kind, lost, text)
+        Advice(index, layer.name, *loss)
         for index, layer in enumerate(estimate.layers)
-        for kind, lost, text in _losses(layer, features, layer.name in narrow)
-        if lost >= LEAST_SHARE * estimate.latency_us
+        for loss in _losses(layer, features)
     ]
-    return tuple(sorted(found, key=lambda advice: -advice.lost_us))
+    found += _launching(estimate)
+    worthwhile = (each for each in found if each.lost_us >= LEAST_SHARE * estimate.latency_us)
+    return tuple(sorted(worthwhile, key=lambda advice: -advice.lost_us))
 
 
-def _losses(
-    layer: LayerEstimate, features: Collection[str], is_narrow: bool
-) -> Iterator[tuple[Kind, float, str]]:
+def _launching(estimate: Estimate) -> Iterator[Advice]:
+    """One piece for all the layers, since each launch alone is short."""
+    if started := [index for index, layer in enumerate(estimate.layers) if layer.launch_us]:
+        lost, count = sum(layer.launch_us for layer in estimate.layers), estimate.launches
+        name = estimate.layers[started[0]].name + f" and {len(started) - 1} more" * (
+            len(started) > 1
+        )
+        text = (
+            f"the host starts the cores {count} time{'s' * (count > 1)}, at {lost / count:.3g} µs "
+            "each; a larger batch shares that, and fewer and wider layers need it less often"
+        )
+        yield Advice(started[0], name, "launch overhead", lost, text)
+
+
+def _losses(layer: LayerEstimate, features: Collection[str]) -> Iterator[tuple[Kind, float, str]]:
     if layer.engine == "host":
         way_out = "change the layer or its precision, or cut the graph before it"
         if layer.op == "npu.convert":
@@ -49,9 +60,9 @@ def _losses(
     elif layer.transfer_us > layer.compute_us:
         yield "bandwidth bound", layer.transfer_us - layer.compute_us, _on_traffic(layer)
     elif layer.padding_waste > MUCH_PADDING:
-        if is_narrow and "small_channel" in features and not layer.small_channel:
+        if layer.is_narrow and "small_channel" in features and not layer.small_channel:
             way_out = "small_channel pads its input less"
-        elif is_narrow:
+        elif layer.is_narrow:
             way_out = "a space-to-depth stem would give it more input channels"
         else:
             way_out = "choose sizes that are multiples of the matrix engine's"

@@ -10,17 +10,19 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from npu_mlir.codegen.program import generate
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu import placement, schedule
+from npu_mlir.dialects import cmd
+from npu_mlir.dialects.cmd.calls import DMA_ENGINES
+from npu_mlir.dialects.npu.schedule import SMALL_CHANNELS
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
-from npu_mlir.ir.op import TensorOp
-from npu_mlir.ir.types import type_of
-from npu_mlir.runtime.commands import unroll
-from npu_mlir.targets import Npu, target_of
-from npu_mlir.targets.timing import Timed, Traffic, play
+from npu_mlir.ir.types import Value
+from npu_mlir.passes.commands.lowering import program_of
+from npu_mlir.program import Program
+from npu_mlir.program.costs import Traffic
+from npu_mlir.program.timing import Timed, timeline
+from npu_mlir.runtime.parameters import Product
+from npu_mlir.targets import Npu
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class LayerEstimate:
     """Why the host runs the op, if the NPU cannot."""
     is_sparse: bool
     small_channel: bool
+    is_narrow: bool
+    """Whether it is a convolution that small-channel mode would suit."""
+    launch_us: float
+    """The part of `latency_us` in which the host starts the cores."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,7 @@ class Estimate:
     npu: Npu
     cores: int
     latency_us: float
+    launches: int
     layers: tuple[LayerEstimate, ...]
     events: tuple[Event, ...]
     tensors: tuple[Residence, ...]
@@ -120,86 +127,117 @@ class Estimate:
 
 
 def estimate(module: ModuleOp) -> Estimate:
-    """Play the commands of a compiled module on its target's timing model."""
-    function = Function.main(module)
-    target = target_of(function)
+    """Play the commands of compiled IR, of either level, on its target's timing model."""
+    return estimate_program(program_of(Function.main(module)))
+
+
+def estimate_program(program: Program) -> Estimate:
+    target = program.target
     if (chip := target.npu) is None:
         raise CompileError(
             f"target '{target.name}' has no timing model; time it with npuc bench, "
             "or compile for an NPU (npuc targets lists them)"
         )
-    program = generate(function)
-    timed = play(unroll(program.run), target, program.memories)
-    by_op: defaultdict[Operation, list[Timed]] = defaultdict(list)
+    timed = timeline(program)
+    owners = {op: _owner(op) for op in {each.op for each in timed}}
+    by_layer = defaultdict[Operation, list[Timed]](list)
     latencies, now = defaultdict[Operation, float](float), 0.0
-    for each in timed:  # layers never overlap, so each owns the time since the one before
-        by_op[each.call.op].append(each)
-        latencies[each.call.op] += max(each.end - now, 0)
+    for each in timed:  # where layers overlap, each owns the time by which it lengthens the run
+        by_layer[owners[each.op]].append(each)
+        latencies[owners[each.op]] += max(each.end - now, 0)
         now = max(now, each.end)
-    indices = {op: index for index, op in enumerate(by_op)}
+    layers = [op for op in program.function.walk() if op in by_layer]
+    indices = {op: index for index, op in enumerate(layers)}
+    commands = [(each, each.op) for each in timed if isinstance(each.op, cmd.Command)]
     return Estimate(
         target.name,
         target.is_calibrated,
         chip,
         program.memories.cores,
         chip.microseconds(now),
-        tuple(_layer(op, calls, latencies[op], chip) for op, calls in by_op.items()),
-        tuple(_event(each, indices[each.call.op], chip) for each in timed),
-        tuple(_residences(function, by_op, now, chip)),
+        len(timed) - len(commands),
+        tuple(_layer(op, by_layer[op], latencies[op], chip) for op in layers),
+        tuple(_event(each, op, indices[owners[op]], chip) for each, op in commands),
+        tuple(_residences(program, commands, now, chip)),
     )
 
 
-def _event(timed: Timed, layer: int, chip: Npu) -> Event:
+def _owner(op: cmd.Command | cmd.Signal) -> Operation:
+    """Its layer, or else itself. The start of a launch belongs to the first layer that it runs."""
+    if isinstance(op, cmd.Command):
+        return op.layer or op
+    launch: Operation = op
+    while not isinstance(launch, cmd.Launch) and isinstance(
+        outer := launch.parent_op(), cmd.Holder
+    ):
+        launch = outer
+    first = next(cmd.commands_in(launch), None)
+    return op if first is None else _owner(first)
+
+
+def _event(timed: Timed, op: cmd.Command, layer: int, chip: Npu) -> Event:
     times = chip.microseconds(timed.start), chip.microseconds(timed.end)
-    moved = timed.traffic.loaded, timed.traffic.stored
-    return Event(layer, *timed.call.engine, timed.call.kernel, *times, *moved)
+    moved = timed.cost.traffic.loaded, timed.cost.traffic.stored
+    return Event(layer, *timed.engine, op.call.kernel, *times, *moved)
 
 
-def _layer(op: Operation, calls: Sequence[Timed], latency: float, chip: Npu) -> LayerEstimate:
+def _layer(op: Operation, timed: Sequence[Timed], latency: float, chip: Npu) -> LayerEstimate:
+    own = [each for each in timed if isinstance(each.op, cmd.Command)]
+    launching = sum(each.cost.cycles for each in timed if isinstance(each.op, cmd.Signal))
+    calls = [
+        op.call for op in dict.fromkeys(each.op for each in own) if isinstance(op, cmd.Command)
+    ]
     computing, moving = defaultdict[int, float](float), defaultdict[int, float](float)
-    for each in calls:
-        computing[each.call.engine.core] += each.work.cycles
-        moving[each.call.engine.core] += each.transfer
-    traffic = Traffic(*map(sum, zip(*(each.traffic for each in calls), strict=True)))
-    macs, outer = op.macs if isinstance(op, TensorOp) else 0, op.parent_op()
-    while isinstance(outer, npu.For):
-        macs, outer = macs * outer.count, outer.parent_op()
+    for each in own:
+        computing[each.engine[1]] += each.cost.work.cycles
+        moving[each.engine[1]] += each.cost.transfer
+    traffic = Traffic(*map(sum, zip(*(each.cost.traffic for each in timed), strict=True)))
+    layer = op if isinstance(op, cmd.Layer) else cmd.Layer.make(op=op.name)
+    kinds = [call.engine.kind for call in calls]
     return LayerEstimate(
-        name=layer_name(op) or op.name,
-        op=op.name,
-        engine=schedule.engine_of(op),
-        macs=macs,
-        start_us=chip.microseconds(calls[0].start),
+        name=layer_name(op) or layer.op,
+        op=layer.op,
+        engine=next((kind for kind in kinds if kind not in DMA_ENGINES), next(iter(kinds), "host")),
+        macs=layer.macs,
+        start_us=chip.microseconds((own or timed)[0].start),
         latency_us=chip.microseconds(latency),
-        compute_us=chip.microseconds(max(computing.values())),
-        transfer_us=chip.microseconds(max(moving.values())),
+        compute_us=chip.microseconds(max(computing.values(), default=0)),
+        transfer_us=chip.microseconds(max(moving.values(), default=0)),
         loaded_bytes=traffic.loaded,
         stored_bytes=traffic.stored,
         weight_bytes=traffic.weights,
         shared_bytes=traffic.shared,
-        padding_waste=sum(each.work.padding for each in calls) / (sum(computing.values()) or 1),
+        padding_waste=sum(x.cost.work.padding for x in own) / (sum(computing.values()) or 1),
         cores=len(computing),
-        tile=schedule.tiling_of(op).tile,
-        fallback=schedule.text(op, schedule.FALLBACK),
-        is_sparse=isinstance(op, npu.Conv) and op.is_sparse,
-        small_channel=any(each.call.small_channel for each in calls),
+        tile=layer.tile,
+        fallback=layer.fallback,
+        is_sparse=layer.sparse,
+        small_channel=any(call.small_channel for call in calls),
+        is_narrow=layer.op != "npu.depthwise" and any(map(_is_narrow, calls)),
+        launch_us=chip.microseconds(launching),
     )
 
 
+def _is_narrow(call: cmd.calls.Call) -> bool:
+    is_dense = isinstance(call.parameters, Product) and call.parameters.groups == 1
+    return is_dense and next(call.accesses()).tensor.channels <= SMALL_CHANNELS
+
+
 def _residences(
-    function: Function, by_op: dict[Operation, list[Timed]], latency: float, chip: Npu
+    program: Program, commands: Sequence[tuple[Timed, cmd.Command]], latency: float, chip: Npu
 ) -> Iterator[Residence]:
-    ends = {placement.viewed(value): latency for value in function.returned}
-    for op, calls in by_op.items():
-        last = max(each.end for each in calls)
-        for value in map(placement.viewed, (*op.operands, *op.results)):
-            ends[value] = max(ends.get(value, 0.0), last)
-    names = function.value_names()
-    writers = [(op, op.results, calls[0].start) for op, calls in by_op.items()]
-    for op, values, start in [(function.op, function.arguments, 0.0), *writers]:
-        kept = placement.read(op, schedule.KEPT)
-        offsets = kept or placement.read(op, placement.OFFSETS) or ()
-        for value, offset in zip(values, offsets, strict=False):
-            times = chip.microseconds(start), chip.microseconds(ends.get(value, start))
-            memory = "shared" if kept else "main"
-            yield Residence(names[value], memory, offset, type_of(value).nbytes, *times)
+    spans: dict[Value, tuple[float, float]] = {}
+    ends = [op for op in program.run if isinstance(op, cmd.Input | cmd.Output)]
+    uses = [(op.result, 0.0, 0.0) for op in ends if isinstance(op, cmd.Input)]
+    uses += [(at.buffer, x.start, x.end) for x, op in commands for at in op.call.accesses()]
+    uses += [(op.buffer, latency, latency) for op in ends if isinstance(op, cmd.Output)]
+    for value, start, end in uses:
+        first, last = spans.get(value, (start, end))
+        spans[value] = min(first, start), max(last, end)
+    for value, times in spans.items():
+        buffer, alloc = cmd.buffer_of(value), value.owner
+        if buffer.memory in ("main", "shared") and isinstance(alloc, cmd.Alloc):
+            name, offset = layer_name(alloc) or "scratch", program.offsets[value]
+            yield Residence(
+                name, buffer.memory, offset, buffer.nbytes, *map(chip.microseconds, times)
+            )

@@ -7,19 +7,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.schedule import SMALL_CHANNELS
 from npu_mlir.files import StrPath, files_in_use, job, write_files
-from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.types import shape_of
+from npu_mlir.program import Program
 from npu_mlir.reports.advice import Advice, advise
-from npu_mlir.reports.estimate import Estimate, Event, estimate
+from npu_mlir.reports.estimate import Estimate, Event, estimate_program
 from npu_mlir.reports.trace_events import ENGINES, trace_events
-from npu_mlir.targets import target_of
 
 VERSION = 1
 INTERVALS = 100
@@ -46,16 +41,11 @@ class Performance:
     _sources: frozenset[Path] = field(default_factory=files_in_use, repr=False, compare=False)
 
     @classmethod
-    def of(cls, module: ModuleOp, name: str) -> Self:
-        function, figures = Function.main(module), estimate(module)
+    def of(cls, program: Program, name: str) -> Self:
+        function, figures = program.function, estimate_program(program)
         shapes = [shape_of(v) for v in (*function.inputs.values(), *function.outputs.values())]
         batches = {shape[0] if len(shape) > 1 else 1 for shape in shapes}
-        narrow = {
-            layer_name(op)
-            for op in function.walk()
-            if isinstance(op, npu.Conv) and op.groups == 1 and op.filter_shape[2] <= SMALL_CHANNELS
-        }
-        advice = advise(figures, target_of(function).features, narrow)
+        advice = advise(figures, program.target.features)
         return cls(name, batches.pop() if len(batches) == 1 else 1, figures, advice)
 
     @property
@@ -104,6 +94,7 @@ class Performance:
             "cores": figures.cores,
             "frames": self.frames,
             "latency_us": self.latency_us,
+            "launches": figures.launches,
             "fps": self.fps,
             "macs": figures.macs,
             "loaded_bytes": figures.loaded_bytes,

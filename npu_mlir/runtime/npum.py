@@ -11,26 +11,11 @@ from pathlib import Path
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import StrPath
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.runtime import parameters, sources
-from npu_mlir.runtime.commands import (
-    ENGINES,
-    Address,
-    Call,
-    Command,
-    Engine,
-    Program,
-    Repeat,
-    Signal,
-    walk,
-)
 
 MAGIC = b"NPUM"
 VERSION = 1
 ALIGNMENT = 8
 
-_CALL, _LOOP, _SIGNAL, _WAIT = range(4)
-_CUSTOM = -1  # in place of a kernel's number: a file never holds code
-_ABSENT, _ARENA, _WEIGHTS = range(3)
 _PREFIX = struct.Struct("<4sIII")  # magic, version, size, and the checksum of all that follows
 
 
@@ -55,24 +40,14 @@ def constant_offsets(constants: Sequence[Array]) -> list[int]:
     return [0, *accumulate(array.nbytes + -array.nbytes % ALIGNMENT for array in constants)]
 
 
-def encode_plan(program: Program, offsets: Sequence[int] = ()) -> bytes:
-    """`offsets` are those of its constants, if it shares the weights with other plans."""
-    offsets = offsets or constant_offsets(program.constants)
-    plan = _words(program.arena, len(program.inputs), len(program.outputs))
-    plan += b"".join(_words(p.offset, p.size) for p in (*program.inputs, *program.outputs))
-    for commands in (program.reset, program.run):
-        plan += _words(_length(commands)) + _encode(commands, offsets, 0)
-    return plan
-
-
 def write(constants: Sequence[Array], description: bytes, plans: Sequence[bytes]) -> bytes:
     sections = [_join(array.tobytes() for array in constants), description, *plans]
     start = _PREFIX.size + 8 * len(sections) + ALIGNMENT
     offsets = list(accumulate((len(s) + -len(s) % ALIGNMENT for s in sections), initial=start))
     if offsets[-1] >= 1 << 31:
         raise CompileError("the model needs more than 2 GB; quantize it or cut it with outputs")
-    table = [_words(offset, len(s)) for offset, s in zip(offsets, sections, strict=False)]
-    table.insert(2, _words(len(plans)))
+    table = [words(offset, len(s)) for offset, s in zip(offsets, sections, strict=False)]
+    table.insert(2, words(len(plans)))
     body = _join([b"".join(table), *sections])
     return _PREFIX.pack(MAGIC, VERSION, _PREFIX.size + len(body), zlib.crc32(body)) + body
 
@@ -100,55 +75,5 @@ def _join(parts: Iterable[bytes]) -> bytes:
     return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT)))
 
 
-def _words(*values: int) -> bytes:
+def words(*values: int) -> bytes:
     return struct.pack(f"<{len(values)}i", *values)
-
-
-def _length(commands: Sequence[Command]) -> int:
-    return sum(1 for _ in walk(commands))
-
-
-def _encode(commands: Sequence[Command], offsets: Sequence[int], depth: int) -> bytes:
-    def encoded(command: Command) -> bytes:
-        if isinstance(command, Call):
-            return _encode_call(command, offsets, depth)
-        if isinstance(command, Repeat):
-            body = _encode(command.body, offsets, depth + 1)
-            return _words(_LOOP, command.count, _length(command.body)) + body
-        if isinstance(command, Signal):
-            return _words(_SIGNAL, _engine_word(command.engine), _engine_word(command.to))
-        return _words(_WAIT, _engine_word(command.engine), _engine_word(command.source))
-
-    return b"".join(map(encoded, commands))
-
-
-def _engine_word(engine: Engine) -> int:
-    return ENGINES.index(engine.kind) | engine.core << 8
-
-
-def _encode_call(call: Call, offsets: Sequence[int], depth: int) -> bytes:
-    def steps(given: tuple[int, ...]) -> tuple[int, ...]:
-        return given + (0,) * (depth - len(given))
-
-    def operand(address: Address | None) -> bytes:
-        if address is None:
-            return _words(_ABSENT)
-        space, base = (
-            (_ARENA, 0) if address.constant is None else (_WEIGHTS, offsets[address.constant])
-        )
-        return _words(space, base + address.offset, address.size, *steps(address.steps))
-
-    kernel = _CUSTOM if call.source else list(sources.kernels()).index(call.kernel)
-    engine = _engine_word(call.engine)
-    spans = (
-        call.rows.start,
-        call.rows.stop,
-        call.row_limit,
-        call.channels.start,
-        call.channels.stop,
-    )
-    operands = (call.output, call.scratch, *call.inputs)
-    packed = parameters.pack(call.parameters).rstrip(b"\0")
-    packed += bytes(-len(packed) % 4)
-    head = _words(_CALL, kernel, engine, *spans, *steps(call.row_steps), len(operands))
-    return head + b"".join(map(operand, operands)) + _words(len(packed) // 4) + packed

@@ -41,8 +41,8 @@ class WindowAxis(NamedTuple):
 
 
 class Window(NamedTuple):
-    rows: WindowAxis
-    columns: WindowAxis
+    rows: WindowAxis = WindowAxis()
+    columns: WindowAxis = WindowAxis()
 
 
 class Residual(NamedTuple):
@@ -54,47 +54,47 @@ class Residual(NamedTuple):
 
 
 class Product(NamedTuple):
-    input: Tensor
-    output: Tensor
-    window: Window
-    groups: int
-    weight_zero_point: int
-    rounding: int
-    bounds: Bounds
-    residual: Residual
+    input: Tensor = Tensor()
+    output: Tensor = Tensor()
+    window: Window = Window()
+    groups: int = 1
+    weight_zero_point: int = 0
+    rounding: int = 0
+    bounds: Bounds = Bounds()
+    residual: Residual = Residual()
     weight_bits: int = 0
 
 
 class Matmul(NamedTuple):
-    lhs: Tensor
-    rhs: Tensor
-    output: Tensor
-    factor: Factor
-    scale: float
-    bounds: Bounds
+    lhs: Tensor = Tensor()
+    rhs: Tensor = Tensor()
+    output: Tensor = Tensor()
+    factor: Factor = Factor()
+    scale: float = 0.0
+    bounds: Bounds = Bounds()
 
 
 class Reduce(NamedTuple):
-    input: Tensor
-    output: Tensor
-    window: Window
-    function: int
-    factor: Factor
-    bounds: Bounds
+    input: Tensor = Tensor()
+    output: Tensor = Tensor()
+    window: Window = Window()
+    function: int = 0
+    factor: Factor = Factor()
+    bounds: Bounds = Bounds()
 
 
 class Binary(NamedTuple):
-    lhs: Tensor
-    rhs: Tensor
-    output: Tensor
-    function: int
-    alignment: Alignment
-    bounds: Bounds
+    lhs: Tensor = Tensor()
+    rhs: Tensor = Tensor()
+    output: Tensor = Tensor()
+    function: int = 0
+    alignment: Alignment = Alignment()
+    bounds: Bounds = Bounds()
 
 
 class Map(NamedTuple):
-    input: Tensor
-    output: Tensor
+    input: Tensor = Tensor()
+    output: Tensor = Tensor()
     function: int = 0
     scale: float = 0.0
     factor: Factor = Factor()
@@ -102,28 +102,28 @@ class Map(NamedTuple):
 
 
 class Choice(NamedTuple):
-    condition: Tensor
-    chosen: Tensor
-    otherwise: Tensor
-    output: Tensor
+    condition: Tensor = Tensor()
+    chosen: Tensor = Tensor()
+    otherwise: Tensor = Tensor()
+    output: Tensor = Tensor()
 
 
 class Line(NamedTuple):
-    input: Tensor
-    output: Tensor
-    logarithm: int
-    real: float
-    epsilon: Factor
-    factor: Factor
-    bounds: Bounds
+    input: Tensor = Tensor()
+    output: Tensor = Tensor()
+    logarithm: int = 0
+    real: float = 0.0
+    epsilon: Factor = Factor()
+    factor: Factor = Factor()
+    bounds: Bounds = Bounds()
 
 
 class Resize(NamedTuple):
-    input: Tensor
-    output: Tensor
-    row_taps: int
-    column_taps: int
-    bounds: Bounds
+    input: Tensor = Tensor()
+    output: Tensor = Tensor()
+    row_taps: int = 0
+    column_taps: int = 0
+    bounds: Bounds = Bounds()
 
 
 class Channels(NamedTuple):
@@ -134,8 +134,8 @@ class Channels(NamedTuple):
 
 
 class CameraAxis(NamedTuple):
-    before: int
-    after: int
+    before: int = 0
+    after: int = 0
     phase: int = 0
 
 
@@ -147,11 +147,11 @@ class Mix(NamedTuple):
 
 
 class Camera(NamedTuple):
-    chroma: Tensor
-    rows: CameraAxis
-    columns: CameraAxis
-    order: Channels
-    converts: int
+    chroma: Tensor = Tensor()
+    rows: CameraAxis = CameraAxis()
+    columns: CameraAxis = CameraAxis()
+    order: Channels = Channels()
+    converts: int = 0
     first: Mix = Mix()
     second: Mix = Mix()
     third: Mix = Mix()
@@ -164,29 +164,39 @@ class Normalization(NamedTuple):
 
 
 class Image(NamedTuple):
-    input: Tensor
-    output: Tensor
-    window: Window
-    camera: Camera
-    step: float
-    ties_away: int
-    bounds: Bounds
-    c0: Normalization
+    input: Tensor = Tensor()
+    output: Tensor = Tensor()
+    window: Window = Window()
+    camera: Camera = Camera()
+    step: float = 0.0
+    ties_away: int = 0
+    bounds: Bounds = Bounds()
+    c0: Normalization = Normalization()
     c1: Normalization = Normalization()
     c2: Normalization = Normalization()
     c3: Normalization = Normalization()
 
 
 class ImageProduct(NamedTuple):
-    camera: Camera
-    depth: int
-    margin_pixel: Channels
-    padding_pixel: Channels
-    product: Product
+    camera: Camera = Camera()
+    depth: int = 0
+    margin_pixel: Channels = Channels()
+    padding_pixel: Channels = Channels()
+    product: Product = Product()
 
-    @property
-    def output(self) -> Tensor:
-        return self.product.output
+
+STRUCTS: dict[str, Any] = {
+    "npu_binary": Binary,
+    "npu_choice": Choice,
+    "npu_image": Image,
+    "npu_image_product": ImageProduct,
+    "npu_line": Line,
+    "npu_map": Map,
+    "npu_matmul": Matmul,
+    "npu_product": Product,
+    "npu_reduce": Reduce,
+    "npu_resize": Resize,
+}
 
 
 def fields(parameters: Any) -> Iterator[tuple[str, Any]]:

@@ -9,6 +9,7 @@ from npu_mlir.dialects import npu
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import I8, type_of
 
+KERNELS = ("conv_int", "depthwise_int")
 MOST_TAPS = 49
 
 

@@ -52,7 +52,10 @@ def test_a_batch_counts_as_frames():
 
 
 def test_advice_names_each_kind_of_loss(report):
-    kinds = {advice.layer: advice.kind for advice in report.advice}
+    (launching,) = (advice for advice in report.advice if advice.kind == "launch overhead")
+    overhead = report.estimate.npu.layer_overhead_us
+    assert launching.lost_us == pytest.approx(report.estimate.launches * overhead)
+    kinds = {advice.layer: advice.kind for advice in report.advice if advice is not launching}
     assert kinds["stem"] == "padding waste"
     assert kinds["wide"] == "bandwidth bound"
     assert kinds["softmax"] == "CPU fall-back"

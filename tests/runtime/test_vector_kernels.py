@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from kernel_calls import MAKERS, Bench, random_product
+from raw_calls import Call
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.fixed_point import Alignment, split
 from npu_mlir.runtime import native
-from npu_mlir.runtime.commands import Call
 from npu_mlir.runtime.parameters import (
     TYPES,
     Binary,

@@ -1,19 +1,19 @@
 """The vector kernels other than convolutions, against the portable ones."""
 
 import subprocess
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 import pytest
 from kernel_calls import Bench
 from operator_calls import MAKERS, assert_agree, seeded
+from raw_calls import Call
 from support import need_program
 
-from npu_mlir.emitters import c, c_vector
+from npu_mlir.emitters import c
+from npu_mlir.passes.commands.choose_kernels import ChooseKernels
 from npu_mlir.runtime import native
 from npu_mlir.runtime import parameters as p
-from npu_mlir.runtime.commands import Call
 
 CASES = 100
 MAIN = """#include <stdio.h>
@@ -106,13 +106,13 @@ def test_emitted_c_gives_the_native_bytes(variants, tmp_path, monkeypatch):
     monkeypatch.setenv("NPU_MLIR_ISA", variants[0])
     bench = Bench(np.random.default_rng(0))
     calls = [make(bench, kernel, 1) for kernel, make in MAKERS.items() for _ in range(6)]
-    program, variant = c_vector.vectorize(bench.program(*calls))
-    assert {call.kernel for call in program.run} >= {c_vector.PREFIX + name for name in MAKERS}
-    kept = [call.kernel.startswith(c_vector.PREFIX) for call in program.run]
-    program = replace(program, run=list(compress(program.run, kept)))
+    ChooseKernels().run((program := bench.program(*calls)).function)
+    kept = [bool(op.call.variant) for op in program.commands]
+    assert {op.call.kernel for op in compress(program.commands, kept)} >= set(MAKERS)
+    program.run = list(compress(program.commands, kept))
     model = f"typedef struct {{ _Alignas(8) unsigned char bytes[{len(bench.arena)}]; }} net_model;"
     (tmp_path / "net.h").write_text(model)
-    source = "\n".join([*c._SourceWriter("net", program, variant, True).lines("net.h"), MAIN])
+    source = "\n".join([*c._SourceWriter("net", program).lines("net.h"), MAIN])
     command = [need_program("cc"), "-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-xc", "-"]
     subprocess.run([*command, "-o", "net"], input=source.encode(), cwd=tmp_path, check=True)
     result = subprocess.run([tmp_path / "net"], input=bench.arena, capture_output=True, check=True)

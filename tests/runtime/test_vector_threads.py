@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from kernel_calls import MAKERS, Bench, random_product
+from raw_calls import Address, Call
 
 import npu_mlir
-from npu_mlir.runtime.commands import Address, Call
 from npu_mlir.runtime.parameters import Map, Tensor
 from npu_mlir.testing import random_inputs, random_module
 

@@ -6,12 +6,10 @@ import numpy as np
 
 import npu_mlir
 from npu_mlir.api import Model
-from npu_mlir.codegen.checker import check_program
-from npu_mlir.codegen.program import generate
 from npu_mlir.emitters.npum import StoredModel, serialize
 from npu_mlir.ir.function import Function
+from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.passes.pipeline.pipelines import Compile
-from npu_mlir.targets import target_of
 
 TINY = str(Path(__file__).with_name("tiny_npu.toml"))
 
@@ -28,9 +26,11 @@ def model_of(module):
 
 
 def checked_program(module):
-    function = Function.main(module)
-    check_program(program := generate(function), target_of(function).npu)
-    return program
+    return program_of(Function.main(module))
+
+
+def calls_of(module):
+    return [op.call for op in checked_program(module).commands]
 
 
 def conv_chain(side=12, channels=(8, 12, 8), kernel=3, batch=1):

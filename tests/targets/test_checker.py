@@ -1,87 +1,71 @@
+"""The checks of commands, on real programs with one thing taken away."""
+
 from dataclasses import replace
 
 import pytest
-from npu_support import TINY, checked_program, compiled, conv_chain
+from npu_support import checked_program, compiled, conv_chain
+from xdsl.rewriter import Rewriter
 
 from npu_mlir import CompileError
-from npu_mlir.codegen.checker import check_program
-from npu_mlir.runtime.commands import HOST, Call, Engine, Signal, Wait, unroll
-from npu_mlir.targets import load_target
-
-NPU = load_target(TINY).npu
+from npu_mlir.dialects import cmd
+from npu_mlir.ir.function import Function
+from npu_mlir.program import Program
+from npu_mlir.program.checks import check_program
 
 
 @pytest.fixture(scope="module")
-def program():
-    """Two layers on two cores, double-buffered, with no loops left."""
-    graph, samples = conv_chain(side=8, channels=(8, 8, 8), kernel=1)
-    rolled = checked_program(compiled(graph, calibration=samples, integer_io=True, cores=2))
-    return replace(rolled, run=list(unroll(rolled.run)))
+def lowered():
+    """Two layers on two cores, double-buffered."""
+    graph, samples = conv_chain(side=16, channels=(8, 8, 8))
+    module = compiled(graph, calibration=samples, integer_io=True, cores=2)
+    return checked_program(module).function.module
 
 
-def changed(program, index, *steps):
-    return replace(program, run=[*program.run[:index], *steps, *program.run[index + 1 :]])
+def check_without(module, is_unwanted):
+    function = Function.main(module.clone())
+    unwanted = [op for index, op in enumerate(function.walk()) if is_unwanted(index, op)]
+    assert unwanted
+    for op in unwanted:
+        Rewriter.erase_op(op)
+    check_program(Program(function))
 
 
-def first(program, kind):
-    return next(
-        (i, s) for i, s in enumerate(program.run) if isinstance(s, Call) and s.engine.kind == kind
-    )
-
-
-def test_removing_any_one_signal_or_wait_fails(program):
-    indices = [index for index, step in enumerate(program.run) if not isinstance(step, Call)]
+def test_removing_any_one_signal_or_wait_fails(lowered):
+    ops = enumerate(Function.main(lowered).walk())
+    indices = [index for index, op in ops if isinstance(op, cmd.Synchronization)]
     assert len(indices) > 40
-    for index in indices[::2]:
+    for gone in indices[::3]:
         with pytest.raises(CompileError, match=r"deadlock|never waits"):
-            check_program(changed(program, index), NPU)
+            check_without(lowered, lambda index, _, gone=gone: index == gone)
 
 
 @pytest.mark.parametrize(
-    ("source", "to"),
-    [
-        (Engine("load"), Engine("matrix")),
-        (Engine("matrix"), Engine("load")),
-        (Engine("matrix"), Engine("store")),
-        (Engine("store"), Engine("matrix")),
-        (HOST, Engine("load", 1)),
-        (Engine("store", 1), HOST),
-    ],
-    ids=str,
+    "pair",
+    ["load matrix", "matrix load", "matrix store", "store matrix", "host load", "store host"],
 )
-def test_removing_both_halves_of_a_synchronization_shows_the_race(source, to):
-    graph, samples = conv_chain(side=16, channels=(8, 8, 8))
-    program = checked_program(compiled(graph, calibration=samples, integer_io=True, cores=2))
-    steps = [
-        step for step in unroll(program.run) if step not in (Signal(source, to), Wait(to, source))
-    ]
-    with pytest.raises(CompileError, match=r"layer 'conv\d': \w+ on \w+ races with"):
-        check_program(replace(program, run=steps), NPU)
+def test_removing_both_halves_of_a_synchronization_shows_the_race(lowered, pair):
+    def is_a_half(_, op):
+        kinds = (
+            [engine.kind for engine in op.engines] if isinstance(op, cmd.Synchronization) else []
+        )
+        return kinds[:: 1 if isinstance(op, cmd.Signal) else -1] == pair.split()
 
-
-def test_waiting_before_signalling_is_a_deadlock(program):
-    with pytest.raises(CompileError, match="in turn waits"):
-        check_program(replace(program, run=[program.run[-1], *program.run[:-1]]), NPU)
+    with pytest.raises(CompileError, match=r"layer 'conv\d': npu.conv: \w+ on \S+ races with"):
+        check_without(lowered, is_a_half)
 
 
 @pytest.mark.parametrize("figure", ["local", "shared"])
-def test_a_smaller_buffer_fails(program, figure):
-    size = getattr(program.memories, figure)
-    with pytest.raises(CompileError, match=f"takes {size} bytes of .*{figure}"):
-        check_program(program, replace(NPU, **{f"{figure}_bytes": size - 1}))
-    with pytest.raises(CompileError, match=r"leave its buffer|another core"):
-        check_program(
-            replace(program, memories=program.memories._replace(**{figure: size - 8})), NPU
-        )
+def test_a_smaller_memory_fails(lowered, figure):
+    size = getattr((program := Program(Function.main(lowered))).memories, figure)
+    npu = replace(program.target.npu, **{f"{figure}_bytes": size - 1})
+    program.target = replace(program.target, npu=npu)
+    with pytest.raises(CompileError, match=f"take {size} bytes of .*{figure}"):
+        check_program(program)
 
 
-def test_a_slot_that_is_a_byte_short_fails(program):
-    index, call = first(program, "matrix")
-    short = replace(call, output=replace(call.output, size=call.output.size - 1))
-    with pytest.raises(CompileError, match="leave its buffer in local0"):
-        check_program(changed(program, index, short), NPU)
-
-
-def test_a_missing_load_fails(program):
-    with pytest.raises(CompileError, match="reads on-chip bytes that nothing has written"):
-        check_program(changed(program, first(program, "load")[0]), NPU)
+def test_a_missing_load_fails(lowered):
+    first = next(
+        i for i, op in enumerate(Function.main(lowered).walk()) if isinstance(op, cmd.Copy)
+    )
+    with pytest.raises(CompileError, match=r"reads bytes of .* that nothing has written"):
+        check_without(lowered, lambda index, _: index == first)

@@ -5,6 +5,8 @@ from npu_support import compiled, conv_chain, integer_chain
 
 from npu_mlir import CompileError
 from npu_mlir.ir.function import Function
+from npu_mlir.passes.pipeline.options import Options
+from npu_mlir.passes.pipeline.stages import scheduling
 from npu_mlir.passes.schedule.schedule import Schedule
 from npu_mlir.reports.estimate import estimate
 from npu_mlir.testing.published import PUBLISHED, compile_network
@@ -47,9 +49,10 @@ def test_each_level_is_best_at_its_own_aim():
     plain = estimate(compile_network("MobileNetV2", "bernoulli2", opt="O0"))
     module, found = compile_network("MobileNetV2", "bernoulli2", opt="O1"), {}
     for level in ("O2", "fast", "ddr"):
-        Schedule(level).run(Function.main(module))
+        for stage in scheduling(Options("bernoulli2", opt=level)):
+            stage.run(Function.main(module))
         found[level] = estimate(module)
-    assert found["ddr"].activation_bytes <= plain.activation_bytes / 2
+    assert found["ddr"].activation_bytes <= plain.activation_bytes / 20
     assert found["fast"].latency_us <= found["O2"].latency_us < plain.latency_us
     assert found["fast"].latency_us < found["ddr"].latency_us
     assert found["ddr"].loaded_bytes < found["fast"].loaded_bytes
@@ -57,13 +60,16 @@ def test_each_level_is_best_at_its_own_aim():
 
 def test_the_balance_factor_trades_traffic_for_latency():
     def costs(**options):
-        found = estimate(integer_chain(**options))
+        Schedule(**options).run(Function.main(module := integer_chain(opt="O1")))
+        found = estimate(module)
         return found.loaded_bytes + found.stored_bytes, -round(found.latency_us, 6)
 
     sweep = [costs(opt="balance", balance_factor=factor) for factor in (0, 10, 50, 100)]
     assert (sweep[0], sweep[-1]) == (costs(opt="ddr"), costs(opt="fast"))
     assert sweep[0] != sweep[-1]
-    assert all(list(column) == sorted(column) for column in zip(*sweep, strict=True))
+    traffic, slowness = zip(*sweep, strict=True)
+    assert list(traffic) == sorted(traffic)
+    assert all(-later < -1.02 * earlier for earlier, later in itertools.pairwise(slowness))
 
 
 @pytest.mark.parametrize(("target", "share"), [("ascend310b", 0.5), ("Ascend310", 1.0)])

@@ -1,25 +1,27 @@
-import dataclasses
 import itertools
+from collections import defaultdict, deque
 
 import numpy as np
 import pytest
 from models import assert_same_bytes, run, run_emitted_c
-from npu_support import TINY, checked_program, compiled, conv_chain, integer_chain, model_of
+from npu_support import calls_of, checked_program, compiled, conv_chain, integer_chain, model_of
 
 import npu_mlir
 from npu_mlir import CompileError
 from npu_mlir.cli.npuc import main
-from npu_mlir.emitters.npum import StoredModel, serialize
+from npu_mlir.dialects import cmd
+from npu_mlir.emitters.npum import serialize
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.text import print_module
 from npu_mlir.numerics.reach import Reach
 from npu_mlir.passes.memory.plan_memory import PlanMemory
 from npu_mlir.passes.schedule.assign_engines import AssignEngines
 from npu_mlir.passes.schedule.levels import LEVELS
 from npu_mlir.passes.schedule.schedule import Schedule
-from npu_mlir.runtime import npum
-from npu_mlir.runtime.commands import Repeat, calls, unroll, walk
+from npu_mlir.program.encoding import encode_executions, plan_file
+from npu_mlir.program.timing import timeline
+from npu_mlir.runtime.native import NativeEngine
 from npu_mlir.targets import builtin_targets, load_target
-from npu_mlir.targets.timing import play
 from npu_mlir.testing import random_inputs, random_module
 from npu_mlir.testing.networks import network
 from npu_mlir.testing.published import compile_network
@@ -67,9 +69,9 @@ def test_packed_weights_are_tiled_too(options):
     x = graph.conv2d(graph.input("x", (1, 6, 6, 8)), filter)
     graph.output("y", graph.conv2d(x, rng.standard_normal((3, 3, 1, 44)), padding="same"))
     samples = random_inputs(module := compiled(graph, **options))
-    packed = [c for c in calls(checked_program(module).run) if c.kernel.startswith(("sp", "comp"))]
+    packed = [c for c in calls_of(module) if c.kernel.startswith(("sp", "comp"))]
     assert packed
-    assert all(call.engine.kind == "matrix" and len(call.channels) < 44 for call in packed)
+    assert all(call.engine.kind == "matrix" and call.output.tensor.channels < 44 for call in packed)
     whole = model_of(compiled(graph, "portable", **options))
     assert_same_bytes(run(whole, samples), run(model_of(module), samples))
 
@@ -90,7 +92,7 @@ def test_a_classifier_gives_the_integers_of_the_reference_engine(classifiers, in
         function = Function.main(module := classifiers[name].clone())
         for stage in (PlanMemory(target), AssignEngines(target, False), Schedule(level)):
             stage.run(function)
-    assert all(call.engine.kind != "host" for call in calls(checked_program(module).run))
+    assert all(call.engine.kind != "host" for call in calls_of(module))
     model, (feed,) = model_of(module), random_inputs(module)
     ours, reference = (model.run(feed, engine)["logits"] for engine in ("native", "reference"))
     assert len(np.unique(reference)) > 50
@@ -99,26 +101,28 @@ def test_a_classifier_gives_the_integers_of_the_reference_engine(classifiers, in
 
 def test_the_cores_compute_only_in_their_own_buffers_and_in_rolled_loops():
     program = checked_program(integer_chain())
-    products = [call for call in calls(program.run) if call.engine.kind == "matrix"]
-    assert {call.engine.core for call in products} == {0, 1, 2}
-    for call in products:
-        touched = {program.memories.name_of(at) for at in (call.output, *call.inputs) if at}
-        assert touched == {f"local{call.engine.core}"}
-    assert any(isinstance(command, Repeat) for command in program.run)
-    assert len(list(walk(program.run))) < len(list(unroll(program.run)))
+    steps = [(op.call, at) for op, at in cmd.unroll(program.run) if isinstance(op, cmd.Call)]
+    assert {call.engine.at(indices) for call, indices in steps} == {("matrix", n) for n in range(3)}
+    assert {cmd.memory_of(at.buffer) for call, _ in steps for at in call.accesses()} == {"local"}
+    assert 3 * sum(isinstance(op, cmd.Call) for op in program.commands) < len(steps)
 
 
 def test_the_order_of_the_timing_model_gives_the_same_results():
-    program = checked_program(module := integer_chain())
-    overlapped = [
-        each.call for each in play(unroll(program.run), load_target(TINY), program.memories)
-    ]
-    assert overlapped != list(calls(list(unroll(program.run))))
-    plan = npum.encode_plan(dataclasses.replace(program, run=overlapped))
-    description = bytes(npum.read(serialize(module), "").description)
-    content = npum.write(program.constants, description, [plan])
-    reordered, samples = npu_mlir.Model(StoredModel.read(content, "")), random_inputs(module, 2)
-    assert_same_bytes(run(model_of(module), samples), run(reordered, samples))
+    program = checked_program(integer_chain())
+    listed, queues = [], defaultdict(deque)
+    for op, indices in cmd.unroll(program.run):
+        if isinstance(op, cmd.Command):
+            listed.append((op, indices))
+            queues[op.call.engine.at(indices)].append((op, indices))
+    timed = (each for each in timeline(program) if isinstance(each.op, cmd.Command))
+    overlapped, results = [queues[each.engine].popleft() for each in timed], []
+    assert overlapped != listed
+    for order in (listed, overlapped):
+        engine = NativeEngine(plan_file(program, encode_executions(program, order)), {}, {})
+        engine.arena[:] = np.random.default_rng(0).bytes(len(engine.arena))
+        engine.run({})
+        results.append(bytes(engine.arena[: program.memories.main]))
+    assert results[0] == results[1]
 
 
 def test_emitted_c_and_threads_give_the_same_bytes(tmp_path):
@@ -157,15 +161,14 @@ def test_wrong_options_are_refused(options, message):
         integer_chain(**options)
 
 
-def test_npuc_disassembles_a_file(tmp_path, capsys):
-    model_of(integer_chain()).save(path := tmp_path / "m.npum")
+def test_npuc_prints_the_commands_of_a_file_as_ir(tmp_path, capsys):
+    (model := model_of(integer_chain())).save(path := tmp_path / "m.npum")
     assert main(["inspect", "--commands", str(path)]) == 0
-    listing = " ".join(capsys.readouterr().out.split())
-    for words in ("memory local2:", "for i0 in", "load1 signal matrix1", "matrix1 wait load1"):
-        assert words in listing
-    assert "matrix0 conv_int" in listing
-    assert "; 'conv1'" in listing
+    listing, notes = capsys.readouterr()
+    assert listing.startswith(print_module(model.commands, store={}))
+    assert "cmd.signal load[i] to matrix[i]" in listing
     assert "checked: no race" in listing
+    assert not notes
 
 
 @pytest.mark.parametrize("target", ["bernoulli2", "ascend310p"])

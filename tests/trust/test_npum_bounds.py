@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,12 @@ from fuzzing import seeds
 from support import need_program
 
 import npu_mlir
-from npu_mlir.codegen.program import generate
+from npu_mlir.dialects import cmd
 from npu_mlir.ir.function import Function
 from npu_mlir.passes.memory.fuse_in_cache import FuseInCache
+from npu_mlir.program import Program
+from npu_mlir.program.encoding import encode_plan, plan_file
 from npu_mlir.runtime import npum, sources
-from npu_mlir.runtime.commands import Repeat, calls
 from npu_mlir.runtime.native import NativeEngine
 from npu_mlir.testing import random_inputs, random_module
 
@@ -85,11 +85,15 @@ def models():
 
 
 def program_of(model):
-    return generate(Function.main(model._module))
+    return Program(Function.main(model.commands))
 
 
-def file_of(program):
-    return npum.write(program.constants, b"", [npum.encode_plan(program)])
+def only_as(kernel, model, instead_of=None):
+    """The model's first call, or that of a kernel, alone and as a call of another one."""
+    ops = (program := program_of(model)).commands
+    op = next(op for op in ops if instead_of in (None, op.call.kernel))
+    op.call, program.run = op.call._replace(kernel=kernel), [op]
+    return program
 
 
 def kernel_programs():
@@ -108,15 +112,14 @@ def kernel_programs():
     graph = npu_mlir.Graph()
     graph.output("y", graph.op("Tanh", graph.input("x", (4, 6, 8))))
     options = {"precision": "int16", "calibration": noise((4, 6, 8)), "integer_io": True}
-    program = program_of(npu_mlir.compile(graph, **options))
+    model = npu_mlir.compile(graph, **options)
     for kernel in ("interpolate", "sigmoid_int", "requantize", "convert_real"):
-        yield replace(program, run=[replace(program.run[0], kernel=kernel)])
+        yield only_as(kernel, model)
     graph = npu_mlir.Graph()
     graph.output("y", graph.op("Softmax", graph.input("x", (4, 6, 8)), axes=(2,)))
-    program = program_of(npu_mlir.compile(graph, **options))
-    (softmax,) = (call for call in calls(program.run) if call.kernel == "softmax_int")
+    model = npu_mlir.compile(graph, **options)
     for kernel in ("softmax_int", "normalize_int"):
-        yield replace(program, run=[replace(softmax, kernel=kernel)])
+        yield only_as(kernel, model, "softmax_int")
 
 
 def build_fuzzer(folder, compiler):
@@ -136,10 +139,10 @@ def test_damaged_files_stay_in_bounds(tmp_path, processor):
         count, compiler = count // 10, "aarch64-linux-gnu-gcc"
         emulator = [need_program("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
     programs = [*map(program_of, models()), *kernel_programs()]
-    assert set(sources.kernels()) == {call.kernel for p in programs for call in calls(p.run)}
+    assert set(sources.kernels()) == {op.call.kernel for p in programs for op in p.commands}
     paths = [tmp_path / f"{index}.npum" for index in range(len(programs))]
     for path, program in zip(paths, programs, strict=True):
-        path.write_bytes(file_of(program))
+        path.write_bytes(plan_file(program))
     options = "allocator_may_return_null=1:max_allocation_size_mb=32:quarantine_size_mb=8"
     result = subprocess.run(
         [*emulator, build_fuzzer(tmp_path, compiler), str(SEEDS.start), str(count), *paths],
@@ -153,32 +156,46 @@ def test_damaged_files_stay_in_bounds(tmp_path, processor):
     assert min(refused, ran) > count * len(paths) / 10
 
 
-def changed(call, **fields):
-    return replace(call, parameters=call.parameters._replace(**fields))
+def with_input(call, **fields):
+    first, *others = call.inputs
+    return call._replace(inputs=(first._replace(tensor=first.tensor._replace(**fields)), *others))
 
 
-def stepping(call, **steps):
-    return Repeat(1000, [replace(call, **steps)])
+def with_output(call, **fields):
+    return call._replace(output=call.output._replace(**fields))
 
 
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda c: replace(c, rows=range(c.rows.stop + 1)),
-        lambda c: replace(c, channels=range(c.channels.stop + 1)),
-        lambda c: replace(c, inputs=(c.inputs[0], None)),
-        lambda c: replace(c, output=replace(c.output, offset=c.output.offset + 1, size=4)),
-        lambda c: stepping(c, row_steps=(1,)),
-        lambda c: stepping(c, row_steps=(1,), row_limit=500),
-        lambda c: stepping(c, output=replace(c.output, steps=(-64,))),
-        lambda c: changed(c, groups=0),
-        lambda c: changed(c, input=c.parameters.input._replace(type=8)),
-        lambda c: changed(c, input=c.parameters.input._replace(row_stride=1 << 30)),
-        lambda c: changed(c, output=c.parameters.output._replace(ring=-1)),
+        lambda c: c._replace(channels=range(c.output.tensor.channels + 1)),
+        lambda c: c._replace(inputs=(c.inputs[0], None)),
+        lambda c: c._replace(parameters=c.parameters._replace(groups=0)),
+        lambda c: with_output(c, offset=cmd.Affine(1)),
+        lambda c: with_output(c, offset=cmd.Affine(0, (-64,))),
+        lambda c: with_output(c, tensor=c.output.tensor._replace(ring=-1)),
+        lambda c: with_input(c, type=8),
+        lambda c: with_input(c, row_stride=1 << 30),
     ],
 )
 def test_a_call_that_does_not_fit_is_named(damage):
-    program = program_of(npu_mlir.compile(convolution((1, 6, 6, 4))))
-    (call,) = program.run
+    (op,) = (program := program_of(npu_mlir.compile(convolution((1, 6, 6, 4))))).commands
+    with (b := cmd.Builder(op)).loop(1000) as loop:
+        b.call(damage(op.call))
+    program.run = [loop]
     with pytest.raises(npu_mlir.CompileError, match="a call of conv_real does not fit"):
-        NativeEngine(file_of(replace(program, run=[damage(call)])), {}, {})
+        NativeEngine(plan_file(program), {}, {})
+
+
+@pytest.mark.parametrize(("end", "limit", "step"), [(5, 0, 0), (4, 0, 1), (4, 500, 1)])
+def test_rows_that_leave_their_tensor_are_named(end, limit, step):
+    """No IR says these, so the words of the file are changed."""
+    (op,) = (program := program_of(npu_mlir.compile(convolution((1, 6, 6, 4))))).commands
+    with (b := cmd.Builder(op)).loop(1000) as loop:
+        b.call(op.call)
+    program.run = [loop]
+    sound, damaged = (npum.words(0, *x[:2], 0, 16, x[2]) for x in ((4, 0, 0), (end, limit, step)))
+    plan = encode_plan(program)
+    assert plan.count(sound) == 1
+    with pytest.raises(npu_mlir.CompileError, match="a call of conv_real does not fit"):
+        NativeEngine(plan_file(program, plan.replace(sound, damaged)), {}, {})

@@ -77,3 +77,11 @@ func.func @from_outside_a_loop(%x: !v, %k: !v) -> !v {
   }
   return %last : !v
 }
+
+// Every pixel reads all the weights.
+// CHECK-LABEL: @residual_is_the_weights
+// CHECK-NOT: npu.shares
+func.func @residual_is_the_weights(%x: tensor<4x1x1x4xf32>, %w: tensor<4x1x1x4xf32>, %b: tensor<4xf32>) -> tensor<4x1x1x4xf32> {
+  %y = npu.conv %x, %w, %b, %w : tensor<4x1x1x4xf32>
+  return %y : tensor<4x1x1x4xf32>
+}

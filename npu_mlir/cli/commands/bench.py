@@ -12,9 +12,9 @@ import numpy as np
 
 from npu_mlir.cli.flags import positive_int
 from npu_mlir.cli.models import add_model_flags, open_model
-from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.data import progress
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.program.summary import TensorInfo
 
 SECONDS = 1.0
 FEWEST_RUNS = 5

@@ -7,8 +7,7 @@ from pathlib import Path
 from npu_mlir import api
 from npu_mlir.cli.summary import print_layers, print_summary
 from npu_mlir.cli.tables import print_table
-from npu_mlir.codegen.program import generate
-from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.diagnostics import CompileError, note, warn
 from npu_mlir.dialects.registry import IR_SUFFIXES, read_source
 from npu_mlir.emitters.npum import StoredModel
 from npu_mlir.files import read_bytes
@@ -16,17 +15,18 @@ from npu_mlir.frontends import is_tosa, load_graph, load_tosa
 from npu_mlir.frontends.importer import Node, SourceGraph
 from npu_mlir.frontends.signatures import in_order_of_choice
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.text import print_module
 from npu_mlir.ir.types import Type
-from npu_mlir.reports.disassembly import disassemble
+from npu_mlir.passes.commands.lowering import program_of
+from npu_mlir.program.encoding import encode_plan
 from npu_mlir.runtime import npum
-from npu_mlir.targets import target_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a source model, which need not be one that compiles, or a .npum file")
     add("--nodes", action="store_true", help="list a source's nodes too, to find where to cut it")
-    add("--commands", action="store_true", help="disassemble a .npum file, and check an NPU's")
+    add("--commands", action="store_true", help="print and check a .npum file's commands")
 
 
 def main(args: argparse.Namespace) -> None:
@@ -50,20 +50,14 @@ def main(args: argparse.Namespace) -> None:
 
 
 def _print_commands(path: str) -> None:
-    """The file's IR gives the commands their layers, and must encode to the file's own bytes."""
-    from npu_mlir.codegen.checker import check_program
-
     if not npum.is_model_file(path):
         raise CompileError(f"{path}: only a .npum file has commands; make one with npuc compile")
     stored = StoredModel.read(read_bytes(path), path)
-    function = Function.main(stored.parse())
-    program = generate(function)
-    if npum.encode_plan(program) != npum.read(stored.content, path).plans[0]:
-        raise CompileError(f"{path}: another release wrote its commands; compile it again")
-    print(*disassemble(program), sep="\n")
-    if npu := target_of(function).npu:
-        check_program(program, npu)
-        print("checked: no race, no deadlock, and every command inside its buffers")
+    program = program_of(Function.main(stored.parse_commands()))
+    if encode_plan(program) != npum.read(stored.content, path).plans[0]:
+        note(f"{path}: these commands are lowered from its IR anew, and differ from those it runs")
+    print(print_module(program.function.module, store={}), end="")
+    print("// checked: no race, no deadlock, no overlap, and every command inside its buffers")
 
 
 def _print_source(graph: SourceGraph, with_nodes: bool) -> None:

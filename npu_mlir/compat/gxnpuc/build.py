@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from npu_mlir import api
-from npu_mlir.codegen.program import generate
-from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.compat.gxnpuc.c_file import c_file
 from npu_mlir.compat.gxnpuc.config import Config, read_config
 from npu_mlir.diagnostics import CompileError, note, suggest, warn
+from npu_mlir.dialects import cmd
+from npu_mlir.dialects.cmd.kernels import c_struct
 from npu_mlir.emitters import emit
 from npu_mlir.files import SideFile, StrPath, job, write_files
-from npu_mlir.ir.function import Function
 from npu_mlir.ir.text import OUR_IR
+from npu_mlir.program.summary import TensorInfo
 from npu_mlir.runtime import parameters
-from npu_mlir.runtime.commands import calls
 
 _RULE = "-" * 24
 
@@ -40,7 +39,9 @@ def compile_config(path: StrPath, **options: Any) -> api.Model:
         files = {output: model.to_bytes()}
     else:
         ends = {"input": model.inputs, "output": model.outputs}
-        files = {output: c_file(module, ends, config.c_code_prefix, config.model_info).encode()}
+        files = {
+            output: c_file(model.commands, ends, config.c_code_prefix, config.model_info).encode()
+        }
     if config.debug_info_enable:
         debug = emit("mlir", module, ir := output.with_name(f"{output.name}.mlir"))
         files |= debug | {ir: SideFile.of(debug[ir], OUR_IR)}
@@ -110,11 +111,12 @@ def _op_times(model: api.Model) -> Iterator[str]:
 
 def _memory_table(model: api.Model, config: Config) -> Iterator[str]:
     """LEO's instructions include its weights, and the vendor counts GRUS's descriptors as such."""
-    program = generate(Function.main(model._module))
+    program = model._program
     commands, weights = model.memory.rom - model.memory.weights, model.memory.weights
     if config.output_type == "c_code":
-        commands = sum(len(parameters.pack(call.parameters)) for call in calls(program.run))
-        weights = sum(array.nbytes for array in program.constants)
+        calls = (op.call for top in program.run for op in cmd.commands_in(top))
+        commands = sum(len(parameters.pack(c_struct(call))) for call in calls)
+        weights = sum(array.nbytes for array in program.arrays)
     is_leo, ends = config.corename == "LEO", (_bytes(model.inputs), _bytes(model.outputs))
     sizes = {
         "ops": commands if is_leo else 0,
@@ -122,7 +124,7 @@ def _memory_table(model: api.Model, config: Config) -> Iterator[str]:
         "instruction": weights if is_leo else commands,
         "in": ends[0],
         "out": ends[1],
-        "tmp content": program.arena - model.memory.ram,
+        "tmp content": program.memories.size - model.memory.ram,
         **({} if is_leo else {"weights": weights}),
     }
     yield f"{_RULE}\nMemory allocation info:"

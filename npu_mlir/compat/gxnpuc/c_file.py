@@ -6,8 +6,8 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from npu_mlir.codegen.summary import TensorInfo
 from npu_mlir.emitters import c_syntax, emit
+from npu_mlir.program.summary import TensorInfo
 
 _TEMPLATE = """\
 /* Call {prefix}model_step for each frame, and copy the states from its output to the next input.

@@ -34,6 +34,7 @@ from npu_mlir.ir.types import (
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics.integer_functions import binary
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.numerics.reach import InputWindow, Reach
 from npu_mlir.numerics.window import Window, convolve
 
 
@@ -112,6 +113,10 @@ class Conv(Compute):
     @property
     def macs(self) -> int:
         return self.type.size * math.prod(self.filter_shape[:3])
+
+    def input_windows(self) -> Sequence[InputWindow | None]:
+        residual = [] if self.residual is None else [self.alike_window(self.residual)]
+        return [(Reach(), *self.window.reaches, None), None, None, *residual]
 
     def output_shape(self) -> Shape:
         image, (*_, depth, channels) = shape_of(self.input), self.filter_shape

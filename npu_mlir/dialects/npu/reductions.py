@@ -21,6 +21,7 @@ from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics import functions
 from npu_mlir.numerics import integer_functions as integer
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.numerics.reach import InputWindow, Reach
 from npu_mlir.numerics.resampling import resample
 from npu_mlir.numerics.window import Window, max_pool, sum_pool
 
@@ -40,6 +41,9 @@ class Pool(Compute):
     @property
     def window(self) -> Window:
         return checked_window(self.ksize, self.strides, self.dilations, self.padding)
+
+    def input_windows(self) -> Sequence[InputWindow]:
+        return [(Reach(), *self.window.reaches, Reach())]
 
     def output_shape(self) -> Shape:
         require_same_kind(type_of(self.input).element, self.element)
@@ -195,6 +199,9 @@ class Resize(Compute):
     @property
     def tables(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
         return (self.rows, self.row_weights), (self.columns, self.column_weights)
+
+    def input_windows(self) -> Sequence[InputWindow]:
+        return [(Reach(), None, None, Reach())]
 
     def output_shape(self) -> Shape:
         shape = shape_of(self.input)

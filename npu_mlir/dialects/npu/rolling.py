@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from npu_mlir.dialects.npu import placement, structure
-from npu_mlir.dialects.npu.products import Conv
-from npu_mlir.dialects.npu.reductions import Pool, Reduce, Resize
+from npu_mlir.dialects.npu import placement
+from npu_mlir.dialects.npu.reductions import Pool, Reduce
+from npu_mlir.dialects.npu.structure import Copy
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.numerics.reach import Reach
@@ -57,22 +57,14 @@ def reaches(op: Operation) -> list[tuple[Value, Reach | None]] | None:
     """
     if not isinstance(op, TensorOp) or op.type.rank != 4 or op.type.shape[0] != 1:
         return None
-    if not op.type.size or isinstance(op, structure.Constant | structure.View | structure.Copy):
-        return None
-    if is_global_pool(op):
+    if op.type.size and is_global_pool(op):
         return [(op.operands[0], Reach())]
-    if isinstance(op, Conv | Pool):
-        reach = Reach(op.window.kernel[0], op.strides[0], op.dilations[0], op.padding[0])
-        rest = [(v, Reach() if v in op.data_operands else None) for v in op.operands[1:]]
-        return [(op.input, reach), *rest]
-    if op.elementwise or _keeps_rows(op):
-        rows = op.type.shape[:2]
-        return [(v, Reach() if shape_of(v)[:-2] == rows else None) for v in op.operands]
-    return [(op.input, None)] if isinstance(op, structure.Transpose | Resize) else None
-
-
-def _keeps_rows(op: TensorOp) -> bool:
-    if isinstance(op, structure.Slice):
-        return op.ranges[:2] == [range(length) for length in op.source.shape[:2]]
-    joins = isinstance(op, structure.Concat | structure.Pad)
-    return joins and all(shape_of(value)[:2] == op.type.shape[:2] for value in op.operands)
+    if not op.type.size or isinstance(op, Copy) or (windows := op.input_windows()) is None:
+        return None
+    found = []
+    for value, window, kept in zip(op.operands, windows, op.kept_axes(), strict=True):
+        reach = window[1] if window and window[0] else None
+        if reach and op.moves_data and not kept >= {0, 1}:
+            return None  # its copies count rows of their own
+        found.append((value, reach))
+    return found

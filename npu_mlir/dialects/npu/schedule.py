@@ -15,6 +15,8 @@ CORES = "npu.cores"  # how many ways the pixels are shared out, and how many the
 BUFFERING = "npu.buffering"  # "single" or "double"
 OUTER = "npu.outer"  # the outer tile loop: over "channels" or over "pixels"
 KEPT = "npu.kept"  # the result's offset in shared on-chip memory, in place of main memory
+GROUP = "npu.group"  # consecutive ops with one number share the tile loop of the last of them
+PREFETCH = "npu.prefetch"  # "weights": the first of them are loaded during the launch before
 ON_CHIP = "npu.on_chip"  # on a function: the shared bytes, local bytes and cores that it uses
 
 SMALL_CHANNEL = "small-channel"

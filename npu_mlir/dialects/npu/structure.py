@@ -1,10 +1,13 @@
 """Constants, loops and data movement in the npu dialect, and its builder."""
 
+from collections.abc import Sequence
+
 from npu_mlir.dialects import movement
 from npu_mlir.ir import loop, op
 from npu_mlir.ir.fields import ResultElement
 from npu_mlir.ir.types import Type, Value, type_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.numerics.reach import InputWindow
 
 
 class Constant(op.Constant):
@@ -57,6 +60,9 @@ class Copy(movement.Movement):
 
     def evaluate(self, *operands: Array) -> Array:
         return operands[0]
+
+    def input_windows(self) -> Sequence[InputWindow]:
+        return [self.alike_window(self.input)]
 
 
 class Bitcast(op.TensorOp):

@@ -1,9 +1,11 @@
 """Lays out the one block of memory that a function runs in."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 
 from xdsl.ir import Operation
 
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects.npu import placement
 from npu_mlir.dialects.npu.rolling import Rolling, is_global_pool, reaches, rolling_of
 from npu_mlir.ir.function import Function
@@ -19,7 +21,10 @@ from npu_mlir.targets.scratch import scratch_bytes
 
 
 class Arena:
-    """A buffer for each home and for each op's scratch, and their offsets."""
+    """A buffer for each home and for each op's scratch, and their offsets.
+
+    An `allocator` gives an offset for each buffer, in place of `allocate`. Their sizes are aligned.
+    """
 
     def __init__(
         self,
@@ -29,6 +34,7 @@ class Arena:
         overlap: bool = True,
         reuse: bool = True,
         placements: int = QUICK,
+        allocator: Callable[[list[Buffer]], Sequence[int]] | None = None,
     ) -> None:
         self._function, self._target = function, target
         self._lifetimes = lifetimes = Lifetimes(function, keep_input)
@@ -40,8 +46,15 @@ class Arena:
                 self._wanted[op] = Buffer(step, step + 1, size)
         buffers = [b._replace(size=self._aligned(b.size)) for b in self._wanted.values()]
         leads = self._leads(overlap and reuse)
-        offsets = allocate(buffers, leads, placements) if reuse else side_by_side(buffers)
-        assert find_overlap(buffers, offsets, leads) is None, "two live buffers overlap"
+        if allocator is not None:
+            offsets = allocator(buffers)
+        else:
+            offsets = allocate(buffers, leads, placements) if reuse else side_by_side(buffers)
+        if len(offsets) != len(buffers) or min(offsets, default=0) < 0:
+            raise CompileError(f"the allocator must give {len(buffers)} offsets, none negative")
+        if pair := find_overlap(buffers, offsets, leads):
+            first, second = (buffers[index] for index in pair)
+            raise CompileError(f"the allocator overlaps {first} and {second}, which are both live")
         self._offsets = dict(zip(self._wanted, offsets, strict=True))
         self.size, self.bound = peak(buffers, offsets), lower_bound(buffers, leads)
 

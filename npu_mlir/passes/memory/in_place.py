@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.placement import forget
 from npu_mlir.dialects.npu.rolling import rolling_of
 from npu_mlir.ir.function import Function
@@ -38,9 +37,11 @@ class InPlace(Pass):
 
 def _read_in_step(op: TensorOp) -> Sequence[int]:
     """The operands of which an element is needed only for the same element of the result."""
-    if isinstance(op, npu.Conv) and op.residual is not None and op.residual is not op.input:
-        return [op.operands.index(op.residual)]
-    return range(len(op.operands)) if op.elementwise else ()
+    if op.moves_data or op.input_windows() is None:
+        return ()
+    alike = [len(axes) == op.type.rank for axes in op.kept_axes()]
+    otherwise = {value for value, is_alike in zip(op.operands, alike, strict=True) if not is_alike}
+    return [index for index, value in enumerate(op.operands) if value not in otherwise]
 
 
 def _dies_at(op: TensorOp, value: Value, lifetimes: Lifetimes) -> bool:

@@ -6,13 +6,15 @@ from typing import NamedTuple
 from xdsl.ir import Block, Operation
 
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.npu.interleaving import is_fused_away, units_of
 from npu_mlir.dialects.npu.placement import SHARES, dense_strides, read, viewed, write
 from npu_mlir.dialects.npu.rolling import rolling_of
+from npu_mlir.dialects.npu.schedule import GROUP
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import Shape, Value, shape_of, type_of
 from npu_mlir.memory.problem import Buffer
-from npu_mlir.passes.memory.chains import Chain, row_bytes
+from npu_mlir.passes.memory.chains import row_bytes
 
 
 class Layout(NamedTuple):
@@ -52,7 +54,8 @@ class Lifetimes:
 
         self.steps = {op: step for step, op in enumerate(function.walk())}
         self.spans = {op: (step, step + 1) for op, step in self.steps.items()}
-        for ops in Chain.marked_in(function.body):
+        loops = (op.body for op in self.steps if isinstance(op, npu.For))
+        for ops in (ops for block in (function.body, *loops) for ops in _interleaved(block)):
             self.spans |= dict.fromkeys(ops, (self.steps[ops[0]], self.steps[ops[-1]] + 1))
         self.buffers: dict[Value, Buffer] = {}
         states = function.states
@@ -125,7 +128,7 @@ class Lifetimes:
         if not kept:
             return
         positions = {inner: step for step, op in enumerate(block.ops) for inner in op.walk()}
-        for ops in Chain.marked_in(block):
+        for ops in _interleaved(block):
             positions |= dict.fromkeys(ops, positions[ops[0]])
         for old, index in kept.items():
             new = viewed(end.operands[index])
@@ -153,7 +156,14 @@ def _shared_by(op: Operation) -> dict[Value, Part]:
     return parts
 
 
+def _interleaved(block: Block) -> list[list[Operation]]:
+    """All that the ops of a chain or a group touch is live while any of them runs."""
+    return [ops for ops in units_of(block) if len(ops) > 1]
+
+
 def _stored_bytes(value: Value) -> int:
+    if is_fused_away(value):
+        return 0
     rolling = rolling_of(value.owner) if isinstance(value.owner, Operation) else None
     return rolling.ring * row_bytes(value) if rolling and rolling.ring else type_of(value).nbytes
 
@@ -174,6 +184,7 @@ def _may_overwrite(new: Value, old: Value, positions: Mapping[Operation, int]) -
     if isinstance(writer, npu.Constant) or read(writer, SHARES):
         return False
     in_place = isinstance(writer, TensorOp) and writer.elementwise and not rolling_of(writer)
+    in_place &= GROUP not in writer.attributes
     pending = [old]
     while pending:
         for use in pending.pop().uses:

@@ -29,6 +29,10 @@ def with_additions(stages: Sequence[Pass], before: Additions, after: Additions) 
     return [stage for group in groups for stage in group]
 
 
+def anchors(*additions: Additions) -> set[str]:
+    return {anchor for each in additions for anchor, _ in _by_anchor(each)}
+
+
 def joined(first: Additions, second: Additions) -> dict[str, list[Pass]]:
     both: dict[str, list[Pass]] = {}
     for anchor, added in (*_by_anchor(first), *_by_anchor(second)):

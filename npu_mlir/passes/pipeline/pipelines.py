@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
+from npu_mlir.passes.commands.lowering import LowerToCmd
 from npu_mlir.passes.lower.fuse_activations import FuseActivations
 from npu_mlir.passes.lower.fuse_quant import FuseQuant
 from npu_mlir.passes.lower.fuse_residuals import FuseResiduals
 from npu_mlir.passes.lower.lower_to_npu import LowerToNpu
 from npu_mlir.passes.memory.fuse_in_cache import FuseInCache
 from npu_mlir.passes.pipeline import stages
-from npu_mlir.passes.pipeline.insertion import with_additions
+from npu_mlir.passes.pipeline.insertion import anchors, with_additions
 from npu_mlir.passes.pipeline.option_checks import check_options
 from npu_mlir.passes.pipeline.options import Options
 from npu_mlir.passes.quantize.strip_quant import StripQuant
@@ -78,6 +79,9 @@ class Compile(Options, Pipeline):
             if name and name not in FUSIONS:
                 raise CompileError(f"fusions_off cannot be {name!r}; {suggest(name, FUSIONS)}")
         kept = [stage for stage in super().expand() if stage.name not in off]
+        commands = LowerToCmd().expand()
+        if anchors(self.before, self.after) & {stage.name for stage in commands}:
+            kept += commands  # otherwise they run when the IR is emitted
         return with_additions(kept, self.before, self.after)
 
     def for_model(self, function: Function) -> "Compile":

@@ -132,6 +132,10 @@ def memory(o: Options) -> Iterator[Pass]:
     squeezes = o.opt == "size" or o.ram_limit is not None
     if saves and o.order_ops:
         yield OrderOps()
+    if o.opt not in ("O0", "O1") and load_target(o.target).npu:
+        from npu_mlir.passes.schedule.split_batch import SplitBatch
+
+        yield SplitBatch(o.target)
     if shares and squeezes and (o.roll_rows or o.overlap):
         from npu_mlir.passes.memory.roll_rows import RollRows
 
@@ -144,15 +148,27 @@ def memory(o: Options) -> Iterator[Pass]:
         yield MakeViews()
     if shares and o.in_place:
         yield InPlace(o.keep_input)
-    yield PlanMemory(o.target, o.reuse_memory, o.ram_limit, o.keep_input, o.overlap, squeezes)
+    yield _planning(o)
+
+
+def _planning(o: Options) -> PlanMemory:
+    thorough = o.opt == "size" or o.ram_limit is not None
+    return PlanMemory(o.target, o.reuse_memory, o.ram_limit, o.keep_input, o.overlap, thorough)
 
 
 def scheduling(o: Options) -> Iterator[Pass]:
     if load_target(o.target).npu is not None:
         from npu_mlir.passes.schedule.assign_engines import AssignEngines
+        from npu_mlir.passes.schedule.fuse_tile_loops import FuseTileLoops
+        from npu_mlir.passes.schedule.prefetch_weights import PrefetchWeights
         from npu_mlir.passes.schedule.schedule import Schedule
 
         level = "O2" if o.opt == "size" else o.opt
         jobs = 1 if isinstance(o.jobs, Executor) else o.jobs
         yield AssignEngines(o.target, o.cpu_fallback, o.small_channel)
         yield Schedule(level, o.balance_factor, o.cores, jobs, o.cpu_fallback, o.ram_limit)
+        if level not in ("O0", "O1"):
+            ram = {"ram_limit": o.ram_limit, "keep_input": o.keep_input, "reuse": o.reuse_memory}
+            yield FuseTileLoops(level, o.balance_factor, o.cores, **ram)  # type: ignore[arg-type]
+            yield _planning(o)
+            yield PrefetchWeights(o.ram_limit)

@@ -7,7 +7,6 @@ from typing import Protocol
 from xdsl.dialects import func
 from xdsl.ir import Operation
 
-from npu_mlir.codegen.program import generate
 from npu_mlir.diagnostics import CompileError, log
 from npu_mlir.dialects import quant
 from npu_mlir.dialects.registry import new_context
@@ -18,10 +17,11 @@ from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.text import Reader, print_module
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.passes.lower.fuse_activations import FuseActivations
 from npu_mlir.passes.lower.lower_to_npu import LowerToNpu
 from npu_mlir.passes.memory.plan_memory import PlanMemory
-from npu_mlir.runtime import npum
+from npu_mlir.program.encoding import plan_file
 from npu_mlir.runtime.native import Layout, NativeEngine, library
 
 Observer = Callable[[int, Array], None]
@@ -134,8 +134,7 @@ class _NativeProbe:
         copy = Function.main(Function.build(body, function.argument_names, results, {}))
         for stage in (LowerToNpu(), FuseActivations(), PlanMemory()):
             stage.run(copy)
-        program = generate(copy)
-        content = npum.write(program.constants, b"", [npum.encode_plan(program)])
+        content = plan_file(program_of(copy))
 
         def layout(ends: Sequence[Value]) -> Layout:
             return {names[v]: (type_of(v).shape, type_of(v).dtype) for v in ends}

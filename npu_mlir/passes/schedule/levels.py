@@ -1,9 +1,9 @@
 """What each optimization level searches, and for what."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from npu_mlir.codegen.tiling.search import Space
 from npu_mlir.passes.schedule.on_chip import ORDERS
+from npu_mlir.passes.schedule.search import Space
 
 # The O levels accept a cycle of latency to save nine cycles of main memory's time.
 USUAL_WEIGHT = 0.9
@@ -34,3 +34,9 @@ LEVELS = {
     "ddr": _FULL._replace(weight=0.0),
     "balance": _FULL,
 }
+
+Opt = Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance"]
+
+
+def weight_of(opt: Opt, balance_factor: int) -> float:
+    return balance_factor / 100 if opt == "balance" else LEVELS[opt].weight

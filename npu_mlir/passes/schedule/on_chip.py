@@ -1,16 +1,21 @@
 """Chooses the tensors that stay in shared on-chip memory between layers."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu import schedule
+from npu_mlir.dialects.npu import placement, schedule
+from npu_mlir.dialects.npu.interleaving import is_fused_away, readers_of, units_of
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.types import Value, type_of
-from npu_mlir.memory.problem import Buffer, find_overlap
+from npu_mlir.ir.types import type_of
+from npu_mlir.memory.first_fit import first_fit
+from npu_mlir.memory.problem import Buffer
+from npu_mlir.targets import Target
+
+Kept = dict[Operation, int]
 
 
 class Candidate(NamedTuple):
@@ -35,12 +40,12 @@ ORDERS: tuple[Callable[[Candidate], tuple[float, ...]], ...] = (
 
 def candidates(function: Function, alignment: int) -> list[Candidate]:
     """The tensors that only the NPU touches, and only within one block."""
-    ops = [op for op in function.walk() if not isinstance(op, npu.Constant | npu.View)]
-    steps, found = {op: step for step, op in enumerate(ops)}, []
-    for op in ops:
-        if schedule.engine_of(op) == "host":
+    steps = {op: step for step, unit in enumerate(all_units(function.body)) for op in unit}
+    found = []
+    for op in steps:
+        if schedule.engine_of(op) == "host" or is_fused_away(op.results[0]):
             continue
-        readers, size = set(_readers(op.results[0])), type_of(op.results[0]).nbytes
+        readers, size = set(readers_of(op.results[0])), type_of(op.results[0]).nbytes
         if all(schedule.engine_of(r) != "host" and r.parent is op.parent for r in readers):
             end = max(steps[reader] for reader in (op, *readers)) + 1
             buffer = Buffer(steps[op], end, size + -size % alignment)
@@ -48,26 +53,33 @@ def candidates(function: Function, alignment: int) -> list[Candidate]:
     return found
 
 
-def keep(wanted: list[Candidate], capacity: int) -> dict[Operation, int]:
-    """The offset of each tensor that still finds room when its turn comes."""
-    starts, ends, lows, highs = table = np.zeros((4, len(wanted)), np.int64)
-    placed: dict[Candidate, int] = {}
-    for new in wanted:
-        start, end, size = new.buffer
-        rivals = np.flatnonzero((starts < end) & (ends > start))
-        rivals = rivals[np.argsort(lows[rivals], kind="stable")]
-        floors = np.maximum.accumulate(np.append(0, highs[rivals]))
-        offset = int(floors[np.append(floors[:-1] + size <= lows[rivals], True).argmax()])
-        if offset + size <= capacity:
-            table[:, len(placed)] = start, end, offset, offset + size
-            placed[new] = offset
-    assert find_overlap([candidate.buffer for candidate in placed], [*placed.values()]) is None
-    return {candidate.op: offset for candidate, offset in placed.items()}
+def choices(function: Function, target: Target, orders: int) -> list[Kept]:
+    """For each of so many orders, the offset of each tensor that finds room when its turn comes."""
+    assert target.npu is not None
+    wanted, found = candidates(function, target.alignment), []
+    for ordered in (sorted(wanted, key=key) for key in ORDERS[:orders]):
+        offsets = first_fit([each.buffer for each in ordered], target.npu.shared_bytes)
+        found.append({ordered[index].op: offset for index, offset in offsets.items()})
+    return found or [{}]
 
 
-def _readers(value: Value) -> Iterator[Operation]:
-    for use in value.uses:
-        if isinstance(use.operation, npu.View):
-            yield from _readers(use.operation.result)
-        else:
-            yield use.operation
+def all_units(block: Block) -> list[list[Operation]]:
+    """In the order in which they run, a loop before its body."""
+    found = []
+    for unit in units_of(block):
+        found += [unit, *(all_units(unit[0].body) if isinstance(unit[0], npu.For) else ())]
+    return found
+
+
+def record(function: Function, kept: Kept, local: int, alignment: int) -> int:
+    """Mark the kept tensors and the on-chip bytes in use. Give the RAM that is then needed."""
+    cores = 1
+    for op in function.walk():
+        op.attributes.pop(schedule.KEPT, None)
+        cores = max(cores, math.prod(schedule.tiling_of(op).cores))
+    for op, offset in kept.items():
+        placement.write(op, schedule.KEPT, [offset])
+    shared = max((at + type_of(op.results[0]).nbytes for op, at in kept.items()), default=0)
+    shared += -shared % alignment
+    placement.write(function.op, schedule.ON_CHIP, (shared, local, cores))
+    return (placement.read(function.op, placement.ARENA) or (0,))[0] + shared + local * cores

@@ -1,31 +1,25 @@
 """The `schedule` pass."""
 
-import math
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from xdsl.ir import Operation
 
-from npu_mlir.codegen.scheduled import job_of
-from npu_mlir.codegen.tiling.job import Job
-from npu_mlir.codegen.tiling.search import MEMORIES, Cost, Outcome, least_bytes, search
-from npu_mlir.codegen.writer import CommandWriter
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects.npu import placement, schedule
+from npu_mlir.dialects.npu import schedule
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
-from npu_mlir.ir.types import type_of
 from npu_mlir.passes.schedule import on_chip
 from npu_mlir.passes.schedule.assign_engines import report_fallbacks
-from npu_mlir.passes.schedule.levels import LEVELS
-from npu_mlir.runtime.commands import Address
+from npu_mlir.passes.schedule.job import Job
+from npu_mlir.passes.schedule.levels import LEVELS, Opt, weight_of
+from npu_mlir.passes.schedule.rehearsal import total
+from npu_mlir.passes.schedule.search import Outcome, least_bytes, search
+from npu_mlir.passes.schedule.stand_ins import jobs_of
 from npu_mlir.targets import Npu, Target, target_of
 
 MOST_JOBS = 256
-
-Kept = dict[Operation, int]
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,7 @@ class Schedule(Pass):
     """
 
     name = "schedule"
-    opt: Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance"] = "O2"
+    opt: Opt = "O2"
     balance_factor: int = 50
     cores: int | None = None
     jobs: int = 1
@@ -47,24 +41,26 @@ class Schedule(Pass):
     def run(self, function: Function) -> None:
         target = target_of(function)
         npu, level = self._checked(target), LEVELS[self.opt]
-        weight = self.balance_factor / 100 if self.opt == "balance" else level.weight
+        weight = weight_of(self.opt, self.balance_factor)
         ops = self._ops_that_fit(function, target, npu)
 
-        wanted = on_chip.candidates(function, target.alignment)
-        orders = on_chip.ORDERS[: level.keep_orders]
-        choices = [on_chip.keep(sorted(wanted, key=key), npu.shared_bytes) for key in orders]
-        plans = [(kept, [_job(op, kept) for op in ops]) for kept in choices or [{}]]
+        choices = on_chip.choices(function, target, level.keep_orders)
+        plans = [(kept, [jobs_of([op], kept)[0] for op in ops]) for kept in choices]
         finalists = self._search((job for _, jobs in plans for job in jobs), target, npu)
         best = {
-            job: min(outcomes, key=lambda outcome: outcome.cost.score(weight, npu))
+            job: min(outcomes, key=lambda outcome: outcome.price.score(weight, npu))
             for job, outcomes in finalists.items()
         }
-        kept, jobs = min(
-            plans, key=lambda plan: _total(best[j] for j in plan[1]).score(weight, npu)
-        )
-        self._record(
-            function, target, dict(zip(ops, map(best.__getitem__, jobs), strict=True)), kept
-        )
+        kept, jobs = min(plans, key=lambda p: total(best[j].price for j in p[1]).score(weight, npu))
+        for op, job in zip(ops, jobs, strict=True):
+            schedule.set_tiling(op, best[job].tiling)
+        local = max((best[job].local_bytes for job in jobs), default=0)
+        size = on_chip.record(function, kept, local, target.alignment)
+        if size > (limit := self.ram_limit or (1 << 31) - 1):
+            raise CompileError(
+                f"with its on-chip buffers the model needs {size} bytes of RAM, over the limit of "
+                f"{limit}; raise the limit, or use fewer cores"
+            )
 
     def _checked(self, target: Target) -> Npu:
         if target.npu is None:
@@ -82,8 +78,9 @@ class Schedule(Pass):
         fitting, refused = [], []
         for op in function.walk():
             schedule.set_tiling(op, schedule.Tiling())
-            op.attributes.pop(schedule.KEPT, None)
-            if schedule.engine_of(op) == "host" or not (job := _job(op, ())).calls:
+            for mark in (schedule.GROUP, schedule.PREFETCH):
+                op.attributes.pop(mark, None)
+            if schedule.engine_of(op) == "host" or not (job := jobs_of([op])[0]).calls:
                 continue
             least = least_bytes(job, target.alignment) if npu.local_bytes and job.can_be_cut else 0
             if least <= npu.local_bytes:
@@ -107,36 +104,3 @@ class Schedule(Pass):
 
         found = Parallel(max(1, min(self.jobs, len(unlike))))(map(delayed(search_one), unlike))
         return dict(zip(unlike, found, strict=True))
-
-    def _record(
-        self, function: Function, target: Target, chosen: dict[Operation, Outcome], kept: Kept
-    ) -> None:
-        for op, outcome in chosen.items():
-            schedule.set_tiling(op, outcome.tiling)
-        for op, offset in kept.items():
-            placement.write(op, schedule.KEPT, [offset])
-        shared = max((at + type_of(op.results[0]).nbytes for op, at in kept.items()), default=0)
-        shared += -shared % target.alignment
-        local = max((outcome.local_bytes for outcome in chosen.values()), default=0)
-        cores = max((math.prod(outcome.tiling.cores) for outcome in chosen.values()), default=1)
-        placement.write(function.op, schedule.ON_CHIP, (shared, local, cores))
-        size = (placement.read(function.op, placement.ARENA) or (0,))[0] + shared + local * cores
-        if size > (limit := self.ram_limit or (1 << 31) - 1):
-            raise CompileError(
-                f"with its on-chip buffers the model needs {size} bytes of RAM, over the limit of "
-                f"{limit}; raise the limit, or use fewer cores"
-            )
-
-
-def _job(op: Operation, kept: Collection[Operation]) -> Job:
-    """The op's calls with no trace of which layer they are, so that equal layers are equal jobs."""
-    w = CommandWriter(op)
-    for index, value in enumerate(map(placement.viewed, (*op.operands, *op.results))):
-        start = MEMORIES.main if value.owner in kept else 0
-        w.places[value] = Address(start + (index << 32), type_of(value).nbytes)
-    return Job(tuple(replace(call, layer="", op=None) for call in job_of(op, w).calls))
-
-
-def _total(outcomes: Iterable[Outcome]) -> Cost:
-    costs = [outcome.cost for outcome in outcomes]
-    return Cost(sum(cost.cycles for cost in costs), sum(cost.main_bytes for cost in costs))

@@ -4,11 +4,7 @@ from camera_support import IMAGENET, conv_model, random_frames, write_config
 from models import assert_same_bytes, run
 
 import npu_mlir
-from npu_mlir.codegen.checker import check_program
-from npu_mlir.codegen.program import generate
-from npu_mlir.ir.function import Function
 from npu_mlir.reports.estimate import estimate
-from npu_mlir.targets import load_target
 
 TARGET = """
 version = 1
@@ -37,9 +33,7 @@ def calibration(shape):
     return np.random.default_rng(0).uniform(-2.1, 2.6, (2, *shape))
 
 
-def checked_layers(model, target):
-    program = generate(Function.main(model._module))
-    check_program(program, load_target(target).npu)
+def checked_layers(model):
     samples = [{"x": random_frames(model)}]
     if "x_roi" in model.inputs:
         samples[0]["x_roi"] = np.int32([[1, 2, 30, 20], [0, 0, 9, 9]])
@@ -67,7 +61,7 @@ def test_tiles_give_the_untiled_result(tmp_path, settings, layer, local_bytes, f
         enable_first_layer_quantization=fused,
         effort="quick",
     )
-    first = checked_layers(model, target)[0]
+    first = checked_layers(model)[0]
     assert first.op == ("npu.aipp_conv" if fused else "npu.aipp")
     assert first.tile and first.tile[0] < 10
 
@@ -77,7 +71,7 @@ def test_the_resizer_reads_its_frame_where_it_lies(tmp_path):
     model = npu_mlir.compile(
         conv_model(SHAPE), target, input_source="resizer:40x30", calibration=calibration(SHAPE) / 2
     )
-    first = checked_layers(model, target)[0]
+    first = checked_layers(model)[0]
     assert (first.op, first.tile) == ("npu.aipp", ())
 
 

@@ -1,1 +1,0 @@
-"""Turns placed npu IR into the runtime's commands."""

@@ -1,0 +1,1 @@
+"""From placed npu ops to the cmd dialect, and the passes on that."""

@@ -1,0 +1,56 @@
+"""The `choose-kernels` pass."""
+
+from dataclasses import dataclass
+
+from npu_mlir.diagnostics import note
+from npu_mlir.dialects import cmd
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import layer_name
+from npu_mlir.ir.passes import Pass
+from npu_mlir.passes.commands.vector_kernels import has_fixed_weights, vector_calls
+from npu_mlir.program import Program
+from npu_mlir.runtime.build import NotNative
+from npu_mlir.targets import cortex_m
+
+# Any other kernel that would pack its weights keeps their smaller form, and stays portable.
+_PACKING = ("conv_int", "conv_real", "depthwise_int", "depthwise_real")
+
+
+@dataclass(frozen=True)
+class ChooseKernels(Pass):
+    """Names the `variant` of each call for which the target has a quicker kernel than the portable.
+
+    For `host` that is this machine's instruction set. It is for emitted C, since the runtime
+    chooses for itself when it opens a file.
+    """
+
+    name = "choose-kernels"
+
+    def run(self, function: Function) -> None:
+        program = Program(function)
+        if program.target.is_vector:
+            _choose_vector_kernels(program)
+        elif (variant := program.target.kernels) in cortex_m.BLOCKS:
+            for op in program.commands:  # `plan-memory` gave scratch to those that they can serve
+                if op.call.kernel in cortex_m.KERNELS and op.call.scratch and has_fixed_weights(op):
+                    op.call = op.call._replace(variant=variant)
+
+
+def _choose_vector_kernels(program: Program) -> None:
+    try:
+        variant, offered = vector_calls(program)
+    except NotNative as missing:
+        note(f"the C source gets the portable kernels, since {missing}")
+        return
+    for op, found in offered.items():
+        if found.packed and op.call.kernel not in _PACKING:
+            continue
+        if found.scratch > _scratch_bytes(op):
+            name = layer_name(op.layer or op)
+            note(f"layer '{name}' gets a portable kernel, since it has too little scratch")
+        else:
+            op.call = op.call._replace(variant=variant)
+
+
+def _scratch_bytes(op: cmd.Command) -> int:
+    return op.call.scratch.tensor.channels if op.call.scratch else 0
