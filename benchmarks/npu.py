@@ -1,4 +1,4 @@
-"""Measures the NPU targets, and prints the tables of docs/targets.md.
+"""Measures the NPU targets, and prints the tables of docs/benchmarks.md.
 
 python benchmarks/npu.py [exact] [latency] [levels] [sparsity] [search] [fit]
 

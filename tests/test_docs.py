@@ -20,7 +20,7 @@ from npu_mlir.cli.reference import PAGES
 
 ROOT = Path(__file__).parent.parent
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-FENCE = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+FENCE = re.compile(r'^```(\w*)(?: (title|output)="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 TOOLS = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 COMMANDS = {"npuc": npuc.main, "npu-opt": opt.main, "npu-translate": translate.main}
 
@@ -46,10 +46,20 @@ def run_line(line):
     assert all(Path(name).stat().st_size for name in re.findall(r" -o (\S+)", line))
 
 
+def assert_shows(listing, written):
+    """Its lines stand in the file, in order. In them, `...` stands for anything."""
+    lines = iter(written.splitlines())
+    for line in listing.splitlines():
+        pattern = ".*".join(map(re.escape, line.strip().split("...")))
+        assert line.strip() == "..." or any(re.fullmatch(pattern, x.strip()) for x in lines), line
+
+
 def follow(text, variables):
     """Do as a reader would. Of transcripts, which also show installs and benchmarks, ours run."""
-    for language, title, block in FENCE.findall(text):
-        if title:
+    for language, role, title, block in FENCE.findall(text):
+        if role == "output":
+            assert_shows(block, Path(title).read_text())
+        elif title:
             Path(title).write_text(block)
         elif language == "python":
             exec(block, variables)
@@ -78,7 +88,7 @@ def test_snippets_run(page):
 
 def test_an_installed_plugin_needs_no_loading(tmp_path, monkeypatch):
     page = (ROOT / "docs/plugins.md").read_text()
-    (project,) = (text for _, title, text in FENCE.findall(page) if title == "pyproject.toml")
+    (project,) = (text for *_, title, text in FENCE.findall(page) if title == "pyproject.toml")
     ((group, entries),) = tomllib.loads(project)["project"]["entry-points"].items()
     (installed := tmp_path / "demo-1.0.dist-info").mkdir()
     (installed / "METADATA").write_text("Name: demo\nVersion: 1.0\n")

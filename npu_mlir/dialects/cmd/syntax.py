@@ -5,7 +5,7 @@
 The loops around a command have the indices i, j, k and so on, the outermost first.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -18,11 +18,13 @@ from npu_mlir.dialects.cmd.calls import ENGINES, HOST, Access, Affine, Call, Eng
 from npu_mlir.dialects.cmd.kernels import struct_of
 from npu_mlir.ir.arrays import parse_number
 from npu_mlir.ir.types import format_float
+from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
 from npu_mlir.runtime import parameters as p
 from npu_mlir.runtime import sources
 
 INDICES = tuple("ijklmnop")
 _ELEMENTS = ("i8", "ui8", "i16", "i32", "i64", "f32", "f16", "i1")  # in the order of p.TYPES
+_FUNCTIONS = {"unary": UNARY, "binary": BINARY, "reduce": REDUCTIONS, "running": REDUCTIONS}
 _FLAGS = ("small_channel", "packed")
 
 SizeOf = Callable[[Any], int | None]
@@ -56,7 +58,7 @@ def spell_call(call: Call, size_of: SizeOf) -> Iterator[Any]:
     if call.variant:
         yield f" variant {call.variant}"
     yield "".join(f" {flag}" for flag in _FLAGS if getattr(call, flag))
-    if text := _spell_struct(call.parameters, type(call.parameters)()):
+    if text := _spell_struct(call.parameters, type(call.parameters)(), _functions(call.kernel)):
         yield f" {text}"
 
 
@@ -93,12 +95,19 @@ def _spell_tensor(tensor: p.Tensor) -> str:
     return text + f", zero {tensor.zero_point}" * bool(tensor.zero_point)
 
 
-def _spell_struct(struct: Any, default: Any) -> str:
+def _functions(kernel: str) -> list[str]:
+    """The names of what the kernel's parameter `function` chooses from, if it has any."""
+    return list(_FUNCTIONS.get(kernel.partition("_")[0], ()))
+
+
+def _spell_struct(struct: Any, default: Any, functions: Sequence[str] = ()) -> str:
     """Only the fields that differ from the default."""
     entries = []
     for (name, value), usual in zip(p.fields(struct), default, strict=True):
         if isinstance(value, tuple):
             text = "" if value is usual else _spell_struct(value, usual)
+        elif name == "function" and 0 <= value < len(functions):
+            text = f'"{functions[value]}"'
         elif isinstance(value, float):
             with np.errstate(over="ignore"):
                 text = format_float(np.float32(value)) * (str(value) != str(usual))  # type: ignore[arg-type]
@@ -135,7 +144,9 @@ class CallParser:
         variant = parser.parse_identifier() if keyword("variant") else ""
         small_channel, packed = (bool(keyword(flag)) for flag in _FLAGS)
         rest = engine, layer, rows, channels, scratch, small_channel, variant, packed
-        return Call(kernel, self._struct(struct()), output, tuple(inputs), *rest)
+        return Call(
+            kernel, self._struct(struct(), _functions(kernel)), output, tuple(inputs), *rest
+        )
 
     def _access(self) -> Access:
         parser, buffer = self._parser, self._reference()
@@ -171,7 +182,7 @@ class CallParser:
                 self._parser.raise_error("expected a positive length")
             return Rows(first, length)
 
-    def _struct(self, default: Any) -> Any:
+    def _struct(self, default: Any, functions: Sequence[str] = ()) -> Any:
         parser, given = self._parser, {}
         known = {n: v for n, v in p.fields(default) if not isinstance(v, p.Tensor)}
 
@@ -182,6 +193,12 @@ class CallParser:
             parser.parse_punctuation("=")
             if isinstance(usual := known[name], tuple):
                 given[name] = self._struct(usual)
+            elif name == "function" and functions:
+                if (function := parser.parse_str_literal()) not in functions:
+                    parser.raise_error(
+                        f"unknown function '{function}'; {suggest(function, functions)}"
+                    )
+                given[name] = functions.index(function)
             else:
                 given[name] = float(parse_number(parser)) if type(usual) is float else self._word()
 
