@@ -132,7 +132,7 @@ def _untiled(module: ModuleOp, feed: dict[str, np.ndarray], precision: str) -> n
     """Integers come from numpy. Floats, whose sums it orders differently, come from whole calls."""
     if precision == "int8":
         return _model(module).run(feed, "reference")["logits"]
-    whole = module.clone()
+    Schedule("O0").run(Function.main(whole := module.clone()))  # which undoes the groups
     for op in Function.main(whole).walk():
         op.attributes.pop("npu.engine", None)
     return _model(whole).run(feed)["logits"]

@@ -1,9 +1,11 @@
 // RUN: npu-opt %s -p 'plan-memory{%small},assign-engines{%small},schedule,fuse-tile-loops,plan-memory{%small}' --check-numerics | filecheck %s
 // RUN: npu-opt %s -p 'plan-memory{%small},assign-engines{%small},schedule,fuse-tile-loops{ram-limit=5000}' | filecheck %s --check-prefix LIMIT
+// RUN: npu-opt %s -p 'plan-memory{%small},assign-engines{%small},schedule,fuse-tile-loops,plan-memory{%small},schedule,check-schedule' | filecheck %s --check-prefix AGAIN
 // RUN: not npu-opt %s -p 'plan-memory{%small},fuse-tile-loops' 2>&1 | filecheck %s --check-prefix EARLY
 
 // LIMIT-NOT: npu.group
 // LIMIT: @needed_outside
+// AGAIN-NOT: npu.group
 // EARLY: the function has no schedule
 !image = tensor<1x16x8x4xf32>
 !wide = tensor<1x16x8x16xf32>

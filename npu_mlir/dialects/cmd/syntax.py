@@ -24,7 +24,12 @@ from npu_mlir.runtime import sources
 
 INDICES = tuple("ijklmnop")
 _ELEMENTS = ("i8", "ui8", "i16", "i32", "i64", "f32", "f16", "i1")  # in the order of p.TYPES
-_FUNCTIONS = {"unary": UNARY, "binary": BINARY, "reduce": REDUCTIONS, "running": REDUCTIONS}
+_FUNCTIONS = {
+    "unary": [*UNARY],
+    "binary": [*BINARY],
+    "reduce": [*REDUCTIONS],
+    "running": [*REDUCTIONS],
+}
 _FLAGS = ("small_channel", "packed")
 
 SizeOf = Callable[[Any], int | None]
@@ -97,7 +102,7 @@ def _spell_tensor(tensor: p.Tensor) -> str:
 
 def _functions(kernel: str) -> list[str]:
     """The names of what the kernel's parameter `function` chooses from, if it has any."""
-    return list(_FUNCTIONS.get(kernel.partition("_")[0], ()))
+    return _FUNCTIONS.get(kernel.partition("_")[0], [])
 
 
 def _spell_struct(struct: Any, default: Any, functions: Sequence[str] = ()) -> str:

@@ -95,7 +95,8 @@ def _loops_of_a_core(tiles: Sequence[Tile], depth: int) -> Rolled:
     outer = []
     for _, run in groupby(tiles, lambda tile: tile.outer):
         first, *rest = (tile.calls for tile in run)
-        again = {call.output.buffer for call in (rest[0] if rest else first)}
+        is_group = len({call.layer for call in first}) > 1  # which starts before it has them all
+        again = {call.output.buffer for call in (rest[0] if rest and not is_group else first)}
         before = [call for call in first if call.output.buffer not in again]
         first = [call for call in first if call.output.buffer in again]
         outer.append([*before, *roll([first, *rest], depth)])

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation
 
@@ -17,7 +18,7 @@ from npu_mlir.ir.locations import remark
 from npu_mlir.ir.passes import Pass
 from npu_mlir.passes.memory.arena import Arena
 from npu_mlir.passes.schedule import on_chip
-from npu_mlir.passes.schedule.groups import search_group
+from npu_mlir.passes.schedule.groups import local_needs, search_group
 from npu_mlir.passes.schedule.job import Job
 from npu_mlir.passes.schedule.levels import LEVELS, Opt, weight_of
 from npu_mlir.passes.schedule.rehearsal import Price, rehearse
@@ -28,6 +29,14 @@ from npu_mlir.targets import Target, target_of
 
 Group = tuple[Operation, ...]
 Launch = tuple[tuple[Job, ...], schedule.Tiling]
+
+
+class _Plan(NamedTuple):
+    """For the ops so far. `local_bytes` are those of its last launch."""
+
+    gain: float = 0.0
+    groups: tuple[tuple[Group, Outcome], ...] = ()
+    local_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,7 @@ class FuseTileLoops(Pass):
         _mark(function, groups)
         choices = on_chip.choices(function, target, LEVELS[self.opt].keep_orders)
         gains = [judge.gain(before, _launches(function, choice)) for choice in choices]
-        local = max(in_use[1], *(outcome.local_bytes for outcome in groups.values()))
+        local = max(in_use[1], *(outcome.needs.size for outcome in groups.values()))
         on_chip.record(function, choices[gains.index(max(gains))], local, target.alignment)
         if max(gains) > 0 and self._fits(function, target):
             placement.forget(function.op)
@@ -82,20 +91,21 @@ class FuseTileLoops(Pass):
         self, block: Block, function: Function, judge: "_Judge", kept: set[Operation]
     ) -> Iterator[tuple[Group, Outcome]]:
         """The groups that do not overlap and gain the most together."""
-        ops = [op for unit in units_of(block) for op in unit]
-        plans: list[tuple[float, tuple[tuple[Group, Outcome], ...]]] = [(0.0, ())]
-        for end in range(1, len(ops) + 1):
-            plans.append(plans[-1])
+        ops, plans = [op for unit in units_of(block) for op in unit], [_Plan()]
+        for end, last in enumerate(ops, 1):
+            is_host = schedule.engine_of(last) == "host"
+            best = plans[-1] if is_host else judge.then(plans[-1], _launch([last], kept))
             for start in reversed(range(max(end - self.longest, 0), end - 1)):
                 if not _may_be_fused(group := tuple(ops[start:end]), function):
                     continue
-                if (outcome := judge.best(jobs_of(group, kept))) is None:
+                if (outcome := judge.best(jobs := jobs_of(group, kept))) is None:
                     break
                 apart = sum(judge.score(_launch([op], kept)) for op in group)
-                gain = plans[start][0] + apart - judge.rate(outcome.price)
-                if gain > plans[end][0]:
-                    plans[end] = gain, (*plans[start][1], (group, outcome))
-        return iter(plans[-1][1])
+                gain, groups, size = judge.then(plans[start], (jobs, outcome.tiling))
+                if (gain := gain + apart - judge.rate(outcome.price)) > best.gain:
+                    best = _Plan(gain, (*groups, (group, outcome)), size)
+            plans.append(best)
+        return iter(plans[-1].groups)
 
     def _fits(self, function: Function, target: Target) -> bool:
         if self.ram_limit is None:
@@ -113,6 +123,7 @@ class _Judge:
         self._target, self._weight = target, weight
         self._search = partial(search_group, target=target, cores=cores, weight=weight)
         self.best: Callable[[tuple[Job, ...]], Outcome | None] = cache(self._best)
+        self._needs = cache(partial(local_needs, alignment=target.alignment))
         self._scores: dict[Launch, float] = {}
 
     def rate(self, price: Price) -> float:
@@ -125,6 +136,13 @@ class _Judge:
             price = rehearse(tiles_of(*launch), launch[1].buffers, self._target)
             self._scores[launch] = self.rate(price)
         return self._scores[launch]
+
+    def then(self, plan: _Plan, launch: Launch) -> _Plan:
+        """Weights that find room to be prefetched hide behind the start. A group may spoil that."""
+        npu, needs, beside = self._target.npu, self._needs(*launch), plan.local_bytes
+        assert npu is not None
+        hidden = 0 if beside is None else needs.hidden(beside, launch[1].cores, npu)
+        return _Plan(plan.gain + self._weight * hidden, plan.groups, needs.size)
 
     def gain(self, before: Counter[Launch], after: Counter[Launch]) -> float:
         gone, come = before - after, after - before

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from npu_mlir.dialects.cmd import loads_weights
 from npu_mlir.dialects.npu.schedule import Tiling
-from npu_mlir.passes.schedule.job import Job
-from npu_mlir.passes.schedule.rehearsal import places_of, rehearse
-from npu_mlir.passes.schedule.search import Outcome, lengths
+from npu_mlir.passes.schedule.job import Job, slot_bytes
+from npu_mlir.passes.schedule.rehearsal import Needs, places_of, rehearse
+from npu_mlir.passes.schedule.search import Outcome, lengths, needs_of
 from npu_mlir.passes.schedule.tiles import Misfit, Slot, Stager, Tile, slot_sizes, tiles_of
 from npu_mlir.targets import Target
 
@@ -20,20 +20,32 @@ def search_group(jobs: Sequence[Job], target: Target, cores: int, weight: float)
     try:
         for tiling in dict.fromkeys(_tallest_that_fit(jobs, target, cores, weight)):
             tiles = tiles_of(jobs, tiling)
-            size = sum(local_bytes(tiles, tiling.buffers, target.alignment).values())
-            if size <= target.npu.local_bytes:
-                outcomes.append(Outcome(tiling, rehearse(tiles, tiling.buffers, target), size))
+            needs = _needs_of_tiles(tiles, tiling.buffers, target.alignment)
+            if needs.size <= target.npu.local_bytes:
+                outcomes.append(Outcome(tiling, rehearse(tiles, tiling.buffers, target), needs))
     except Misfit:
         return []
     return outcomes
 
 
-def local_bytes(cores: Sequence[Sequence[Tile]], buffers: int, alignment: int) -> dict[Slot, int]:
-    places = places_of(cores, buffers)
-    return {slot: size * places.get(slot, 1) for slot, size in slot_sizes(cores, alignment).items()}
+def local_needs(jobs: tuple[Job, ...], tiling: Tiling, alignment: int) -> Needs:
+    """Those of a launch, of one layer or of several."""
+    if not tiling.tile:
+        return Needs()
+    if len(jobs) > 1:
+        return _needs_of_tiles(tiles_of(jobs, tiling), tiling.buffers, alignment)
+    demands, counts = jobs[0].demands(tiling.tile), jobs[0].tile_counts(tiling.tile)
+    return needs_of(jobs[0], demands, slot_bytes(demands, counts, tiling, alignment))
 
 
-def weight_slots(tile: Tile) -> set[Slot]:
+def _needs_of_tiles(cores: Sequence[Sequence[Tile]], buffers: int, alignment: int) -> Needs:
+    sizes, places = slot_sizes(cores, alignment), places_of(cores, buffers)
+    slots = {slot: size * places.get(slot, 1) for slot, size in sizes.items()}
+    weights = [(slots[slot], sizes[slot]) for slot in _weight_slots(cores[0][0])]
+    return Needs(sum(slots.values()), *map(sum, zip(*weights, strict=True)))
+
+
+def _weight_slots(tile: Tile) -> set[Slot]:
     return {call.output.buffer for call in tile.calls if loads_weights(call)}
 
 
@@ -53,7 +65,7 @@ def _tallest_that_fit(
         )
         tiles = [[Tile(None, stager.calls(0, box))]]
         sizes = slot_sizes(tiles, target.alignment)
-        fixed = sum(sizes[slot] for slot in weight_slots(tiles[0][0]))
+        fixed = sum(sizes[slot] for slot in _weight_slots(tiles[0][0]))
         handed_on = sum(size for slot, size in sizes.items() if slot.is_inner(len(jobs)))
         if fixed > (room := target.npu.local_bytes):
             return

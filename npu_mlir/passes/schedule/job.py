@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from npu_mlir.dialects.cmd import Access, kernels, tensors
+from npu_mlir.dialects.cmd import Access, kernels, memory_of, tensors
 from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.dialects.cmd.kernels import CHANNELS, COLUMNS, ROWS, Box, Operand
 from npu_mlir.dialects.npu.schedule import Tiling
@@ -50,6 +50,12 @@ class Job:
     @cached_property
     def can_be_cut(self) -> bool:
         return all(kernels.can_be_cut(self.calls[i]) for i in self._unlike_calls)
+
+    @cached_property
+    def constants(self) -> set[int]:
+        """The positions that hold weights."""
+        operands = (operand for each in self.operands for operand in each)
+        return {x.position for x in operands if memory_of(x.access.buffer) == "weights"}
 
     def parts(self, index: int, box: Box) -> dict[int, Access]:
         """By position, what a call touches for a box. Many tiles share a part, so each is kept."""

@@ -10,8 +10,8 @@ USUAL_WEIGHT = 0.9
 
 _PLAIN = Space(False, False, fine_tiles=False, finalists=1, weights=(USUAL_WEIGHT,))
 _OVERLAPPED = Space(True, True, fine_tiles=False, finalists=1, weights=(USUAL_WEIGHT,))
-_USUAL = _OVERLAPPED._replace(finalists=3)
-_WIDE = Space(True, True, fine_tiles=True, finalists=2, weights=(0.0, 0.5, USUAL_WEIGHT, 1.0))
+_USUAL = _OVERLAPPED._replace(finalists=3, prefetches=True)
+_WIDE = _USUAL._replace(fine_tiles=True, finalists=2, weights=(0.0, 0.5, USUAL_WEIGHT, 1.0))
 
 
 class Level(NamedTuple):

@@ -11,6 +11,7 @@ from npu_mlir.dialects.npu import placement, schedule
 from npu_mlir.dialects.npu.interleaving import is_fused_away, readers_of, units_of
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import type_of
+from npu_mlir.memory.allocator import peak
 from npu_mlir.memory.first_fit import first_fit
 from npu_mlir.memory.problem import Buffer
 from npu_mlir.targets import Target
@@ -69,6 +70,24 @@ def all_units(block: Block) -> list[list[Operation]]:
     for unit in units_of(block):
         found += [unit, *(all_units(unit[0].body) if isinstance(unit[0], npu.For) else ())]
     return found
+
+
+def dissolve_groups(function: Function, alignment: int) -> None:
+    """What they handed on has no bytes in the plan, so it gets some above those in use."""
+    steps = {op: step for step, op in enumerate(function.walk())}
+    inner = [op for op in steps if op.results and is_fused_away(op.results[0])]
+    if inner and (arena := placement.read(function.op, placement.ARENA)):
+        buffers = []
+        for op in inner:
+            size, readers = type_of(op.results[0]).nbytes, readers_of(op.results[0])
+            end = max(steps[reader] for reader in (op, *readers)) + 1
+            buffers.append(Buffer(steps[op], end, size + -size % alignment))
+        offsets = [arena[0] + offset for offset in first_fit(buffers).values()]
+        for op, offset in zip(inner, offsets, strict=True):
+            placement.write(op, placement.OFFSETS, [offset])
+        placement.write(function.op, placement.ARENA, (peak(buffers, offsets), arena[1]))
+    for op in steps:
+        op.attributes.pop(schedule.GROUP, None)
 
 
 def record(function: Function, kept: Kept, local: int, alignment: int) -> int:

@@ -1,5 +1,6 @@
 """What a tiling costs by the timing model, played from plain tiles before any IR is built."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -18,6 +19,20 @@ class Price(NamedTuple):
     def score(self, weight: float, npu: Npu) -> tuple[float, ...]:
         """A `weight` of 1 counts only latency, and 0 only the time that main memory is busy."""
         return weight * self.cycles + (1 - weight) * self.main_bytes / npu.main_rate, *self
+
+
+class Needs(NamedTuple):
+    """Bytes of each core's local memory: in all, for weights, and for the first tile's weights."""
+
+    size: int = 0
+    weights: int = 0
+    first_weights: int = 0
+
+    def hidden(self, beside: int, cores: Sequence[int], npu: Npu) -> float:
+        """The cycles that prefetching would save after a launch that takes so many local bytes."""
+        loading = self.first_weights * max(math.prod(cores) / npu.main_rate, 1 / npu.copy_rate)
+        fits = beside + self.weights <= npu.local_bytes
+        return min(loading, npu.layer_overhead_us * npu.clock_mhz) * fits
 
 
 def total(prices: Iterable[Price]) -> Price:

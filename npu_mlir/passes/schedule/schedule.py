@@ -42,6 +42,7 @@ class Schedule(Pass):
         target = target_of(function)
         npu, level = self._checked(target), LEVELS[self.opt]
         weight = weight_of(self.opt, self.balance_factor)
+        on_chip.dissolve_groups(function, target.alignment)
         ops = self._ops_that_fit(function, target, npu)
 
         choices = on_chip.choices(function, target, level.keep_orders)
@@ -54,7 +55,7 @@ class Schedule(Pass):
         kept, jobs = min(plans, key=lambda p: total(best[j].price for j in p[1]).score(weight, npu))
         for op, job in zip(ops, jobs, strict=True):
             schedule.set_tiling(op, best[job].tiling)
-        local = max((best[job].local_bytes for job in jobs), default=0)
+        local = max((best[job].needs.size for job in jobs), default=0)
         size = on_chip.record(function, kept, local, target.alignment)
         if size > (limit := self.ram_limit or (1 << 31) - 1):
             raise CompileError(
@@ -78,8 +79,7 @@ class Schedule(Pass):
         fitting, refused = [], []
         for op in function.walk():
             schedule.set_tiling(op, schedule.Tiling())
-            for mark in (schedule.GROUP, schedule.PREFETCH):
-                op.attributes.pop(mark, None)
+            op.attributes.pop(schedule.PREFETCH, None)
             if schedule.engine_of(op) == "host" or not (job := jobs_of([op])[0]).calls:
                 continue
             least = least_bytes(job, target.alignment) if npu.local_bytes and job.can_be_cut else 0

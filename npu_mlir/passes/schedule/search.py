@@ -13,7 +13,7 @@ from typing import NamedTuple
 from npu_mlir.dialects.cmd.kernels import OUTPUT
 from npu_mlir.dialects.npu.schedule import Tiling
 from npu_mlir.passes.schedule.job import Demand, Job, slot_bytes, tiles_a_core
-from npu_mlir.passes.schedule.rehearsal import Price, rehearse
+from npu_mlir.passes.schedule.rehearsal import Needs, Price, rehearse
 from npu_mlir.passes.schedule.tiles import tiles_of
 from npu_mlir.program.costs import work
 from npu_mlir.targets import Npu, Target
@@ -32,12 +32,20 @@ class Space(NamedTuple):
     fine_tiles: bool
     finalists: int
     weights: tuple[float, ...]
+    prefetches: bool = False
 
 
 class Outcome(NamedTuple):
     tiling: Tiling
     price: Price
-    local_bytes: int
+    needs: Needs
+
+    def prefetched(self, npu: Npu) -> "Outcome":
+        """As if the layer before it took as much local memory."""
+        hidden = self.needs.hidden(self.needs.size, self.tiling.cores, npu)
+        return Outcome(
+            self.tiling, Price(self.price.cycles - hidden, self.price.main_bytes), self.needs
+        )
 
 
 def least_bytes(job: Job, alignment: int) -> int:
@@ -52,21 +60,31 @@ def search(job: Job, target: Target, cores: int, spaces: Sequence[Space]) -> lis
     """The finalists of all the spaces, with their costs by the timing model."""
     npu = target.npu
     assert npu is not None
-    finalists: dict[Tiling, int] = {}
+    finalists: dict[Tiling, Needs] = {}
     for space in spaces:
         most = cores if space.many_cores else 1
         if not npu.local_bytes or not job.can_be_cut:
-            finalists |= {Tiling(cores=(count, 1)): 0 for count in _core_counts(most)}
+            finalists |= {Tiling(cores=(count, 1)): Needs() for count in _core_counts(most)}
             continue
-        rough = list(_candidates(job, target, most, space))
+        rough = [
+            x.prefetched(npu) if space.prefetches else x
+            for x in _candidates(job, target, most, space)
+        ]
         for weight in space.weights:
             scores = ((each.price.score(weight, npu), each) for each in rough)
             best = heapq.nsmallest(space.finalists, scores)
-            finalists |= {each.tiling: each.local_bytes for _, each in best}
-    return [
-        Outcome(tiling, rehearse(tiles_of([job], tiling), tiling.buffers, target), size)
-        for tiling, size in finalists.items()
+            finalists |= {each.tiling: each.needs for _, each in best}
+    played = [
+        Outcome(tiling, rehearse(tiles_of([job], tiling), tiling.buffers, target), needs)
+        for tiling, needs in finalists.items()
     ]
+    prefetches = any(space.prefetches for space in spaces)
+    return [each.prefetched(npu) for each in played] if prefetches else played
+
+
+def needs_of(job: Job, demands: dict[int, Demand], slots: dict[int, int]) -> Needs:
+    weights = [(slots[position], demands[position].size) for position in job.constants]
+    return Needs(sum(slots.values()), *map(sum, zip(*weights, strict=True)))
 
 
 def _candidates(job: Job, target: Target, cores: int, space: Space) -> Iterator[Outcome]:
@@ -91,9 +109,11 @@ def _candidates(job: Job, target: Target, cores: int, space: Space) -> Iterator[
             orders = ("channels", "pixels") if min(own) > 1 else ("channels",)
             depths = (1, 2) if space.double_buffers and max(own) > 1 else (1,)
             for tiling in (Tiling(tile, grid, *choice) for choice in product(depths, orders)):
-                size = sum(slot_bytes(demands, counts, tiling, target.alignment).values())
-                if size <= npu.local_bytes:
-                    yield Outcome(tiling, _rough(tiling, own, demands, in_main, cycles, npu), size)
+                needs = needs_of(
+                    job, demands, slot_bytes(demands, counts, tiling, target.alignment)
+                )
+                if needs.size <= npu.local_bytes:
+                    yield Outcome(tiling, _rough(tiling, own, demands, in_main, cycles, npu), needs)
 
 
 def _tiles(job: Job, npu: Npu, cores: int, fine: bool) -> Iterator[tuple[int, ...]]:
