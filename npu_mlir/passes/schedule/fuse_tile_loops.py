@@ -90,11 +90,11 @@ class FuseTileLoops(Pass):
     def _best(
         self, block: Block, function: Function, judge: "_Judge", kept: set[Operation]
     ) -> Iterator[tuple[Group, Outcome]]:
-        """The groups that do not overlap and gain the most together."""
-        ops, plans = [op for unit in units_of(block) for op in unit], [_Plan()]
+        """The groups that gain the most together. Each end has a plan for each last launch."""
+        ops, plans = [op for unit in units_of(block) for op in unit], [[_Plan()]]
         for end, last in enumerate(ops, 1):
             is_host = schedule.engine_of(last) == "host"
-            best = plans[-1] if is_host else judge.then(plans[-1], _launch([last], kept))
+            plans.append(plans[-1] if is_host else [judge.then(plans[-1], _launch([last], kept))])
             for start in reversed(range(max(end - self.longest, 0), end - 1)):
                 if not _may_be_fused(group := tuple(ops[start:end]), function):
                     continue
@@ -102,10 +102,9 @@ class FuseTileLoops(Pass):
                     break
                 apart = sum(judge.score(_launch([op], kept)) for op in group)
                 gain, groups, size = judge.then(plans[start], (jobs, outcome.tiling))
-                if (gain := gain + apart - judge.rate(outcome.price)) > best.gain:
-                    best = _Plan(gain, (*groups, (group, outcome)), size)
-            plans.append(best)
-        return iter(plans[-1].groups)
+                gain += apart - judge.rate(outcome.price)
+                plans[end].append(_Plan(gain, (*groups, (group, outcome)), size))
+        return iter(max(plans[-1], key=lambda plan: plan.gain).groups)
 
     def _fits(self, function: Function, target: Target) -> bool:
         if self.ram_limit is None:
@@ -137,12 +136,18 @@ class _Judge:
             self._scores[launch] = self.rate(price)
         return self._scores[launch]
 
-    def then(self, plan: _Plan, launch: Launch) -> _Plan:
-        """Weights that find room to be prefetched hide behind the start. A group may spoil that."""
-        npu, needs, beside = self._target.npu, self._needs(*launch), plan.local_bytes
+    def then(self, plans: Sequence[_Plan], launch: Launch) -> _Plan:
+        """The best of them with one more launch, whose weights it may have room to prefetch."""
+        npu, needs = self._target.npu, self._needs(*launch)
         assert npu is not None
-        hidden = 0 if beside is None else needs.hidden(beside, launch[1].cores, npu)
-        return _Plan(plan.gain + self._weight * hidden, plan.groups, needs.size)
+
+        def gain(plan: _Plan) -> float:
+            beside = plan.local_bytes
+            hidden = 0 if beside is None else needs.hidden(beside, launch[1].cores, npu)
+            return plan.gain + self._weight * hidden
+
+        best = max(plans, key=gain)
+        return _Plan(gain(best), best.groups, needs.size)
 
     def gain(self, before: Counter[Launch], after: Counter[Launch]) -> float:
         gone, come = before - after, after - before
