@@ -7,9 +7,10 @@ from npu_mlir.diagnostics import CompileError
 from npu_mlir.plugins import Plugin, load_plugin
 
 if TYPE_CHECKING:
-    from npu_mlir.api import Model, check, compare, compile, load, perf, visualize
+    from npu_mlir.api import Model, check, compare, compile, compile_ir, emit, load, perf, visualize
     from npu_mlir.data import ImageFolder
     from npu_mlir.frontends.graph import Graph
+    from npu_mlir.targets import Target, load_target
 
 __all__ = [
     "CompileError",
@@ -17,11 +18,15 @@ __all__ = [
     "ImageFolder",
     "Model",
     "Plugin",
+    "Target",
     "check",
     "compare",
     "compile",
+    "compile_ir",
+    "emit",
     "load",
     "load_plugin",
+    "load_target",
     "perf",
     "visualize",
 ]
@@ -30,8 +35,10 @@ __all__ = [
 _HOMES = {
     "Graph": "npu_mlir.frontends.graph",
     "ImageFolder": "npu_mlir.data",
+    **dict.fromkeys(("Target", "load_target"), "npu_mlir.targets"),
     **dict.fromkeys(
-        ("Model", "check", "compare", "compile", "load", "perf", "visualize"), "npu_mlir.api"
+        ("Model", "check", "compare", "compile", "compile_ir", "emit", "load", "perf", "visualize"),
+        "npu_mlir.api",
     ),
 }
 

@@ -26,8 +26,8 @@ class Plugin:
     """Subclasses of `CustomOp`."""
     dialects: Sequence[Any] = ()
     """xDSL dialects."""
-    targets: Sequence[StrPath] = ()
-    """Target files, each known by its stem."""
+    targets: Sequence[Any] = ()
+    """Target files, each known by its stem, and `Target` values, each known by its name."""
     emitters: Mapping[str, Callable[..., Mapping[Path, bytes]]] = field(default_factory=dict)
     """Functions of a module and a path that give files with their bytes."""
 
@@ -37,6 +37,8 @@ class Plugin:
                 raise CompileError(f"a plugin's {key} cannot be {kinds!r}; give a list of classes")
             for kind in (kind for kind in kinds if not hasattr(kind, "name")):
                 raise CompileError(f'{kind.__name__} has no name; add name = "..." to the class')
+        if isinstance(self.targets, str) or not isinstance(self.targets, Sequence):
+            raise CompileError("a plugin's targets must be a list; put them in square brackets")
 
 
 _loaded: dict[object, Plugin] = {}

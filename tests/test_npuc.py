@@ -248,7 +248,7 @@ def test_bench_and_inspect_describe_a_compiled_model(shell):
         ("npu-translate model.pb --emit ascend-pb -o model.pb", 1, "would overwrite"),
         ("npuc compile model.pb -o - --emit npum", 2, "npu-translate writes to stdout"),
         ("npuc check any.npum", 1, "compiled already"),
-        ("npuc inspect any.mlir", 1, "is IR"),
+        ("npuc inspect any.mlir", 1, "is empty"),
         ("npu-opt model.pb", 1, "pipe in npu-translate model.pb"),
         ("npu-opt any.mlir -o model.c", 1, "pipe it to npu-translate -o model.c"),
         ("npu-translate any.mlir --output y", 1, "IR has its ends already"),

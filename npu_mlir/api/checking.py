@@ -1,6 +1,5 @@
 """Finds every reason why a model cannot be compiled, where `compile` stops at the first."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,8 +7,10 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from npu_mlir.api.building import build
+from npu_mlir.api.building import build, run_stage
 from npu_mlir.api.compiler import finish, prepare
+from npu_mlir.api.levels import is_placed
+from npu_mlir.api.stopping import stop
 from npu_mlir.data import Replay
 from npu_mlir.diagnostics import CompileError, silenced
 from npu_mlir.dialects import npu
@@ -23,8 +24,10 @@ from npu_mlir.ir.op import Op, TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Shape, Type, Value
+from npu_mlir.passes.pipeline.edits import StandIn
 from npu_mlir.passes.pipeline.pipelines import Compile, Lower
 from npu_mlir.passes.schedule.assign_engines import casts_an_end
+from npu_mlir.targets import TargetLike
 
 # These look at one op at a time, so they can work around a hole in the graph.
 _LOCAL = {
@@ -46,10 +49,13 @@ class _Hole(Op):
 
 
 @dry_run()
-def check(source: Any, target: str | os.PathLike[str] = "host", **options: Any) -> None:
+def check(source: Any, target: TargetLike | None = None, **options: Any) -> None:
     """Raise one CompileError with all the problems, unless `compile` would succeed."""
     module, pipeline, goal = prepare(source, target, **options)
-    if goal:
+    if pipeline.stop_after:
+        stop(module, pipeline, goal)
+        return
+    if goal or is_placed(Function.main(module)):
         finish(module, pipeline, goal)
         return
     if pipeline.checks_itself:
@@ -65,14 +71,18 @@ def check(source: Any, target: str | os.PathLike[str] = "host", **options: Any) 
 
 
 def _check_stages(module: ModuleOp, pipeline: Compile) -> None:
-    function, is_lowering = Function.main(module), False
+    is_lowering = False
     problems: list[CompileError] = []
-    for stage in pipeline.expand():
+    for stage in pipeline.steps():
         is_lowering |= stage.name in _LOCAL
         if not is_lowering:
-            stage.run(function)
+            run_stage(stage, module)
+        elif isinstance(stage, StandIn) and stage.passes:  # the user's passes know of no holes
+            if problems:
+                break
+            run_stage(stage, module)
         elif stage.name in _LOCAL or not problems:
-            problems += _refusals(stage, function)
+            problems += _refusals(stage, Function.main(module))
     if problems:
         raise Problems(_without_echoes(problems))
     build(module, ())
@@ -82,7 +92,7 @@ def _refusals(stage: Pass, function: Function) -> Iterator[CompileError]:
     """Run a pass again and again, each time without the op that it has just refused."""
     while True:
         try:
-            stage.run(function)
+            run_stage(stage, function.module)
             return
         except CompileError as error:
             if stage.name == "assign-engines" and (beyond := list(_beyond_the_npu(function))):

@@ -1,6 +1,5 @@
 """Sets a compiled model beside its float source."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from npu_mlir.api.compiler import prepare
+from npu_mlir.api.compiler import prepare, require_whole
+from npu_mlir.api.levels import is_placed
 from npu_mlir.api.measuring import Outputs, first, output_noise, outputs_of
 from npu_mlir.api.mixed_precision import raise_layers
-from npu_mlir.api.self_check import as_widened
+from npu_mlir.api.self_check import wide_layers, with_layers
 from npu_mlir.api.trials import Trials
-from npu_mlir.data import Samples
+from npu_mlir.data import Replay, Samples
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.files import dry_run
 from npu_mlir.ir.function import Function
@@ -21,6 +21,7 @@ from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.reports.comparison import Comparison, Mend, Top1, precisions_to_mend
 from npu_mlir.reports.layer_errors import LayerError, layer_errors
+from npu_mlir.targets import TargetLike
 
 WORST_SHOWN = 5
 HARMLESS_DB = 100.0
@@ -30,7 +31,7 @@ HARMLESS_DB = 100.0
 def compare(
     source: Any,
     data: Any = None,
-    target: str | os.PathLike[str] = "host",
+    target: TargetLike | None = None,
     *,
     labels: ArrayLike | None = None,
     layer_samples: int = 32,
@@ -43,10 +44,15 @@ def compare(
     """
     if type(layer_samples) is not int or layer_samples < 1:
         raise CompileError(f"layer_samples cannot be {layer_samples!r}; give a number from 1 up")
+    require_whole(options)
     module, pipeline, goal = prepare(source, target, **options)
+    if is_placed(Function.main(module)):
+        raise CompileError("the IR is compiled already, and has no float self; give its source")
     if data is None and pipeline.calibration is None:
         raise CompileError("there is nothing to run the models on; give data or calibration")
-    trials = Trials(module, pipeline if goal else as_widened(module, pipeline))
+    if pipeline.calibration is not None:
+        pipeline = replace(pipeline, calibration=Replay(pipeline.calibration))
+    trials = Trials(module, with_layers(pipeline, {} if goal else wide_layers(module, pipeline)))
     if data is None:
         note("the models run on the calibration data, which hides clipping; give other data")
     samples = trials.open(trials.options.calibration if data is None else data)

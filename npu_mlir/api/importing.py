@@ -54,6 +54,12 @@ def import_model(
     return parse_source(text, name, read_store(source))
 
 
+def is_ir(source: Any) -> bool:
+    """Whether it is a module, or MLIR text."""
+    is_path = isinstance(source, str | os.PathLike)
+    return Path(source).suffix.lower() in IR_SUFFIXES if is_path else isinstance(source, ModuleOp)
+
+
 def import_tosa(
     text: str,
     name: str,

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -15,8 +16,10 @@ from npu_mlir.diagnostics import CompileError, note, silenced
 from npu_mlir.dialects import tf
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.passes import Pass
 from npu_mlir.passes.pipeline.per_layer import layer_bits
 from npu_mlir.passes.pipeline.pipelines import Compile
+from npu_mlir.passes.quantize.insert_quant import InsertQuant
 
 SAMPLES_TO_RANK = 32
 
@@ -31,6 +34,16 @@ def compile_to_goal(module: ModuleOp, options: Compile, goal: Goal) -> Model:
         samples = trials.open(trials.options.calibration)
         model.accuracy = Judge(trials.source, samples, SAMPLES_TO_RANK)(model)
     return model
+
+
+def start_for_goal(
+    module: ModuleOp, options: Compile, goal: Goal
+) -> tuple[ModuleOp, Sequence[Pass]]:
+    """For a compile that stops early: the model with its layers raised, and what is left to run."""
+    _require_calibration(options)
+    trials = Trials(module, replace(options, stop_after=None))
+    raised = trials.pinned | raise_layers(trials, goal)
+    return trials.start(layer_precision=raised, stop_after=options.stop_after)
 
 
 def raise_layers(trials: Trials, goal: Goal) -> Raised:
@@ -131,6 +144,12 @@ def _require_calibration(options: Compile) -> None:
         raise CompileError(
             f"a goal for accuracy conflicts with precision {options.precision}; use int8 or int16"
         )
+    with silenced():
+        if not any(isinstance(step, InsertQuant) for step in options.steps()):
+            raise CompileError(
+                "a goal for accuracy is met by insert-quant, which does not run here; drop the "
+                "goal, or let that pass run"
+            )
 
 
 def _free_layers(trials: Trials) -> list[str]:

@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api.building import build
 from npu_mlir.api.judge import Judge
+from npu_mlir.api.levels import has_foreign_ops
 from npu_mlir.api.model import Model
 from npu_mlir.api.trials import Raised
 from npu_mlir.api.widening import widen
 from npu_mlir.data import Replay
 from npu_mlir.diagnostics import CompileError, listing, note, silenced, warn
 from npu_mlir.dialects import tf
+from npu_mlir.files import dry_run
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.reachability import precedes_products
@@ -40,11 +43,11 @@ FIRST_STEPS, SECOND_STEPS = 64, 4096  # of a model with states
 def compile_checked(module: ModuleOp, options: Compile) -> Model:
     options = replace(options, calibration=Replay(options.calibration))
     source, result = module.clone(), _Result(module, options)
-    if not result.is_measurable:
-        note("accuracy is not checked, since an added pass has changed the model's ends")
+    if obstacle := result.obstacle:
+        note(f"accuracy is not checked, since {obstacle}")
         return result.model
     if raised := result.mend():
-        result = _Result(source, _with_layers(options, raised))
+        result = _Result(source, with_layers(options, raised))
         result.model.raised = raised
         if options.calibration_table:
             add_wide_layers(options.calibration_table, raised)
@@ -56,14 +59,21 @@ def compile_checked(module: ModuleOp, options: Compile) -> Model:
     return result.model
 
 
-def as_widened(module: ModuleOp, options: Compile) -> Compile:
-    """The options, with the layers that a compile would keep wide. Nothing is refused."""
+def wide_layers(module: ModuleOp, options: Compile) -> Raised:
+    """The layers that a whole compile would keep wide. Nothing is refused."""
     if not options.checks_itself or not _may_widen(options):
-        return options
-    options = replace(options, calibration=Replay(options.calibration))
-    with silenced():
-        result = _Result(module.clone(), replace(options, calibration_table=None))
-    return _with_layers(options, result.mend()) if result.is_measurable else options
+        return {}
+    whole = replace(options, stop_after=None)
+    try:
+        with silenced(), dry_run():
+            result = _Result(module.clone(), whole, needs_model=False)
+    except CompileError as error:  # the passes that fail may lie beyond an early stop
+        note(f"accuracy is not checked, since a whole compile fails: {error}")
+        return {}
+    if obstacle := result.obstacle:
+        note(f"accuracy is not checked, since {obstacle}")
+        return {}
+    return result.mend()
 
 
 def with_tables_layers(options: Compile) -> Compile:
@@ -77,7 +87,7 @@ def with_tables_layers(options: Compile) -> Compile:
             "allow cpu_fallback, or delete those lines of the table"
         )
     note(f"as {table} says, these layers stay wide: {_listed(raised)}")
-    return _with_layers(options, raised)
+    return with_layers(options, raised)
 
 
 def _listed(raised: Raised) -> str:
@@ -88,7 +98,7 @@ def _may_widen(options: Compile) -> bool:
     return options.cpu_fallback and not options.integer_io
 
 
-def _with_layers(options: Compile, raised: Raised) -> Compile:
+def with_layers(options: Compile, raised: Raised) -> Compile:
     pinned = LayerSettings("layer_precision", options.layer_precision).values
     return replace(options, layer_precision=raised | pinned or None)
 
@@ -100,39 +110,50 @@ class _Result:
     _unrounded: Function
     _rounded: Function | None = None
 
-    def __init__(self, module: ModuleOp, options: Compile) -> None:
+    def __init__(self, module: ModuleOp, options: Compile, needs_model: bool = True) -> None:
         self._options = options
-        self.model = build(module, self._stages(module))
+        stages = self._stages(module)
+        if needs_model or not self._is_altered:
+            self.model = build(module, stages)
+            return
+        for stage in takewhile(lambda _: self._rounded is None, stages):
+            stage.run(Function.main(module))
 
     def _stages(self, module: ModuleOp) -> Iterator[Pass]:
-        for stage in self._options.expand():
-            if isinstance(stage, PermuteChannels):
+        for stage in self._options.steps():
+            if stage.name == PermuteChannels.name:
                 self._unpruned = Function.main(module.clone())
-            elif isinstance(stage, PrepareSoftmax):
+            elif stage.name == PrepareSoftmax.name:
                 self._unrounded = Function.main(module.clone())
             yield stage
-            if isinstance(stage, InsertQuant) and self._is_altered:
+            if stage.name == InsertQuant.name and self._is_altered:
                 self._rounded = Function.main(module.clone())
 
     @property
     def _is_altered(self) -> bool:
         """Whether later passes may give the model other inputs, or another meaning."""
-        return self._options.reads_camera or bool(self._options.before or self._options.after)
+        o = self._options
+        return o.reads_camera or bool(o.before or o.after or o.replace)
 
     @property
-    def is_measurable(self) -> bool:
+    def obstacle(self) -> str | None:
+        """Why the model cannot be held against its float self, if it cannot."""
+        functions = list(filter(None, (self._unpruned, self._unrounded, self._rounded)))
+        if any(has_foreign_ops(function.module) for function in functions):
+            return "the model has ops of a plugin's dialect when it is quantized"
         ends = [
             [(name, shape_of(value)) for name, value in (*f.inputs.items(), *f.outputs.items())]
-            for f in filter(None, (self._unpruned, self._unrounded, self._rounded))
+            for f in functions
         ]
-        return all(each == ends[0] for each in ends)
+        is_changed = any(each != ends[0] for each in ends)
+        return "an added pass has changed the model's ends" if is_changed else None
 
     @cached_property
     def _measured(self) -> Model:
         if self._rounded is None:
             return self.model
         with silenced():
-            return build(self._rounded.module, [*Lower().expand(), PlanMemory()])
+            return build(self._rounded.module, [*Lower().expand(), PlanMemory("host")])
 
     @cached_property
     def _look(self) -> tuple[Judge, list[Accuracy]]:

@@ -16,6 +16,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import Constant
 from npu_mlir.ir.passes import Pass
+from npu_mlir.passes.pipeline.edits import Edits
 from npu_mlir.passes.pipeline.per_layer import BITS, LayerSettings, layer_bits
 from npu_mlir.passes.pipeline.pipelines import Compile, Simplify
 from npu_mlir.passes.quantize.round_weights import RoundWeights
@@ -68,7 +69,7 @@ class Trials:
         self.options, self._source = options, module.clone()
         self._calibrated = module
         self._after: dict[str, Function] = {}
-        for stage in _phases(options.expand()).calibration:
+        for stage in _phases(options.steps()).calibration:
             stage.run(Function.main(module))
             if stage.name in _CHANGING_CHANNELS:
                 self._after[stage.name] = Function.main(module.clone())
@@ -98,24 +99,33 @@ class Trials:
     def reference(self) -> Model:
         """The source in fp32, which no pass for accuracy has touched."""
         with silenced():
-            return build(self._source.clone(), Compile(precision="fp32").expand())
+            return build(self._source.clone(), Compile("host", precision="fp32").steps())
 
     @property
     def pinned(self) -> dict[str, str]:
         return LayerSettings("layer_precision", self.options.layer_precision).values
 
     def compile(self, **changes: Any) -> Model:
+        return build(*self.start(**changes))
+
+    def start(self, **changes: Any) -> tuple[ModuleOp, Sequence[Pass]]:
+        """The model with its weights rounded, and the passes that are still to run on it."""
         options = replace(self.options, **changes)
         with silenced():
             rounded = self._rounded_for(options)
             function = Function.main(rounded.module.clone())
             _adopt_weights(function, rounded, options)
-        return build(function.module, _phases(_stages(options)).rest)
+        return function.module, _phases(_stages(options)).rest
 
     def draft(self, **changes: Any) -> Model:
-        """A model with the results of `compile`, but no effort spent on its speed or memory."""
+        """A model with the results of `compile`, but no effort spent on its speed or memory.
+
+        The effort is spent if the user has named a pass that a draft would go without.
+        """
         with silenced():
-            return self.compile(**_DRAFT | changes)
+            levels = replace(self.options, **_DRAFT | changes).levels()
+            has_all = Edits.of(self.options).fit([s for level in levels.values() for s in level])
+            return self.compile(**(_DRAFT if has_all else {}) | changes)
 
     def open(self, data: Any) -> Samples:
         inputs = self.reference.inputs
@@ -144,7 +154,7 @@ class Trials:
 
 def _stages(options: Compile) -> Sequence[Pass]:
     with silenced():
-        return options.expand()
+        return options.steps()
 
 
 def _phases(stages: Sequence[Pass]) -> _Phases:

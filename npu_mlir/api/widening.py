@@ -11,6 +11,7 @@ from npu_mlir.diagnostics import silenced
 from npu_mlir.dialects import tf
 from npu_mlir.ir.locations import layer_name, names
 from npu_mlir.ir.op import TensorOp
+from npu_mlir.passes.pipeline.edits import Edits
 from npu_mlir.passes.pipeline.per_layer import layer_bits
 from npu_mlir.passes.pipeline.pipelines import Compile
 
@@ -28,8 +29,10 @@ def widen(judge: Judge, options: Compile, score: float, front_only: bool = False
     mend it alone.
     """
     plain = replace(options, before=None, after=None, sparsity="off", calibration_table=None)
+    plain = replace(plain, aipp=None, input_source=None)
     with silenced():
-        trials = Trials(judge.function.module.clone(), replace(plain, aipp=None, input_source=None))
+        plain = replace(plain, **Edits.of(options).among(plain.levels()["quantized"]))
+        trials = Trials(judge.function.module.clone(), plain)
         pinned = layer_bits(trials.floats, options.layer_precision)
     ops = [op for op in trials.floats.walk() if isinstance(op, TensorOp) and op.operands]
     if front_only:

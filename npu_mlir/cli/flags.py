@@ -16,7 +16,7 @@ from npu_mlir.passes.pipeline.options import Options
 
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 _SHORT_FLAGS = {"ram_limit": ("--ram",)}
-_SEPARATORS = {"before": ";", "after": ";"}  # a pipeline has commas of its own
+_SEPARATORS = dict.fromkeys(("before", "after", "replace"), ";")  # a pipeline has commas of its own
 _IMAGE_FLAGS = ("mean", "std", "scale", "bgr", "resize")
 
 

@@ -9,17 +9,19 @@ Passes run in the order given, whether as flags or as a pipeline:
 import argparse
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
 
 from npu_mlir.cli.collector import Collector, Diagnostic
 from npu_mlir.cli.expectations import expects_remarks, mismatches
 from npu_mlir.cli.outputs import STDOUT, kind_named, spare_stdin, write_text
 from npu_mlir.cli.parser import Parser, load_plugins
-from npu_mlir.cli.pass_runner import SEEDED, PassRunner
+from npu_mlir.cli.pass_runner import SEEDED, PassRunner, Timings
 from npu_mlir.cli.reference import PAGES, pass_list
 from npu_mlir.cli.shell import FAILED, exit_status, logging_to
 from npu_mlir.diagnostics import CompileError, note, suggest
@@ -32,10 +34,13 @@ from npu_mlir.dialects.registry import (
     read_store,
 )
 from npu_mlir.files import write_files
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, parse_pipeline, spell_pipeline
 from npu_mlir.ir.text import Reader, module_files, print_module
 from npu_mlir.passes.pipeline.registry import PASSES, find_pass
+from npu_mlir.passes.pipeline.set_target import with_targets
 from npu_mlir.passes.pipeline.xdsl_passes import expanded
+from npu_mlir.targets import Target, named_target
 
 SEPARATOR = "// -----"
 _ANCHOR = re.compile(r"\s*(?:builtin\.module|func\.func)\((.*)\)\s*", re.DOTALL)
@@ -96,14 +101,49 @@ def _spell_out(word: str) -> str:
 
 
 def _run(args: argparse.Namespace) -> int:
-    passes = [stage for text in args.pass_pipeline for stage in _read_pipeline(text)]
-    if (listing := _listing(args, passes)) is not None:
+    given = [stage for text in args.pass_pipeline for stage in _read_pipeline(text)]
+    if (listing := _listing(args, given)) is not None:
         write_text(f"{listing}\n", args.output)
         return 0
     _require_ir(args.input, args.output)
     if args.input == STDIN:
         spare_stdin()
-    runner = PassRunner(
+    timings = Timings()
+    runner_for = cache(partial(_runner, args, given, timings))
+    if not any(stage.name == "compile" for stage in given):
+        runner_for(None)  # a mistake in the flags should not wait for the input
+
+    def runner(module: ModuleOp) -> PassRunner:
+        return runner_for(_shared_target(module, given))
+
+    if args.reduce:
+        whole = read_module(args.input, args.weights, args.allow_unregistered_dialect)
+        _write([_reduced(whole, runner(whole))], args.output, args.print_op_generic)
+        return 0
+    source, name = read_source(args.input)
+    store = read_store(args.input, args.weights)
+    modules, failed = [], False
+    for text in _split(source) if args.split_input_file else [source]:
+        remarks = args.remarks or (args.verify_diagnostics and expects_remarks(text))
+        reader = Reader(new_context(args.allow_unregistered_dialect), text, name, store)
+        module, diagnostics = _transform(reader, runner, timings, remarks)
+        modules += [module] if module else []
+        for diagnostic in mismatches(text, diagnostics) if args.verify_diagnostics else diagnostics:
+            print(diagnostic.format(name), file=sys.stderr)
+            failed |= diagnostic.severity == "error"
+    if args.output == STDOUT or not failed:
+        with timings.of("(print)"):
+            _write(modules, args.output, args.print_op_generic)
+    if args.timing:
+        print(timings, file=sys.stderr)
+    return FAILED if failed else 0
+
+
+def _runner(
+    args: argparse.Namespace, given: Sequence[ModulePass], timings: Timings, target: Target | None
+) -> PassRunner:
+    passes = expanded(with_targets(given, target))
+    return PassRunner(
         passes,
         _dumped(passes, args.print_ir_before, args.print_ir_before_all),
         _dumped(passes, args.print_ir_after, args.print_ir_after_all),
@@ -112,39 +152,29 @@ def _run(args: argparse.Namespace) -> int:
         args.check_inputs or (SEEDED if args.check_numerics else None),
         Path(args.reproducer),
         args.load,
+        timings,
     )
-    if args.reduce:
-        reduced = _reduced(
-            read_module(args.input, args.weights, args.allow_unregistered_dialect), runner
-        )
-        _write([reduced], args.output, args.print_op_generic)
-        return 0
-    source, name = read_source(args.input)
-    store = read_store(args.input, args.weights)
-    modules, failed = [], False
-    for text in _split(source) if args.split_input_file else [source]:
-        remarks = args.remarks or (args.verify_diagnostics and expects_remarks(text))
-        reader = Reader(new_context(args.allow_unregistered_dialect), text, name, store)
-        module, diagnostics = _transform(reader, runner, remarks)
-        modules += [module] if module else []
-        for diagnostic in mismatches(text, diagnostics) if args.verify_diagnostics else diagnostics:
-            print(diagnostic.format(name), file=sys.stderr)
-            failed |= diagnostic.severity == "error"
-    if args.output == STDOUT or not failed:
-        with runner.timings.of("(print)"):
-            _write(modules, args.output, args.print_op_generic)
-    if args.timing:
-        print(runner.timings, file=sys.stderr)
-    return FAILED if failed else 0
 
 
-def _listing(args: argparse.Namespace, passes: Sequence[Pass]) -> str | None:
+def _shared_target(module: ModuleOp, given: Sequence[ModulePass]) -> Target | None:
+    """The target that the IR names, if a `compile` must choose its passes by that."""
+    if not any(
+        s.name == "compile" and vars(s)["target"] is None for s in with_targets(given, None)
+    ):
+        return None
+    target, *others = {named_target(function) for function in Function.all_in(module)}
+    if others:
+        raise CompileError("the functions name different targets; give compile a target")
+    return target
+
+
+def _listing(args: argparse.Namespace, given: Sequence[ModulePass]) -> str | None:
     """What is asked for in place of a run, if anything is."""
     if args.list_passes:
         return "\n\n".join(pass_list())
     if args.reference:
         return "\n".join(PAGES[args.reference]())
-    return spell_pipeline(passes) if args.print_pipeline else None
+    return spell_pipeline(expanded(with_targets(given, None))) if args.print_pipeline else None
 
 
 def _require_ir(input: str, output: str) -> None:
@@ -172,11 +202,11 @@ def _reduced(module: ModuleOp, runner: PassRunner) -> ModuleOp:
     return reduce_module(module, lambda part: runner.failure(part) == failure)
 
 
-def _read_pipeline(text: str) -> list[Pass]:
+def _read_pipeline(text: str) -> list[ModulePass]:
     """Every pass runs on functions, so MLIR's `builtin.module(...)` says nothing new."""
     while match := _ANCHOR.fullmatch(text):
         text = match[1]
-    return expanded(parse_pipeline(text, find_pass))
+    return parse_pipeline(text, find_pass)
 
 
 def _dumped(passes: Sequence[Pass], wanted: Sequence[str], everything: bool) -> list[str]:
@@ -197,14 +227,14 @@ def _split(text: str) -> Iterator[str]:
 
 
 def _transform(
-    reader: Reader, runner: PassRunner, remarks: bool
+    reader: Reader, runner: Callable[[ModuleOp], PassRunner], timings: Timings, remarks: bool
 ) -> tuple[ModuleOp | None, list[Diagnostic]]:
     collector = Collector(reader)
     try:
         with logging_to(collector, remarks):
-            with runner.timings.of("(parse)"):
+            with timings.of("(parse)"):
                 module = reader.read()
-            runner.run(module)
+            runner(module).run(module)
     except CompileError as error:
         collector.add("error", str(error), error.location)
         return None, collector.diagnostics

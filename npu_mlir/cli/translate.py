@@ -51,11 +51,20 @@ def _run(args: argparse.Namespace) -> None:
     if args.list_operators:
         write_text(operators_page(), args.path)
     elif args.path == STDOUT:
-        write_stdout(_as_one_stream(kind := args.emit or "mlir", _read(args, kind)))
+        write_stdout(_as_one_stream(args.emit or "mlir", args))
     else:
         path = Path(args.path)
         spare_source(args.source, [path])
-        write_files(emit(kind := kind_of(path, args.emit), _read(args, kind), path))
+        write_files(_files(kind_of(path, args.emit), args, path))
+
+
+def _files(kind: str, args: argparse.Namespace, path: Path) -> dict[Path, bytes]:
+    module = _read(args, kind)
+    if kind == "npum" and args.source != STDIN and is_model_file(args.source):
+        from npu_mlir.api import load
+
+        return load(args.source).plans[0].files(kind, path)  # its commands may have been edited
+    return emit(kind, module, path)
 
 
 def _read(args: argparse.Namespace, kind: str) -> ModuleOp:
@@ -94,10 +103,10 @@ def _compiled_ir(path: str, kind: str) -> ModuleOp:
     return stored.parse_commands() if kind == "c" else stored.parse()
 
 
-def _as_one_stream(kind: str, module: ModuleOp) -> bytes:
+def _as_one_stream(kind: str, args: argparse.Namespace) -> bytes:
     if kind == "mlir":
-        return print_module(module).encode()
-    content, *others = emit(kind, module, Path(f"model.{kind}")).values()
+        return print_module(_read(args, kind)).encode()
+    content, *others = _files(kind, args, Path(f"model.{kind}")).values()
     if others:
         raise CompileError(f"{kind} takes {len(others) + 1} files; name the first with -o")
     if b"\0" in content and sys.stdout.isatty():

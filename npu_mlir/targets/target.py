@@ -1,12 +1,11 @@
 """What the compiler knows of a machine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, fields, replace
+from os import PathLike
+from typing import Any, Literal, Self
 
-from xdsl.dialects.builtin import StringAttr
-
-from npu_mlir.ir.function import Function
+from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.targets.limits import Limit, computes_plain_integers, precisions_of
 from npu_mlir.targets.npu import Npu
@@ -17,6 +16,7 @@ TARGET_ATTRIBUTE = "npu.target"  # a built-in target's name, or the whole text o
 Precision = Literal["int8", "int16", "fp16", "fp32"]
 Feature = Literal["aipp", "small_channel", "first_layer_quantization", "sparsity"]
 PRECISIONS: tuple[Precision, ...] = ("int8", "int16", "fp16", "fp32")
+_NOT_FOR_USERS = ("aliases", "variants", "source")
 
 
 @dataclass(frozen=True)
@@ -62,5 +62,19 @@ class Target:
                 return f"the {unit} engine takes {', '.join(known) or 'nothing'}, not {precision}"
         return next(filter(None, (limit.violation(op) for limit in self.limits)), None)
 
-    def record(self, function: Function) -> None:
-        function.op.attributes[TARGET_ATTRIBUTE] = StringAttr(self.source)
+    def with_(self, **changes: Any) -> Self:
+        """A copy with other values for keys or figures of a target file. Its use checks them."""
+        figures = [figure.name for figure in fields(Npu)]
+        keys = [key.name for key in fields(self) if key.name not in _NOT_FOR_USERS]
+        for key in changes.keys() - {*keys, *figures}:
+            raise CompileError(f"a target has no key '{key}'; {suggest(key, keys + figures)}")
+        if changed := {key: changes.pop(key) for key in figures if key in changes}:
+            if (npu := changes.get("npu", self.npu)) is None:
+                raise CompileError(
+                    f"{self.name} has no NPU for {', '.join(changed)}; start from one that has"
+                )
+            changes["npu"] = replace(npu, **changed)
+        return replace(self, **changes)
+
+
+TargetLike = str | PathLike[str] | Target

@@ -5,18 +5,20 @@ import math
 import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from xdsl.dialects.builtin import StringAttr
 
 from npu_mlir.diagnostics import CompileError, suggest
-from npu_mlir.files import StrPath, read_text
+from npu_mlir.files import read_text
 from npu_mlir.ir.function import Function
 from npu_mlir.plugins import plugins
 from npu_mlir.targets.limits import MEASURES, Limit, known_kinds
 from npu_mlir.targets.npu import ORIGINS, Npu
-from npu_mlir.targets.target import TARGET_ATTRIBUTE, VERSION, Target
+from npu_mlir.targets.target import TARGET_ATTRIBUTE, VERSION, Target, TargetLike
+from npu_mlir.targets.target_value import table_of
 
 Table = dict[str, Any]
 
@@ -30,15 +32,33 @@ def builtin_targets() -> Mapping[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
-def plugin_targets() -> dict[str, StrPath]:
-    return {Path(path).stem: path for plugin in plugins() for path in plugin.targets}
+def plugin_targets() -> dict[str, TargetLike]:
+    offered = [target for plugin in plugins() for target in plugin.targets]
+    for target in offered:
+        if not isinstance(target, str | PathLike | Target):
+            raise CompileError(f"a plugin's target cannot be {target!r}; give a path or a Target")
+        if isinstance(target, Target) and _builtin_target(str(target.name)):
+            raise CompileError(
+                f"a plugin defines the target '{target.name}', which exists already; "
+                "rename it, as in with_(name=...)"
+            )
+    return {t.name if isinstance(t, Target) else Path(t).stem: t for t in offered}
 
 
-def load_target(name: StrPath) -> Target:
-    """A built-in target by its name, an alias or a variant, or a user's own by its path."""
-    if found := _builtin_target(str(name)):
-        return found
-    name = plugin_targets().get(str(name), name)
+def load_target(name: TargetLike) -> Target:
+    """A built-in target by its name, an alias or a variant, or a user's own by its path.
+
+    A `Target` is checked like a file, and comes back with that file's text as its `source`.
+    """
+    if not isinstance(name, str | PathLike | Target):
+        raise CompileError(f"target cannot be {name!r}; give a name, a path or a Target")
+    if not isinstance(name, Target):
+        offered = plugin_targets()
+        if found := _builtin_target(str(name)):
+            return found
+        name = offered.get(str(name), name)
+    if isinstance(name, Target):
+        return _settled(name)
     if not Path(name).is_file():
         known = [*(spelling for spelling, _, _ in _spellings()), *plugin_targets()]
         raise CompileError(
@@ -47,12 +67,44 @@ def load_target(name: StrPath) -> Target:
     return _parse(read_text(name).replace("\N{NO-BREAK SPACE}", " "), str(name))
 
 
-def target_of(function: Function) -> Target:
-    """The target that a function's memory was planned for."""
+def named_target(function: Function) -> Target | None:
     recorded = function.op.attributes.get(TARGET_ATTRIBUTE)
-    if not isinstance(recorded, StringAttr):
-        raise CompileError("the module has no memory plan; run it through npu-opt --compile first")
-    return _builtin_target(recorded.data) or _parse(recorded.data, TARGET_ATTRIBUTE)
+    return _from_source(recorded.data) if isinstance(recorded, StringAttr) else None
+
+
+def target_of(function: Function) -> Target:
+    """The target that a function names, or else `host`."""
+    return named_target(function) or load_target("host")
+
+
+def record_target(function: Function, target: Target) -> None:
+    function.op.attributes[TARGET_ATTRIBUTE] = StringAttr(_settled(target).source)
+
+
+@lru_cache(maxsize=32)
+def _from_source(source: str) -> Target:
+    if found := _builtin_target(source):
+        return found
+    if "=" not in source:
+        known = (spelling for spelling, _, _ in _spellings())
+        raise CompileError(
+            f"{TARGET_ATTRIBUTE}: '{source}' is no built-in target; {suggest(source, known)} "
+            "(set-target also takes a file or a plugin's target)"
+        )
+    return _parse(source, TARGET_ATTRIBUTE)
+
+
+def _settled(target: Target) -> Target:
+    """`dataclasses.replace` keeps the old `source`, which counts only if it says the same."""
+    original = _from_source(target.source) if target.source else None
+    if original is not None and target == original:
+        return original
+    import tomli_w
+
+    table, where = table_of(target, original), f"target '{target.name}'"
+    _check_version(table, where)
+    checked = _build(table, where, "")
+    return dataclasses.replace(checked, source=tomli_w.dumps(table))
 
 
 def _spellings() -> Iterator[tuple[str, Table, str]]:
@@ -92,8 +144,7 @@ def _parse(text: str, where: str) -> Target:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise CompileError(f"{where}: not a target file: {error}; see docs/targets.md") from None
-    if isinstance(version := table.get("version"), int) and version > VERSION:
-        raise CompileError(f"{where}: format version {version} is too new; upgrade npu-mlir")
+    _check_version(table, where)
     if "name" not in table:
         raise CompileError(f'{where}: the key name is missing; add name = "..."')
     for key in table.keys() & {"aliases", "variants"}:
@@ -110,6 +161,11 @@ def _parse(text: str, where: str) -> Target:
         inherited = {k: v for k, v in found[0].items() if k not in ("aliases", "variants")}
         table = _overlay(inherited, table)
     return _build(table, where, text)
+
+
+def _check_version(table: Table, where: str) -> None:
+    if isinstance(version := table.get("version"), int) and version > VERSION:
+        raise CompileError(f"{where}: format version {version} is too new; upgrade npu-mlir")
 
 
 def _overlay(table: Table, changes: Table) -> Table:

@@ -1,5 +1,6 @@
 """The gxnpuc workflow: a YAML file in, a C file and a memory table out."""
 
+import json
 import os
 import re
 import shutil
@@ -192,3 +193,15 @@ def test_the_example_goes_from_training_to_running_c():
     print(printed)
     right, frames = map(int, re.findall(r"(\d+) of (\d+) frames right", printed)[0])
     assert right > 0.9 * frames
+
+
+def test_perf_and_check_take_a_configuration(capsys):
+    assert npuc.main(["check", configure(core="GRUS")[1]]) == 0
+    assert "compiles for grus" in capsys.readouterr().out
+    assert npuc.main(["perf", "config.yaml", "-o", "config.json"]) == 0
+    assert not Path("model.c").exists()
+    assert npuc.main(configure(("c_code", "raw"), ("model.c", "model.npum"), core="GRUS")) == 0
+    latency = json.loads(Path("config.json").read_text())["latency_us"]
+    assert latency == pytest.approx(npu_mlir.perf("model.npum").latency_us)
+    assert npuc.main(["perf", "config.yaml", "--target", "leo"]) == 0
+    assert "Estimate for leo" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-// RUN: npu-opt %s -p 'split-batch{%small},plan-memory{%small},assign-engines{%small},schedule,lower-to-cmd' --check-numerics --print-ir-after split-batch 2>&1 | filecheck %s
+// RUN: npu-opt %s -p 'set-target{%small},split-batch,plan-memory,assign-engines,schedule,lower-to-cmd' --check-numerics --print-ir-after split-batch 2>&1 | filecheck %s
 // RUN: npu-opt %s --split-batch | filecheck %s --check-prefix CPU
 
 // CPU-NOT: npu.for

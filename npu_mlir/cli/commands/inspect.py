@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from npu_mlir import api
+from npu_mlir.api.levels import is_placed
 from npu_mlir.cli.summary import print_layers, print_summary
 from npu_mlir.cli.tables import print_table
 from npu_mlir.diagnostics import CompileError, note, warn
@@ -18,25 +19,26 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.text import print_module
 from npu_mlir.ir.types import Type
 from npu_mlir.passes.commands.lowering import program_of
+from npu_mlir.program import Program
 from npu_mlir.program.encoding import encode_plan
 from npu_mlir.runtime import npum
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", help="a source model, which need not be one that compiles, or a .npum file")
+    add("model", help="a source model, even one that does not compile; a .npum file; placed IR")
     add("--nodes", action="store_true", help="list a source's nodes too, to find where to cut it")
-    add("--commands", action="store_true", help="print and check a .npum file's commands")
+    add("--commands", action="store_true", help="print and check a compiled model's commands")
 
 
 def main(args: argparse.Namespace) -> None:
     if Path(args.model).suffix.lower() in IR_SUFFIXES:
         if not is_tosa(*read_source(args.model)):
-            raise CompileError(
-                f"{args.model}: is IR; read it as text, or draw it with npuc visualize"
-            )
-        _print_source(load_tosa(Path(args.model)), args.nodes)
-        return
+            _print_ir(args)
+            return
+        if not args.commands:
+            _print_source(load_tosa(Path(args.model)), args.nodes)
+            return
     if args.nodes and npum.is_model_file(args.model):
         warn("--nodes has no effect on a compiled model")
     if args.commands:
@@ -49,13 +51,34 @@ def main(args: argparse.Namespace) -> None:
         _print_source(load_graph(Path(args.model)), args.nodes)
 
 
+def _print_ir(args: argparse.Namespace) -> None:
+    if not is_placed(function := Function.main(module := api.import_model(args.model))):
+        raise CompileError(
+            f"{args.model}: is IR with no memory plan; read it as text, draw it with npuc "
+            "visualize, or compile it"
+        )
+    if args.nodes:
+        warn("--nodes has no effect on a compiled model")
+    if args.commands:
+        _print_program(program_of(function))
+    else:
+        print_summary(model := api.compile(module))
+        print_layers(model)
+
+
 def _print_commands(path: str) -> None:
     if not npum.is_model_file(path):
-        raise CompileError(f"{path}: only a .npum file has commands; make one with npuc compile")
+        raise CompileError(
+            f"{path}: only a compiled model has commands; make one with npuc compile"
+        )
     stored = StoredModel.read(read_bytes(path), path)
     program = program_of(Function.main(stored.parse_commands()))
     if encode_plan(program) != npum.read(stored.content, path).plans[0]:
         note(f"{path}: these commands are lowered from its IR anew, and differ from those it runs")
+    _print_program(program)
+
+
+def _print_program(program: Program) -> None:
     print(print_module(program.function.module, store={}), end="")
     print("// checked: no race, no deadlock, no overlap, and every command inside its buffers")
 

@@ -4,7 +4,8 @@ import argparse
 import json
 
 from npu_mlir import api
-from npu_mlir.cli.flags import add_compile_flags, compile_arguments
+from npu_mlir.cli.flags import add_compile_flags
+from npu_mlir.cli.models import source_and_options
 from npu_mlir.cli.outputs import file_path
 from npu_mlir.cli.tables import Figure, print_table
 from npu_mlir.reports.formatting import brief, duration, percent, size
@@ -15,7 +16,7 @@ ADVICE_SHOWN = 8
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", help="a .npum file for an NPU, or a source model to compile for --target")
+    add("model", help="a .npum file, or placed or cmd IR, to time as it is; or what compile takes")
     add(
         "-o",
         dest="paths",
@@ -32,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     for path in args.paths:
         report_format(path)  # a wrong name should not wait for the compile
-    report = api.perf(args.model, **compile_arguments(args))
+    source, options = source_and_options(args)
+    report = api.perf(source, **options)
     report.save(*args.paths)
     if args.json:
         print(json.dumps(report.to_json(), indent=2))

@@ -52,6 +52,13 @@ def compile_config(path: StrPath, **options: Any) -> api.Model:
     return model
 
 
+def config_arguments(path: StrPath) -> tuple[Path, dict[str, Any]]:
+    """The source and the options of `npu_mlir.compile` that a configuration stands for."""
+    config = read_config(Path(path))
+    _check(config, path)
+    return config.pb_file, _options(config)
+
+
 def _check(config: Config, path: StrPath) -> None:
     for name in config.fp16_out_ops:
         if name not in config.output_ops:

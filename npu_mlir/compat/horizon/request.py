@@ -18,7 +18,7 @@ from npu_mlir.compat.horizon.tracing import Traced
 from npu_mlir.data.progress_bar import showing_progress
 from npu_mlir.diagnostics import CompileError, suggest, warn
 from npu_mlir.ir.function import Function
-from npu_mlir.passes.pipeline.insertion import joined
+from npu_mlir.passes.pipeline.edits import joined
 from npu_mlir.passes.simplify.set_io_layout import SetIoLayout
 from npu_mlir.passes.simplify.strip_names import StripNames
 from npu_mlir.targets import load_target

@@ -18,6 +18,7 @@ KEPT = "npu.kept"  # the result's offset in shared on-chip memory, in place of m
 GROUP = "npu.group"  # consecutive ops with one number share the tile loop of the last of them
 PREFETCH = "npu.prefetch"  # "weights": the first of them are loaded during the launch before
 ON_CHIP = "npu.on_chip"  # on a function: the shared bytes, local bytes and cores that it uses
+MARKS = (ENGINE, FALLBACK, MODE, TILE, CORES, BUFFERING, OUTER, KEPT, GROUP, PREFETCH, ON_CHIP)
 
 SMALL_CHANNEL = "small-channel"
 SMALL_CHANNELS = 4

@@ -19,7 +19,8 @@ from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics.camera import FRACTION_BITS
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.weights import weight_type
-from npu_mlir.targets import Target, load_target
+from npu_mlir.passes.pipeline.set_target import use_target
+from npu_mlir.targets import Target, TargetLike
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,12 @@ class FuseFirstLayer(Pass):
 
     name = "fuse-first-layer"
     changes_numbers = True
-    target: str = "host"
+    target: TargetLike | None = None
     enable: bool | None = None
     small_channel: bool = False
     integer_io: bool = False
 
-    def missing_conditions(self) -> list[str]:
-        target = load_target(self.target)
+    def missing_conditions(self, target: Target) -> list[str]:
         if not _has_aipp_unit(target) and self.enable is None:
             reason = "its vector kernels are faster apart"
             needed = f"enable_first_layer_quantization is off on {target.name}, since {reason}"
@@ -53,8 +53,8 @@ class FuseFirstLayer(Pass):
         return [condition for condition, holds in conditions.items() if not holds]
 
     def run(self, function: Function) -> None:
-        missing = self.missing_conditions()
-        keeps_floats = missing and _has_aipp_unit(load_target(self.target)) and not self.integer_io
+        missing = self.missing_conditions(target := use_target(function, self.target))
+        keeps_floats = missing and _has_aipp_unit(target) and not self.integer_io
         for aipp in [op for op in function.walk() if isinstance(op, npu.Aipp)]:
             reasons = missing or _fuse(aipp)
             for reason in reasons:

@@ -17,9 +17,10 @@ from npu_mlir.ir.types import F32, Value, type_of
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.passes.camera.affine import channel_affine
 from npu_mlir.passes.camera.inputs import CameraInput, InputSource, camera_inputs
+from npu_mlir.passes.pipeline.set_target import use_target
 from npu_mlir.passes.simplify.canonicalize import Canonicalize
 from npu_mlir.passes.simplify.sink_transposes import SinkTransposes
-from npu_mlir.targets import load_target
+from npu_mlir.targets import Target, TargetLike
 
 MISMATCH = 4  # ranges that differ by this factor come from different normalizations
 
@@ -36,13 +37,14 @@ class InsertAipp(Pass):
     changes_numbers = True
     config: str | StrPath | None = None
     input_source: InputSource = None
-    target: str = "host"
+    target: TargetLike | None = None
     own_scales: bool = True
 
     def run(self, function: Function) -> None:
         cameras = camera_inputs(function, self.config, self.input_source)
+        target = use_target(function, self.target)
         for camera in cameras:
-            self._check(camera)
+            self._check(camera, target)
             _insert(function, self._scaled(camera, function.inputs[camera.name]))
         if any(camera.channels_first for camera in cameras):
             SinkTransposes().run(function)
@@ -52,8 +54,8 @@ class InsertAipp(Pass):
             if isinstance(op, npu.Aipp):
                 _check_range(op, function)
 
-    def _check(self, camera: CameraInput) -> None:
-        target, block = load_target(self.target), camera.block
+    def _check(self, camera: CameraInput, target: Target) -> None:
+        block = camera.block
         if target.npu and camera.source not in target.input_sources:
             block.refuse(f"{target.name} has no {camera.source}; drop input_source, and use aipp")
         if block.idle_keys:

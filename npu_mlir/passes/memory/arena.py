@@ -16,7 +16,7 @@ from npu_mlir.memory.allocator import QUICK, allocate, peak, side_by_side
 from npu_mlir.memory.problem import Buffer, find_overlap, live_bytes, lower_bound
 from npu_mlir.passes.memory.chains import TOTAL_BYTES, Chain
 from npu_mlir.passes.memory.lifetimes import Lifetimes
-from npu_mlir.targets import Target
+from npu_mlir.targets import Target, record_target
 from npu_mlir.targets.scratch import scratch_bytes
 
 
@@ -73,7 +73,7 @@ class Arena:
                     placement.write(op, placement.STRIDES, strides)
         placement.write(function.op, placement.ARENA, (self.size, self.bound))
         placement.write(function.op, placement.OFFSETS, [*map(self._offset, function.arguments)])
-        self._target.record(function)
+        record_target(function, self._target)
 
     def fullest_layers(self) -> list[str]:
         """The layers that run while the most bytes are live."""

@@ -9,7 +9,8 @@ from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.passes import Pass
 from npu_mlir.memory.allocator import QUICK, THOROUGH
 from npu_mlir.passes.memory.arena import Arena
-from npu_mlir.targets import load_target
+from npu_mlir.passes.pipeline.set_target import use_target
+from npu_mlir.targets import TargetLike
 
 LARGEST_ARENA = (1 << 31) - 1
 
@@ -24,7 +25,7 @@ class PlanMemory(Pass):
     """
 
     name = "plan-memory"
-    target: str = "host"
+    target: TargetLike | None = None
     reuse: bool = True
     ram_limit: int | None = None
     keep_input: bool = False
@@ -36,7 +37,7 @@ class PlanMemory(Pass):
             is_lowered = op.dialect_name() == "npu" or isinstance(op, CustomOp)
             if not is_lowered and op is not function.terminator:
                 raise error_at(op, "is not an npu op; run lower-to-npu first")
-        target, placements = load_target(self.target), THOROUGH if self.thorough else QUICK
+        target, placements = use_target(function, self.target), THOROUGH if self.thorough else QUICK
         arena = Arena(function, target, self.keep_input, self.overlap, self.reuse, placements)
         if arena.size > (limit := min(self.ram_limit or LARGEST_ARENA, LARGEST_ARENA)):
             listed = listing([f"'{name}'" for name in arena.fullest_layers()])

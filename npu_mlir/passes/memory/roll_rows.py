@@ -18,7 +18,8 @@ from npu_mlir.passes.memory.chains import TOTAL_BYTES, Chain, Reads, row_bytes
 from npu_mlir.passes.memory.in_place import InPlace
 from npu_mlir.passes.memory.lifetimes import Lifetimes
 from npu_mlir.passes.memory.make_views import MakeViews
-from npu_mlir.targets import Target, load_target
+from npu_mlir.passes.pipeline.set_target import use_target
+from npu_mlir.targets import Target, TargetLike
 from npu_mlir.targets.scratch import scratch_bytes
 
 # A row's kernel call costs about as long as fetching this many bytes of weights again.
@@ -47,7 +48,7 @@ class RollRows(Pass):
     """
 
     name = "roll-rows"
-    target: str = "host"
+    target: TargetLike | None = None
     ram_limit: int | None = None
     longest: int = 32
     overlap: bool = True
@@ -56,7 +57,7 @@ class RollRows(Pass):
     keep_input: bool = False
 
     def run(self, function: Function) -> None:
-        target, limit = load_target(self.target), self.ram_limit or 0
+        target, limit = use_target(function, self.target), self.ram_limit or 0
         trials: dict[tuple[tuple[int, int], ...], tuple[int, Sequence[Step]]] = {}
         for plan in self._plans(function, target):
             if (key := tuple(step[:2] for step in plan)) not in trials:

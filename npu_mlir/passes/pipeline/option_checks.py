@@ -1,8 +1,25 @@
 """Options that conflict are refused, and those that have no effect say so."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+
 from npu_mlir.diagnostics import CompileError, warn
+from npu_mlir.ir.passes import Pass
 from npu_mlir.passes.pipeline.options import Options
-from npu_mlir.targets import load_target
+
+# Where a pass has a name of its own for an option.
+_OPTION_OF = {
+    "bits": "weight_bits",
+    "coding": "weight_coding",
+    "config": "aipp",
+    "data": "calibration",
+    "enable": "enable_first_layer_quantization",
+    "keep": "keep_fp32",
+    "layers": "compress_layers",
+    "reuse": "reuse_memory",
+    "table": "calibration_table",
+    "types": "io_type",
+}
 
 
 def check_options(options: Options) -> None:
@@ -10,14 +27,17 @@ def check_options(options: Options) -> None:
     _warn_of_idle_options(options)
 
 
-def _given(options: Options, *names: str) -> list[str]:
-    """Those of the options that are not at their defaults."""
-    pairs = ((name, getattr(options, name), getattr(Options, name)) for name in names)
-    return [
-        name
-        for name, value, usual in pairs
-        if (value is not None if usual is None else value != usual)
-    ]
+def options_of(stages: Iterable[Pass]) -> set[str]:
+    """The options of a compile that these passes of its pipeline are handed."""
+    names = (field.name for stage in stages for field in fields(stage.as_given))
+    return {_OPTION_OF.get(name, name) for name in names}
+
+
+def warn_of_dropped_options(o: Options, usual: Sequence[Pass], running: Sequence[Pass]) -> None:
+    """An option may be meant only for passes that the user has taken out."""
+    for option in sorted((options_of(usual) - options_of(running)) & set(o.given())):
+        names = dict.fromkeys(stage.name for stage in usual if option in options_of([stage]))
+        warn(f"{option} has no effect without {', '.join(names)}")
 
 
 def _refuse_conflicts(o: Options) -> None:
@@ -26,7 +46,7 @@ def _refuse_conflicts(o: Options) -> None:
 
     precision = f"precision {o.precision}"
     if o.record is not None:
-        if others := _given(o, "calibration", "calibration_table", "layer_precision", "integer_io"):
+        if others := o.given("calibration", "calibration_table", "layer_precision", "integer_io"):
             raise conflict("record", others[0])
         if o.precision not in (None, "int8"):
             raise conflict("record", precision)
@@ -44,10 +64,10 @@ def _refuse_conflicts(o: Options) -> None:
 
 def _warn_of_idle_options(o: Options) -> None:
     def idle(reason: str, *names: str) -> None:
-        for name in _given(o, *names):
+        for name in o.given(*names) if names else ():
             warn(f"{name} has no effect {reason}")
 
-    target = load_target(o.target)
+    target = o.machine
     if o.calibration is None or o.stays_float:
         names = ("estimator", "layer_estimator", "equalize", "weight_rounding")
         asked = [name for name in names if getattr(o, name) not in (False, "nearest")]

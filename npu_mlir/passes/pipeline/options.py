@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.targets import Target, TargetLike, load_target
 
 
 @dataclass(frozen=True)
 class Options:
     """`npu_mlir.compile`, `npuc compile` and the `compile` pipeline all take these."""
 
-    target: str = "host"
-    """A built-in target's name, or a target file."""
+    target: TargetLike | None = None
+    """A built-in target's name, or a target file. By default the one that IR names, or host."""
     precision: Literal["fp32", "fp16", "int16", "int8"] | None = None
     """By default a quantized file stays as it is, and a float one is int8 if it has calibration."""
     layer_precision: str | Mapping[str, str] | None = None
@@ -66,6 +67,12 @@ class Options:
     """Passes to add before others: a dict, or text such as lower-to-npu=mine;plan-memory=other."""
     after: str | Mapping[str, Any] | None = None
     """Passes to add after others, likewise."""
+    replace: str | Mapping[str, Any] | None = None
+    """Passes to run in place of others, likewise. plan-memory#2 is that pass's second run."""
+    skip: str | Sequence[str] = ""
+    """Passes to leave out: a list, or names with commas between."""
+    stop_after: str | None = None
+    """End at IR: imported, simplified, quantized, lowered, placed, cmd, or after a named pass."""
     ram_limit: int | None = None
     """The most RAM, in bytes, that the model may need."""
     reuse_memory: bool = True
@@ -92,6 +99,22 @@ class Options:
     """Off, an op that the target's NPU cannot run is an error."""
     small_channel: bool = False
     """The NPU pads a convolution of up to 4 input channels to 4, not to its full depth."""
+
+    @property
+    def machine(self) -> Target:
+        return load_target("host" if self.target is None else self.target)
+
+    def given(self, *names: str) -> list[str]:
+        """Those of the options, or of all, that are not at their defaults."""
+        pairs = (
+            (name, getattr(self, name), getattr(Options, name))
+            for name in names or Options.__annotations__
+        )
+        return [
+            name
+            for name, value, usual in pairs
+            if (value is not None if usual is None else value != usual)
+        ]
 
     @property
     def has_ranges(self) -> bool:
@@ -127,5 +150,7 @@ class Options:
                 raise CompileError(f"{name} cannot be {value!r}; give True or False")
             if getattr(Options, name) == "" and not isinstance(value, Collection):
                 raise CompileError(f"{name} cannot be {value!r}; give a list of names")
+        if not isinstance(self.stop_after, str | None):
+            raise CompileError(f"stop_after cannot be {self.stop_after!r}; name a level or a pass")
         if self.ram_limit is not None and (type(self.ram_limit) is not int or self.ram_limit <= 0):
             raise CompileError(f"ram_limit cannot be {self.ram_limit!r}; give a number of bytes")

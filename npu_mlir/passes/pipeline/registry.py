@@ -78,6 +78,7 @@ OWN_PASSES = {
     "schedule": "npu_mlir.passes.schedule.schedule:Schedule",
     "set-io-layout": "npu_mlir.passes.simplify.set_io_layout:SetIoLayout",
     "set-io-type": "npu_mlir.passes.lower.set_io_type:SetIoType",
+    "set-target": "npu_mlir.passes.pipeline.set_target:SetTarget",
     "simplify": "npu_mlir.passes.pipeline.pipelines:Simplify",
     "simplify-pools": "npu_mlir.passes.export.simplify_pools:SimplifyPools",
     "sink-transposes": "npu_mlir.passes.simplify.sink_transposes:SinkTransposes",

@@ -14,7 +14,6 @@ from npu_mlir.passes.memory.make_views import MakeViews
 from npu_mlir.passes.memory.order_ops import OrderOps
 from npu_mlir.passes.memory.plan_memory import PlanMemory
 from npu_mlir.passes.pipeline.options import Options
-from npu_mlir.targets import load_target
 
 if TYPE_CHECKING:
     from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
@@ -44,7 +43,7 @@ def quantization(o: Options) -> list[Pass]:
         return []
     from npu_mlir.passes.quantize.recipe import Quantize
 
-    known = load_target(o.target).vector_precisions
+    known = o.machine.vector_precisions
     recipe = Quantize(
         o.calibration,
         o.calibration_table,
@@ -73,24 +72,24 @@ def with_camera_inputs(o: Options, stages: list[Pass]) -> list[Pass]:
     from npu_mlir.passes.quantize.calibrate import Calibrate
     from npu_mlir.passes.quantize.insert_quant import InsertQuant
 
-    fuses = o.precision in (None, "int8") and not first_layer(o).missing_conditions()
+    fuses = o.precision in (None, "int8") and not first_layer(o).missing_conditions(o.machine)
     if o.has_ranges and fuses:  # as late as can be, so that a table of the plain model fits
         first = next(i for i, s in enumerate(stages) if isinstance(s, Calibrate | InsertQuant))
         fold = FoldNormalization(o.aipp, o.input_source, o.layer_precision, o.calibration is None)
         stages = [*stages[:first], fold, *stages[first:]]
-    return [*stages, InsertAipp(o.aipp, o.input_source, o.target, own_scales=not o.has_ranges)]
+    return [*stages, InsertAipp(o.aipp, o.input_source, own_scales=not o.has_ranges)]
 
 
 def first_layer(o: Options) -> "FuseFirstLayer":
     from npu_mlir.passes.camera.fuse_first_layer import FuseFirstLayer
 
     enable = o.enable_first_layer_quantization
-    return FuseFirstLayer(o.target, enable, o.small_channel, o.integer_io)
+    return FuseFirstLayer(None, enable, o.small_channel, o.integer_io)
 
 
 def arithmetic(o: Options) -> Iterator[Pass]:
     """What the target and the precision ask of the lowered ops."""
-    if load_target(o.target).rounding == "float32":
+    if o.machine.rounding == "float32":
         from npu_mlir.passes.lower.round_by_floats import RoundByFloats
 
         yield RoundByFloats()
@@ -115,10 +114,10 @@ def storage(o: Options) -> Iterator[Pass]:
         from npu_mlir.passes.lower.to_fp16 import ToFp16
 
         yield ToFp16(o.keep_fp32)
-    elif o.precision is None and load_target(o.target).float_type != "fp32":
+    elif o.precision is None and o.machine.float_type != "fp32":
         from npu_mlir.passes.lower.use_float_type import UseFloatType
 
-        yield UseFloatType(o.target, o.keep_fp32)
+        yield UseFloatType(None, o.keep_fp32)
     if o.sparsity != "off":
         from npu_mlir.passes.sparsity.pack_sparse import PackSparse
 
@@ -128,21 +127,21 @@ def storage(o: Options) -> Iterator[Pass]:
 def memory(o: Options) -> Iterator[Pass]:
     """An NPU moves tiles of whole tensors, so only a CPU gets views and rolling rows."""
     saves = o.reuse_memory and o.opt != "O0"
-    shares = saves and not load_target(o.target).npu
+    shares = saves and not o.machine.npu
     squeezes = o.opt == "size" or o.ram_limit is not None
     if saves and o.order_ops:
         yield OrderOps()
-    if o.opt not in ("O0", "O1") and load_target(o.target).npu:
+    if o.opt not in ("O0", "O1") and o.machine.npu:
         from npu_mlir.passes.schedule.split_batch import SplitBatch
 
-        yield SplitBatch(o.target)
+        yield SplitBatch()
     if shares and squeezes and (o.roll_rows or o.overlap):
         from npu_mlir.passes.memory.roll_rows import RollRows
 
         limit = None if o.opt == "size" else o.ram_limit
         longest = RollRows.longest if o.roll_rows else 1
-        yield RollRows(o.target, limit, longest, o.overlap, o.views, o.in_place, o.keep_input)
-    if shares and not squeezes and o.opt != "O1" and load_target(o.target).is_vector:
+        yield RollRows(None, limit, longest, o.overlap, o.views, o.in_place, o.keep_input)
+    if shares and not squeezes and o.opt != "O1" and o.machine.is_vector:
         yield FuseInCache()
     if shares and o.views:
         yield MakeViews()
@@ -153,11 +152,11 @@ def memory(o: Options) -> Iterator[Pass]:
 
 def _planning(o: Options) -> PlanMemory:
     thorough = o.opt == "size" or o.ram_limit is not None
-    return PlanMemory(o.target, o.reuse_memory, o.ram_limit, o.keep_input, o.overlap, thorough)
+    return PlanMemory(None, o.reuse_memory, o.ram_limit, o.keep_input, o.overlap, thorough)
 
 
 def scheduling(o: Options) -> Iterator[Pass]:
-    if load_target(o.target).npu is not None:
+    if o.machine.npu is not None:
         from npu_mlir.passes.schedule.assign_engines import AssignEngines
         from npu_mlir.passes.schedule.fuse_tile_loops import FuseTileLoops
         from npu_mlir.passes.schedule.prefetch_weights import PrefetchWeights
@@ -165,7 +164,7 @@ def scheduling(o: Options) -> Iterator[Pass]:
 
         level = "O2" if o.opt == "size" else o.opt
         jobs = 1 if isinstance(o.jobs, Executor) else o.jobs
-        yield AssignEngines(o.target, o.cpu_fallback, o.small_channel)
+        yield AssignEngines(None, o.cpu_fallback, o.small_channel)
         yield Schedule(level, o.balance_factor, o.cores, jobs, o.cpu_fallback, o.ram_limit)
         if level not in ("O0", "O1"):
             ram = {"ram_limit": o.ram_limit, "keep_input": o.keep_input, "reuse": o.reuse_memory}

@@ -132,7 +132,7 @@ class _NativeProbe:
         body.erase_op(body.last_op)
         results = [(names[value], copies[value]) for value in computed]
         copy = Function.main(Function.build(body, function.argument_names, results, {}))
-        for stage in (LowerToNpu(), FuseActivations(), PlanMemory()):
+        for stage in (LowerToNpu(), FuseActivations(), PlanMemory("host")):
             stage.run(copy)
         content = plan_file(program_of(copy))
 

@@ -15,7 +15,8 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import shape_of
-from npu_mlir.targets import Target, load_target
+from npu_mlir.passes.pipeline.set_target import use_target
+from npu_mlir.targets import Target, TargetLike
 
 NAMES_SHOWN = 4
 
@@ -28,12 +29,12 @@ class AssignEngines(Pass):
     """
 
     name = "assign-engines"
-    target: str = "host"
+    target: TargetLike | None = None
     cpu_fallback: bool = True
     small_channel: bool = False
 
     def run(self, function: Function) -> None:
-        target, refused = load_target(self.target), []
+        target, refused = use_target(function, self.target), []
         if target.npu is None:
             raise CompileError(f"{self.name}: target '{target.name}' has no NPU; name one that has")
         narrow = self.small_channel and "small_channel" in target.features

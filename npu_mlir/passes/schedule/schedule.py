@@ -7,7 +7,7 @@ from functools import partial
 from xdsl.ir import Operation
 
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects.npu import schedule
+from npu_mlir.dialects.npu import placement, schedule
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
 from npu_mlir.passes.schedule import on_chip
@@ -41,6 +41,8 @@ class Schedule(Pass):
     def run(self, function: Function) -> None:
         target = target_of(function)
         npu, level = self._checked(target), LEVELS[self.opt]
+        if placement.ARENA not in function.op.attributes:
+            raise CompileError(f"{self.name}: the module has no memory plan; run plan-memory first")
         weight = weight_of(self.opt, self.balance_factor)
         on_chip.dissolve_groups(function, target.alignment)
         ops = self._ops_that_fit(function, target, npu)

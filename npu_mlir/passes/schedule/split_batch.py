@@ -18,7 +18,7 @@ from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.memory.problem import Buffer, live_bytes
-from npu_mlir.targets import Npu, load_target
+from npu_mlir.targets import Npu, target_of
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,9 @@ class SplitBatch(Pass):
     """
 
     name = "split-batch"
-    target: str = "host"
 
     def run(self, function: Function) -> None:
-        if (chip := load_target(self.target).npu) is None or not chip.shared_bytes:
+        if (chip := target_of(function).npu) is None or not chip.shared_bytes:
             return
         ops = [op for op in function.body.ops if not isinstance(op, npu.Constant)]
         for batch, run in [(key, list(run)) for key, run in groupby(ops, _batch_of)]:

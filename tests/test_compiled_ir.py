@@ -1,0 +1,126 @@
+"""Placed and cmd IR is taken as it stands, with the edits made to it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import npu_mlir
+from npu_mlir import CompileError, plugins
+from npu_mlir.cli import npuc, translate
+from npu_mlir.dialects.custom import CustomOp
+from npu_mlir.dialects.npu import placement, schedule
+from npu_mlir.ir.text import print_module
+from npu_mlir.ir.types import Value, type_of
+from npu_mlir.testing import random_inputs, random_module
+
+NET = random_module(1, 2, ["conv"])
+NPU = "ascend310b"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(plugins, "_loaded", {})
+
+
+@pytest.fixture(scope="module")
+def model():
+    return npu_mlir.compile(NET, NPU, opt="O1")
+
+
+@pytest.fixture(params=["placed", "cmd"])
+def edited(model, request):
+    """With tiles of one row, which no compile would choose."""
+    module = model.module
+    for op in module.walk():
+        if tile := placement.read(op, schedule.TILE):
+            placement.write(op, schedule.TILE, (1, *tile[1:]))
+    module = npu_mlir.compile_ir(module, stop_after=request.param)
+    npu_mlir.emit(module, "mlir", "edited.mlir")
+    return module
+
+
+def test_perf_times_the_edit(model, edited, capsys):
+    assert npu_mlir.perf(model.module).latency_us == npu_mlir.perf(model).latency_us
+    latency = npu_mlir.perf(edited, target=NPU).latency_us
+    assert latency > npu_mlir.perf(model).latency_us
+    assert npuc.main(["perf", "edited.mlir", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["latency_us"] == pytest.approx(latency)
+    assert npuc.main(["compile", "edited.mlir"]) == 0
+    assert npu_mlir.perf("edited.npum").latency_us == latency
+    (feed,) = random_inputs(NET)
+    for name, array in npu_mlir.load("edited.npum").run(feed).items():
+        assert array.tolist() == model.run(feed)[name].tolist()
+
+
+@pytest.mark.parametrize("options", [{"opt": "O3"}, {"target": "leo"}, {"skip": "schedule"}])
+def test_perf_refuses_what_cannot_apply(edited, options):
+    with pytest.raises(CompileError, match=f"{next(iter(options))} cannot apply"):
+        npu_mlir.perf(edited, **options)
+
+
+def test_the_other_commands_take_it(edited, capsys):
+    for words in ("check", "bench --runs 1", "inspect", "inspect --commands"):
+        assert npuc.main([*words.split(), "edited.mlir"]) == 0
+    printed = capsys.readouterr().out
+    assert f"Target {NPU}" in printed
+    assert "cmd.launch" in printed
+
+
+def test_placed_ir_takes_edits_of_its_lowering(model):
+    whole = npu_mlir.compile(model.module, skip="tile-loops")
+    assert print_module(whole.module) == print_module(model.module)
+    assert '"local"' not in print_module(whole.commands)
+    whole.save("whole.npum")
+    assert translate.main(["whole.npum", "-o", "again.npum"]) == 0
+    assert Path("again.npum").read_bytes() == whole.to_bytes()
+
+
+def test_other_options_plan_placed_ir_anew(model, caplog):
+    again = npu_mlir.compile(model.module, "portable")
+    assert "for target, the IR's memory plan and schedule are made anew" in caplog.text
+    assert again.target == "portable"
+    assert "npu.tile" not in print_module(again.module)
+    with pytest.raises(CompileError, match="target cannot apply"):
+        npu_mlir.compile(model.commands, "portable")
+
+
+def test_check_finds_a_wrong_plan():
+    module = npu_mlir.compile_ir(NET, "portable")
+    for op in module.walk():
+        if placement.OFFSETS in op.attributes:
+            placement.write(op, placement.OFFSETS, [0])
+    with pytest.raises(CompileError, match="has overwritten it"):
+        npu_mlir.check(module)
+
+
+def test_inspect_says_that_other_ir_has_no_commands(capsys):
+    npu_mlir.emit(NET, "mlir", "net.mlir")
+    assert npuc.main(["inspect", "net.mlir", "--commands"]) == 1
+    assert "no memory plan" in capsys.readouterr().err
+
+
+def test_perf_and_check_take_a_custom_op():
+    class Twice(CustomOp):
+        name = "custom.twice"
+        input: Value
+
+        def infer(self):
+            return type_of(self.input)
+
+        def evaluate(self, x):
+            return x + x
+
+        def c_kernel(self):
+            return "for (int i = 0; i < 4; i++) out[i] = 2 * in0[i];"
+
+    npu_mlir.load_plugin(npu_mlir.Plugin(operators=[Twice]))
+    Path("m.mlir").write_text("""func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = custom.twice %x : tensor<4xf32> loc("twice")
+      return %y : tensor<4xf32>
+    }""")
+    npu_mlir.check("m.mlir", NPU, precision="fp32")
+    (layer,) = npu_mlir.perf("m.mlir", target=NPU, precision="fp32").estimate.layers
+    assert layer.name == "twice"
+    assert layer.latency_us > 0
