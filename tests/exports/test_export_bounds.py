@@ -47,3 +47,14 @@ def test_bounds_hold(kind, tmp_path):
         assert_same_bytes(model, format, tmp_path, feeds)
     for _, ours, theirs in exported_pairs(model, "onnx", tmp_path, feeds):
         assert np.abs(ours.astype(int) - theirs).max() <= 2
+
+
+def test_onnx_refuses_an_activation_of_32_bits(tmp_path):
+    steps = "tensor<4x!quant.uniform<i32<-7:7>:f32, 0.5>>"
+    (tmp_path / "m.mlir").write_text(f"""func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {{
+      %q = quant.qcast %x : {steps} loc("round")
+      %y = quant.dcast %q : tensor<4xf32>
+      return %y : tensor<4xf32>
+    }}""")
+    with pytest.raises(npu_mlir.CompileError, match=r"'round'.*QuantizeLinear cannot.*int16"):
+        npu_mlir.compile(tmp_path / "m.mlir").emit("onnx", tmp_path / "m.onnx")

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import helper
 
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import npu
 from npu_mlir.emitters.export.onnx_format import TO_NCHW, TO_NHWC
 from npu_mlir.emitters.export.writer import Tensor, Writer
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.ir.types import F32, I64, Element, Shape, Type, Value, shape_of, type_of
+from npu_mlir.ir.types import F32, I32, I64, Element, Shape, Type, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Quant
 
 T = TypeVar("T")
@@ -106,6 +107,10 @@ class OnnxWriter(Writer):
         type = tensor.type.holding(element)
         if quant := type.quant or tensor.type.quant:
             kind = "QuantizeLinear" if type.quant else "DequantizeLinear"
+            is_bias = quant.dtype == I32 and not type.quant and not any(quant.zero_points)
+            if quant.dtype.itemsize > 2 and not is_bias:
+                problem = f"ONNX's {kind} cannot take {type if type.quant else tensor.type}"
+                raise CompileError(f"{problem}; store it as int16, or emit c", layer=self._layer)
             options = {} if quant.axis is None else {"axis": quant.axis}
             return self.add(kind, [tensor, *self._parameters(quant)], type, **options)
         if tensor.type.dtype == type.dtype:
