@@ -1,6 +1,9 @@
 """Rules that ops of several dialects share."""
 
-from collections.abc import Iterable, Sequence
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
 
 import numpy as np
 from xdsl.ir import Dialect
@@ -12,10 +15,16 @@ from npu_mlir.ir.types import Shape, Value, type_of
 from npu_mlir.numerics.window import Window
 
 
-def dialect_of(name: str, candidates: Iterable[object]) -> Dialect:
-    """The dialect of those candidates that are ops, and whose name starts with `name`."""
-    classes = [kind for kind in candidates if isinstance(kind, type) and issubclass(kind, Op)]
-    return Dialect(name, [op for op in classes if getattr(op, "name", "").startswith(f"{name}.")])
+def dialect_of(package: str) -> Dialect:
+    """The ops that a package's modules define, so that a new one needs no entry in a list."""
+    name, ops = package.rpartition(".")[2], []
+    for found in pkgutil.iter_modules(sys.modules[package].__path__):
+        module = importlib.import_module(f"{package}.{found.name}")
+        for _, kind in sorted(vars(module).items()):
+            is_own = isinstance(kind, type) and kind.__module__ == module.__name__
+            if is_own and issubclass(kind, Op) and getattr(kind, "name", "").startswith(f"{name}."):
+                ops.append(kind)
+    return Dialect(name, ops)
 
 
 def require_floats(*values: Value) -> None:

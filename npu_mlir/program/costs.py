@@ -114,8 +114,8 @@ def _traffic(call: Call, box: kernels.Box) -> Traffic:
 
 def _custom_work(call: Call, npu: Npu, elements: int) -> Work:
     """Its multiply-accumulates if it states any, or else one operation for each element."""
-    macs = call.layer.owner.custom.macs if call.layer is not None else 0
-    size = tensors.itemsize(call.output.tensor)
+    macs = call.parameters.macs * elements
+    size = max(tensors.itemsize(at.tensor) for at in (call.inputs[0], call.output) if at)
     block = npu.matrix_pixels * npu.matrix_depth * npu.matrix_channels * npu.matrix_efficiency
     rates = {"host": npu.host_rate, "vector": npu.vector_rate / size, "matrix": block / size}
     return Work((macs or elements) / rates[call.engine.kind])
@@ -159,9 +159,7 @@ def _operations(call: Call, size: Sequence[int]) -> int:
             return elements * _taps(q.window)
         case p.Resize():
             return elements * q.row_taps * q.column_taps
-        case p.Line():
-            return elements * PASSES_OVER_A_LINE
-    return elements
+    return elements * (PASSES_OVER_A_LINE if kernels.reads(call) == "lines" else 1)
 
 
 def _taps(window: p.Window) -> int:

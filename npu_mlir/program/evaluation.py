@@ -7,6 +7,7 @@ import numpy as np
 
 from npu_mlir.dialects import cmd
 from npu_mlir.dialects.cmd import kernels
+from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.dialects.cmd.structure import Execution
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter, Observer
@@ -16,6 +17,7 @@ from npu_mlir.program.checks.bounds import check_bounds
 from npu_mlir.program.encoding import encode_executions, encode_plan, plan_file
 from npu_mlir.program.layout import Program
 from npu_mlir.runtime.native import NativeEngine
+from npu_mlir.runtime.parameters import TYPES, Tensor
 
 # Bytes that nothing wrote should show: as floats these are NaN.
 _UNWRITTEN = 0xFF
@@ -76,19 +78,35 @@ class Evaluator:
         self._arena[...] = own
 
     def _run_custom(self, op: cmd.Command, indices: tuple[int, ...]) -> None:
-        def view(access: cmd.Access | None, type: Type) -> Array:
-            assert access is not None
-            buffer, constant = cmd.buffer_of(access.buffer), access.buffer.owner
-            offset = self._program.address(access, op.call.engine.core).at(indices)
-            offset += access.place.at(indices) % buffer.places * buffer.size
-            return _view(
-                constant.value if buffer.memory == "weights" else self._arena, offset, type
-            )
-
-        custom = op.layer.custom if op.layer else None
+        call, custom = op.call, op.layer.custom if op.layer else None
         assert custom is not None
-        operands = map(view, op.call.inputs, map(type_of, custom.operands))
-        view(op.call.output, custom.type)[...] = custom.run(list(operands))
+        if not custom.elementwise:
+            inputs, types = filter(None, call.inputs), map(type_of, custom.operands)
+            pairs = zip(inputs, types, strict=True)
+            operands = [_view(*self._start(at, call, indices), type) for at, type in pairs]
+            _view(*self._start(call.output, call, indices), custom.type)[...] = custom.run(operands)
+        elif all(box := kernels.box_of(call, indices)):
+            *sources, (result, places) = (
+                _elements(*self._start(at, call, indices), at.tensor, box)
+                for at in (*filter(None, call.inputs), call.output)
+            )
+            result[places] = custom.run([memory[places] for memory, places in sources])
+
+    def _start(self, at: cmd.Access, call: Call, indices: tuple[int, ...]) -> tuple[Array, int]:
+        """The memory that holds an operand, and its offset there."""
+        buffer, constant = cmd.buffer_of(at.buffer), at.buffer.owner
+        offset = self._program.address(at, call.engine.core).at(indices)
+        offset += at.place.at(indices) % buffer.places * buffer.size
+        return constant.value if buffer.memory == "weights" else self._arena, offset
+
+
+def _elements(memory: Array, offset: int, t: Tensor, box: kernels.Box) -> tuple[Array, Array]:
+    """Memory as elements of the tensor's type, and the index of each that the box holds."""
+    dtype, (rows, columns, channels) = TYPES[t.type], np.ix_(*box)
+    rows = rows % t.ring if t.ring else rows
+    places = rows * t.row_stride + columns * t.pixel_stride + channels * t.channel_stride
+    whole = _view(memory, 0, Type((memory.nbytes // dtype.itemsize,), dtype))
+    return whole, places.ravel() + offset // dtype.itemsize
 
 
 def _is_custom(op: object) -> bool:

@@ -1,17 +1,24 @@
-"""The kernels' parameters, field for field as in the C headers. Fields are only ever appended."""
+"""The kernels' parameters, field for field as in the C headers. Fields are only ever appended.
+
+A struct needs a class here only for its types and defaults: `struct_class` makes one from the C.
+"""
 
 import math
 import struct
+from collections import namedtuple
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from npu_mlir.numerics.fixed_point import Alignment, Factor
+from npu_mlir.runtime import sources
 
 TYPES = tuple(
     map(np.dtype, ("int8", "uint8", "int16", "int32", "int64", "float32", "float16", "bool"))
 )
+_NUMBERS = {"int32_t": int, "float": float}
 
 
 class Tensor(NamedTuple):
@@ -185,18 +192,34 @@ class ImageProduct(NamedTuple):
     product: Product = Product()
 
 
-STRUCTS: dict[str, Any] = {
-    "npu_binary": Binary,
-    "npu_choice": Choice,
-    "npu_image": Image,
-    "npu_image_product": ImageProduct,
-    "npu_line": Line,
-    "npu_map": Map,
-    "npu_matmul": Matmul,
-    "npu_product": Product,
-    "npu_reduce": Reduce,
-    "npu_resize": Resize,
-}
+class Custom(NamedTuple):
+    """Of a custom operator's call. No C reads it. `macs` is for each element of the output."""
+
+    elementwise: int = 0
+    macs: float = 0.0
+
+
+@cache
+def struct_class(c_name: str) -> Any:
+    """The class of a C struct: `npu_image_product` is `ImageProduct`."""
+    name = c_name.removeprefix("npu_").title().replace("_", "")
+    if hasattr(known := globals().get(name), "_fields") and known is not Custom:
+        return known
+    members = {}
+    for field, type in sources.structs()[c_name].items():
+        if not field.isidentifier() or not (type in _NUMBERS or type in sources.structs()):
+            raise TypeError(
+                f"{c_name} cannot hold '{type} {field}'; use int32_t, float or a struct"
+            )
+        members[field] = _NUMBERS.get(type) or struct_class(type)
+    made: Any = namedtuple(name, members, defaults=[kind() for kind in members.values()])  # type: ignore[misc]
+    made.__annotations__ = members
+    return made
+
+
+def of_kernel(kernel: str) -> Any:
+    """The class of a kernel's parameters."""
+    return struct_class(sources.kernels()[kernel].struct)
 
 
 def fields(parameters: Any) -> Iterator[tuple[str, Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import shape_of, type_of
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
@@ -79,7 +80,15 @@ def known_kinds() -> list[str]:
     ]
 
 
+def engine_for(op: TensorOp) -> str:
+    """The engine that runs an op, if the target has no objection."""
+    own = op.runs_on if isinstance(op, CustomOp) else None
+    return own or ("matrix" if op.macs else "vector")
+
+
 def computes_plain_integers(op: TensorOp) -> bool:
+    if isinstance(op, CustomOp):
+        return all(type_of(value).is_plain_integer for value in op.data_operands)
     return isinstance(op, npu.Unary | npu.Binary | npu.Reduce) and op.on_plain_integers
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.op import TensorOp
-from npu_mlir.targets.limits import Limit, computes_plain_integers, precisions_of
+from npu_mlir.targets.limits import Limit, computes_plain_integers, engine_for, precisions_of
 from npu_mlir.targets.npu import Npu
 
 VERSION = 1
@@ -52,9 +52,9 @@ class Target:
 
     def objection(self, op: TensorOp) -> str | None:
         """Why the NPU cannot run an op, if it cannot."""
-        unit, known = (
-            ("matrix", self.matrix_precisions) if op.macs else ("vector", self.vector_precisions)
-        )
+        if (unit := engine_for(op)) == "host":
+            return "its class asks for the host"
+        known = self.matrix_precisions if unit == "matrix" else self.vector_precisions
         if computes_plain_integers(op) and "fp32" not in known:  # they need lanes of 32 bits
             return f"the {unit} engine takes {', '.join(known) or 'nothing'}, not plain integers"
         for precision in precisions_of(op):

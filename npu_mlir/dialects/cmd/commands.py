@@ -15,7 +15,7 @@ from npu_mlir.dialects.cmd.syntax import CallParser, parse_engine, spell_call, s
 from npu_mlir.ir.locations import layer_name, parts
 from npu_mlir.ir.op import require
 from npu_mlir.ir.syntax import parse_operand
-from npu_mlir.ir.types import Value
+from npu_mlir.ir.types import Value, type_of
 from npu_mlir.runtime import parameters as p
 
 MOST_INPUTS = 8
@@ -150,18 +150,28 @@ class Command(_Step):
         require(call.variant or not call.packed, "is packed for no variant")
         require(call.scratch or not kernels.keeps_totals(call), "needs scratch for its totals")
         if call.kernel == kernels.CUSTOM:
-            op = self.layer.custom if self.layer else None
-            require(op is not None, "must be of a layer that holds a custom op")
-            assert op is not None
-            sizes = [at and tensors.nbytes(at.tensor) for at in (*call.inputs, call.output)]
-            require(sizes == op.operand_bytes(), f"its operands are not those of {op.name}")
+            self._require_custom(call)
         if isinstance(q := getattr(call.parameters, "product", call.parameters), p.Product):
             require(0 < q.groups <= output.channels, f"cannot have {q.groups} groups")
         for axis in getattr(q, "window", ()):
             require(min(axis[:3]) > 0, "a window's size, stride and dilation are positive")
-        for operand in kernels.operands(call) if struct in _ELEMENTWISE else ():
+        for operand in kernels.operands(call) if kernels.reads(call) == "elements" else ():
             alike = tensors.shape(operand.access.tensor) == tensors.shape(output)
             require(alike or operand.axes != kernels.ALIKE, "its operands differ in shape")
+
+    def _require_custom(self, call: calls.Call) -> None:
+        op = self.layer.custom if self.layer else None
+        require(op is not None, "must be of a layer that holds a custom op")
+        assert op is not None
+        accesses, types = (*call.inputs, call.output), [*map(type_of, op.operands), op.type]
+        fits = [at and at.tensor.type for at in accesses] == [p.TYPES.index(t.dtype) for t in types]
+        if not op.elementwise:
+            spans = [at and tensors.extent(at.tensor) for at in accesses]
+            fits &= spans == [(0, type.nbytes) for type in types]
+            require(not call.rows and not call.channels, f"{op.name} computes only whole tensors")
+        require(fits, f"its operands are not those of {op.name}")
+        flag = int(op.elementwise)
+        require(call.parameters.elementwise == flag, f"{op.name} needs elementwise = {flag}")
 
     def print(self, printer: Printer) -> None:
         for piece in spell_call(self.call, _size_of):
@@ -176,9 +186,6 @@ class Command(_Step):
         kernel = parser.parse_str_literal() if issubclass(cls, Call) else "copy"
         call = CallParser(parser, lambda: parse_operand(parser), _size_of).call(kernel)
         return cls.of(call)._parse_attributes(parser)
-
-
-_ELEMENTWISE = (p.Map, p.Binary, p.Choice)
 
 
 class Call(Command):

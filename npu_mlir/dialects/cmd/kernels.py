@@ -1,7 +1,7 @@
 """What each kernel takes, and which part of each operand it touches for a part of its output."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -18,15 +18,11 @@ ROWS, COLUMNS, CHANNELS = range(3)
 WEIGHTS, BIAS, MULTIPLIERS, SHIFTS, RESIDUAL, WEIGHT_TABLE = range(1, 7)
 REGION, CHROMA = 1, 6
 
-TENSOR_FIELDS: dict[type, dict[int, str]] = {
-    p.Binary: {0: "lhs", 1: "rhs"},
-    p.Choice: {0: "condition", 1: "chosen", 2: "otherwise"},
+_NESTED_TENSORS: dict[type, dict[int, str]] = {
     p.Image: {CHROMA: "camera.chroma"},
     p.ImageProduct: {0: "product.input", CHROMA: "camera.chroma", OUTPUT: "product.output"},
-    p.Matmul: {0: "lhs", 1: "rhs"},
     p.Product: {RESIDUAL: "residual.tensor"},
 }
-"""Where a struct describes its operands, besides the usual `input` and `output`."""
 
 Box = tuple[range, ...]
 """Rows, columns and channels of an output."""
@@ -101,13 +97,33 @@ class Operand(NamedTuple):
 
 def struct_of(kernel: str) -> Any:
     """The class of a kernel's parameters, or None if there is no such kernel."""
-    return p.Map if kernel == CUSTOM else p.STRUCTS.get(sources.kernels().get(kernel, ""))
+    if kernel == CUSTOM:
+        return p.Custom
+    return p.of_kernel(kernel) if kernel in sources.kernels() else None
+
+
+def reads(call: Call) -> str:
+    """What a part of the output reads: `elements`, `lines` or `windows`, as in npu_kernels.h."""
+    if call.kernel == CUSTOM:
+        return "elements" if call.parameters.elementwise else "windows"
+    return sources.kernels()[call.kernel].reads
 
 
 @cache
 def tensor_fields(struct: Any) -> dict[int, str]:
-    usual = {at: name for at, name in ((0, "input"), (OUTPUT, "output")) if name in struct._fields}
-    return usual | TENSOR_FIELDS.get(struct, {})
+    """Where a struct describes its operands, by position. It lists the inputs in order."""
+    names = [name for name, value in p.fields(struct()) if isinstance(value, p.Tensor)]
+    inputs = dict(enumerate(name for name in names if name != "output"))
+    return (
+        inputs | ({OUTPUT: "output"} if "output" in names else {}) | _NESTED_TENSORS.get(struct, {})
+    )
+
+
+def _tensors(call: Call) -> Collection[int]:
+    """The positions of the operands that are tensors, unlike tables."""
+    if call.kernel == CUSTOM:
+        return range(OUTPUT, len(call.inputs))
+    return tensor_fields(struct_of(call.kernel))
 
 
 def c_struct(call: Call) -> Any:
@@ -164,7 +180,7 @@ def can_be_cut(call: Call) -> bool:
 
 def channel_step(call: Call) -> int:
     """Tiles start at multiples of this many channels."""
-    if isinstance(call.parameters, p.Line | p.Image):
+    if reads(call) == "lines" or isinstance(call.parameters, p.Image):
         return call.output.tensor.channels
     return math.lcm(*(axis.group for operand in operands(call) for axis in operand.axes))
 
@@ -173,7 +189,7 @@ def cut(call: Call, box: Box, parts: dict[int, Access]) -> Call:
     """The call that computes only `box`, given each operand's part by its position."""
     q, whole, inputs = call.parameters, call.inputs[0], list(call.inputs)
     assert whole is not None
-    described = tensor_fields(struct_of(call.kernel))
+    described = _tensors(call)
     for position, part in parts.items():
         if position not in described and part.tensor.width > 1:  # a table is plain bytes again
             part = part._replace(tensor=tensors.table(tensors.nbytes(part.tensor)))
@@ -215,9 +231,10 @@ _Windows = dict[int, tuple[Axis, ...]]
 def _windows(call: Call) -> _Windows:
     """By position, the inputs of which a part of the output needs only a part."""
     rows, columns, channels = ALIKE
+    if (rule := reads(call)) != "windows":
+        axes = {"elements": ALIKE, "lines": (rows, columns, WHOLE)}[rule]
+        return {position: axes for position in _tensors(call) if position != OUTPUT}
     match q := call.parameters:
-        case _ if call.kernel == CUSTOM:
-            return {}
         case p.Product():
             return _product(call, q)
         case p.ImageProduct():
@@ -230,10 +247,6 @@ def _windows(call: Call) -> _Windows:
             return {0: (*_sliding(q.window), channels)}
         case p.Map() if call.kernel == "gather":
             return {0: (rows, WHOLE, channels), 1: _along(COLUMNS, 4)}
-        case p.Map() | p.Binary() | p.Choice():
-            return dict.fromkeys(range(q._fields.index("output")), ALIKE)
-        case p.Line():
-            return {0: (rows, columns, WHOLE)}
         case p.Matmul():
             return {0: (rows, columns, WHOLE), 1: (rows, WHOLE, channels)}
         case p.Resize():

@@ -67,4 +67,4 @@ __all__ = [
     "Yield",
 ]
 
-DIALECT = dialect_of("npu", globals().values())
+DIALECT = dialect_of(__name__)

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from npu_mlir.dialects.npu.kernel_call import KernelCall
 from npu_mlir.ir.fields import Floats, Ints, ResultElement
 from npu_mlir.ir.op import TensorOp, require
 from npu_mlir.ir.types import I8, I16, Element, Shape, Type, Value, type_of
 from npu_mlir.numerics.fixed_point import Alignment, Factor
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.runtime.parameters import Bounds
 
 
 class Compute(TensorOp):
@@ -35,6 +37,21 @@ class Compute(TensorOp):
         None means that the op has no such integer form.
         """
         return None
+
+    def kernel_call(self) -> KernelCall | None:
+        """None for an op whose operands need arranging, which passes/commands/calls.py does."""
+        return None
+
+    def kernel_of(self, family: str) -> str:
+        """The kernel of a family that takes this op's operands."""
+        return (
+            f"{family}_{'i64' if self.on_plain_integers else 'int' if self.on_integers else 'real'}"
+        )
+
+    @property
+    def kernel_bounds(self) -> Bounds:
+        low, high = self.bounds
+        return Bounds(0, 0, low, high) if self.type.is_float else Bounds(int(low), int(high))
 
     @property
     def takes_clamp(self) -> bool:
@@ -112,6 +129,11 @@ def factor_of(numbers: Ints) -> Factor:
     fits = not numbers or (len(numbers) == 2 and 0 <= numbers[0] < 1 << 31 and abs(numbers[1]) < 32)
     require(fits, f"{list(numbers)} is not a multiplier and a shift")
     return Factor(*numbers)
+
+
+def optional_factor(numbers: Ints) -> Factor:
+    """Some kernels take a multiplier of zero for none, so one that vanished becomes the least."""
+    return Factor(1 << 30, -31) if numbers and not numbers[0] else factor_of(numbers)
 
 
 def alignment_of(numbers: Ints) -> Alignment:

@@ -13,10 +13,12 @@ from npu_mlir.dialects.npu.compute import (
     centred,
     factor_of,
     is_activation,
+    optional_factor,
     quant_of,
     require_plain_integers,
     require_same_kind,
 )
+from npu_mlir.dialects.npu.kernel_call import KernelCall
 from npu_mlir.dialects.rules import broadcast_shape
 from npu_mlir.ir.fields import Ints, ResultElement
 from npu_mlir.ir.op import TensorOp, require
@@ -26,6 +28,7 @@ from npu_mlir.numerics import integer_functions as integer
 from npu_mlir.numerics import micro_activations as micro
 from npu_mlir.numerics.functions import BINARY, UNARY, UNARY_ON_INTEGERS, cast
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.runtime.parameters import Bounds
 
 
 class Convert(Compute):
@@ -95,6 +98,21 @@ class Convert(Compute):
             return cast(values, self.type.dtype) if self.type.is_plain_integer else values
         return fixed.rescale(values, *self.factor) if self.factor else values
 
+    def kernel_call(self) -> KernelCall:
+        kernel = {
+            (True, False): "dequantize" if self.type.is_float else "requantize",
+            (False, True): "quantize",
+            (False, False): "convert_real",
+        }.get((self.source.dtype.kind in "iu", self.type.quant is not None), "requantize")
+        quant, is_test = self.source.quant or self.type.quant, self.type.dtype == BOOL
+        return KernelCall.of(
+            "convert_i64" if self.casts_in_64_bits else kernel,
+            function=int(self.ties_away),
+            scale=quant.scale if quant else 1.0,
+            factor=optional_factor(self.factor),
+            bounds=Bounds(-1, 1) if self.on_integers and is_test else self.kernel_bounds,
+        )
+
 
 class Unary(Compute):
     """A function of `numerics.functions.UNARY`. Once quantized, it becomes a `npu.lookup`."""
@@ -117,6 +135,12 @@ class Unary(Compute):
 
     def compute(self, *operands: Array) -> Array:
         return UNARY[self.function](operands[0], self.alpha)
+
+    def kernel_call(self) -> KernelCall:
+        function, bounds = list(UNARY).index(self.function), self.kernel_bounds
+        return KernelCall.of(
+            self.kernel_of("unary"), function=function, scale=self.alpha, bounds=bounds
+        )
 
 
 class Binary(Compute):
@@ -157,6 +181,14 @@ class Binary(Compute):
         scale = output.scale if isinstance(output, Quant) else lhs.scale
         alignment = integer.binary_alignment(self.function, lhs, rhs, scale)
         return {"alignment": alignment_field(alignment)}
+
+    def kernel_call(self) -> KernelCall:
+        return KernelCall.of(
+            self.kernel_of("binary"),
+            function=list(BINARY).index(self.function),
+            alignment=alignment_of(self.alignment) if self.on_integers else fixed.Alignment(),
+            bounds=self.kernel_bounds,
+        )
 
 
 class Lookup(TensorOp):

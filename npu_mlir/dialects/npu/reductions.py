@@ -13,6 +13,7 @@ from npu_mlir.dialects.npu.compute import (
     require_plain_integers,
     require_same_kind,
 )
+from npu_mlir.dialects.npu.kernel_call import KernelCall
 from npu_mlir.dialects.rules import checked_window, pooled_shape, require_axes
 from npu_mlir.ir.fields import Ints
 from npu_mlir.ir.op import require
@@ -159,6 +160,16 @@ class Softmax(AlongAxes):
             return None
         return {"table": integer.softmax_table(quant_of(operands[0]), self.beta)}
 
+    def kernel_call(self) -> KernelCall:
+        tables = [] if self.table is None else [self.table]
+        return KernelCall.of(
+            self.kernel_of("softmax"),
+            tables,
+            logarithm=int(self.log),
+            real=self.beta,
+            bounds=self.kernel_bounds,
+        )
+
 
 class Normalize(AlongAxes):
     """Zero mean and unit variance. On integers, `factor` rescales the Q12 result."""
@@ -184,6 +195,16 @@ class Normalize(AlongAxes):
         if not isinstance(output, Quant):
             return None
         return {"factor": fixed.Factor.of(2.0**-integer.NORMALIZED_BITS / output.scale)}
+
+    def kernel_call(self) -> KernelCall:
+        quant = type_of(self.input).quant
+        return KernelCall.of(
+            self.kernel_of("normalize"),
+            real=self.epsilon,
+            epsilon=integer.normalize_epsilon(quant, self.epsilon) if quant else fixed.Factor(),
+            factor=factor_of(self.factor),
+            bounds=self.kernel_bounds,
+        )
 
 
 class Resize(Compute):
@@ -227,3 +248,12 @@ class Resize(Compute):
             "row_weights": integer.resize_weights(self.row_weights),
             "column_weights": integer.resize_weights(self.column_weights),
         }
+
+    def kernel_call(self) -> KernelCall:
+        return KernelCall.of(
+            self.kernel_of("resize"),
+            [table for pair in self.tables for table in pair],
+            row_taps=self.rows.shape[1],
+            column_taps=self.columns.shape[1],
+            bounds=self.kernel_bounds,
+        )

@@ -206,4 +206,4 @@ __all__ = [
     "Yield",
 ]
 
-DIALECT = dialect_of("tf", globals().values())
+DIALECT = dialect_of(__name__)

@@ -9,12 +9,11 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.cmd.kernels import CUSTOM
 from npu_mlir.dialects.custom import CustomOp
-from npu_mlir.dialects.npu.compute import alignment_of, factor_of, quant_of
+from npu_mlir.dialects.npu.compute import alignment_of, factor_of, optional_factor
 from npu_mlir.ir.locations import error_at
-from npu_mlir.ir.types import F16, F32, I8, shape_of, type_of
+from npu_mlir.ir.types import F16, I8, shape_of, type_of
 from npu_mlir.numerics import integer_functions as integer
-from npu_mlir.numerics.fixed_point import Alignment, Factor
-from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
+from npu_mlir.numerics.functions import REDUCTIONS
 from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.window import Window
@@ -84,24 +83,22 @@ def _(op: npu.Select, w: CallWriter) -> None:
 
 
 @write_calls.register
-def _(op: npu.Convert, w: CallWriter) -> None:
-    kernel = {
-        (True, False): "dequantize" if op.type.is_float else "requantize",
-        (False, True): "quantize",
-        (False, False): "convert_real",
-    }.get((op.source.dtype.kind in "iu", op.type.quant is not None), "requantize")
-    kernel = "convert_i64" if op.casts_in_64_bits else kernel
-    quant = op.source.quant or op.type.quant
-    bounds = p.Bounds(-1, 1) if op.on_integers and op.type.dtype == bool else _bounds(op)
-    scale, factor = quant.scale if quant else 1.0, _optional_factor(op.factor)
-    parameters = p.Map(function=int(op.ties_away), scale=scale, factor=factor, bounds=bounds)
-    w.elementwise(kernel, parameters, _views(op, w))
-
-
-@write_calls.register
-def _(op: npu.Unary, w: CallWriter) -> None:
-    parameters = p.Map(function=list(UNARY).index(op.function), scale=op.alpha, bounds=_bounds(op))
-    w.elementwise(_kernel("unary", op), parameters, _views(op, w))
+def _(op: npu.Compute, w: CallWriter) -> None:
+    if (call := op.kernel_call()) is None:
+        raise error_at(op, "has no kernel; give its class a kernel_call")
+    views, tables = _views(op, w), [w.constant(table) for table in call.tables]
+    if op.elementwise:
+        w.elementwise(call.kernel, call.parameters, views, tables)
+    elif isinstance(op, npu.AlongAxes):  # its axes become the channels
+        lines = [view.reshaped(op.extents).transposed((0, 2, 1)) for view in views]
+        w.call(call.kernel, call.parameters, lines, tables)
+    else:
+        rank = max(3, *(view.type.rank for view in views))
+        views = [
+            v if v.type.rank == rank else v.broadcast((1,) * (rank - v.type.rank) + v.shape)
+            for v in views
+        ]
+        w.call(call.kernel, call.parameters, views, tables)
 
 
 @write_calls.register
@@ -127,14 +124,6 @@ def _(op: npu.Sigmoid, w: CallWriter) -> None:
 
 
 @write_calls.register
-def _(op: npu.Binary, w: CallWriter) -> None:
-    alignment = alignment_of(op.alignment) if op.on_integers else Alignment()
-    function = list(BINARY).index(op.function)
-    parameters = p.Binary(function=function, alignment=alignment, bounds=_bounds(op))
-    w.elementwise(_kernel("binary", op), parameters, _views(op, w))
-
-
-@write_calls.register
 def _(op: npu.Conv, w: CallWriter) -> None:
     residual = p.Residual()
     if op.residual is not None and op.type.quant:
@@ -145,7 +134,7 @@ def _(op: npu.Conv, w: CallWriter) -> None:
         groups=op.groups,
         weight_zero_point=op.weight_zero_point,
         rounding=int(op.multiplier is not None and op.shift is None),
-        bounds=_bounds(op),
+        bounds=op.kernel_bounds,
         residual=residual,
         weight_bits=op.weight_bits if isinstance(op, npu.CompressedConv) else 0,
     )
@@ -162,8 +151,8 @@ def _(op: npu.Conv, w: CallWriter) -> None:
 @write_calls.register
 def _(op: npu.Matmul, w: CallWriter) -> None:
     views = [view.broadcast(op.type.shape[:-2] + view.shape[-2:]) for view in _views(op, w)]
-    parameters = p.Matmul(factor=factor_of(op.factor), scale=op.real_scale, bounds=_bounds(op))
-    w.call(_kernel("matmul", op), parameters, coalesce(views, 2))
+    parameters = p.Matmul(factor=factor_of(op.factor), scale=op.real_scale, bounds=op.kernel_bounds)
+    w.call(op.kernel_of("matmul"), parameters, coalesce(views, 2))
 
 
 @write_calls.register
@@ -181,9 +170,13 @@ def _(op: npu.Reduce, w: CallWriter) -> None:
 
 @write_calls.register
 def _(op: CustomOp, w: CallWriter) -> None:
-    if op.elementwise or any(type_of(v).dtype != F32 for v in (*op.operands, op.result)):
-        raise error_at(op, "a custom operator takes whole float32 tensors; use fp32 or int8")
-    w.call(CUSTOM, p.Map(), [view.reshaped((1, 1, view.type.size)) for view in _views(op, w)])
+    if objection := op.objection():
+        raise error_at(op, objection)
+    parameters, views = p.Custom(int(op.elementwise), op.macs / max(op.type.size, 1)), _views(op, w)
+    if op.elementwise:
+        w.elementwise(CUSTOM, parameters, views)
+    else:
+        w.call(CUSTOM, parameters, [view.reshaped((1, 1, view.type.size)) for view in views])
 
 
 def write_running_totals(op: npu.Pool | npu.Reduce, w: CallWriter) -> None:
@@ -204,41 +197,16 @@ def _reduce(
     parameters = p.Reduce(
         window=_window(window),
         function=list(REDUCTIONS).index(function),
-        factor=_optional_factor(op.factor),
-        bounds=_bounds(op),
+        factor=optional_factor(op.factor),
+        bounds=op.kernel_bounds,
     )
-    w.call(_kernel(family, op), parameters, views)
-
-
-@write_calls.register
-def _(op: npu.Softmax, w: CallWriter) -> None:
-    parameters = p.Line(logarithm=int(op.log), real=op.beta, bounds=_bounds(op))
-    table = None if op.table is None else w.constant(op.table)
-    w.call(_kernel("softmax", op), parameters, _lines(op, w), [table])
-
-
-@write_calls.register
-def _(op: npu.Normalize, w: CallWriter) -> None:
-    epsilon = (
-        integer.normalize_epsilon(quant_of(op.input), op.epsilon) if op.on_integers else Factor()
-    )
-    factor = factor_of(op.factor)
-    parameters = p.Line(real=op.epsilon, epsilon=epsilon, factor=factor, bounds=_bounds(op))
-    w.call(_kernel("normalize", op), parameters, _lines(op, w))
-
-
-@write_calls.register
-def _(op: npu.Resize, w: CallWriter) -> None:
-    down, across = op.rows.shape[1], op.columns.shape[1]
-    parameters = p.Resize(row_taps=down, column_taps=across, bounds=_bounds(op))
-    tables = [w.constant(table) for pair in op.tables for table in pair]
-    w.call(_kernel("resize", op), parameters, _views(op, w), tables)
+    w.call(op.kernel_of(family), parameters, views)
 
 
 @write_calls.register
 def _(op: npu.Aipp, w: CallWriter) -> None:
     window, channels = _window(over_margins(op, Window((1, 1)))), (op.mean, op.scale, op.fills)
-    fields = (window, camera_parameters(op), op.step, int(op.ties_away), _bounds(op))
+    fields = (window, camera_parameters(op), op.step, int(op.ties_away), op.kernel_bounds)
     parameters = p.Image(p.Tensor(), p.Tensor(), *fields, *map(p.Normalization, *channels))
     frames, chroma = planes(op, w.view(op.input))
     region = None if op.region is None else w.view(op.region).reshaped((op.type.shape[0], 1, 1, 4))
@@ -251,7 +219,7 @@ def _(op: npu.AippConv, w: CallWriter) -> None:
         window=_window(over_margins(op, op.window)),
         weight_zero_point=op.weight_zero_point,
         rounding=int(op.shift is None),
-        bounds=_bounds(op),
+        bounds=op.kernel_bounds,
     )
     borders = p.Channels(*op.margin_pixel), p.Channels(*op.padding_pixel)
     parameters = p.ImageProduct(camera_parameters(op), op.depth, *borders, product)
@@ -265,30 +233,11 @@ def _views(op: Operation, w: CallWriter) -> list[View]:
     return [w.view(value) for value in (*op.operands, *op.results)]
 
 
-def _lines(op: npu.AlongAxes, w: CallWriter) -> list[View]:
-    """The op's axes as the channels."""
-    return [view.reshaped(op.extents).transposed((0, 2, 1)) for view in _views(op, w)]
-
-
-def _kernel(family: str, op: npu.Compute) -> str:
-    return f"{family}_{'i64' if op.on_plain_integers else 'int' if op.on_integers else 'real'}"
-
-
 def _product_kernel(op: npu.Conv) -> str:
     family = op.name.removeprefix("npu.")
     if isinstance(op, npu.CompressedConv):
         return family
-    return f"{family}_half" if op.weight_type.dtype == F16 else _kernel(family, op)
-
-
-def _optional_factor(numbers: tuple[int, ...]) -> Factor:
-    """These kernels take a multiplier of zero for none, so one that vanished becomes the least."""
-    return Factor(1 << 30, -31) if numbers and not numbers[0] else factor_of(numbers)
-
-
-def _bounds(op: npu.Compute) -> p.Bounds:
-    low, high = op.bounds
-    return p.Bounds(0, 0, low, high) if op.type.is_float else p.Bounds(int(low), int(high))
+    return f"{family}_half" if op.weight_type.dtype == F16 else op.kernel_of(family)
 
 
 def _window(window: Window) -> p.Window:

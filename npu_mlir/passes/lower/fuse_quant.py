@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npu_mlir.dialects import movement, npu
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.dialects.npu.compute import is_activation, quant_of
 from npu_mlir.dialects.npu.products import accumulator_scales, bias_dtype
 from npu_mlir.ir.fields import Floats
@@ -38,10 +39,9 @@ class FuseQuant(Pass):
 
     def run(self, function: Function) -> None:
         rewrite(function, _split_clamp, _merge_casts, _sink_dequantize)
-        rewrite(
-            function, _merge_casts, _sink_dequantize, _hoist_quantize, tabulate_chain, _absorb_casts
-        )
-        rewrite(function, _absorb_inputs)
+        moves = _merge_casts, _sink_dequantize, _hoist_quantize
+        rewrite(function, *moves, tabulate_chain, _absorb_casts, _absorb_into_custom)
+        rewrite(function, _absorb_inputs, _explain_custom)
         rewrite(function, _fold_weights)
 
 
@@ -160,6 +160,43 @@ def _absorb_inputs(op: npu.Compute, b: npu.Builder) -> Value | None:
     if not result:
         remark(op, "stays in floats: it lacks an integer form, or a quantized operand or result")
     return result or None
+
+
+def _absorb_into_custom(op: npu.Convert, b: npu.Builder) -> Value | None:
+    output, real, clamp = op.type.quant, op.input, Floats()
+    if output is None or not op.quantizes or op.clamp or not is_activation(output):
+        return None
+    if isinstance(cast := real.owner, npu.Convert) and cast.only_clamps and sole_user(real):
+        real, clamp = cast.input, _stored_bounds(cast.clamp, output)
+    custom = real.owner
+    if not isinstance(custom, CustomOp) or not sole_user(real):
+        return None
+    signals = {value: _stored(value) for value in custom.data_operands if type_of(value).is_float}
+    types = [quant_of(stored) for stored in signals.values() if stored is not None]
+    if (
+        not types
+        or len(types) < len(signals)
+        or 8 * output.dtype.itemsize not in custom.integer_bits
+    ):
+        return None
+    if not all(is_activation(type) and type.dtype == output.dtype for type in types):
+        return None
+    b.location, operands = custom.location, []
+    for value, name in zip(custom.operands, custom.weight_names(), strict=True):
+        if name is None or not type_of(value).is_float:
+            operands.append(signals.get(value) or value)
+        elif (known := _real_constant(value)) is None:
+            return None
+        elif (element := custom.weight_type(name, known, types[0])) is None:
+            operands.append(value)
+        else:
+            operands.append(b.constant(element.quantize(known), element))
+    return _requantize(b, b(custom.with_operands(operands, result_element=output)), output, clamp)
+
+
+def _explain_custom(op: CustomOp, b: npu.Builder) -> None:
+    if op.integer_bits and any(map(_stored, op.data_operands)):
+        remark(op, "stays in floats: its signals and result are not all in one of its precisions")
 
 
 def _integer_form(

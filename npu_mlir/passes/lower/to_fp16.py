@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 
 from npu_mlir.diagnostics import listing, note, suggest, warn
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name, named, names
 from npu_mlir.ir.op import TensorOp, constant_value
@@ -38,11 +39,11 @@ class ToFp16(Pass):
 
     def run(self, function: Function) -> None:
         ops, wide = list(function.walk()), WideTensors(function, self.running_totals)
-        kept, narrower = self._named(ops), _Narrower()
+        kept, narrower = self._named(ops) | _without_fp16(ops), _Narrower()
         computing = [
             op for op in ops if isinstance(op, TensorOp) and op.operands and op not in kept
         ]
-        widths = {op: (wide.are_read_by(op), op.result in wide) for op in computing}
+        widths = {op: _widths(op, wide) for op in computing}
         layers = (
             layer_name(op) or op.name for op in computing if all(widths[op]) and _computes(op)
         )
@@ -126,6 +127,22 @@ class _Narrower:
         for index, result in enumerate(loop.results):
             if not _is_wide(result):
                 op.operands[index] = self.narrow(op.operands[index], op)
+
+
+def _without_fp16(ops: Sequence[Operation]) -> set[Operation]:
+    found = [op for op in ops if isinstance(op, CustomOp) and "fp16" not in op.precisions]
+    names = (layer_name(op) or op.name for op in found if any(map(_is_wide, op.operands)))
+    if listed := listing(list(dict.fromkeys(names))):
+        note(f"these custom operators have no fp16 form, and stay in fp32: {listed}")
+    return set(found)
+
+
+def _widths(op: TensorOp, wide: WideTensors) -> tuple[bool, bool]:
+    """Whether it reads, and whether it writes, float32. A custom op does both or neither."""
+    reads, writes = wide.are_read_by(op), op.result in wide
+    if isinstance(op, CustomOp):
+        reads = writes = (reads or writes) and "fp32" in op.precisions
+    return reads, writes
 
 
 def _can_narrow(value: Value, wide: WideTensors) -> bool:

@@ -22,6 +22,7 @@ from npu_mlir.numerics.weights import holding_bias, weight_type
 from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
 from npu_mlir.passes.quantize import scale_limits
 from npu_mlir.passes.quantize.calibration_table import read_table
+from npu_mlir.passes.quantize.custom_bits import custom_bits
 from npu_mlir.passes.quantize.quant_plan import FLOAT_BITS, QuantPlan
 from npu_mlir.passes.simplify.arithmetic import cancel_casts
 
@@ -64,6 +65,7 @@ class _Insertion:
         pinned = layer_bits(function, options.layer_precision)
         if options.integer_io and FLOAT_BITS in (self._bits, *pinned.values()):
             raise CompileError("integer_io conflicts with layers in fp32; use int16 for them")
+        pinned |= custom_bits(function, pinned, self._bits, options.integer_io)
         self._plan = QuantPlan(
             function,
             self._range_of,

@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import quant, tf
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.reachability import reachable
@@ -52,10 +53,19 @@ class QuantPlan:
         self._product_bits, self._inner_bits, self._pinned = product_bits, inner_bits, pinned
         self._ops = [op for op in function.walk() if isinstance(op, TensorOp)]
         self._carried = _merged(self._carried_groups())
-        self._needed = self._feeding_products() - self._read_as_floats()
+        read_as_floats = self._read_as_floats()
+        # Unlike a product, the integer form of a custom op writes only the bits that it reads.
+        self._written_bits = {
+            op.result: bits
+            for op, bits in pinned.items()
+            if isinstance(op, CustomOp) and bits in op.integer_bits and op.type.is_float
+            if op.result not in read_as_floats or op.macs or "fp32" not in op.precisions
+        }
+        self._needed = self._feeding_products() - read_as_floats
         self.coarse_states = {} if everything else self._find_coarse_states()
         for state, signals in self.coarse_states.items():
             self._needed -= self._since_products([state, *signals])
+        self._needed |= self._written_bits.keys()
         # A state that holds an input gets a rounded copy, so that the input stays float.
         self._head = set() if everything else set(function.inputs.values())
         if self._float_ends:
@@ -99,7 +109,9 @@ class QuantPlan:
     def wanted(self, value: Value) -> Quant:
         """The type that a value's readers would like it to have."""
         if value not in self._wanted:
-            self._wanted[value] = self._choose(value)
+            element, bits = self._choose(value), self._written_bits.get(value)
+            misfits = bits != 8 * element.dtype.itemsize
+            self._wanted[value] = self.element(value, bits) if bits and misfits else element
         return self._wanted[value]
 
     def _choose(self, value: Value) -> Quant:
@@ -141,9 +153,8 @@ class QuantPlan:
                 continue
             if op.moves_data and op.keeps_values and len(op.data_operands) == 1:
                 continue
-            if not isinstance(user, quant.QCast) and (
-                op.moves_data or not isinstance(user, tf.Clamp)
-            ):
+            is_fused = isinstance(user, tf.Clamp) and not op.moves_data
+            if value in self._written_bits or not (is_fused or isinstance(user, quant.QCast)):
                 yield value
 
     def _inside_chains(self) -> set[Value]:

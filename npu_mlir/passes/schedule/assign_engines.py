@@ -17,6 +17,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import shape_of
 from npu_mlir.passes.pipeline.set_target import use_target
 from npu_mlir.targets import Target, TargetLike
+from npu_mlir.targets.limits import engine_for
 
 NAMES_SHOWN = 4
 
@@ -44,7 +45,7 @@ class AssignEngines(Pass):
             if not isinstance(op, TensorOp) or isinstance(op, npu.Constant | npu.View):
                 continue
             objection = target.objection(op) or ""
-            engine = "host" if objection else "matrix" if op.macs else "vector"
+            engine = "host" if objection else engine_for(op)
             schedule.set_text(op, schedule.ENGINE, engine)
             schedule.set_text(op, schedule.FALLBACK, objection)
             is_small = narrow and engine == "matrix" and _has_few_channels(op)

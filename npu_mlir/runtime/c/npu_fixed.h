@@ -62,4 +62,15 @@ NPU_INLINE int32_t npu_align(int32_t x, int32_t left_shift, npu_factor factor) {
     return npu_rescale(x * (1 << left_shift), factor);
 }
 
+#ifdef NPU_CHECKS
+static int is_factor(npu_factor factor) {
+    return within(factor.shift, -48, 32);
+}
+
+static int is_alignment(const npu_alignment *a) {
+    return within(a->left_shift, 0, 30) && is_factor(a->lhs) && is_factor(a->rhs) &&
+           is_factor(a->output);
+}
+#endif
+
 #endif

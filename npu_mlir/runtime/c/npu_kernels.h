@@ -1,49 +1,102 @@
-/* Every kernel with the type of its parameters. Files number them in this order: only append. */
+/* Every kernel. The compiler reads this file too, and the structs that it names.
+ *
+ * A row has a kernel's name, the type of its parameters, and what a part of its output reads:
+ *   elements  the same part of each input tensor
+ *   lines     the same pixels, with all their channels
+ *   windows   what a rule in dialects/cmd/kernels.py says, or without one, everything
+ * Files number the kernels in this order: only append. */
 #ifndef NPU_KERNELS_H
 #define NPU_KERNELS_H
 
 #define NPU_KERNELS(X)                                                                             \
-    X(copy, npu_map)                                                                               \
-    X(gather, npu_map)                                                                             \
-    X(select, npu_choice)                                                                          \
-    X(quantize, npu_map)                                                                           \
-    X(dequantize, npu_map)                                                                         \
-    X(requantize, npu_map)                                                                         \
-    X(convert_real, npu_map)                                                                       \
-    X(unary_real, npu_map)                                                                         \
-    X(lookup, npu_map)                                                                             \
-    X(interpolate, npu_map)                                                                        \
-    X(conv_int, npu_product)                                                                       \
-    X(conv_real, npu_product)                                                                      \
-    X(depthwise_int, npu_product)                                                                  \
-    X(depthwise_real, npu_product)                                                                 \
-    X(matmul_int, npu_matmul)                                                                      \
-    X(matmul_real, npu_matmul)                                                                     \
-    X(binary_int, npu_binary)                                                                      \
-    X(binary_real, npu_binary)                                                                     \
-    X(reduce_int, npu_reduce)                                                                      \
-    X(reduce_real, npu_reduce)                                                                     \
-    X(softmax_int, npu_line)                                                                       \
-    X(softmax_real, npu_line)                                                                      \
-    X(normalize_int, npu_line)                                                                     \
-    X(normalize_real, npu_line)                                                                    \
-    X(resize_int, npu_resize)                                                                      \
-    X(resize_real, npu_resize)                                                                     \
-    X(sigmoid_int, npu_map)                                                                        \
-    X(conv_half, npu_product)                                                                      \
-    X(depthwise_half, npu_product)                                                                 \
-    X(compressed_conv, npu_product)                                                                \
-    X(compressed_depthwise, npu_product)                                                           \
-    X(sparse_conv_int, npu_product)                                                                \
-    X(sparse_conv_real, npu_product)                                                               \
-    X(sparse_conv_half, npu_product)                                                               \
-    X(aipp, npu_image)                                                                             \
-    X(aipp_conv, npu_image_product)                                                                \
-    X(running_int, npu_reduce)                                                                     \
-    X(running_real, npu_reduce)                                                                    \
-    X(convert_i64, npu_map)                                                                        \
-    X(unary_i64, npu_map)                                                                          \
-    X(binary_i64, npu_binary)                                                                      \
-    X(reduce_i64, npu_reduce)
+    X(copy, npu_map, elements)                                                                     \
+    X(gather, npu_map, windows)                                                                    \
+    X(select, npu_choice, elements)                                                                \
+    X(quantize, npu_map, elements)                                                                 \
+    X(dequantize, npu_map, elements)                                                               \
+    X(requantize, npu_map, elements)                                                               \
+    X(convert_real, npu_map, elements)                                                             \
+    X(unary_real, npu_map, elements)                                                               \
+    X(lookup, npu_map, elements)                                                                   \
+    X(interpolate, npu_map, elements)                                                              \
+    X(conv_int, npu_product, windows)                                                              \
+    X(conv_real, npu_product, windows)                                                             \
+    X(depthwise_int, npu_product, windows)                                                         \
+    X(depthwise_real, npu_product, windows)                                                        \
+    X(matmul_int, npu_matmul, windows)                                                             \
+    X(matmul_real, npu_matmul, windows)                                                            \
+    X(binary_int, npu_binary, elements)                                                            \
+    X(binary_real, npu_binary, elements)                                                           \
+    X(reduce_int, npu_reduce, windows)                                                             \
+    X(reduce_real, npu_reduce, windows)                                                            \
+    X(softmax_int, npu_line, lines)                                                                \
+    X(softmax_real, npu_line, lines)                                                               \
+    X(normalize_int, npu_line, lines)                                                              \
+    X(normalize_real, npu_line, lines)                                                             \
+    X(resize_int, npu_resize, windows)                                                             \
+    X(resize_real, npu_resize, windows)                                                            \
+    X(sigmoid_int, npu_map, elements)                                                              \
+    X(conv_half, npu_product, windows)                                                             \
+    X(depthwise_half, npu_product, windows)                                                        \
+    X(compressed_conv, npu_product, windows)                                                       \
+    X(compressed_depthwise, npu_product, windows)                                                  \
+    X(sparse_conv_int, npu_product, windows)                                                       \
+    X(sparse_conv_real, npu_product, windows)                                                      \
+    X(sparse_conv_half, npu_product, windows)                                                      \
+    X(aipp, npu_image, windows)                                                                    \
+    X(aipp_conv, npu_image_product, windows)                                                       \
+    X(running_int, npu_reduce, windows)                                                            \
+    X(running_real, npu_reduce, windows)                                                           \
+    X(convert_i64, npu_map, elements)                                                              \
+    X(unary_i64, npu_map, elements)                                                                \
+    X(binary_i64, npu_binary, elements)                                                            \
+    X(reduce_i64, npu_reduce, windows)
 
+#endif
+
+/* The portable kernels themselves, for a translation unit that asks for them. */
+#if defined(NPU_PORTABLE) && !defined(NPU_PORTABLE_INCLUDED)
+#define NPU_PORTABLE_INCLUDED
+#include "kernels/aipp.c"
+#include "kernels/aipp_conv.c"
+#include "kernels/binary_i64.c"
+#include "kernels/binary_int.c"
+#include "kernels/binary_real.c"
+#include "kernels/compressed_conv.c"
+#include "kernels/compressed_depthwise.c"
+#include "kernels/conv_half.c"
+#include "kernels/conv_int.c"
+#include "kernels/conv_real.c"
+#include "kernels/convert_i64.c"
+#include "kernels/convert_real.c"
+#include "kernels/copy.c"
+#include "kernels/depthwise_half.c"
+#include "kernels/depthwise_int.c"
+#include "kernels/depthwise_real.c"
+#include "kernels/dequantize.c"
+#include "kernels/gather.c"
+#include "kernels/interpolate.c"
+#include "kernels/lookup.c"
+#include "kernels/matmul_int.c"
+#include "kernels/matmul_real.c"
+#include "kernels/normalize_int.c"
+#include "kernels/normalize_real.c"
+#include "kernels/quantize.c"
+#include "kernels/reduce_i64.c"
+#include "kernels/reduce_int.c"
+#include "kernels/reduce_real.c"
+#include "kernels/requantize.c"
+#include "kernels/resize_int.c"
+#include "kernels/resize_real.c"
+#include "kernels/running_int.c"
+#include "kernels/running_real.c"
+#include "kernels/select.c"
+#include "kernels/sigmoid_int.c"
+#include "kernels/softmax_int.c"
+#include "kernels/softmax_real.c"
+#include "kernels/sparse_conv_half.c"
+#include "kernels/sparse_conv_int.c"
+#include "kernels/sparse_conv_real.c"
+#include "kernels/unary_i64.c"
+#include "kernels/unary_real.c"
 #endif

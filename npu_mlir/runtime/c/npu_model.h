@@ -4,17 +4,17 @@
 
 /* The portable kernels come in for the types of their parameters. */
 #define NPU_KERNEL static inline
+#define NPU_PORTABLE
+#include "npu_kernels.h"
 #include "npu_pool.h"
-#include "npu_portable.h"
 #include "npu_runtime.h"
 #include "npu_variant.h"
 
 #define NPU_NO_MEMORY "there is not enough memory for this model"
 
 enum { ALIGNMENT = 64, MAX_DEPTH = 8 };
-enum { OUTPUT, SCRATCH, FIRST_INPUT, MAX_OPERANDS = FIRST_INPUT + NPU_MAX_INPUTS };
 
-#define AS_MEMBER(name, parameters) parameters name;
+#define AS_MEMBER(name, parameters, reads) parameters name;
 typedef union {
     NPU_KERNELS(AS_MEMBER)
 } any_parameters;
@@ -68,11 +68,6 @@ struct npu_model {
     npu_pool *pool;
     double *seconds; /* for each command, during a profile */
 };
-
-NPU_INLINE int is_depthwise(uint32_t kernel) {
-    return kernel == NPU_KERNEL_depthwise_int || kernel == NPU_KERNEL_depthwise_real ||
-           kernel == NPU_KERNEL_depthwise_half || kernel == NPU_KERNEL_compressed_depthwise;
-}
 
 int npu_allocate(buffer *b, size_t size);
 

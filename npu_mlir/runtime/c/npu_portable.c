@@ -1,8 +1,9 @@
 #define NPU_KERNEL static NPU_IEEE
-#include "npu_portable.h"
+#define NPU_PORTABLE
+#include "npu_kernels.h"
 #include "npu_variant.h"
 
-#define AS_FUNCTION(name, parameters)                                                              \
+#define AS_FUNCTION(name, parameters, reads)                                                       \
     static void run_##name(const void *p, const npu_call *call) {                                  \
         npu_##name(p, call);                                                                       \
     }
@@ -12,6 +13,6 @@ static int supported(void) {
     return 1;
 }
 
-#define AS_ENTRY(name, parameters) run_##name,
+#define AS_ENTRY(name, parameters, reads) run_##name,
 npu_kernel_function *const npu_portable_kernels[] = {NPU_KERNELS(AS_ENTRY)};
 const npu_variant npu_portable = {"portable", supported, {{0}}, {{0}}};

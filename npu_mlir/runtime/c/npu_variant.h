@@ -11,8 +11,16 @@
 #define NPU_AARCH64
 #endif
 
-#define NPU_AS_NUMBER(name, parameters) NPU_KERNEL_##name,
+#define NPU_AS_NUMBER(name, parameters, reads) NPU_KERNEL_##name,
 enum { NPU_KERNELS(NPU_AS_NUMBER) NPU_KERNEL_COUNT };
+
+/* The operands of a call, as a file lists them. */
+enum { OUTPUT, SCRATCH, FIRST_INPUT, MAX_OPERANDS = FIRST_INPUT + NPU_MAX_INPUTS };
+
+NPU_INLINE int is_depthwise(uint32_t kernel) {
+    return kernel == NPU_KERNEL_depthwise_int || kernel == NPU_KERNEL_depthwise_real ||
+           kernel == NPU_KERNEL_depthwise_half || kernel == NPU_KERNEL_compressed_depthwise;
+}
 
 typedef void npu_kernel_function(const void *parameters, const npu_call *call);
 

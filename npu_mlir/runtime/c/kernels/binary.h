@@ -51,4 +51,12 @@ typedef struct {
     NPU_COMBINE(NPU_GREATER, type, x > y)                                                          \
     NPU_COMBINE(NPU_GREATER_EQUAL, type, x >= y)
 
+#ifdef NPU_CHECKS
+static int check_npu_binary(const site *s, const npu_binary *p) {
+    const shape used = shape_of(&p->output);
+    return has_output(s, &p->output) && has_input(s, 0, &p->lhs, used) &&
+           has_input(s, 1, &p->rhs, used) && is_alignment(&p->alignment);
+}
+#endif
+
 #endif

@@ -65,4 +65,19 @@ NPU_INLINE void npu_convert_colours(int32_t *pixel, const npu_camera *camera) {
     pixel[2] = npu_mixed(&camera->third, a, b, c);
 }
 
+#ifdef NPU_CHECKS
+/* The frame has passed `has_input`. */
+static int is_camera(const site *s, const npu_camera *camera, const npu_tensor *frame) {
+    const npu_channels *order = &camera->order;
+    const int32_t down = camera->rows.phase, across = camera->columns.phase;
+    if (npu_type_size(frame->type) != 1 || frame->channels < 1 || !is_contiguous(frame)) return 0;
+    if (!within(order->c0 | order->c1 | order->c2 | order->c3, 0, NPU_PIXEL - 1)) return 0;
+    if (!is_given(s, NPU_CHROMA) || !frame->height || !frame->width) return 1;
+    if (!within(down | across, 0, 1) || camera->chroma.channel_stride != 1) return 0;
+    const shape pairs = {(frame->height + down + 1) / 2, (frame->width + across + 1) / 2, 2};
+    return has_input(s, NPU_CHROMA, &camera->chroma, pairs) &&
+           npu_type_size(camera->chroma.type) == 1;
+}
+#endif
+
 #endif

@@ -39,4 +39,16 @@ NPU_INLINE npu_neighbours npu_neighbours_of(int32_t at, int32_t count, int32_t f
     return found;
 }
 
+#ifdef NPU_CHECKS
+static int check_npu_image(const site *s, const npu_image *p) {
+    const npu_tensor *frame = &p->input;
+    if (!has_output(s, &p->output) || p->output.channels > NPU_PIXEL) return 0;
+    if (!has_input(s, NPU_FRAME, frame, shape_of(frame)) || !is_camera(s, &p->camera, frame))
+        return 0;
+    if (!is_given(s, NPU_REGION)) return is_window(&p->window, &p->output);
+    return within(frame->height, 1, MAX_FRAME) && within(frame->width, 1, MAX_FRAME) &&
+           has_table(s, NPU_REGION, 4, 4);
+}
+#endif
+
 #endif

@@ -14,4 +14,15 @@ typedef struct {
     npu_product product; /* last, since it may grow */
 } npu_image_product;
 
+#ifdef NPU_CHECKS
+static int check_npu_image_product(const site *s, const npu_image_product *p) {
+    const npu_product *product = &p->product;
+    const int64_t filter = times(taps_of(&product->window), p->depth);
+    return has_product_tensors(s, product) && is_camera(s, &p->camera, &product->input) &&
+           within(p->depth, 1, NPU_PIXEL) && within(filter, 1, MAX_FILTER) &&
+           has_table(s, NPU_WEIGHTS, times(filter, product->output.channels), 1) &&
+           can_finish_sums(s, product);
+}
+#endif
+
 #endif

@@ -24,4 +24,13 @@ typedef struct {
     for (int32_t y = (call)->rows.begin; y < (call)->rows.end; y++)                                \
         for (int32_t x = 0; x < (tensor).width; x++)
 
+#ifdef NPU_CHECKS
+static int check_npu_line(const site *s, const npu_line *p) {
+    if (!has_output(s, &p->output) || p->input.channels != p->output.channels) return 0;
+    if (!has_input(s, 0, &p->input, shape_of(&p->output)) || !is_factor(p->factor)) return 0;
+    if (kernel_of(s) != NPU_KERNEL_softmax_int) return within(p->epsilon.shift, 0, 62);
+    return p->input.type <= NPU_I16 && has_table(s, 1, p->input.type == NPU_I16 ? 512 : 256, 4);
+}
+#endif
+
 #endif

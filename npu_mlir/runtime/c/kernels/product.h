@@ -92,4 +92,72 @@ NPU_INLINE void npu_start_real_sums(const npu_call *call, float *sums, npu_run r
     for (int32_t i = 0; i < run.count; i++) sums[i] = bias ? bias[run.channel + i] : 0;
 }
 
+#ifdef NPU_CHECKS
+/* What every product has, however its weights are stored. */
+static int has_product_tensors(const site *s, const npu_product *p) {
+    const npu_residual *r = &p->residual;
+    if (!has_output(s, &p->output) || !has_input(s, NPU_INPUT, &p->input, shape_of(&p->input)))
+        return 0;
+    if (!is_contiguous(&p->input) || !is_contiguous(&p->output)) return 0;
+    if (!is_window(&p->window, &p->output) || !within(p->weight_zero_point, -255, 255)) return 0;
+    if (!is_given(s, NPU_RESIDUAL)) return 1;
+    return has_input(s, NPU_RESIDUAL, &r->tensor, shape_of(&p->output)) &&
+           (r->tensor.channel_stride == 1 || p->output.channels == 1) &&
+           is_alignment(&r->alignment);
+}
+
+static int can_finish_sums(const site *s, const npu_product *p) {
+    const int32_t channels = p->output.channels;
+    return may_have_table(s, NPU_BIAS, channels, p->input.type == NPU_I16 ? 8 : 4) &&
+           has_table(s, NPU_MULTIPLIERS, channels, 4) &&
+           (p->rounding == NPU_ROUND_FLOAT || has_table(s, NPU_SHIFTS, channels, 1));
+}
+
+static int has_dense_weights(const site *s, int64_t count, int32_t size) {
+    return has_table(s, NPU_WEIGHTS, count, size) && !is_given(s, NPU_WEIGHT_TABLE);
+}
+
+static int has_sparse_weights(const site *s, const npu_product *p, int32_t size) {
+    const int64_t groups = times(taps_of(&p->window), (p->input.channels / p->groups + 3) / 4);
+    return has_table(s, NPU_WEIGHTS, times(p->output.channels, 2 * groups), size) &&
+           has_table(s, NPU_WEIGHT_TABLE, times(p->output.channels, (groups + 1) / 2), 1);
+}
+
+static int has_codes(const site *s, const npu_product *p, int64_t rows, int64_t length) {
+    return within(p->weight_bits, 1, 8) &&
+           has_table(s, NPU_WEIGHTS, times(rows, (length * p->weight_bits + 7) / 8), 1) &&
+           has_table(s, NPU_MULTIPLIERS, p->output.channels, 4) &&
+           may_have_table(s, NPU_WEIGHT_TABLE, 1 << p->weight_bits, 4);
+}
+
+static int check_npu_product(const site *s, const npu_product *p) {
+    const int32_t inputs = p->input.channels, outputs = p->output.channels;
+    const int32_t groups = is_depthwise(kernel_of(s)) ? outputs : p->groups;
+    if (!has_product_tensors(s, p) || !within(groups, 1, inputs)) return 0;
+    if (inputs % groups || outputs % groups || outputs > MAX_FILTER) return 0;
+    if (is_depthwise(kernel_of(s)) && inputs != outputs) return 0;
+    const int64_t filter = times(taps_of(&p->window), inputs / groups);
+    const int64_t count = times(filter, outputs);
+    if (!within(filter, 1, MAX_FILTER) || !may_have_table(s, NPU_BIAS, outputs, 4)) return 0;
+    const int on_reals = p->input.type == NPU_F32;
+    const int on_ints =
+        (p->input.type == NPU_I8 || p->input.type == NPU_I16) && can_finish_sums(s, p);
+    switch (kernel_of(s)) {
+    case NPU_KERNEL_conv_int:
+    case NPU_KERNEL_depthwise_int: return on_ints && has_dense_weights(s, count, 1);
+    case NPU_KERNEL_conv_real: return on_reals && has_dense_weights(s, count, 4);
+    case NPU_KERNEL_depthwise_real:
+        return (on_reals || p->input.type == NPU_F16) && has_dense_weights(s, count, 4);
+    case NPU_KERNEL_conv_half:
+    case NPU_KERNEL_depthwise_half: return has_dense_weights(s, count, 2);
+    case NPU_KERNEL_sparse_conv_int: return on_ints && has_sparse_weights(s, p, 1);
+    case NPU_KERNEL_sparse_conv_real: return on_reals && has_sparse_weights(s, p, 4);
+    case NPU_KERNEL_sparse_conv_half: return has_sparse_weights(s, p, 2);
+    case NPU_KERNEL_compressed_conv: return has_codes(s, p, outputs, filter);
+    case NPU_KERNEL_compressed_depthwise: return has_codes(s, p, filter, outputs);
+    default: return 0;
+    }
+}
+#endif
+
 #endif

@@ -53,4 +53,17 @@ NPU_INLINE int32_t npu_reduced(const npu_reduce *p, int64_t total, int32_t count
             }                                                                                      \
     }
 
+#ifdef NPU_CHECKS
+static int check_npu_reduce(const site *s, const npu_reduce *p) {
+    const int32_t channels = p->output.channels;
+    if (p->input.channels != channels || !has_input(s, 0, &p->input, shape_of(&p->input))) return 0;
+    if (!within(p->function, NPU_SUM, NPU_ARGMIN) || !is_factor(p->factor)) return 0;
+    if (kernel_of(s) != NPU_KERNEL_running_int && kernel_of(s) != NPU_KERNEL_running_real)
+        return has_output(s, &p->output) && is_window(&p->window, &p->output);
+    return stays_inside(s, &p->input) &&
+           has_tensor(s, OUTPUT, &p->output, (shape){1, 1, channels}) &&
+           holds(s, SCRATCH, (reach){0, channels - 1}, 8);
+}
+#endif
+
 #endif

@@ -30,4 +30,17 @@ NPU_INLINE npu_run npu_tap_source(const npu_resize *p, const npu_call *call, npu
     return npu_run_at(run, npu_source_row(p, call, r), npu_source_column(p, call, c));
 }
 
+#ifdef NPU_CHECKS
+static int check_npu_resize(const site *s, const npu_resize *p) {
+    const shape used = {p->input.height, p->input.width, p->output.channels};
+    const int64_t down = times(p->output.height, p->row_taps);
+    const int64_t across = times(p->output.width, p->column_taps);
+    return has_output(s, &p->output) && used.height > 0 && used.width > 0 && down > 0 &&
+           across > 0 && has_input(s, 0, &p->input, used) &&
+           has_table(s, NPU_ROW_INDICES, down, 4) && has_table(s, NPU_ROW_WEIGHTS, down, 4) &&
+           has_table(s, NPU_COLUMN_INDICES, across, 4) &&
+           has_table(s, NPU_COLUMN_WEIGHTS, across, 4);
+}
+#endif
+
 #endif

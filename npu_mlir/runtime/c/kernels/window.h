@@ -49,4 +49,21 @@ NPU_INLINE int npu_next_tap(npu_patch *patch, const npu_window *window, npu_run 
     return patch->row < patch->rows.end && patch->column < patch->columns.end;
 }
 
+#ifdef NPU_CHECKS
+static int is_window_axis(const npu_window_axis *axis, int32_t outputs) {
+    if (axis->size < 0 || !within(axis->padding, -MAX_STRIDE, MAX_STRIDE)) return 0;
+    if (!within(axis->stride, 1, MAX_STRIDE) || !within(axis->dilation, 1, MAX_STRIDE)) return 0;
+    return times(outputs, axis->stride) + times(axis->size, axis->dilation) <= MAX_POSITION;
+}
+
+static int is_window(const npu_window *window, const npu_tensor *output) {
+    return is_window_axis(&window->rows, output->height) &&
+           is_window_axis(&window->columns, output->width);
+}
+
+static int64_t taps_of(const npu_window *window) {
+    return times(window->rows.size, window->columns.size);
+}
+#endif
+
 #endif
