@@ -1,0 +1,54 @@
+"""What each op lacks. A new op that lacks anything fails here until the table admits it."""
+
+import inspect
+
+from npu_mlir.dialects import npu, quant, tf
+from npu_mlir.emitters import onnx, tflite, tosa
+from npu_mlir.ir.op import TensorOp
+from npu_mlir.passes.commands.calls import write_calls
+from npu_mlir.passes.lower.lower_to_npu import lower
+
+EXPORTS = {
+    "onnx": onnx.writer.convert,
+    "tflite": tflite.writer.convert,
+    "tosa": tosa.writer.convert,
+}
+
+LACKS = {
+    # Camera input is refused by name.
+    "npu.aipp": "onnx tflite tosa",
+    "npu.aipp_conv": "onnx tflite tosa",
+    # The writers themselves take these.
+    "npu.constant": "onnx tflite tosa",
+    "npu.reshape": "onnx tflite tosa",
+    # The export passes replace these with other ops.
+    "npu.copy": "onnx tflite tosa",
+    "npu.normalize": "tflite tosa",
+    "npu.sigmoid": "tflite tosa",
+}
+
+
+def has_rule(dispatcher, kind):
+    return dispatcher.dispatch(kind) is not dispatcher.dispatch(object)
+
+
+def has_kernel(kind):
+    if write_calls.dispatch(kind) is write_calls.dispatch(npu.Compute):
+        return kind.kernel_call is not npu.Compute.kernel_call
+    return has_rule(write_calls, kind)
+
+
+def lacks(kind):
+    has = {"evaluation": not inspect.isabstract(kind)}
+    if kind.dialect_name() == "npu":
+        has["kernel"] = has_kernel(kind)
+        has |= {name: has_rule(convert, kind) for name, convert in EXPORTS.items()}
+    else:
+        has["lowering"] = has_rule(lower, kind)
+    return " ".join(name for name, is_there in has.items() if not is_there)
+
+
+def test_each_op_lacks_only_what_the_table_says():
+    ops = [op for dialect in (tf, quant, npu) for op in dialect.DIALECT.operations]
+    found = {op.name: lacks(op) for op in ops if issubclass(op, TensorOp)}
+    assert {name: missing for name, missing in found.items() if missing} == LACKS
