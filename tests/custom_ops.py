@@ -43,9 +43,10 @@ class Dense(CustomOp):
         kind, zero = ("int32_t", steps.zero_point) if steps else ("float", 0)
         return f"""
             for (int32_t i = 0; i < {self.type.size}; i++) {{
-                {kind} sum = in2[i % {width}];
+                const int32_t row = i / {width}, column = i % {width};
+                {kind} sum = in2[column];
                 for (int32_t k = 0; k < {depth}; k++)
-                    sum += (in0[i / {width} * {depth} + k] - {zero}) * in1[k * {width} + i % {width}];
+                    sum += (in0[row * {depth} + k] - {zero}) * in1[k * {width} + column];
                 out[i] = {self.c_requantize("sum", steps.scale / 128) if steps else "sum"};
             }}
         """
@@ -68,7 +69,8 @@ class Halve(CustomOp):
 
     def c_kernel(self):
         half = {"float32": "in0[i] / 2", "float16": "npu_to_half(npu_from_half(in0[i]) / 2)"}
-        return f"for (int i = 0; i < count; i++) out[i] = {half.get(self.type.dtype.name, 'in0[i] >> 1')};"
+        result = half.get(self.type.dtype.name, "in0[i] >> 1")
+        return f"for (int i = 0; i < count; i++) out[i] = {result};"
 
 
 PLUGIN = Plugin(operators=[Dense, Halve])

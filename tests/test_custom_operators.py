@@ -131,7 +131,8 @@ def test_an_elementwise_op_runs_in_place_and_follows_gaps():
     ops = """%g = tf.Const dense<[1.0, -2.0]> : tensor<2xf32>
       %y = example.scaled_square %x, %g : tensor<70x2xf32>
       return %y : tensor<70x2xf32>"""
-    head = 'func.func @main(%x: tensor<70x2xf32> {npu.name = "x"}) -> (tensor<70x2xf32> {npu.name = "y"})'
+    x, y = (f'tensor<70x2xf32> {{npu.name = "{name}"}}' for name in "xy")
+    head = f"func.func @main(%x: {x}) -> ({y})"
     Path("m.mlir").write_text(f"{head} {{ {ops} }}")
     model, x = npu_mlir.compile("m.mlir", "portable"), samples[0]["x"][0, :, :2].copy()
     assert custom_calls(model)[0].output.tensor.channel_stride == 2

@@ -21,8 +21,9 @@ LACKS = {
     # The writers themselves take these.
     "npu.constant": "onnx tflite tosa",
     "npu.reshape": "onnx tflite tosa",
-    # The export passes replace these with other ops.
+    # `strip-placement` drops it.
     "npu.copy": "onnx tflite tosa",
+    # Only TOSA in floats has these, as other ops.
     "npu.normalize": "tflite tosa",
     "npu.sigmoid": "tflite tosa",
 }
