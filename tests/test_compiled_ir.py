@@ -86,6 +86,11 @@ def test_other_options_plan_placed_ir_anew(model, caplog):
         npu_mlir.compile(model.commands, "portable")
 
 
+def test_commands_are_not_exported(model):
+    with pytest.raises(CompileError, match="not written from commands"):
+        npu_mlir.emit(model.commands, "ascend-onnx", "m.onnx")
+
+
 def test_check_finds_a_wrong_plan():
     module = npu_mlir.compile_ir(NET, "portable")
     for op in module.walk():

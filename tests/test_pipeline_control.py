@@ -118,6 +118,7 @@ def test_layers_are_widened_and_raised_in_an_edited_pipeline():
     [
         ({"skip": "plan-memroy"}, "skip: 'plan-memroy' does not run; did you mean 'plan-memory'"),
         ({"skip": "plan-memory#3"}, "choose from plan-memory#1, plan-memory#2"),
+        ({"after": "lower-to-cmd=dce"}, "is a pipeline; name one of its passes"),
         ({"skip": "set-target"}, "give target instead"),
         ({"skip": "schedule", "replace": "schedule=dce"}, "twice"),
         ({"replace": "schedule"}, "replace: '' is no pass"),

@@ -6,7 +6,9 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.dialects import cmd
 from npu_mlir.files import SideFile
+from npu_mlir.ir.function import Function
 from npu_mlir.plugins import Registry
 
 _OWN = {
@@ -23,6 +25,7 @@ _OWN = {
 }
 EMITTERS = Registry(_OWN, lambda plugin: plugin.emitters)
 FROM_TF_OPS = ("ascend-onnx", "ascend-pb")  # these leave the pipeline before the lowering
+_FROM_COMMANDS = ("c", "mlir", "npum")
 
 # How every release has begun a source and a header.
 _OUR_C = re.compile(rb"(\xef\xbb\xbf)?/\* (Generated|A model compiled) by npu-mlir\b")
@@ -31,6 +34,9 @@ _OUR_C = re.compile(rb"(\xef\xbb\xbf)?/\* (Generated|A model compiled) by npu-ml
 def emit(kind: str, module: ModuleOp, path: Path) -> dict[Path, bytes]:
     if kind not in EMITTERS:
         raise CompileError(f"cannot emit '{kind}'; {suggest(kind, EMITTERS)}")
+    is_export = kind in _OWN and kind not in _FROM_COMMANDS
+    if is_export and any(map(cmd.is_lowered, Function.all_in(module))):
+        raise CompileError(f"{kind} is not written from commands; give the source or its npu ops")
     files: dict[Path, bytes] = EMITTERS[kind](module, path)
     if kind == "c":
         files |= {own: SideFile.of(files[own], _OUR_C) for own in files if own != path}

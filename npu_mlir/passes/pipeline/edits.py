@@ -8,9 +8,9 @@ from xdsl.passes import ModulePass
 
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.passes import Pass, parse_pipeline
+from npu_mlir.ir.passes import Pass, Pipeline, parse_pipeline
 from npu_mlir.passes.pipeline.options import Options
-from npu_mlir.passes.pipeline.registry import find_pass
+from npu_mlir.passes.pipeline.registry import PASSES, find_pass
 from npu_mlir.passes.pipeline.xdsl_passes import expanded
 
 ByPass = str | Mapping[str, Any] | None
@@ -103,6 +103,8 @@ def unknown_pass(
     option: str, key: str, stages: Sequence[Pass], known: Collection[str]
 ) -> CompileError:
     name = key.partition("#")[0]
+    if name in PASSES and issubclass(PASSES[name], Pipeline):
+        return CompileError(f"{option}: '{name}' is a pipeline; name one of its passes ({LISTING})")
     runs = [f"{name}#{n + 1}" for n in range(len(runs_of(name, stages)))]
     way_out = f"choose from {', '.join(runs)}" if runs else suggest(key, known)
     return CompileError(f"{option}: '{key}' does not run; {way_out} ({LISTING})")
