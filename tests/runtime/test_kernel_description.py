@@ -3,14 +3,19 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
+import numpy as np
 import pytest
 from support import need_program
+from xdsl.ir import Block
 
 from npu_mlir.dialects.cmd import commands, kernels
 from npu_mlir.dialects.cmd.calls import MAX_LOOP_DEPTH
 from npu_mlir.dialects.custom import MOST_OPERANDS
+from npu_mlir.ir.types import F32, Type
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
+from npu_mlir.passes.schedule.stand_ins import jobs_of
 from npu_mlir.runtime import parameters as p
 from npu_mlir.runtime import sources
 
@@ -81,11 +86,11 @@ def test_the_c_compiler_agrees_on_structs_and_enums(tmp_path):
 
 def test_a_struct_needs_no_class_of_its_own(monkeypatch):
     fields = {"a": "npu_tensor", "b": "npu_tensor", "output": "npu_tensor", "gain": "float"}
-    structs = sources.structs() | {"npu_blend": fields, "npu_odd": {"wide": "int64_t"}}
+    structs = sources.structs() | {"npu_made_up": fields, "npu_odd": {"wide": "int64_t"}}
     monkeypatch.setattr(sources, "structs", lambda: structs)
-    blend = p.struct_class("npu_blend")
-    assert p.pack(blend(gain=2)) == bytes(3 * 36) + b"\0\0\0\x40"
-    assert kernels.tensor_fields(blend) == {0: "a", 1: "b", kernels.OUTPUT: "output"}
+    made = p.struct_class("npu_made_up")
+    assert p.pack(made(gain=2)) == bytes(3 * 36) + b"\0\0\0\x40"
+    assert kernels.tensor_fields(made) == {0: "a", 1: "b", kernels.OUTPUT: "output"}
     with pytest.raises(TypeError, match="cannot hold 'int64_t wide'"):
         p.struct_class("npu_odd")
 
@@ -94,3 +99,23 @@ def test_a_kernel_without_a_bounds_check_does_not_build(tmp_path):
     header = (folder := shutil.copytree(sources.FOLDER, tmp_path / "c")) / "kernels/choice.h"
     header.write_text(sources.without_checks(header.read_text()))
     assert re.search("error.*check_npu_choice", syntax_errors(folder / "npu_check.c", folder))
+
+
+def test_the_manuals_new_op_and_kernel_fit_together(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/custom-operators.md").read_text()
+    blocks = dict(re.findall(r'title="(blend.*?)"\n(.*?)^```', page, re.MULTILINE | re.DOTALL))
+    folder = shutil.copytree(sources.FOLDER, tmp_path / "c")
+    (folder / "kernels/blend_real.c").write_text(blocks["blend_real.c"])
+    (row,), table = re.findall(r"^X\(.*", page, re.MULTILINE), folder / "npu_kernels.h"
+    text = table.read_text().replace(")\n\n#endif", f") {row}\n\n#endif")
+    table.write_text(text.replace("_INCLUDED\n", '_INCLUDED\n#include "kernels/blend_real.c"\n'))
+    assert syntax_errors(folder / "npu_check.c", folder) == ""
+    monkeypatch.setattr(sources, "FOLDER", folder)
+    for reader in ("kernels", "structs"):
+        monkeypatch.setattr(sources, reader, getattr(sources, reader).__wrapped__)
+    exec(blocks["blend.py"], names := {})
+    x = Block(arg_types=[Type((3,), F32).to_attribute()]).args[0]
+    op = names["Blend"](x, x, 0.25, element=F32)
+    ((call,),) = (job.calls for job in jobs_of([op]))
+    assert call.parameters.weight == 0.25 and kernels.can_be_cut(call)
+    assert op.run([np.zeros(3), np.full(3, 8)]).tolist() == [2, 2, 2]
