@@ -173,6 +173,16 @@ def test_an_op_without_a_float_kernel_is_checked_and_compared(monkeypatch):
         compiled().emit("c", "net.c")
 
 
+@pytest.mark.parametrize("goal", [{}, {"target_sqnr": 35}], ids=["check", "goal"])
+def test_an_op_that_int8_would_ruin_is_widened(monkeypatch, goal):
+    """One huge gain, which nothing reads, leaves the others no steps."""
+    monkeypatch.setitem(WEIGHTS, "gain", np.float32([3000, *WEIGHTS["gain"][1:]]))
+    monkeypatch.setitem(WEIGHTS, "v", np.float32([[0] * 8, *WEIGHTS["v"][1:]]))
+    samples, expected = chain("first square last")
+    model = npu_mlir.compile("model.onnx", calibration=samples, **goal)
+    assert precisions(model) == ["fp32"] and worst_sqnr(expected, run(model, samples)) > 35
+
+
 def test_fp16_is_used_where_an_op_has_it():
     samples, expected = chain("first halve square")
     model = compiled(precision="fp16")

@@ -14,6 +14,7 @@ from npu_mlir.api.trials import Raised, Trials
 from npu_mlir.data import progress
 from npu_mlir.diagnostics import CompileError, note, silenced
 from npu_mlir.dialects import tf
+from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
@@ -160,7 +161,9 @@ def _free_layers(trials: Trials) -> list[str]:
         layer_name(op)
         for op in trials.floats.walk()
         if isinstance(op, TensorOp) and op.operands and op not in pinned
-        if op.macs or (trials.options.integer_io and not (op.keeps_values or type(op) is tf.Clamp))
+        if op.macs
+        or (isinstance(op, CustomOp) and op.integer_bits)
+        or (trials.options.integer_io and not (op.keeps_values or type(op) is tf.Clamp))
     ]
     return [name for name in dict.fromkeys(found) if name and name not in trials.pinned]
 
