@@ -43,7 +43,7 @@ def _hoist(launch: cmd.Launch, earlier: cmd.Launch, room: int) -> None:
         between.append(following)
         following = following.next_op
     for op in (*between, *launch.body.ops):
-        if op in needed and op.parent is not None:
+        if (op in needed or isinstance(op, cmd.Layer)) and op.parent:  # layers keep their order
             cmd.Builder(earlier).insert(op.parent.detach_op(op))
     earlier.body.add_ops(map(launch.body.detach_op, loads))
 
