@@ -127,7 +127,7 @@ def test_layers_are_widened_and_raised_in_an_edited_pipeline():
         ({"replace": "lower-to-npu=dce"}, "is not an npu op"),
         ({"replace": "bufferize=dce"}, "nothing makes commands"),
         ({"skip": "synchronize"}, "races"),
-        ({"skip": "fuse-quant", "calibration": SAMPLES}, "without fuse-quant"),
+        ({"skip": "fuse-quant", "calibration": SAMPLES}, "only fuse-quant takes"),
         ({"skip": "insert-quant", "calibration": SAMPLES, "target_sqnr": 9}, "met by insert-quant"),
     ],
 )

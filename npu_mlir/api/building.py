@@ -6,10 +6,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api.model import Model
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.dialects import cmd, npu
+from npu_mlir.dialects import cmd
 from npu_mlir.emitters.npum import StoredModel, serialize_programs
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.verifier import verify
 from npu_mlir.passes.commands.lowering import program_of
@@ -32,13 +31,7 @@ def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
 
 
 def run_stage(stage: Pass, module: ModuleOp) -> None:
-    """Where the user has taken a pass out, check that the work which a model needs is done."""
-    stage.run(Function.main(module))
-    if not isinstance(stage, StandIn):
-        return
-    way_out = "replace it by a pass that does, or give stop_after"
-    if stage.name == "bufferize" and not cmd.is_lowered(Function.main(module)):
+    stage.run(function := Function.main(module))
+    if isinstance(stage, StandIn) and stage.name == "bufferize" and not cmd.is_lowered(function):
+        way_out = "replace it by a pass that does, or give stop_after"
         raise CompileError(f"without bufferize nothing makes commands; {way_out}")
-    for op in module.walk() if stage.name == "fuse-quant" else ():
-        if isinstance(op, npu.Convert) and op.source.quant and op.source.quant.axis is not None:
-            raise error_at(op, f"without fuse-quant nothing takes in these weights; {way_out}")

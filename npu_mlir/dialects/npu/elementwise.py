@@ -21,6 +21,7 @@ from npu_mlir.dialects.npu.compute import (
 from npu_mlir.dialects.npu.kernel_call import KernelCall
 from npu_mlir.dialects.rules import broadcast_shape
 from npu_mlir.ir.fields import Ints, ResultElement
+from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, require
 from npu_mlir.ir.types import BOOL, I8, I16, I64, Element, Shape, Type, Value, shape_of, type_of
 from npu_mlir.numerics import fixed_point as fixed
@@ -99,6 +100,8 @@ class Convert(Compute):
         return fixed.rescale(values, *self.factor) if self.factor else values
 
     def kernel_call(self) -> KernelCall:
+        if self.source.quant and self.source.quant.axis is not None:
+            raise error_at(self, "has per-channel scales, which only fuse-quant takes into a layer")
         kernel = {
             (True, False): "dequantize" if self.type.is_float else "requantize",
             (False, True): "quantize",
