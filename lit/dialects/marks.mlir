@@ -92,3 +92,24 @@ func.func @main(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
   %y = npu.copy %x {npu.strides = array<i64: 4, 1>} : tensor<4x8xf32>
   return %y : tensor<4x8xf32>
 }
+
+// -----
+
+// expected-error @+1 {{unknown mark 'npu.nxet'; did you mean 'npu.next'}}
+func.func @main(%x: tensor<4xf32> {npu.nxet = 0}) -> tensor<4xf32> {
+  return %x : tensor<4xf32>
+}
+
+// -----
+
+// expected-error @+1 {{npu.next takes the index of a result}}
+func.func @main(%x: tensor<4xf32> {npu.next = "y"}) -> (tensor<4xf32> {npu.name = "y"}) {
+  return %x : tensor<4xf32>
+}
+
+// -----
+
+// expected-error @+1 {{unknown mark 'npu.next'}}
+func.func @main(%x: tensor<4xf32>) -> (tensor<4xf32> {npu.next = 0}) {
+  return %x : tensor<4xf32>
+}

@@ -1,14 +1,16 @@
 """The attributes named `npu.*`, in which passes record their decisions, and their verifier."""
 
 import sys
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import DenseArrayBase, IntegerType, StringAttr
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, IntegerType, StringAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import suggest
+from npu_mlir.ir.function import NAME, NEXT
 from npu_mlir.ir.types import Shape, shape_of
 
 ANY = range(sys.maxsize)
@@ -45,13 +47,25 @@ class Text(NamedTuple):
         return " or ".join(f'"{choice}"' for choice in self.choices) or "a string"
 
 
-ON_FUNCTION: dict[str, Numbers | Text] = {
+class Index:
+    def admits(self, attribute: Attribute) -> bool:
+        return isinstance(attribute, IntegerAttr)
+
+    def __str__(self) -> str:
+        return "the index of a result"
+
+
+Kinds = dict[str, Numbers | Text | Index]
+
+ON_ARGUMENT: Kinds = {NAME: Text(), NEXT: Index()}
+ON_RESULT: Kinds = {NAME: Text()}
+ON_FUNCTION: Kinds = {
     "npu.arena": Numbers("a size and its lower bound", (2,)),
     "npu.offsets": Numbers("an offset for each argument"),
     "npu.on_chip": Numbers("shared bytes, local bytes and cores", (3,)),
     "npu.target": Text(),
 }
-ON_OP: dict[str, Numbers | Text] = {
+ON_OP: Kinds = {
     "npu.buffering": Text(("single", "double")),
     "npu.cores": Numbers("two positive counts", (2,), (1,)),
     "npu.engine": Text(("matrix", "vector", "host")),
@@ -76,8 +90,15 @@ ON_OP: dict[str, Numbers | Text] = {
 
 def verify_marks(op: Operation) -> None:
     """Marks of a user's own take another prefix."""
-    known = ON_FUNCTION if isinstance(op, func.FuncOp) else ON_OP
-    for name, attribute in op.attributes.items():
+    _verify(op, op.attributes, ON_FUNCTION if isinstance(op, func.FuncOp) else ON_OP)
+    if isinstance(op, func.FuncOp):
+        for ends, known in ((op.arg_attrs, ON_ARGUMENT), (op.res_attrs, ON_RESULT)):
+            for marks in ends or ():
+                _verify(op, marks.data, known)
+
+
+def _verify(op: Operation, marks: Mapping[str, Attribute], known: Kinds) -> None:
+    for name, attribute in marks.items():
         if not name.startswith("npu."):
             continue
         if name not in known:
