@@ -120,8 +120,21 @@ def test_use_before_definition():
     body.insert_op_before(body.detach_op(tanh), body.first_op)
     with pytest.raises(CompileError, match=r"tf\.Tanh: reads a value before its definition"):
         verify(module)
-    with pytest.raises(CompileError, match="before its definition"):
+    with pytest.raises(CompileError, match="reads %2 before its definition"):
         parse(print_module(module))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("}\n}", "", "expected an op or '}', but found the end"),
+        ("func.return", "] func.return", "expected an op or '}', but found ']'"),
+        ("func.return ", "func.return\xa0", r"'\\xa0'; use a plain space"),
+    ],
+)
+def test_a_slip_in_the_text_is_named(old, new, message):
+    with pytest.raises(CompileError, match=message):
+        parse(print_module(model(lambda b, x: x)).replace(old, new))
 
 
 @either_form

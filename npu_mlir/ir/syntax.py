@@ -85,5 +85,5 @@ def _resolved(parser: Parser, reference: UnresolvedOperand) -> Value:
     """The custom syntax gives no operand types, since every value is defined before its use."""
     values = parser.ssa_values.get(reference.operand_name, ())
     if reference.index >= len(values):
-        parser.raise_error("reads a value before its definition", reference.span)
+        parser.raise_error(f"reads {reference.span.text} before its definition", reference.span)
     return values[reference.index]

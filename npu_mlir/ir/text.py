@@ -132,7 +132,7 @@ class Reader(Parser):
             module = self.parse_module()
         except ParseError as error:
             way_out = "; check its name, or load its plugin" * error.msg.endswith("not registered")
-            raise self._error(error.msg + way_out, error.span.start) from None
+            raise self._error(_plainly(error) + way_out, error.span.start) from None
         except (VerifyException, LimitError, ValueError, OverflowError, RecursionError) as error:
             raise self._error(str(error), self.pos) from None
         version = module.attributes.get(VERSION_ATTRIBUTE)
@@ -170,6 +170,16 @@ class Reader(Parser):
         line = self.lexer.input.content.count("\n", 0, position) + 1
         self.lines[self._at(line)] = line
         return CompileError(message, location=self._at(line))
+
+
+def _plainly(error: ParseError) -> str:
+    """Two of xDSL's messages do not show what is wrong."""
+    found = error.span.text
+    if error.msg == " in block definition":
+        return f"expected an op or '}}', but found {repr(found) if found else 'the end'}"
+    if error.msg.startswith("Unexpected character") and found.isspace():
+        return f"Unexpected character: {found!a}; use a plain space"
+    return error.msg
 
 
 class _Lexer(MLIRLexer):
