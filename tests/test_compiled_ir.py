@@ -129,3 +129,25 @@ def test_perf_and_check_take_a_custom_op():
     (layer,) = npu_mlir.perf("m.mlir", target=NPU, precision="fp32").estimate.layers
     assert layer.name == "twice"
     assert layer.latency_us > 0
+
+
+def lookup_in(size):
+    """Constants follow the table, so reading past its end would stay within the weights."""
+    Path("lookup.mlir").write_text(f"""
+func.func @main(%x: tensor<256xi8>) -> tensor<256xi8> attributes {{npu.target = "portable"}} {{
+  %in = cmd.input %x {{offset = 0}} : memref<256xi8, "main">
+  %out = cmd.alloc {{offset = 256}} : memref<256xi8, "main">
+  %table = cmd.constant {{value = dense<7> : tensor<{size}xi8>}} : memref<{size}xi8, "weights">
+  %next = cmd.constant {{value = dense<9> : tensor<256xi8>}} : memref<256xi8, "weights">
+  cmd.copy %next to %out
+  cmd.call "lookup" %in[0 : 256xi8, zero -128], %table to %out[0 : 256xi8]
+  %y = cmd.output %out : tensor<256xi8>
+  return %y : tensor<256xi8>
+}}""")
+    return npu_mlir.compile("lookup.mlir").run({"input0": [*range(-128, 128)]})["output0"]
+
+
+def test_a_table_that_is_too_short_is_refused():
+    assert set(lookup_in(256)) == {7}
+    with pytest.raises(CompileError, match="lookup does not fit its operands"):
+        lookup_in(255)

@@ -270,3 +270,12 @@ func.func @ring_too_small(%x: tensor<16xf32>) -> tensor<16xf32> attributes {npu.
   %y = cmd.output %out : tensor<16xf32>
   return %y : tensor<16xf32>
 }
+
+// -----
+
+func.func @never_reset(%h: tensor<4xf32> {npu.next = 0}) -> tensor<4xf32> attributes {npu.target = "portable"} {
+  // expected-error @+1 {{is a state that no cmd.reset writes}}
+  %state = cmd.input %h {offset = 0} : memref<16xi8, "main">
+  %y = cmd.output %state : tensor<4xf32>
+  return %y : tensor<4xf32>
+}

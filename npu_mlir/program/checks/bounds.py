@@ -21,6 +21,12 @@ def check_bounds(program: Program) -> None:
     for argument, result in function.states.items():
         if program.arguments[argument] != program.results[result]:
             raise error_at(function.terminator, "leaves a state away from the buffer of its input")
+    reset = {op.call.output.buffer for top in program.reset for op in cmd.commands_in(top)}
+    states = {function.arguments[index] for index in function.states}
+    for op in program.run:
+        is_state = isinstance(op, cmd.Input) and op.argument in states
+        if is_state and op.results[0] not in reset and cmd.buffer_of(op.results[0]).size:
+            raise error_at(op, "is a state that no cmd.reset writes")
 
 
 def _is_on_a_core(op: object) -> bool:

@@ -53,7 +53,8 @@ static int holds(const site *s, int operand, reach elements, int32_t size) {
 }
 
 static int has_table(const site *s, int input, int64_t count, int32_t size) {
-    return holds(s, FIRST_INPUT + input, (reach){0, count - 1}, size);
+    return count <= s->c->sizes[FIRST_INPUT + input] / (uint32_t)size &&
+           holds(s, FIRST_INPUT + input, (reach){0, count - 1}, size);
 }
 
 static int may_have_table(const site *s, int input, int64_t count, int32_t size) {
