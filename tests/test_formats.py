@@ -7,7 +7,7 @@ import pytest
 from models import run, worst_sqnr
 
 import npu_mlir
-from npu_mlir.cli import translate
+from npu_mlir.cli import npuc, translate
 
 pytestmark = pytest.mark.parametrize(
     "folder", sorted(Path(__file__).with_name("formats").iterdir()), ids=lambda path: path.name
@@ -19,7 +19,7 @@ def agreement(model, folder, name, **options):
     return worst_sqnr(dict(np.load(folder / f"{name}.npz")), run(model, samples, **options))
 
 
-@pytest.mark.parametrize("name", ["float", "rolled", "tiled"])
+@pytest.mark.parametrize("name", ["float", "rolled", "tiled", "grouped"])
 def test_npum(folder, name, tmp_path):
     model = npu_mlir.load(folder / f"{name}.npum")
     for engine in ("native", "reference"):
@@ -31,6 +31,25 @@ def test_imported_and_placed_ir(folder, tmp_path):
     assert agreement(npu_mlir.compile(folder / "source.mlir"), folder, "float") > 80
     assert translate.main([str(folder / "placed.mlir"), "-o", str(tmp_path / "m.npum")]) == 0
     assert agreement(npu_mlir.load(tmp_path / "m.npum"), folder, "rolled") > 80
+
+
+@pytest.mark.parametrize("name", ["grouped.mlir", "commands.mlir"])
+def test_scheduled_and_cmd_ir(folder, name, tmp_path):
+    assert translate.main([str(folder / name), "-o", str(tmp_path / "m.npum")]) == 0
+    assert agreement(npu_mlir.load(tmp_path / "m.npum"), folder, "grouped") > 80
+
+
+def test_stored_commands_are_shown_and_timed(folder, capsys):
+    for name in ("grouped.npum", "commands.mlir"):
+        assert npuc.main(["inspect", str(folder / name), "--commands"]) == 0
+    shown = capsys.readouterr().out
+    assert shown.count("cmd.call") == 2 * (folder / "commands.mlir").read_text().count("cmd.call")
+    file, text = (npu_mlir.perf(folder / name) for name in ("grouped.npum", "commands.mlir"))
+    assert file.latency_us == text.latency_us > 0
+
+
+def test_a_file_without_commands_is_timed(folder):
+    assert npu_mlir.perf(folder / "tiled.npum").latency_us > 0
 
 
 def test_calibration_table_and_target_file(folder):
