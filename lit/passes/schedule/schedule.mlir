@@ -1,5 +1,5 @@
 // RUN: npu-opt %s -p 'plan-memory{target=ascend310},assign-engines{target=ascend310}' -o %t.mlir
-// RUN: npu-opt %t.mlir -p 'schedule,check-schedule' | filecheck %s
+// RUN: npu-opt %t.mlir -p 'schedule,check-schedule' --check-numerics | filecheck %s
 // RUN: npu-opt %t.mlir -p 'schedule{opt=O0},check-schedule' | filecheck %s --check-prefix PLAIN
 // RUN: npu-opt %s -p 'plan-memory{target=leo},assign-engines{target=leo},schedule,check-schedule' | filecheck %s --check-prefix UNBUFFERED
 // RUN: not npu-opt %s -p 'plan-memory,schedule' 2>&1 | filecheck %s --check-prefix CPU
