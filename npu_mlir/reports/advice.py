@@ -58,7 +58,8 @@ def _losses(layer: LayerEstimate, features: Collection[str]) -> Iterator[tuple[K
         reason = layer.fallback or "no engine of the NPU takes it"
         yield "CPU fall-back", layer.latency_us, f"{reason}; {way_out}"
     elif layer.transfer_us > layer.compute_us:
-        yield "bandwidth bound", layer.transfer_us - layer.compute_us, _on_traffic(layer)
+        own = layer.latency_us - layer.launch_us  # other layers' work may hide its copies
+        yield "bandwidth bound", min(layer.transfer_us - layer.compute_us, own), _on_traffic(layer)
     elif layer.padding_waste > MUCH_PADDING:
         if layer.is_narrow and "small_channel" in features and not layer.small_channel:
             way_out = "small_channel pads its input less"

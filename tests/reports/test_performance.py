@@ -132,3 +132,17 @@ def test_the_page_in_chromium(report, tmp_path):
         assert bar.bounding_box()["width"] > 3 * width
         assert page.locator(".memory rect").count() == len(report.estimate.tensors)
     assert (requests, errors) == ([path.as_uri()], [])
+
+
+def test_copies_that_other_layers_hide_are_no_loss():
+    chip = npu_mlir.load_target("bernoulli2").with_(local_bytes=8192, layer_overhead_us=0.01)
+    rng, graph = np.random.default_rng(0), npu_mlir.Graph()
+    x = graph.input("x", (1, 24, 24, 16))
+    x = graph.conv2d(x, rng.standard_normal((3, 3, 16, 16)), padding="same")
+    graph.output("y", graph.op("MaxPool", x, ksize=(2, 2), strides=(2, 2)))
+    data = rng.standard_normal((2, 1, 24, 24, 16))
+    report = npu_mlir.perf(npu_mlir.compile(graph, chip, calibration=data, integer_io=True))
+    pool = report.estimate.layers[-1]
+    assert pool.transfer_us - pool.compute_us > max(pool.latency_us, 0.01 * report.latency_us)
+    for advice in report.advice:
+        assert advice.lost_us <= report.estimate.layers[advice.index].latency_us
