@@ -85,6 +85,7 @@ def test_the_estimate_shows_the_saving(tmp_path):
             aipp=config,
             calibration=calibration(shape),
             effort="quick",
+            opt="O1",  # in one tile loop, the stores would hide both layers
             **options,
         )
         return estimate(model._module).latency_us
