@@ -3,15 +3,21 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import npu_mlir
 from npu_mlir import CompileError, plugins
 from npu_mlir.cli import npuc, translate
+from npu_mlir.dialects import cmd
 from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.dialects.npu import placement, schedule
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.text import print_module
 from npu_mlir.ir.types import Value, type_of
+from npu_mlir.program.evaluation import Evaluator
+from npu_mlir.runtime import native
 from npu_mlir.testing import random_inputs, random_module
 
 NET = random_module(1, 2, ["conv"])
@@ -131,7 +137,7 @@ def test_perf_and_check_take_a_custom_op():
     assert layer.latency_us > 0
 
 
-def lookup_in(size):
+def write_lookup(size, table="%table"):
     """Constants follow the table, so reading past its end would stay within the weights."""
     Path("lookup.mlir").write_text(f"""
 func.func @main(%x: tensor<256xi8>) -> tensor<256xi8> attributes {{npu.target = "portable"}} {{
@@ -140,10 +146,14 @@ func.func @main(%x: tensor<256xi8>) -> tensor<256xi8> attributes {{npu.target = 
   %table = cmd.constant {{value = dense<7> : tensor<{size}xi8>}} : memref<{size}xi8, "weights">
   %next = cmd.constant {{value = dense<9> : tensor<256xi8>}} : memref<256xi8, "weights">
   cmd.copy %next to %out
-  cmd.call "lookup" %in[0 : 256xi8, zero -128], %table to %out[0 : 256xi8]
+  cmd.call "lookup" %in[0 : 256xi8, zero -128], {table} to %out[0 : 256xi8]
   %y = cmd.output %out : tensor<256xi8>
   return %y : tensor<256xi8>
 }}""")
+
+
+def lookup_in(size):
+    write_lookup(size)
     return npu_mlir.compile("lookup.mlir").run({"input0": [*range(-128, 128)]})["output0"]
 
 
@@ -151,3 +161,43 @@ def test_a_table_that_is_too_short_is_refused():
     assert set(lookup_in(256)) == {7}
     with pytest.raises(CompileError, match="lookup does not fit its operands"):
         lookup_in(255)
+
+
+@pytest.mark.parametrize("output", ["m.c", "m.npum"])
+@pytest.mark.parametrize("table", [(255, "%table"), (256, "none")])
+def test_a_bad_table_is_not_emitted(table, output, capsys):
+    write_lookup(*table)
+    assert translate.main(["lookup.mlir", "-o", output]) == 1
+    assert npuc.main(["compile", "lookup.mlir", "-o", output]) == 1
+    assert capsys.readouterr().err.count("lookup does not fit its operands") == 2
+    assert not Path(output).exists()
+
+
+@pytest.mark.parametrize("target", ["portable", NPU])
+def test_a_parameter_out_of_range_names_its_layer(target):
+    graph = npu_mlir.Graph()
+    x = graph.input("x", (1, 8, 8, 4))
+    graph.output("y", graph.add(graph.add(x, graph.relu(x)), x))
+    samples = {"x": np.random.default_rng(0).standard_normal((4, 1, 8, 8, 4), np.float32)}
+    commands = npu_mlir.compile(graph, target, calibration=samples, integer_io=True).commands
+    npu_mlir.emit(commands, "c", "good.c")
+    *_, op = (op for op in commands.walk() if isinstance(op, cmd.Call))
+    alignment = op.call.parameters.alignment._replace(left_shift=99)
+    op.call = op.call._replace(parameters=op.call.parameters._replace(alignment=alignment))
+    for use in (
+        lambda: npu_mlir.emit(commands, "c", "m.c"),
+        lambda: Evaluator(Function.main(commands)),
+    ):
+        with pytest.raises(CompileError, match="binary_int does not fit") as refusal:
+            use()
+        assert refusal.value.layer == layer_name(op.layer) != ""
+
+
+def test_a_note_says_that_given_commands_went_unchecked(monkeypatch, caplog):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    monkeypatch.setattr(native, "library", native.library.__wrapped__)
+    model = npu_mlir.compile(NET, "portable")
+    model.emit("c", "compiled.c")
+    assert "not checked" not in caplog.text
+    npu_mlir.emit(model.commands, "c", "given.c")
+    assert caplog.text.count("not checked, since no C compiler was found") == 1

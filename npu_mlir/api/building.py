@@ -13,11 +13,13 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.verifier import verify
 from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.passes.pipeline.edits import StandIn
+from npu_mlir.program.operands import check_operands
 
 
 def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
     """Run the stages on the module itself, and open the result."""
     unlowered, placed = None, module
+    were_given = cmd.is_lowered(Function.main(module))
     for stage in stages:
         if stage.name == "lower-to-npu":
             unlowered = module.clone()
@@ -26,6 +28,8 @@ def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
         run_stage(stage, module)
     verify(module)
     program = program_of(Function.main(module))
+    if were_given:
+        check_operands(program)
     stored = StoredModel.read(serialize_programs((placed, program)), "the model")
     return Model(stored, placed, unlowered, program)
 

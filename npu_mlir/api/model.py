@@ -120,7 +120,7 @@ class Model:
         if kind == "npum":
             return {Path(path): serialize_programs((self._module, self._program))}
         if kind == "c":
-            return emitters.emit(kind, self._program.function.module, Path(path))
+            return emitters.emit(kind, self._program.function.module, Path(path), is_checked=True)
         if kind not in emitters.FROM_TF_OPS:
             return emitters.emit(kind, self._module, Path(path))
         if self._unlowered is None:

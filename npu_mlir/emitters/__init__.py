@@ -31,12 +31,18 @@ _FROM_COMMANDS = ("c", "mlir", "npum")
 _OUR_C = re.compile(rb"(\xef\xbb\xbf)?/\* (Generated|A model compiled) by npu-mlir\b")
 
 
-def emit(kind: str, module: ModuleOp, path: Path) -> dict[Path, bytes]:
+def emit(kind: str, module: ModuleOp, path: Path, is_checked: bool = False) -> dict[Path, bytes]:
+    """Commands may have been edited, so the runtime checks them first, unless `is_checked`."""
     if kind not in EMITTERS:
         raise CompileError(f"cannot emit '{kind}'; {suggest(kind, EMITTERS)}")
     is_export = kind in _OWN and kind not in _FROM_COMMANDS
     if is_export and any(map(cmd.is_lowered, Function.all_in(module))):
         raise CompileError(f"{kind} is not written from commands; give the source or its npu ops")
+    if kind in ("c", "npum") and not is_checked and cmd.is_lowered(main := Function.main(module)):
+        from npu_mlir.passes.commands.lowering import program_of
+        from npu_mlir.program.operands import check_operands
+
+        check_operands(program_of(main))
     files: dict[Path, bytes] = EMITTERS[kind](module, path)
     if kind == "c":
         files |= {own: SideFile.of(files[own], _OUR_C) for own in files if own != path}

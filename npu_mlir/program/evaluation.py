@@ -14,8 +14,9 @@ from npu_mlir.ir.interpreter import Interpreter, Observer
 from npu_mlir.ir.types import Type, type_of
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.program.checks.bounds import check_bounds
-from npu_mlir.program.encoding import encode_executions, encode_plan, plan_file
+from npu_mlir.program.encoding import encode_executions, encode_plan
 from npu_mlir.program.layout import Program
+from npu_mlir.program.operands import open_plan
 from npu_mlir.runtime.native import NativeEngine
 from npu_mlir.runtime.parameters import TYPES, Tensor
 
@@ -69,7 +70,7 @@ class Evaluator:
         return {name: _view(self._arena, at.offset, type_of(v)).copy() for (name, v), at in ends}
 
     def _open(self, plan: bytes) -> NativeEngine:
-        return NativeEngine(plan_file(self._program, plan), {}, {}, vector=False)
+        return open_plan(self._program, plan)
 
     def _run_kernels(self, engine: NativeEngine) -> None:
         own = np.frombuffer(engine.arena, np.uint8)
