@@ -1,5 +1,7 @@
 """Each legalization pass, on a model that needs it, against the reference engine."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import test_export_integers as integers
@@ -21,6 +23,7 @@ from npu_mlir.passes.pipeline.registry import find_pass
 from npu_mlir.testing import check_numerics, random_inputs, random_module
 
 STEPS = Quant.of(U8, 0.05, 120)
+SMALL_NPU = Path(__file__).parents[2] / "lit/passes/Inputs/small-npu.toml"
 
 
 def int8(build):
@@ -99,6 +102,21 @@ def test_a_schedule_is_stripped():
     assert "npu.tile" in print_module(module)
     stripped = Function.main(changed_by("strip-placement", module))
     assert not any(op.attributes for op in stripped.walk())
+
+
+@pytest.mark.parametrize("side", [4, 8])  # for two images in a part, and one
+def test_a_split_batch_is_exported_whole(side, tmp_path):
+    def build(b, x):
+        wide = b(tf.Tanh(b(tf.Conv2D(x, weights(b, 1, 1, 4, 256 // side)))))
+        return b(tf.AddV2(b(tf.Conv2D(wide, weights(b, 1, 1, 256 // side, 4))), x))
+
+    module = module_of(build, Type((8, side, side, 4), F32))
+    options = {"calibration": random_inputs(module), "integer_io": True}
+    split = npu_mlir.compile(module, SMALL_NPU, **options)
+    whole = npu_mlir.compile(module, SMALL_NPU, skip="split-batch", **options)
+    assert "npu.for" in print_module(split.module)
+    for kind in ("tflite", "tflite-micro", "onnx", "tosa-mlir"):
+        assert split.files(kind, tmp_path) == whole.files(kind, tmp_path)
 
 
 @pytest.mark.parametrize("ties_away", [False, True])

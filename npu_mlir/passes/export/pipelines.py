@@ -20,6 +20,7 @@ from npu_mlir.passes.export.expand_functions import ExpandFunctions
 from npu_mlir.passes.export.expand_integers import ExpandIntegers
 from npu_mlir.passes.export.expand_lookups import ExpandLookups
 from npu_mlir.passes.export.gather_to_slices import GatherToSlices
+from npu_mlir.passes.export.join_batch import JoinBatch
 from npu_mlir.passes.export.lower_rank import LowerRank
 from npu_mlir.passes.export.narrow_moves import NarrowMoves
 from npu_mlir.passes.export.place_casts import PlaceCasts
@@ -37,8 +38,8 @@ from npu_mlir.passes.export.unroll_loops import UnrollLoops
 
 def _plain_graph() -> Iterator[Pass]:
     """No placement, packed weights, fused adds or loops."""
-    yield from (CheckExportable(), StripPlacement(), UnpackWeights(), SplitResiduals())
-    yield UnrollLoops()
+    yield from (CheckExportable(), StripPlacement(), JoinBatch(), UnpackWeights())
+    yield from (SplitResiduals(), UnrollLoops())
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ OWN_PASSES = {
     "in-place": "npu_mlir.passes.memory.in_place:InPlace",
     "insert-aipp": "npu_mlir.passes.camera.insert_aipp:InsertAipp",
     "insert-quant": "npu_mlir.passes.quantize.insert_quant:InsertQuant",
+    "join-batch": "npu_mlir.passes.export.join_batch:JoinBatch",
     "legalize-for-ascend": "npu_mlir.passes.export.pipelines:LegalizeForAscend",
     "legalize-for-onnx": "npu_mlir.passes.export.pipelines:LegalizeForOnnx",
     "legalize-for-tflite": "npu_mlir.passes.export.pipelines:LegalizeForTflite",

@@ -35,20 +35,20 @@ class SplitBatch(Pass):
         if (chip := target_of(function).npu) is None or not chip.shared_bytes:
             return
         ops = [op for op in function.body.ops if not isinstance(op, npu.Constant)]
-        for batch, run in [(key, list(run)) for key, run in groupby(ops, _batch_of)]:
+        for batch, run in [(key, list(run)) for key, run in groupby(ops, batch_of)]:
             layers = [op for op in run if isinstance(op, TensorOp)]
             if batch > 1 and (plan := _plan(layers, batch, chip)):
                 placement.forget(function.op, ROLLING, placement.SHARES)
                 _split(layers[: plan[0]], batch, plan[1])
 
 
-def _batch_of(op: Operation) -> int:
+def batch_of(op: Operation) -> int:
     """The length of the first axis if the op treats its entries apart, and otherwise 0."""
     if not isinstance(op, TensorOp) or op.type.rank < 2 or not op.type.size:
         return 0
     if isinstance(op, npu.View):
         return op.type.shape[0] * (shape_of(op.input)[:1] == op.type.shape[:1])
-    own = _batched(op)
+    own = batched_operands(op)
     others = [value for index, value in enumerate(op.operands) if index not in own]
     if not own or not {op.operands[index] for index in own}.isdisjoint(others):
         return 0
@@ -56,11 +56,17 @@ def _batch_of(op: Operation) -> int:
     return op.type.shape[0] * (is_fixed and not (op.moves_data and others))
 
 
-def _batched(op: TensorOp) -> set[int]:
+def batched_operands(op: TensorOp) -> set[int]:
     """The indices of the operands that have the batch."""
     if isinstance(op, npu.View):
         return {0}
     return {index for index, axes in enumerate(op.kept_axes()) if 0 in axes}
+
+
+def with_batch(op: TensorOp, operands: Sequence[Value], batch: int) -> TensorOp:
+    """A copy of the op, on operands with another batch."""
+    has_shape = isinstance(op.fields.get("shape"), ResultField)
+    return op.with_operands(operands, **{"shape": (batch, *op.type.shape[1:])} if has_shape else {})
 
 
 def _plan(ops: Sequence[TensorOp], batch: int, chip: Npu) -> tuple[int, int] | None:
@@ -103,7 +109,7 @@ def _plan(ops: Sequence[TensorOp], batch: int, chip: Npu) -> tuple[int, int] | N
 
 def _split(ops: Sequence[TensorOp], batch: int, parts: int) -> None:
     inside, members = {op.result for op in ops}, set[Operation](ops)
-    batched = (op.operands[index] for op in ops for index in sorted(_batched(op)))
+    batched = (op.operands[index] for op in ops for index in sorted(batched_operands(op)))
     sources = [value for value in dict.fromkeys(batched) if value not in inside]
     leaving = [
         op.result for op in ops if any(use.operation not in members for use in op.result.uses)
@@ -117,12 +123,9 @@ def _split(ops: Sequence[TensorOp], batch: int, parts: int) -> None:
     def step(_: Sequence[Value], rows: Sequence[Value]) -> list[Value]:
         new = dict(zip(sources, rows, strict=True))
         for op in ops:
-            own = _batched(op)
+            own = batched_operands(op)
             operands = [new[value] if i in own else value for i, value in enumerate(op.operands)]
-            has_shape = isinstance(op.fields.get("shape"), ResultField)
-            copy = op.with_operands(
-                operands, **{"shape": part_of(op.type.shape)} if has_shape else {}
-            )
+            copy = with_batch(op, operands, batch // parts)
             b.location, new[op.result] = op.location, copy.result
             b.insert(copy)
         return [new[value] for value in leaving]
