@@ -156,3 +156,15 @@ func.func @nested(%x: tensor<16xf32>) -> tensor<16xf32> attributes {npu.target =
   %y = cmd.output %out : tensor<16xf32>
   return %y : tensor<16xf32>
 }
+
+// -----
+
+func.func @order(%x: tensor<16xf32>) -> tensor<16xf32> attributes {npu.target = "host"} {
+  %in = cmd.input %x {offset = 0} : memref<64xi8, "main">
+  %out = cmd.alloc {offset = 64} : memref<64xi8, "main">
+  %layer = cmd.layer {op = "npu.unary", precision = "fp32"} : !cmd.layer
+  // expected-error @+1 {{'of' is out of place; the order is scratch, rows, channels, on, of, variant}}
+  cmd.call "unary_real" %in to %out variant avx2 of %layer
+  %y = cmd.output %out : tensor<16xf32>
+  return %y : tensor<16xf32>
+}

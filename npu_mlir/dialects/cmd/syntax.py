@@ -31,6 +31,7 @@ _FUNCTIONS = {
     "running": [*REDUCTIONS],
 }
 _FLAGS = ("small_channel", "packed")
+_CLAUSES = ("scratch", "rows", "channels", "on", "of", "variant", *_FLAGS)
 
 SizeOf = Callable[[Any], int | None]
 
@@ -149,9 +150,11 @@ class CallParser:
         variant = parser.parse_identifier() if keyword("variant") else ""
         small_channel, packed = (bool(keyword(flag)) for flag in _FLAGS)
         rest = engine, layer, rows, channels, scratch, small_channel, variant, packed
-        return Call(
-            kernel, self._struct(struct(), _functions(kernel)), output, tuple(inputs), *rest
-        )
+        parameters, start = self._struct(struct(), _functions(kernel)), parser.pos
+        if late := parser.parse_optional_keyword_in(_CLAUSES):  # or it would be read as the next op
+            order = f"{', '.join(_CLAUSES)}, then the parameters"
+            parser.raise_error(f"'{late}' is out of place; the order is {order}", start)
+        return Call(kernel, parameters, output, tuple(inputs), *rest)
 
     def _access(self) -> Access:
         parser, buffer = self._parser, self._reference()
