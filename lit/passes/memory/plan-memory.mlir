@@ -55,3 +55,12 @@ func.func @not_lowered(%x: tensor<2xf32>) -> tensor<2xf32> {
   %y = tf.Exp %x : tensor<2xf32>
   return %y : tensor<2xf32>
 }
+
+// -----
+
+// expected-error @below {{is commands already; plan it before lower-to-cmd}}
+func.func @commands(%x: tensor<2xf32>) -> tensor<2xf32> attributes {npu.target = "portable"} {
+  %in = cmd.input %x {offset = 0} : memref<8xi8, "main">
+  %y = cmd.output %in : tensor<2xf32>
+  return %y : tensor<2xf32>
+}

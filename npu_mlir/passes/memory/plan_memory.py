@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from npu_mlir.diagnostics import CompileError, listing
+from npu_mlir.dialects import cmd
 from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
@@ -33,6 +34,9 @@ class PlanMemory(Pass):
     thorough: bool = False
 
     def run(self, function: Function) -> None:
+        if cmd.is_lowered(function):
+            way_out = "plan it before lower-to-cmd, or run assign-addresses"
+            raise error_at(function.op, f"is commands already; {way_out}")
         for op in function.walk():
             is_lowered = op.dialect_name() == "npu" or isinstance(op, CustomOp)
             if not is_lowered and op is not function.terminator:
