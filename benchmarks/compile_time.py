@@ -1,7 +1,7 @@
-"""How long a compile takes: for a whole process, as a graph grows, and with its accuracy check.
+"""How long a compile takes: for a whole process, for NPUs, as a graph grows, and with its check.
 
-Usage: python benchmarks/compile_time.py CORPUS [process | scaling | check [WORD...]]
-Words choose among the models and the graphs.
+Usage: python benchmarks/compile_time.py CORPUS [process | npu | scaling | check [WORD...]]
+Words choose among the models, the targets and the graphs.
 Pin it to one core of a quiet machine.
 """
 
@@ -25,6 +25,7 @@ from tables import choose, print_tables
 
 import npu_mlir
 from npu_mlir.cli.shell import OBJECTS_PER_COLLECTION
+from npu_mlir.testing.networks import network
 
 MODELS = {
     "anomaly detection": "mlperf_ad_autoencoder/ad01_int8.tflite",
@@ -34,7 +35,14 @@ MODELS = {
     "MobileNetV2": "mobilenet_v2_224_int8/tf2_mobilenet_v2_1.0_224_ptq.tflite",
 }
 CHECKED = ("ResNet-8", "MLPerf DS-CNN", "MLPerf VWW", "MLPerf autoencoder", "Arm CNN-S")
-RUNS, CHECK_PAIRS = 5, 5
+NPU_BUILDS = (
+    ("bernoulli2", "int8", 1),
+    ("ascend310p", "int8", 1),
+    ("ascend310p", "fp16", 1),
+    ("ascend910", "fp16", 1),
+    ("ascend310p", "fp16", 64),
+)
+RUNS, NPU_RUNS, CHECK_PAIRS = 5, 3, 5
 SIZES = (1_000, 10_000)
 IMAGE = (1, 8, 8, 4)
 SAMPLES = {"x": np.random.default_rng(0).standard_normal((8, *IMAGE), np.float32)}
@@ -115,6 +123,20 @@ def cpu_seconds(function: Callable, *arguments, **options) -> float:
     return time.process_time() - start
 
 
+def for_npus(words: list[str]) -> Iterator[str]:
+    yield "| Target | Precision | Batch | Seconds |\n|---|---|--:|--:|"
+    builds = {" ".join(map(str, build)): build for build in NPU_BUILDS}
+    for target, precision, batch in choose(builds, words).values():
+        options: dict[str, object] = {"precision": precision}
+        if precision == "int8":
+            noise = np.random.default_rng(0).standard_normal((1, batch, 224, 224, 3), np.float32)
+            options |= {"calibration": {"image": noise}, "check_accuracy": False}
+            options |= {"effort": "quick", "integer_io": True}
+        module = network("ResNet-50", batch, 224).to_module()
+        runs = (cpu_seconds(npu_mlir.compile, module, target, **options) for _ in range(NPU_RUNS))
+        yield f"| {target} | {precision} | {batch} | {statistics.median(runs):.1f} |"
+
+
 def scaling(folder: Path, words: list[str]) -> Iterator[str]:
     small, large = SIZES
     yield f"| Graph | Flow | {small:,} ops, s | {large:,} ops, s | Ratio |\n|---|---|--:|--:|--:|"
@@ -155,6 +177,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         tables = {
             "process": partial(whole_process, corpus, Path(folder)),
+            "npu": for_npus,
             "scaling": partial(scaling, Path(folder)),
             "check": partial(check, corpus),
         }
