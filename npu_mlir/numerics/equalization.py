@@ -14,6 +14,9 @@ from npu_mlir.numerics.quantization import Array
 FIXED = 0
 LARGEST_GAIN = 64.0
 MARGIN, SCARCITY = 1.3, 8.0  # a channel's extremes are uncertain, the more so from few values
+# Further margins, for channels that are quiet but for rare peaks. Such a peak has a few values.
+CAUTIONS, PEAK_VALUES = (1, 2, 4, 8, 16), 4
+TOLERANCE = 0.5  # of the rounding noise without gains: so much clipping a rehearsal may show
 WEIGHT_NOISE = 0.4  # the share that compensated rounding leaves
 TINY = 1e-30
 
@@ -47,6 +50,7 @@ class Tensor:
     classes: Array
     least: Array
     most: Array
+    runners_up: tuple[Array, Array]
     power: Array
     count: int
     readers: list[Reader] = field(default_factory=list)
@@ -55,13 +59,22 @@ class Tensor:
     def span(self, gains: Array) -> float:
         return float((self.most * gains).max() - (self.least * gains).min())
 
-    def room(self, widening: float) -> Array:
-        """The gain at which each channel would reach the ends of the whole tensor."""
+    def ends(self, widening: float) -> tuple[float, float]:
         shortest = 0 if self.bounded else widening * self.span(np.ones(1))
-        high, low = max(self.most.max(), shortest, TINY), min(self.least.min(), -shortest, -TINY)
-        margin = MARGIN + SCARCITY / self.count**0.5
-        filled = np.maximum(self.most / high, self.least / low) * margin
-        return np.asarray(1 / np.maximum(filled, 1 / LARGEST_GAIN))
+        return min(self.least.min(), -shortest, -TINY), max(self.most.max(), shortest, TINY)
+
+    def room(self, widening: float, is_rehearsal: bool) -> Array:
+        """The gain at which each channel would reach the ends of the whole tensor."""
+        (low, high), margin = self.ends(widening), MARGIN + SCARCITY / self.count**0.5
+        least, most = self.runners_up if is_rehearsal else (self.least, self.most)
+        return np.asarray(1 / np.maximum(np.maximum(most / high, least / low) * margin, TINY))
+
+    def clipping(self, gains: Array, widening: float) -> float:
+        """As `noise`, from the extremes that these gains would lift out of the tensor's range."""
+        low, high = self.ends(widening)
+        excess = np.maximum(self.most - high / gains, low / gains - self.least).clip(0)
+        errors = np.square(excess, dtype=np.float64) * PEAK_VALUES / self.count
+        return sum(float(reader.energy @ errors) / self.signal(reader) for reader in self.readers)
 
     def noise(self, gains: Array, bits: int) -> float:
         """The rounding noise at each reader's output, relative to its signal, summed."""
@@ -80,22 +93,42 @@ class Tensor:
 
 
 def choose_gains(tensors: Sequence[Tensor], bits: int) -> tuple[list[Array], float]:
-    """The gains of each tensor's channels, and the factor by which they cut the noise."""
+    """The gains of each tensor's channels, and the factor by which they cut the noise.
+
+    New data will pass the extremes that were seen. So each choice is rehearsed without each
+    channel's furthest sample, and is dropped if it would then clip much of that one.
+    """
     classes = np.unique(np.concatenate([[FIXED], *(t.classes for t in tensors)]))
     places = [np.searchsorted(classes, t.classes) for t in tensors]
     pairs = list(zip(tensors, places, strict=True))
     balance, is_live = _balance(pairs, len(classes))
     is_live[0] = False
-    candidates = [np.ones(len(classes))]
+
+    def room(widening: float, caution: float, is_rehearsal: bool) -> Array:
+        gains = np.where(is_live, LARGEST_GAIN, 1)
+        for tensor, place in pairs:
+            np.minimum.at(gains, place, tensor.room(widening, is_rehearsal) / caution)
+        return gains
+
+    def noise(gains: Array) -> float:
+        return sum(tensor.noise(gains[place], bits) for tensor, place in pairs)
+
+    best = np.ones(len(classes))
+    least = plain = noise(best)
     is_signed = any(t.least.any() and t.most.any() and t.readers for t in tensors)
     for widening in (0, 0.15, 0.5) if is_signed else (0,):
-        room = np.where(is_live, LARGEST_GAIN, 1)
-        for tensor, place in pairs:
-            np.minimum.at(room, place, tensor.room(widening))
-        candidates += [np.minimum(k * balance, room).clip(1) for k in (0.5, 1, 2, 4, 16)]
-    noises = [sum(t.noise(gains[place], bits) for t, place in pairs) for gains in candidates]
-    best = int(np.argmin(noises))
-    return [candidates[best][place] for place in places], noises[0] / max(noises[best], TINY)
+        for caution in CAUTIONS:
+            rooms, clips = [room(widening, caution, flag) for flag in (False, True)], False
+            for k in (0.5, 1, 2, 4, 16):
+                gains = np.minimum(k * balance, rooms[0]).clip(1)
+                rehearsed = np.minimum(k * balance * np.sqrt(rooms[1] / rooms[0]), rooms[1]).clip(1)
+                clipping = sum(t.clipping(rehearsed[place], widening) for t, place in pairs)
+                clips |= (is_risky := clipping > TOLERANCE * plain)
+                if not is_risky and (own := noise(gains)) < least:
+                    best, least = gains, own
+            if not clips:
+                break
+    return [best[place] for place in places], plain / max(least, TINY)
 
 
 def _balance(pairs: list[tuple[Tensor, Array]], count: int) -> tuple[Array, Array]:

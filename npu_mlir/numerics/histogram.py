@@ -72,8 +72,19 @@ class ChannelStatistics:
     """The extremes and the mean square at each index of the last axis."""
 
     def __init__(self, channels: int) -> None:
-        self.least, self.most = np.zeros(channels, np.float32), np.zeros(channels, np.float32)
+        # Below and above zero: how far the furthest sample reaches, and the next one.
+        self._peaks, self._samples = np.zeros((2, 2, channels), np.float32), 0
         self._squares, self.count = np.zeros(channels), 0
+
+    @property
+    def extremes(self) -> tuple[Array, Array]:
+        """The least and the largest value, or else zero."""
+        return -self._peaks[0, 0], self._peaks[0, 1]
+
+    @property
+    def runners_up(self) -> tuple[Array, Array]:
+        """The extremes as they would be without the sample that has set each."""
+        return (-self._peaks[1, 0], self._peaks[1, 1]) if self._samples > 1 else self.extremes
 
     @property
     def mean_square(self) -> Array:
@@ -83,8 +94,8 @@ class ChannelStatistics:
         channels = array.shape[-1]
         # numpy is slow along short rows, so several pixels make one row.
         rows = array.reshape(-1, channels * math.gcd(array.size // channels, 64))
-        self.least = np.minimum(self.least, rows.min(0).reshape(-1, channels).min(0))
-        self.most = np.maximum(self.most, rows.max(0).reshape(-1, channels).max(0))
+        peaks = np.stack([-rows.min(0), rows.max(0)]).reshape(2, -1, channels).max(1)
+        self._include(peaks[None], 1)
         self._squares += np.einsum("rc,rc->c", rows, rows).reshape(-1, channels).sum(0)
         self.count += array.size // channels
 
@@ -92,7 +103,12 @@ class ChannelStatistics:
         pass
 
     def merge(self, other: Self) -> None:
-        self.least = np.minimum(self.least, other.least)
-        self.most = np.maximum(self.most, other.most)
+        self._include(other._peaks, other._samples)
         self._squares += other._squares
         self.count += other.count
+
+    def _include(self, peaks: Array, samples: int) -> None:
+        first, second = self._peaks
+        for peak in peaks:
+            first, second = np.maximum(first, peak), np.maximum(second, np.minimum(first, peak))
+        self._peaks, self._samples = np.stack([first, second]), self._samples + samples

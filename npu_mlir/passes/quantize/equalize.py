@@ -82,7 +82,8 @@ class Equalize(Pass):
             return {}  # calibration will name the layer
         return {
             v: Tensor(
-                ids, s.least, s.most, s.mean_square, s.count, _readers(readers.get(v)), v in bounded
+                *(ids, *s.extremes, s.runners_up, s.mean_square, s.count),
+                *(_readers(readers.get(v)), v in bounded),
             )
             for (v, ids), s in zip(known.items(), seen, strict=True)
         }
@@ -152,7 +153,8 @@ def _constant_like(old: Value, values: Array) -> Value:
 
 def _lifted(tensor: Tensor, gains: Array) -> Tensor:
     least, most, power = tensor.least * gains, tensor.most * gains, tensor.power * gains**2
-    return replace(tensor, least=least, most=most, power=power)
+    runners_up = tensor.runners_up[0] * gains, tensor.runners_up[1] * gains
+    return replace(tensor, least=least, most=most, runners_up=runners_up, power=power)
 
 
 def _by_input(layers: Iterable[tf.Linear]) -> dict[Value, list[tf.Linear]]:

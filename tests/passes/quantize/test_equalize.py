@@ -128,3 +128,15 @@ def test_only_a_coarse_input_is_split():
         return quality(model, even, Quantize(spiked, **options))
 
     assert first_layer_in_int8(True) > first_layer_in_int8(False) + 12
+
+
+def test_a_channel_with_rare_peaks_keeps_room_for_higher_ones():
+    """Every other channel is quiet in the calibration data, but for one sample."""
+    net = Net(1, 2, 2, 8)
+    apart = net(tf.Conv2D(net.x, net.constant(np.eye(8).reshape(1, 1, 8, 8))))
+    model = net.finish(net.conv(net(tf.Relu(apart)), 8))
+    data, unseen = noise(model, 32), noise(model, 32, seed=1)
+    data[..., ::2] *= 0.005
+    data[0, ..., ::2], unseen[..., ::2] = 0.3, unseen[..., ::2] * 0.005
+    unseen[:4, ..., ::2] = 0.7
+    assert gain(model, data, unseen) > -1
