@@ -90,19 +90,23 @@ class Moments:
     def settle(self) -> None:
         if not self._waiting:
             return
-        taps, parts, depth, groups, _ = self._layout
         rows = np.concatenate(self._waiting, dtype=np.float32)
         self._waiting = []
-        by_block = rows.reshape(len(rows), taps, groups * parts, depth).transpose(2, 0, 1, 3)
-        blocks = np.ascontiguousarray(by_block).reshape(groups * parts, len(rows), -1)
         self.count += len(rows)
         if self._rounded:
             scale = np.float32(self._rounded.scale)
             low, high = (limit - self._rounded.zero_point for limit in self._rounded.limits)
-            errors = np.rint(blocks / scale).clip(low, high) * scale - blocks
-            self._errors += errors.sum(1, np.float64)
-        self._sums = self._sums + blocks.sum(1, np.float64)
+            errors = np.rint(rows / scale).clip(low, high) * scale - rows
+            self._errors += self._by_block(errors.sum(0, np.float64)[None])[:, 0]
+        self._sums = self._sums + self._by_block(rows.sum(0, np.float64)[None])[:, 0]
+        blocks = self._by_block(rows)
         self._products = self._products + np.stack([block.T @ block for block in blocks])
+
+    def _by_block(self, rows: Array) -> Array:
+        """(blocks, rows, inputs)"""
+        taps, parts, depth, groups, _ = self._layout
+        by_block = rows.reshape(len(rows), taps, groups * parts, depth).transpose(2, 0, 1, 3)
+        return np.ascontiguousarray(by_block).reshape(groups * parts, len(rows), -1)
 
     def merge(self, other: Self) -> None:
         self.count += other.count
