@@ -30,6 +30,10 @@ class Plugin:
     """Target files, each known by its stem, and `Target` values, each known by its name."""
     emitters: Mapping[str, Callable[..., Mapping[Path, bytes]]] = field(default_factory=dict)
     """Functions of a module and a path that give files with their bytes."""
+    backends: Sequence[Any] = ()
+    """Instances of `npu_mlir.backend.Backend`."""
+    readers: Mapping[str, Callable[[bytes, str], Any]] = field(default_factory=dict)
+    """By suffix, functions of a compiled file's bytes and name that give its module."""
 
     def __post_init__(self) -> None:
         for key, kinds in (("passes", self.passes), ("operators", self.operators)):
@@ -59,7 +63,18 @@ def plugin_files() -> list[Path]:
 
 
 def plugins() -> list[Plugin]:
-    return [*_installed(), *_loaded.values()]
+    return [*built_in(), *_installed(), *_loaded.values()]
+
+
+@cache
+def built_in() -> list[Plugin]:
+    """Back ends that come with the package, and have no other way in than any plugin."""
+    return [resolve_name("npu_mlir.cvi.plugin:PLUGIN")]
+
+
+def reader_for(path: StrPath) -> Callable[[bytes, str], Any] | None:
+    readers = {suffix: read for plugin in plugins() for suffix, read in plugin.readers.items()}
+    return readers.get(Path(path).suffix.lower())
 
 
 class Registry(Mapping[str, Any]):

@@ -142,3 +142,11 @@ def readme():
 
 def targets():
     _write_example("examples/fashion_mnist")
+
+
+def backends():
+    quantization()
+
+
+def cv181x():
+    quantization()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 
-def _missing(what):
+def missing(what):
     if os.environ.get("NPU_MLIR_NO_SKIPS"):
         pytest.fail(f"{what} is not installed")
     pytest.skip(f"{what} is not installed", allow_module_level=True)
@@ -19,17 +19,17 @@ def _missing(what):
 def need(module):
     """Import an optional package. Its absence skips the test, unless NPU_MLIR_NO_SKIPS is set."""
     if importlib.util.find_spec(module.partition(".")[0]) is None:
-        _missing(module)
+        missing(module)
     return importlib.import_module(module)
 
 
 def need_program(name):
     beside_python = shutil.which(name, path=os.path.dirname(sys.executable))
-    return beside_python or shutil.which(name) or _missing(name)
+    return beside_python or shutil.which(name) or missing(name)
 
 
 def need_file(path):
-    return path if path.is_file() else _missing(path)
+    return path if path.is_file() else missing(path)
 
 
 def sqnr(expected, actual):

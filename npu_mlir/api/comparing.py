@@ -100,7 +100,10 @@ def _remedy(trials: Trials, value: Value, error: LayerError) -> dict[str, Any]:
         return {"weight_bits": options.weight_bits + 1}
     if options.calibration is None and options.calibration_table is None:
         return {"precision": "fp32"} | ({"weight_bits": None} if options.weight_bits else {})
-    precisions = trials.pinned | precisions_to_mend(value, error, not options.integer_io)
+    wider = precisions_to_mend(value, error, not options.integer_io)
+    if not options.machine.runs("int16"):
+        wider = {} if options.integer_io else dict.fromkeys(wider, "fp32")
+    precisions = trials.pinned | wider
     return {} if precisions == trials.pinned else {"layer_precision": precisions}
 
 

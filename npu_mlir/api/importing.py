@@ -4,15 +4,18 @@ import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects.registry import IR_SUFFIXES, parse_source, read_source, read_store
+from npu_mlir.files import read_bytes
 from npu_mlir.frontends import is_tosa, load_graph, torch
 from npu_mlir.frontends.importer import Signature, import_graph
 from npu_mlir.ir.types import Shape
+from npu_mlir.ir.verifier import verify
+from npu_mlir.plugins import reader_for
 
 Inputs = Mapping[str, Sequence[int] | None] | Sequence[str]
 
@@ -42,6 +45,10 @@ def import_model(
         raise CompileError(
             f"cannot compile a {type(source).__name__}; give a path, a Graph or a torch module"
         )
+    if not isinstance(source, ModuleOp) and (read := reader_for(source)):
+        _require_no_ends(wanted)
+        verify(module := read(read_bytes(source), str(source)))
+        return cast(ModuleOp, module)
     if not isinstance(source, ModuleOp) and Path(source).suffix.lower() not in IR_SUFFIXES:
         return import_graph(load_graph(Path(source)), wanted)
     if isinstance(source, ModuleOp):
@@ -55,9 +62,10 @@ def import_model(
 
 
 def is_ir(source: Any) -> bool:
-    """Whether it is a module, or MLIR text."""
-    is_path = isinstance(source, str | os.PathLike)
-    return Path(source).suffix.lower() in IR_SUFFIXES if is_path else isinstance(source, ModuleOp)
+    """Whether it is a module, MLIR text, or a back end's file."""
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, ModuleOp)
+    return Path(source).suffix.lower() in IR_SUFFIXES or reader_for(source) is not None
 
 
 def import_tosa(

@@ -11,6 +11,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.passes.commands.lowering import LowerToCmd
 from npu_mlir.passes.pipeline.edits import EDITS, Edits, runs_of
 from npu_mlir.passes.pipeline.options import Options
+from npu_mlir.program.backend import backend_of
 from npu_mlir.targets import target_of
 
 _OURS = {"builtin", "func", *(dialect.name for dialect in DIALECTS)}
@@ -24,6 +25,8 @@ def is_placed(function: Function) -> bool:
 def options_against_plan(function: Function, options: Options, goal: Goal) -> list[str]:
     """The options that placed IR is past: all but its own target, and those for its commands."""
     edits, left = Edits.of(options), [] if cmd.is_lowered(function) else LowerToCmd().expand()
+    if backend := backend_of(function):
+        left = [*left[:1], *backend.lowering()]
     fitting = {edit for edit in EDITS if all(runs_of(key, left) for key in getattr(edits, edit))}
     if options.machine == target_of(function):
         fitting.add("target")
@@ -32,6 +35,8 @@ def options_against_plan(function: Function, options: Options, goal: Goal) -> li
 
 
 def has_foreign_ops(module: ModuleOp) -> bool:
+    """A back end's ops are commands, and so keep our rules."""
     return any(
-        op.dialect_name() not in _OURS and not isinstance(op, CustomOp) for op in module.walk()
+        op.dialect_name() not in _OURS and not isinstance(op, CustomOp | cmd.CmdOp)
+        for op in module.walk()
     )

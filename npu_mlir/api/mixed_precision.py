@@ -70,15 +70,17 @@ class _Search:
         if self._suffices({}):
             return {}
         options = self._trials.options
-        ladder = ["int16"] * (options.precision != "int16") + ["fp32"] * (not options.integer_io)
+        tries_int16 = options.precision != "int16" and options.machine.runs("int16")
+        ladder = ["int16"] * tries_int16 + ["fp32"] * (not options.integer_io)
         best: Raised = {}
         for step, precision in enumerate(ladder):
             if self._suffices(best := dict.fromkeys(self.layers, precision)):
                 return self._trim(self._shortest_prefix(precision), ladder[:step])
+        widest = ladder[-1] if ladder else options.precision or "int8"
         way_out = "lower it" + ", or drop integer_io" * options.integer_io
         raise CompileError(
             f"the goal of {_describe(self._targets)} is out of reach: with every free layer in "
-            f"{(ladder or ['int16'])[-1]} the model has {self.describe(best)}; {way_out}"
+            f"{widest} the model has {self.describe(best)}; {way_out}"
         )
 
     def describe(self, raised: Raised) -> str:

@@ -19,11 +19,12 @@ from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.emitters.npum import StoredModel, serialize_programs
 from npu_mlir.files import StrPath, files_in_use, job, read_bytes, write_files
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands.lowering import program_of
+from npu_mlir.plugins import reader_for
 from npu_mlir.program import Program
-from npu_mlir.program.evaluation import Evaluator, engine_for
+from npu_mlir.program.backend import backend_for
+from npu_mlir.program.evaluation import engine_for
 from npu_mlir.program.summary import TensorInfo
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ class Model:
         with self._lock:
             if engine == "native" and (native := self._native):
                 return native.run(feed, threads)
-            return self._reference.run(feed)
+            return dict(self._reference.run(feed))
 
     def reset(self) -> None:
         """Zero the states."""
@@ -119,7 +120,8 @@ class Model:
             return {Path(path): self._stored.content}
         if kind == "npum":
             return {Path(path): serialize_programs((self._module, self._program))}
-        if kind == "c":
+        backend = backend_for(self._program.target) if self._stored.has_backend else None
+        if kind == "c" or (backend and kind in ("mlir", *backend.formats)):
             return emitters.emit(kind, self._program.function.module, Path(path), is_checked=True)
         if kind not in emitters.FROM_TF_OPS:
             return emitters.emit(kind, self._module, Path(path))
@@ -163,7 +165,8 @@ class Model:
     def _states_in(self, engine: str) -> Mapping[int, Array]:
         if engine == "_native" and (native := self._native):
             return states_in(native.arena, self._program)
-        return self._reference._states
+        states: Mapping[int, Array] = self._reference._states
+        return states
 
     @cached_property
     def _module(self) -> ModuleOp:
@@ -174,14 +177,18 @@ class Model:
         return program_of(Function.main(self._stored.parse_commands()))
 
     @cached_property
-    def _reference(self) -> Interpreter | Evaluator:
-        return engine_for(Function.main(self._module))
+    def _reference(self) -> Any:
+        """A back end's arithmetic is in its instructions alone."""
+        has_backend = self._stored.has_backend
+        return engine_for(self._program.function if has_backend else Function.main(self._module))
 
     @cached_property
     def _native(self) -> "NativeEngine | None":
         from npu_mlir.runtime.build import NotNative
         from npu_mlir.runtime.native import NativeEngine
 
+        if self._stored.has_backend:
+            return None
         inputs, outputs = (
             {name: (tensor.shape, tensor.dtype) for name, tensor in ends.items()}
             for ends in (self.inputs, self.outputs)
@@ -292,7 +299,11 @@ def _converted(name: str, array: Array, tensor: TensorInfo) -> Array:
 
 
 def load(path: StrPath) -> Model:
-    """Open a .npum file."""
+    """Open a .npum file, or a back end's own, such as a .cvimodel."""
+    if reader_for(path):
+        from npu_mlir.api.compiler import compile
+
+        return compile(path)
     with job():
         stored = StoredModel.read(read_bytes(path), str(path))
         model = SizedModel(stored) if stored.others else Model(stored)

@@ -29,6 +29,7 @@ from npu_mlir.passes.quantize.calibration_table import add_wide_layers, read_wid
 from npu_mlir.passes.quantize.gather import samples_for
 from npu_mlir.passes.quantize.insert_quant import InsertQuant
 from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
+from npu_mlir.passes.quantize.probe import pays_to_build
 from npu_mlir.passes.sparsity.permute_channels import PermuteChannels
 from npu_mlir.reports.accuracy import FLAT_DB, Accuracy
 
@@ -37,6 +38,7 @@ NOISE_DB, POOR_DB = 3.0, 15.0
 POOR_LOGARITHM_DB = 30.0
 # Samples for a first look. Nothing is changed or refused without a second.
 FIRST_LOOK, SECOND_LOOK = 8, 64
+SLOW_LOOK = 2  # of a large model whose instructions numpy must run
 FIRST_STEPS, SECOND_STEPS = 64, 4096  # of a model with states
 
 
@@ -160,7 +162,9 @@ class _Result:
         """Against the float model that was quantized, which pruning may have changed."""
         function = self._unrounded
         samples = samples_for(function, self._options.calibration)
-        for look in (FIRST_STEPS, SECOND_STEPS) if function.states else (FIRST_LOOK, SECOND_LOOK):
+        is_slow = self._options.machine.backend and pays_to_build(function, SECOND_LOOK)
+        first = SLOW_LOOK if is_slow else FIRST_LOOK
+        for look in (FIRST_STEPS, SECOND_STEPS) if function.states else (first, SECOND_LOOK):
             judge = Judge(function, samples, look)
             figures = judge(self._measured)
             if len(samples) <= look or not self._is_poor(_worst(figures, self._poor_db)):

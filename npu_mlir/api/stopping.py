@@ -28,8 +28,8 @@ def compile_ir(
 ) -> ModuleOp:
     """The IR that `compile` with these options has at a level, or after a pass.
 
-    The levels are imported, simplified, quantized, lowered, placed and cmd. The IR may hold ops of
-    any dialect.
+    The levels are imported, simplified, quantized, lowered, placed, cmd and, with a back end,
+    instructions. The IR may hold ops of any dialect.
     """
     module, pipeline, goal = prepare(source, target, stop_after=stop_after or "placed", **options)
     if stop_after == "imported":

@@ -53,7 +53,8 @@ def widen(judge: Judge, options: Compile, score: float, front_only: bool = False
     ):
         return None
     search.lower(layers, None)
-    search.lower([name for name in search.raised if name in products], "int16")
+    if options.machine.runs("int16"):
+        search.lower([name for name in search.raised if name in products], "int16")
     return search.raised
 
 

@@ -15,6 +15,7 @@ from npu_mlir.ir.fields import REQUIRED, OperandField, PropertyField
 from npu_mlir.ir.op import Op
 from npu_mlir.ir.passes import Pass
 from npu_mlir.passes.pipeline.registry import OWN_PASSES, PASSES, find_pass
+from npu_mlir.plugins import built_in
 
 _NOTICE = "`make docs` writes this page from the code."
 
@@ -28,7 +29,7 @@ def pass_list() -> Iterator[str]:
 
 def passes_page() -> Iterator[str]:
     yield f"# Passes\n\n{_NOTICE} Options go as in `npu-opt -p 'name{{key=value other=2}}'`."
-    for name in sorted(OWN_PASSES):
+    for name in sorted([*OWN_PASSES, *(kind.name for own in built_in() for kind in own.passes)]):
         kind = find_pass(name)
         yield f"\n## {name}\n\n{inspect.getdoc(kind)}"
         if issubclass(kind, Pass) and kind.changes_numbers:
@@ -40,7 +41,7 @@ def passes_page() -> Iterator[str]:
 def dialects_page() -> Iterator[str]:
     yield f"# Dialects\n\n{_NOTICE} An op reads `%y = name %operand, ... {{field = value}} : type`."
     yield "Each field has its type or its choices, and then its default if it may be left out."
-    for dialect in DIALECTS:
+    for dialect in (*DIALECTS, *(dialect for own in built_in() for dialect in own.dialects)):
         yield f"\n## {dialect.name}\n\n| Op | Operands | Fields | Meaning |\n|---|---|---|---|"
         for op in sorted(dialect.operations, key=lambda op: op.name):
             fields = op.fields.values() if issubclass(op, Op) else ()

@@ -47,8 +47,9 @@ def _print_accuracy(model: Model) -> None:
 
 def _print_memory(model: Model) -> None:
     memory = model.memory
+    bound = f"no placement takes less than {memory.ram_bound:,}"
     rows = [
-        ("RAM", memory.ram, f"no placement takes less than {memory.ram_bound:,}"),
+        ("RAM", memory.ram, bound if memory.ram_bound else ""),
         ("weights", memory.weights, ""),
         ("ROM", memory.rom, "weights and commands"),
     ]
@@ -63,5 +64,5 @@ def _print_precisions(model: Model) -> None:
     rows = [(precision, len(each), sum(each)) for precision, each in macs.items()]
     print_table("Work", [("precision", "layers", "MACs"), *rows])
     if macs.keys() & {"int8", "int16"}:
-        floating = [(x.name, x.op, x.precision) for x in model.layers if "fp" in x.precision]
+        floating = [(x.name, x.op, x.precision) for x in model.layers if "f" in x.precision]
         print_table("Stays in float", floating or [("nothing",)])

@@ -20,7 +20,9 @@ from npu_mlir.dialects.registry import IR_SUFFIXES, STDIN, parse_source, read_so
 from npu_mlir.emitters import EMITTERS, emit
 from npu_mlir.files import read_bytes, write_files
 from npu_mlir.frontends import is_tosa
+from npu_mlir.ir.function import Function
 from npu_mlir.ir.text import print_module
+from npu_mlir.program.backend import backend_of
 from npu_mlir.runtime.npum import is_model_file
 
 
@@ -100,7 +102,9 @@ def _compiled_ir(path: str, kind: str) -> ModuleOp:
     stored = StoredModel.read(read_bytes(path), path)
     if stored.others:
         note(f"{path}: only the first of its {len(stored.others) + 1} plans is written")
-    return stored.parse_commands() if kind == "c" else stored.parse()
+    backend = backend_of(Function.main(module := stored.parse()))
+    of_commands = ("c", "mlir", *backend.formats) if backend else ("c",)
+    return stored.parse_commands() if kind in of_commands else module
 
 
 def _as_one_stream(kind: str, args: argparse.Namespace) -> bytes:

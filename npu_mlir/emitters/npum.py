@@ -17,6 +17,7 @@ from npu_mlir.ir.text import Reader, print_module
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.program import Program
+from npu_mlir.program.backend import backend_for
 from npu_mlir.program.encoding import encode_plan
 from npu_mlir.program.summary import Summary
 from npu_mlir.runtime import npum
@@ -44,16 +45,21 @@ def serialize_programs(*compiled: tuple[ModuleOp, Program]) -> bytes:
     arrays |= {digest: store[digest] for digest in sorted(store.keys() - arrays)}
     constants = list(arrays.values())
     offsets = dict(zip(arrays, npum.constant_offsets(constants), strict=False))
+    # A back end's file has no plan for the C runtime: its instructions run as IR.
+    backend = backend_for(programs[0].target)
     plans = [
         encode_plan(program, [offsets[digest] for digest in own])
         for program, own in zip(programs, digests, strict=True)
+        if backend is None
     ]
+    sizes = [backend.command_bytes(p.function) for p in programs] if backend else map(len, plans)
     first, *others = (
-        {"summary": Summary.of(program, len(plan)).to_json(), **text}
-        for program, plan, text in zip(programs, plans, texts, strict=True)
+        {"summary": Summary.of(program, size).to_json(), **text}
+        for program, size, text in zip(programs, sizes, texts, strict=True)
     )
     description = first | {
         "vector": programs[0].target.is_vector,
+        **({"backend": backend.name} if backend else {}),
         "arrays": {d: (offsets[d], array.nbytes) for d, array in arrays.items() if d in store},
         "other_plans": others,
     }
@@ -95,6 +101,10 @@ class StoredModel:
     @property
     def is_vector(self) -> bool:
         return bool(self.description.get("vector"))
+
+    @property
+    def has_backend(self) -> bool:
+        return "backend" in self.description
 
     def parse(self) -> ModuleOp:
         """The IR that it was emitted from."""

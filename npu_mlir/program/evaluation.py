@@ -13,6 +13,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter, Observer
 from npu_mlir.ir.types import Type, type_of
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.program.backend import Engine, backend_of
 from npu_mlir.program.checks.bounds import check_bounds
 from npu_mlir.program.encoding import encode_executions, encode_plan
 from npu_mlir.program.layout import Program
@@ -24,8 +25,10 @@ from npu_mlir.runtime.parameters import TYPES, Tensor
 _UNWRITTEN = 0xFF
 
 
-def engine_for(function: Function) -> "Interpreter | Evaluator":
+def engine_for(function: Function) -> Engine:
     """What evaluates a function of any level."""
+    if (backend := backend_of(function)) and backend.has_ops_in(function):
+        return backend.engine(function)
     return Evaluator(function) if cmd.is_lowered(function) else Interpreter(function)
 
 

@@ -16,6 +16,8 @@ _MISFIT = "does not fit its operands"
 
 def check_operands(program: Program) -> None:
     """For commands that may have been edited. A note says what could not be checked."""
+    if program.target.backend:  # it calls no kernels
+        return
     ops = _checkable(program)
     is_whole = len(ops) == len(program.commands)
     try:

@@ -53,7 +53,7 @@ def _launching(estimate: Estimate) -> Iterator[Advice]:
 def _losses(layer: LayerEstimate, features: Collection[str]) -> Iterator[tuple[Kind, float, str]]:
     if layer.engine == "host":
         way_out = "change the layer or its precision, or cut the graph before it"
-        if layer.op == "npu.convert":
+        if layer.op.endswith((".convert", ".cast")):
             way_out = "integer_io drops the casts to and from floats"
         reason = layer.fallback or "no engine of the NPU takes it"
         yield "CPU fall-back", layer.latency_us, f"{reason}; {way_out}"

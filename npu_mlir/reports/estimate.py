@@ -19,6 +19,7 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.types import Value
 from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.program import Program
+from npu_mlir.program.backend import Activity, backend_for
 from npu_mlir.program.costs import Traffic
 from npu_mlir.program.timing import Timed, timeline
 from npu_mlir.runtime.parameters import Product
@@ -68,11 +69,11 @@ class LayerEstimate:
     tile: tuple[int, ...]
     fallback: str
     """Why the host runs the op, if the NPU cannot."""
-    is_sparse: bool
-    small_channel: bool
-    is_narrow: bool
+    is_sparse: bool = False
+    small_channel: bool = False
+    is_narrow: bool = False
     """Whether it is a convolution that small-channel mode would suit."""
-    launch_us: float
+    launch_us: float = 0.0
     """The part of `latency_us` in which the host starts the cores."""
 
 
@@ -138,6 +139,8 @@ def estimate_program(program: Program) -> Estimate:
             f"target '{target.name}' has no timing model; time it with npuc bench, "
             "or compile for an NPU (npuc targets lists them)"
         )
+    if backend := backend_for(target):
+        return _estimate_instructions(program, backend.timeline(program.function), chip)
     timed = timeline(program)
     owners = {op: _owner(op) for op in {each.op for each in timed}}
     by_layer = defaultdict[Operation, list[Timed]](list)
@@ -149,6 +152,7 @@ def estimate_program(program: Program) -> Estimate:
     layers = [op for op in program.function.walk() if op in by_layer]
     indices = {op: index for index, op in enumerate(layers)}
     commands = [(each, each.op) for each in timed if isinstance(each.op, cmd.Command)]
+    uses = [(at.buffer, x.start, x.end) for x, op in commands for at in op.call.accesses()]
     return Estimate(
         target.name,
         target.is_calibrated,
@@ -158,7 +162,69 @@ def estimate_program(program: Program) -> Estimate:
         len(timed) - len(commands),
         tuple(_layer(op, by_layer[op], latencies[op], chip) for op in layers),
         tuple(_event(each, op, indices[owners[op]], chip) for each, op in commands),
-        tuple(_residences(program, commands, now, chip)),
+        tuple(_residences(program, uses, now, chip)),
+    )
+
+
+def _estimate_instructions(program: Program, activities: Sequence[Activity], chip: Npu) -> Estimate:
+    """From a back end's own timeline."""
+    nameless, now = cmd.Layer.make(op="instructions"), 0.0
+    by_layer = defaultdict[cmd.Layer, list[Activity]](list)
+    latencies = defaultdict[cmd.Layer, float](float)
+    for each in sorted(activities, key=lambda each: each.end):
+        by_layer[each.layer or nameless].append(each)
+        latencies[each.layer or nameless] += each.end - now
+        now = each.end
+    indices = {
+        op: n for n, op in enumerate(op for op in (*program.layers, nameless) if op in by_layer)
+    }
+    events = (
+        Event(
+            *(indices[x.layer or nameless], x.engine, 0, x.name),
+            *(chip.microseconds(x.start), chip.microseconds(x.end)),
+            *(x.traffic.loaded, x.traffic.stored),
+        )
+        for x in sorted(activities, key=lambda each: each.start)
+    )
+    uses = [(buffer, each.start, each.end) for each in activities for buffer in each.buffers]
+    return Estimate(
+        program.target.name,
+        program.target.is_calibrated,
+        chip,
+        1,
+        chip.microseconds(now),
+        1,
+        tuple(_instructions_layer(op, by_layer[op], latencies[op], chip) for op in indices),
+        tuple(events),
+        tuple(_residences(program, uses, now, chip)),
+    )
+
+
+def _instructions_layer(
+    op: cmd.Layer, own: Sequence[Activity], latency: float, chip: Npu
+) -> LayerEstimate:
+    busy = defaultdict[str, float](float)
+    for each in own:
+        busy[each.engine] += each.end - each.start
+    moving = sum(busy.pop(engine, 0) for engine in DMA_ENGINES)
+    traffic = Traffic(*map(sum, zip(*(each.traffic for each in own), strict=True)))
+    return LayerEstimate(
+        name=layer_name(op) or op.op,
+        op=op.op,
+        engine=max(busy, key=busy.__getitem__, default=own[0].engine),
+        macs=op.macs,
+        start_us=chip.microseconds(min(each.start for each in own)),
+        latency_us=chip.microseconds(latency),
+        compute_us=chip.microseconds(sum(busy.values())),
+        transfer_us=chip.microseconds(moving),
+        loaded_bytes=traffic.loaded,
+        stored_bytes=traffic.stored,
+        weight_bytes=traffic.weights,
+        shared_bytes=traffic.shared,
+        padding_waste=sum(each.padding for each in own) / (sum(busy.values()) or 1),
+        cores=1,
+        tile=op.tile,
+        fallback=op.fallback,
     )
 
 
@@ -224,12 +290,12 @@ def _is_narrow(call: cmd.calls.Call) -> bool:
 
 
 def _residences(
-    program: Program, commands: Sequence[tuple[Timed, cmd.Command]], latency: float, chip: Npu
+    program: Program, touched: Sequence[tuple[Value, float, float]], latency: float, chip: Npu
 ) -> Iterator[Residence]:
     spans: dict[Value, tuple[float, float]] = {}
     ends = [op for op in program.run if isinstance(op, cmd.Input | cmd.Output)]
     uses = [(op.result, 0.0, 0.0) for op in ends if isinstance(op, cmd.Input)]
-    uses += [(at.buffer, x.start, x.end) for x, op in commands for at in op.call.accesses()]
+    uses += touched
     uses += [(op.buffer, latency, latency) for op in ends if isinstance(op, cmd.Output)]
     for value, start, end in uses:
         first, last = spans.get(value, (start, end))

@@ -21,11 +21,15 @@ _NOT_FOR_USERS = ("aliases", "variants", "source")
 
 @dataclass(frozen=True)
 class Target:
-    """`npu` is None for a CPU. `origins` says of each figure: published, fitted or assumed."""
+    """`npu` is None for a CPU. `origins` says of each figure: published, fitted or assumed.
+
+    A `backend` lowers its commands to instructions of its own.
+    """
 
     name: str
     description: str = ""
     aliases: tuple[str, ...] = ()
+    backend: str = ""
     kernels: Literal["portable", "vector", "dsp", "helium"] = "portable"
     alignment: int = 8
     float_type: Literal["fp32", "fp16"] = "fp32"
@@ -49,6 +53,10 @@ class Target:
     def is_calibrated(self) -> bool:
         """Whether any figure was fitted to published latencies."""
         return "fitted" in self.origins.values()
+
+    def runs(self, precision: str) -> bool:
+        """Whether a product can have it at all. Without a back end, the host does what is left."""
+        return not self.backend or precision in self.matrix_precisions
 
     def objection(self, op: TensorOp) -> str | None:
         """Why the NPU cannot run an op, if it cannot."""

@@ -18,6 +18,7 @@ from npu_mlir.passes.commands.bufferize import is_placed
 from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.passes.pipeline.xdsl_passes import expanded
 from npu_mlir.program import Program
+from npu_mlir.program.backend import backend_of
 from npu_mlir.program.checks import check_program
 from npu_mlir.program.evaluation import engine_for
 from npu_mlir.runtime.build import NotNative
@@ -107,7 +108,10 @@ def run_checked(stage: Pass, module: ModuleOp, samples: Samples | None = None) -
         if not (is_lowered := cmd.is_lowered(function)) and trace:
             trace.require_same(Trace.of(function, feeds), stage.name)
             tolerance = _tolerance(function)
-        if not is_lowered and is_placed(function):
+        if backend := backend_of(function):  # its arithmetic differs from that of placed IR
+            if is_lowered and backend.is_finished(function):
+                backend.check(function)
+        elif not is_lowered and is_placed(function):
             function = program_of(function).function
         elif is_lowered and _is_finished(function):
             check_program(Program(function))

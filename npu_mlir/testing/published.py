@@ -71,3 +71,6 @@ PUBLISHED = (
     Published("ascend310p", "MobileNetV2", "fp16", *_ms(4, 7072), is_fitted=True),
     Published("ascend310b", "MobileNetV2", "fp16", *_ms(4, 1488), is_fitted=True),
 )
+
+# Of TPU-MLIR's own files with int8 ends, and so of its schedules: ms at 500 MHz.
+CV181X_MS = {"ResNet-18": 18.26, "MobileNetV1": 7.18, "MobileNetV2": 7.07}

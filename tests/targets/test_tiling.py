@@ -26,7 +26,7 @@ from npu_mlir.testing import random_inputs, random_module
 from npu_mlir.testing.networks import network
 from npu_mlir.testing.published import compile_network
 
-NPUS = [name for name in builtin_targets() if load_target(name).npu]
+NPUS = [name for name in builtin_targets() if (chip := load_target(name)).npu and not chip.backend]
 NETWORKS = ("ResNet-18", "MobileNetV2")
 
 

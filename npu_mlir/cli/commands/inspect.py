@@ -19,6 +19,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.text import print_module
 from npu_mlir.ir.types import Type
 from npu_mlir.passes.commands.lowering import program_of
+from npu_mlir.plugins import reader_for
 from npu_mlir.program import Program
 from npu_mlir.program.encoding import encode_plan
 from npu_mlir.runtime import npum
@@ -26,12 +27,18 @@ from npu_mlir.runtime import npum
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", help="a source model, even one that does not compile; a .npum file; placed IR")
+    add(
+        "model",
+        help="a source model, even one that does not compile; a .npum or .cvimodel file; placed IR",
+    )
     add("--nodes", action="store_true", help="list a source's nodes too, to find where to cut it")
     add("--commands", action="store_true", help="print and check a compiled model's commands")
 
 
 def main(args: argparse.Namespace) -> None:
+    if reader_for(args.model):
+        _print_ir(args)
+        return
     if Path(args.model).suffix.lower() in IR_SUFFIXES:
         if not is_tosa(*read_source(args.model)):
             _print_ir(args)
@@ -73,14 +80,15 @@ def _print_commands(path: str) -> None:
         )
     stored = StoredModel.read(read_bytes(path), path)
     program = program_of(Function.main(stored.parse_commands()))
-    if encode_plan(program) != npum.read(stored.content, path).plans[0]:
+    if not stored.has_backend and encode_plan(program) != npum.read(stored.content, path).plans[0]:
         note(f"{path}: these commands are lowered from its IR anew, and differ from those it runs")
     _print_program(program)
 
 
 def _print_program(program: Program) -> None:
     print(print_module(program.function.module, store={}), end="")
-    print("// checked: no race, no deadlock, no overlap, and every command inside its buffers")
+    if not program.target.backend:
+        print("// checked: no race, no deadlock, no overlap, and every command inside its buffers")
 
 
 def _print_source(graph: SourceGraph, with_nodes: bool) -> None:

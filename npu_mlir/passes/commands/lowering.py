@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import cmd
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
@@ -18,7 +19,9 @@ from npu_mlir.passes.commands.pack_weights import PackWeights
 from npu_mlir.passes.commands.synchronize import Synchronize
 from npu_mlir.passes.commands.tile_loops import TileLoops
 from npu_mlir.program import Program
+from npu_mlir.program.backend import Backend, backend_of
 from npu_mlir.program.checks import check_program
+from npu_mlir.targets import target_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class LowerToCmd(Pipeline):
 
 def program_of(function: Function) -> Program:
     """Commands are taken as they stand. Placed npu ops are lowered, into a module of its own."""
+    if backend := backend_of(function):
+        return _instructions(function, backend)
     if not cmd.is_lowered(function):
         function = Function.main(ModuleOp([bufferized(function)]))
         LowerToCmd().run(function)
@@ -42,8 +47,23 @@ def program_of(function: Function) -> Program:
     return program
 
 
+def _instructions(function: Function, backend: Backend) -> Program:
+    if not (cmd.is_lowered(function) and backend.is_finished(function)):
+        function = Function.main(function.module.clone())
+        for stage in (Bufferize(), *backend.lowering()):
+            stage.run(function)
+        verify(function.module)
+    backend.check(function)
+    return Program(function)
+
+
 def program_for_c(function: Function) -> Program:
     """A copy with its kernels chosen, unless some are, and with their weights packed."""
+    if backend := backend_of(function):
+        raise CompileError(
+            f"{target_of(function).name} runs instructions of its own, not C; emit "
+            f"{' or '.join(backend.formats)}, or compile for the target portable"
+        )
     own = Function.main(function.module.clone()) if cmd.is_lowered(function) else function
     program = program_of(own)
     if not any(op.call.variant for op in program.commands):

@@ -1,6 +1,6 @@
 """The named pipelines. The one-step compile is `compile`, and nothing more."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -8,6 +8,7 @@ from npu_mlir.diagnostics import CompileError, silenced, suggest, warn
 from npu_mlir.dialects import cmd
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass, Pipeline
+from npu_mlir.passes.commands.bufferize import Bufferize
 from npu_mlir.passes.commands.lowering import LowerToCmd
 from npu_mlir.passes.lower.fuse_activations import FuseActivations
 from npu_mlir.passes.lower.fuse_quant import FuseQuant
@@ -29,10 +30,11 @@ from npu_mlir.passes.simplify.canonicalize import Canonicalize
 from npu_mlir.passes.simplify.fold_batch_norm import FoldBatchNorm
 from npu_mlir.passes.simplify.recognize import Recognize
 from npu_mlir.passes.simplify.sink_transposes import SinkTransposes
+from npu_mlir.program.backend import Levels, backend_for
 from npu_mlir.targets import named_target
 
 FUSIONS = (FoldBatchNorm.name, FuseActivations.name, FuseResiduals.name, FuseInCache.name)
-Levels = Mapping[str, Sequence[Pass]]
+INSTRUCTIONS = "instructions"  # the level that a back end adds
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Compile(Options, Pipeline):
         """What is left to run on IR that has a memory plan, or is commands already."""
         commands = [] if cmd.is_lowered(function) else LowerToCmd().expand()
         levels: Levels = {"placed": [], "cmd": commands}
+        if backend := backend_for(self.machine):
+            levels = {"placed": [], "cmd": commands[:1], INSTRUCTIONS: backend.lowering()}
         return self._edited(levels)
 
     def reaches(self, option: str) -> bool:
@@ -92,7 +96,7 @@ class Compile(Options, Pipeline):
 
             if not isinstance(self.calibration, Replay):
                 return replace(self, calibration=Replay(self.calibration)).levels()
-        levels: dict[str, list[Pass]] = {
+        levels: Levels = {
             "imported": [],
             "simplified": [
                 SetTarget("host" if self.target is None else self.target),
@@ -112,6 +116,9 @@ class Compile(Options, Pipeline):
             "placed": [*stages.memory(self), *stages.scheduling(self)],
             "cmd": [LowerToCmd()],
         }
+        if backend := backend_for(self.machine):
+            own = {"cmd": [Bufferize()], INSTRUCTIONS: backend.lowering()}
+            levels = backend.levels({level: expanded(p) for level, p in levels.items()} | own, self)
         off = self.fusions_off.split(",") if isinstance(self.fusions_off, str) else self.fusions_off
         for name in off:
             if name and name not in FUSIONS:
@@ -127,7 +134,8 @@ class Compile(Options, Pipeline):
         groups = edits.apply(usual, names)
         # The commands are otherwise made when the IR is emitted.
         names_commands = edits.named & {stage.name for stage in levels["cmd"]}
-        end = self.stop_after or ("cmd" if names_commands else "placed")
+        last = INSTRUCTIONS if INSTRUCTIONS in levels else "cmd" if names_commands else "placed"
+        end = self.stop_after or last
         ends = dict(zip(levels, accumulate(map(len, levels.values())), strict=True))
         steps = [step for group in groups for step in group]
         if end in ends:

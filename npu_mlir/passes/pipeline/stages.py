@@ -125,12 +125,18 @@ def storage(o: Options) -> Iterator[Pass]:
 
 
 def memory(o: Options) -> Iterator[Pass]:
-    """An NPU moves tiles of whole tensors, so only a CPU gets views and rolling rows."""
+    """An NPU moves tiles of whole tensors, so only a CPU gets views and rolling rows.
+
+    A back end lays its buffers out anew, so it starts from one for each tensor.
+    """
     saves = o.reuse_memory and o.opt != "O0"
     shares = saves and not o.machine.npu
     squeezes = o.opt == "size" or o.ram_limit is not None
     if saves and o.order_ops:
         yield OrderOps()
+    if o.machine.backend:
+        yield PlanMemory(reuse=False)
+        return
     if o.opt not in ("O0", "O1") and o.machine.npu:
         from npu_mlir.passes.schedule.split_batch import SplitBatch
 
@@ -156,7 +162,7 @@ def _planning(o: Options) -> PlanMemory:
 
 
 def scheduling(o: Options) -> Iterator[Pass]:
-    if o.machine.npu is not None:
+    if o.machine.npu is not None and not o.machine.backend:
         from npu_mlir.passes.schedule.assign_engines import AssignEngines
         from npu_mlir.passes.schedule.fuse_tile_loops import FuseTileLoops
         from npu_mlir.passes.schedule.prefetch_weights import PrefetchWeights

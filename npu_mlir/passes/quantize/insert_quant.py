@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation
 from xdsl.rewriter import Rewriter
 
 from npu_mlir.diagnostics import CompileError, note
-from npu_mlir.dialects import quant, tf
+from npu_mlir.dialects import movement, quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.passes import Pass
@@ -36,7 +36,8 @@ class InsertQuant(Pass):
     reads keep sixteen bits. With `integer_io`, all have `precision`, the model's ends too. Scales
     that the model has already are kept, and no other is too fine for TFLite's and TOSA's
     multipliers. `layer_precision` names layers that read other bits.
-    With `float_ends`, ops before the first product and after the last stay in floats.
+    With `float_ends`, ops before the first product and after the last stay in floats. With
+    `centred_inputs`, a float input that is only moved before it is rounded gets no zero point.
     """
 
     name = "insert-quant"
@@ -47,6 +48,7 @@ class InsertQuant(Pass):
     wide: bool = True
     layer_precision: PerLayer = None
     float_ends: bool = True
+    centred_inputs: bool = False
 
     def run(self, function: Function) -> None:
         recorded = function.op.attributes.pop(quant.RANGES, None)
@@ -112,8 +114,16 @@ class _Insertion:
         raise CompileError(f"has no calibrated range; {way_out} calibration data", layer=name)
 
     def _element(self, value: Value, bits: int) -> Quant:
-        element = self._plan.element(self._origin.get(value, value), bits)
+        element = self._plan.element(origin := self._origin.get(value, value), bits)
+        if self._options.centred_inputs and bits == 8 and self._is_float_input(origin):
+            span = self._range_of(origin)
+            element = Quant.covering(span.low, span.high, "int8", symmetric=True)
         return scale_limits.writable(element, value, self._held)
+
+    def _is_float_input(self, value: Value) -> bool:
+        while isinstance(value.owner, movement.Movement):
+            value = value.owner.input
+        return value in self._function.inputs.values()
 
     def _visit(self, block: Block) -> None:
         for op in list(block.ops):

@@ -1,0 +1,1 @@
+"""The instruction set: its data, rules, bits, meaning and time."""

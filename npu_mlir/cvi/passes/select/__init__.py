@@ -1,0 +1,1 @@
+"""Instruction selection: from whole calls to steps."""

@@ -1,0 +1,1 @@
+"""From steps on whole tensors to groups of them that run tile by tile in local memory."""
