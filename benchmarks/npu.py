@@ -142,7 +142,8 @@ def main() -> None:
     suites = {suite.__name__: suite for suite in (exact, latency, levels, sparsity, search, fit)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"of {', '.join(suites)} (default: all)")
-    parser.add_argument("--targets", nargs="+", default=list(builtin_targets()))
+    simulated = [name for name in builtin_targets() if not load_target(name).backend]
+    parser.add_argument("--targets", nargs="+", default=simulated)
     parser.add_argument("--side", type=int, default=224, help="of the images in exact")
     args = parser.parse_args()
     for name in set(args.suites) - suites.keys():
