@@ -12,7 +12,6 @@ from xdsl.printer import Printer
 
 from npu_mlir.dialects.registry import DIALECTS
 from npu_mlir.ir.fields import REQUIRED, OperandField, PropertyField
-from npu_mlir.ir.op import Op
 from npu_mlir.ir.passes import Pass
 from npu_mlir.passes.pipeline.registry import OWN_PASSES, PASSES, find_pass
 from npu_mlir.plugins import built_in
@@ -44,7 +43,7 @@ def dialects_page() -> Iterator[str]:
     for dialect in (*DIALECTS, *(dialect for own in built_in() for dialect in own.dialects)):
         yield f"\n## {dialect.name}\n\n| Op | Operands | Fields | Meaning |\n|---|---|---|---|"
         for op in sorted(dialect.operations, key=lambda op: op.name):
-            fields = op.fields.values() if issubclass(op, Op) else ()
+            fields = getattr(op, "fields", {}).values()
             operands = [
                 f.name + ("..." if f.variadic else "" if f.default is REQUIRED else "?")
                 for f in fields
