@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from npu_mlir.backend import Activity, Backend, Engine, Levels, Options, find_pass
 from npu_mlir.cvi import dialect as cvi
@@ -28,6 +28,8 @@ from npu_mlir.plugins import Plugin
 # What a cycle of transfers costs at each level, in cycles of computing.
 QUICKEST, LEAST_TRAFFIC = 0.25, 32.0
 _TRAFFIC_WEIGHTS = {"fast": QUICKEST, "ddr": LEAST_TRAFFIC, "size": LEAST_TRAFFIC}
+# The runtime's cast has no zero point, and a convolution pads with a byte.
+_OPTIONS = {"insert-quant": {"centred_inputs": True}, "fuse-first-layer": {"byte_padding": True}}
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,12 @@ class Cvi(Backend):
     def levels(self, usual: Levels, options: Options) -> Levels:
         _check_options(options)
         unroll: Any = find_pass("unroll-loops")
-        lowered = [stage for stage in usual["lowered"] if stage.name != "fuse-residuals"]
+        lowered = [_adapted(stage) for stage in usual["lowered"] if stage.name != "fuse-residuals"]
         fusing = [stage for stage in usual["lowered"] if stage.name == "fuse-residuals"]
         return {
             **usual,
             "quantized": [
-                _for_the_cpu(stage) for stage in usual["quantized"] if stage.name != "split-inputs"
+                _adapted(stage) for stage in usual["quantized"] if stage.name != "split-inputs"
             ],
             "lowered": [*lowered, unroll(), Expand(), *fusing],
             "instructions": list(_instructions(options)),
@@ -84,9 +86,8 @@ class Cvi(Backend):
         )
 
 
-def _for_the_cpu(stage: Any) -> Pass:
-    """The runtime's cast has no zero point."""
-    return replace(stage, centred_inputs=True) if stage.name == "insert-quant" else stage  # type: ignore[no-any-return]
+def _adapted(stage: Any) -> Pass:
+    return cast(Pass, replace(stage, **_OPTIONS[stage.name]) if stage.name in _OPTIONS else stage)
 
 
 def _instructions(o: Options) -> Iterator[Pass]:
@@ -114,6 +115,8 @@ def _check_options(o: Options) -> None:
         raise CompileError(f"{name} has no instructions for {option}; drop it")
     for option in o.given("cores", "small_channel", "cpu_fallback", "keep_input"):
         warn(f"{option} has no effect on {name}")
+    if "fuse-in-cache" in o.fusions_off:
+        warn(f"turning fuse-in-cache off has no effect on {name}; opt O1 makes no groups")
     if o.opt == "O3":
         warn("opt 'O3' is the same as O2 on this target")
     if o.precision == "fp32":

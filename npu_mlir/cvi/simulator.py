@@ -38,7 +38,10 @@ def simulate(
     path: StrPath, samples: Sequence[Sample], timeout: float = 3600
 ) -> list[dict[str, Array]]:
     """The outputs for each sample, flat. A failed assertion aborts it, so it gets a process."""
-    chip = container.read(read_bytes(path))[0]["chip"]
+    try:
+        chip = container.read(read_bytes(path))[0]["chip"]
+    except ValueError as error:
+        raise CompileError(f"{path}: cannot be read, since {error}; emit it as cvimodel") from None
     command: list[StrPath] = [sys.executable, "-m", __name__, libraries(), Path(path).resolve()]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(

@@ -168,3 +168,14 @@ def test_the_example_and_its_c_agree_with_keras(simulate):
         command, chip = ["./a.out", "fashion.cvimodel"], {"SET_CHIP_NAME": "cv181x"}
         said = subprocess.check_output(command, input=image.astype(np.uint8).tobytes(), env=chip)
         assert f"class {label}" in said.decode()
+
+
+def test_padding_that_no_byte_stands_for_is_computed_apart():
+    Path("c.cfg").write_text(
+        "aipp_op { aipp_mode: static input_format: RGB888_U8 src_image_size_w: 12 "
+        "src_image_size_h: 8 padding: true top_padding_size: 4 padding_value: -200 }"
+    )
+    frames = np.random.default_rng(0).integers(0, 256, (4, 1, 8, 12, 3), np.uint8)
+    ours = npu_mlir.compile(network(), "cv181x", aipp="c.cfg", calibration=frames)
+    exact, feeds = npu_mlir.compile(network(), "portable", aipp="c.cfg"), [{"x": frames[0]}]
+    assert worst_sqnr(run(exact, feeds), run(ours, feeds)) > 33

@@ -1,6 +1,7 @@
 // RUN: npu-opt %s -p 'fuse-first-layer{target=ascend310b enable small-channel}' | filecheck %s
 // RUN: npu-opt %s -p 'fuse-first-layer{target=portable}' | filecheck %s
 // RUN: npu-opt %s -p 'fuse-first-layer{target=ascend910 enable}' 2>&1 | filecheck %s --check-prefix APART
+// RUN: npu-opt %s -p 'fuse-first-layer{target=portable byte-padding}' | filecheck %s --check-prefix BYTE
 
 // APART: no effect on layer 'x/aipp': small_channel is off; ascend910 has no first-layer quantization
 // APART-NOT: npu.aipp_conv
@@ -67,4 +68,19 @@ func.func @computed_weights(%x: !frame, %w: !weights) -> !real {
   %q = npu.convert %i : !steps
   %y = npu.conv %q, %w, %b {multiplier = dense<0.25> : tensor<1xf32>} : !real
   return %y : !real
+}
+
+// Zero is what a pixel of -4 becomes.
+// CHECK-LABEL: @padded_with_no_pixel
+// CHECK: npu.aipp_conv
+// BYTE: npu.aipp_conv
+// BYTE-LABEL: @padded_with_no_pixel
+// BYTE-NOT: npu.aipp_conv
+func.func @padded_with_no_pixel(%x: !frame) -> tensor<1x3x2x1xf32> {
+  %w = npu.constant dense<2> : !weights
+  %b = npu.constant dense<3> : tensor<1xi32>
+  %i = npu.aipp %x {format = "gray", mean = [-4.0], scale = [0.5]} : !real
+  %q = npu.convert %i : !steps
+  %y = npu.conv %q, %w, %b {multiplier = dense<0.25> : tensor<1xf32>, padding = [1, 0, 0, 0]} : tensor<1x3x2x1xf32>
+  return %y : tensor<1x3x2x1xf32>
 }

@@ -21,6 +21,26 @@ func.func @dilated_pool(%x: !x {npu.name = "x"}) -> tensor<1x4x2x2xf32> {
   return %y : tensor<1x4x2x2xf32>
 }
 
+// CHECK-LABEL: @distant_rows
+// CHECK: npu.concat {{.*}} : tensor<1x4x4x4xf32>
+// CHECK-NOT: dilations
+func.func @distant_rows(%x: tensor<1x20x4x2xf32> {npu.name = "x"}) -> tensor<1x4x4x1xf32> {
+  %w = npu.constant dense<1.0> : tensor<1x2x1x2xf32>
+  %b = npu.constant dense<0.0> : tensor<1xf32>
+  %y = npu.conv %x, %w, %b {dilations = [16, 1]} : tensor<1x4x4x1xf32>
+  return %y : tensor<1x4x4x1xf32>
+}
+
+// CHECK-LABEL: @prime_vector
+// CHECK: tensor<1x1x1x1536xf32>
+// CHECK: npu.conv
+func.func @prime_vector(%x: tensor<1x1x1x1031xf32> {npu.name = "x"}) -> tensor<1x1x1x1xf32> {
+  %w = npu.constant dense<1.0> : tensor<1x1x1x1031xf32>
+  %b = npu.constant dense<0.0> : tensor<1xf32>
+  %y = npu.conv %x, %w, %b : tensor<1x1x1x1xf32>
+  return %y : tensor<1x1x1x1xf32>
+}
+
 // CHECK-LABEL: @input_returned
 // CHECK-NEXT: npu.copy %x
 func.func @input_returned(%x: !x {npu.name = "x"}) -> !x {

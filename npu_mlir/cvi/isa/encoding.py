@@ -84,7 +84,7 @@ def _tiu_fields(instruction: Instruction, lanes: int, locate: Locate) -> Fields:
         fields |= {"b_c": result.shape[1]} if name == "depthwise" else {}
     if instruction.slides and len(inputs) == 3:
         fields |= {} if is_float else {"per_channel": 1, "c_w": 1, "c_plane_stride": 0}
-    if instruction.get("partial"):
+    if is_float:  # even partial sums, in two planes
         fields["r_8bit"] = 1
     if name in ("lookup", "copy"):
         sign = int(is_float and name == "lookup")

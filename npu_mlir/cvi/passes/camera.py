@@ -30,9 +30,10 @@ def expand_first_layer(op: npu.AippConv, b: npu.Builder) -> Value:
     channels = shape_of(image)[3]
     filter = np.full((*weights.shape[:3], channels), op.weight_zero_point, I8)
     filter[..., order], borders = weights, np.zeros((2, channels))
-    borders[:, order] = (
-        np.ldexp([op.margin_pixel, op.padding_pixel], -FRACTION_BITS).round().clip(0, 255)
-    )
+    borders[:, order] = np.ldexp([op.margin_pixel, op.padding_pixel], -FRACTION_BITS).round()
+    if (borders != borders.clip(0, 255))[[any(op.margins), any(op.padding)]].any():
+        raise error_at(op, "no byte stands for its padding; give fuse-first-layer byte-padding")
+    borders = borders.clip(0, 255)
     is_even = len(set(borders[1, order])) == 1
     zero = int(borders[1, order[0]]) if is_even else MIDDLE
     signed = b(npu.Convert(image, element=Quant.of(I8, 1, -MIDDLE)))

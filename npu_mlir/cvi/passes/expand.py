@@ -8,8 +8,10 @@ from typing import Any, Literal
 import numpy as np
 
 from npu_mlir.cvi.isa.rules import LONGEST_SIDE, LONGEST_STRIDE, MOST_PADDING, WIDEST_DILATION
+from npu_mlir.cvi.isa.views import VECTOR
 from npu_mlir.cvi.passes.camera import expand_aipp, expand_first_layer
 from npu_mlir.cvi.passes.formulas import apply, binary, normalize, real, softmax, stored, unary
+from npu_mlir.cvi.passes.select.frames import DENSE_WINDOW, dense_window
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.ir.function import Function
@@ -22,6 +24,7 @@ from npu_mlir.numerics.integer_functions import RESIZE_BITS
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.window import sum_pool
 
+NEAR_ROWS = 12  # the widest dilation whose rows a tile holds
 LONGEST_REDUCTION = 13_000  # bytes of one channel, of which a lane holds two
 
 
@@ -30,8 +33,8 @@ class Expand(Pass):
     """Restates npu ops in those that the chip has instructions for.
 
     A scale or a shift by channels becomes a depthwise convolution. Other int8 ops that it lacks
-    are computed in floats, and composite functions in their parts. Padding, dilation, strides and
-    reductions beyond its fields' reach take an op more. Each output gets a buffer of its own.
+    are computed in floats, and composite functions in their parts. Padding, dilation, strides,
+    vectors and reductions beyond its reach take an op more. Each output gets a buffer of its own.
     """
 
     name = "cvi-expand"
@@ -55,6 +58,8 @@ class Expand(Pass):
             _skip_wide,
             _split_resize,
             _split_reduction,
+            _pad_vector,
+            _unfold_rows,
             _fill_gaps,
             _pad_first,
             _stride_after,
@@ -184,6 +189,40 @@ def _split_resize(op: npu.Resize, b: npu.Builder) -> Value | None:
     ]
     wider = b(op.with_(rows=same[0], row_weights=ones[0], clamp=()))
     return b(op.with_(input=wider, columns=same[1], column_weights=ones[1]))
+
+
+def _pad_vector(op: npu.Conv, b: npu.Builder) -> Value | None:
+    """A long input of a dense layer, which no even cut spreads over the lanes."""
+    weights, (_, rows, columns, length) = constant_value(op.weights), shape_of(op.input)
+    if weights is None or type(op) is not npu.Conv or rows * columns * op.groups > 1:
+        return None
+    if length <= 2 * DENSE_WINDOW or dense_window(length) >= VECTOR:
+        return None
+    after = (0, 0, 0, -length % DENSE_WINDOW)
+    filter = np.pad(weights, [(0, n) for n in after])
+    padded = b.pad(op.input, (0, 0, 0, 0), after, 0)
+    return b(op.with_(input=padded, weights=b.constant(filter, type_of(op.weights).element)))
+
+
+def _unfold_rows(op: npu.Conv, b: npu.Builder) -> Value | None:
+    """A filter's distant rows become channels, so that a tile need not hold the rows between."""
+    weights, gap = constant_value(op.weights), op.dilations[0]
+    if weights is None or type(op) is not npu.Conv or op.groups > 1 or gap <= NEAR_ROWS:
+        return None
+    (top, bottom, left, right), (outputs, rows, columns, _) = op.padding, weights.shape
+    padded = b.pad(op.input, (0, top, 0, 0), (0, bottom, 0, 0), 0)
+    span, stride = (op.type.shape[1] - 1) * op.strides[0] + 1, op.strides[0]
+    taps = [b.slice(padded, {1: slice(n * gap, n * gap + span, stride)}) for n in range(rows)]
+    filter = weights.transpose(0, 2, 1, 3).reshape(outputs, 1, columns, -1)
+    return b(
+        op.with_(
+            input=b.concat(taps, 3),
+            weights=b.constant(filter, type_of(op.weights).element),
+            strides=(1, op.strides[1]),
+            dilations=(1, op.dilations[1]),
+            padding=(0, 0, left, right),
+        )
+    )
 
 
 def _fill_gaps(op: npu.Conv, b: npu.Builder) -> Value | None:

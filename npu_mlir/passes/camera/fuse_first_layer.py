@@ -30,7 +30,8 @@ class FuseFirstLayer(Pass):
     A chip with an AIPP unit needs `enable`, `small_channel` and first-layer quantization among its
     features. Elsewhere `enable` is on by default, except beside vector kernels. Where the
     convolution stays apart, AIPP still takes over the quantize, unless the chip rules that out
-    and `integer_io` does not insist.
+    and `integer_io` does not insist. With `byte_padding`, an image stays apart unless a pixel can
+    stand for its padding.
     """
 
     name = "fuse-first-layer"
@@ -39,6 +40,7 @@ class FuseFirstLayer(Pass):
     enable: bool | None = None
     small_channel: bool = False
     integer_io: bool = False
+    byte_padding: bool = False
 
     def missing_conditions(self, target: Target) -> list[str]:
         if not _has_aipp_unit(target) and self.enable is None:
@@ -56,7 +58,7 @@ class FuseFirstLayer(Pass):
         missing = self.missing_conditions(target := use_target(function, self.target))
         keeps_floats = missing and _has_aipp_unit(target) and not self.integer_io
         for aipp in [op for op in function.walk() if isinstance(op, npu.Aipp)]:
-            reasons = missing or _fuse(aipp)
+            reasons = missing or _fuse(aipp, self.byte_padding)
             for reason in reasons:
                 remark(aipp, f"is not fused with the first convolution: {reason}")
             if reasons and self.enable:
@@ -78,7 +80,7 @@ def _absorb_quantize(aipp: npu.Aipp) -> None:
         cast.result.replace_all_uses_with(npu.Builder.before(aipp)(merged))
 
 
-def _fuse(aipp: npu.Aipp) -> list[str]:
+def _fuse(aipp: npu.Aipp, byte_padding: bool) -> list[str]:
     """Fuses, or says what stands in the way."""
     image = aipp.result
     while isinstance(conv := sole_user(image), npu.Convert) and _only_rounds(conv):
@@ -94,6 +96,9 @@ def _fuse(aipp: npu.Aipp) -> list[str]:
     stored, bias = constant_value(conv.weights), constant_value(conv.bias)
     if stored is None or bias is None or not all(aipp.scale):
         return ["the weights are not constant, or a channel's scale is zero"]
+    seen = _borders(aipp)[[any(aipp.margins), any(conv.padding)]].round()
+    if byte_padding and (seen != seen.clip(0, 255)).any():
+        return ["no pixel from 0 to 255 stands for its padding"]
     b = npu.Builder.before(conv)
     if (fields := _folded(aipp, conv, stored, bias, b)) is None:
         return ["with the mean or the padding value folded in, the sums would overflow"]
@@ -110,6 +115,11 @@ def _only_rounds(cast: npu.Convert) -> bool:
     return not cast.clamp and (cast.type.is_float or cast.type.quant is not None)
 
 
+def _borders(aipp: npu.Aipp) -> Array:
+    """The pixels that stand for the margins, and for the convolution's padding."""
+    return np.array([aipp.mean + np.divide(aipp.fills, aipp.scale), aipp.mean])
+
+
 def _folded(
     aipp: npu.Aipp, conv: npu.Conv, stored: Array, stored_bias: Array, b: npu.Builder
 ) -> dict[str, Any] | None:
@@ -119,7 +129,7 @@ def _folded(
     steps = stored.astype(np.int64) - element.zero_points[0]
     sum_scales = step * np.broadcast_to(element.scales, len(stored))
     bias = np.rint(bias / sum_scales - (steps * aipp.mean).sum((1, 2, 3)))
-    borders = np.array([aipp.mean + np.divide(aipp.fills, aipp.scale), aipp.mean])
+    borders = _borders(aipp)
     largest = np.abs(bias) + np.abs(steps).sum((1, 2, 3)) * max(255, np.abs(borders).max())
     if largest.max() >= 1 << 31 or np.abs(borders).max() >= 1 << 22:
         return None

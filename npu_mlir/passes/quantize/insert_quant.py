@@ -66,7 +66,9 @@ class _Insertion:
         self._inner_bits = 16 if options.wide and not options.integer_io else min(self._bits, 16)
         pinned = layer_bits(function, options.layer_precision)
         if options.integer_io and FLOAT_BITS in (self._bits, *pinned.values()):
-            raise CompileError("integer_io conflicts with layers in fp32; use int16 for them")
+            raise CompileError(
+                "integer_io conflicts with layers in fp32; drop it, or use int16 for them"
+            )
         pinned |= custom_bits(function, pinned, self._bits, options.integer_io)
         self._plan = QuantPlan(
             function,

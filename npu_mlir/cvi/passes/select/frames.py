@@ -17,6 +17,7 @@ from npu_mlir.ir.types import Value
 from npu_mlir.runtime.parameters import Product
 
 MOST_PIECES = 64  # for the sake of a frame; one that needs more is given up
+DENSE_WINDOW = 512  # a dense layer takes a row of lanes at once, and a lane must hold that filter
 
 Axes = list[int | None]
 
@@ -170,13 +171,20 @@ class Frames(dict[Value, Frame]):
     def _unflattened(self, vector: Region) -> Region:
         (length, _, _), (buffer, offset, _) = vector
         frame = self.get(buffer)
-        if frame is None or self.sizes[buffer] != length or max(frame.shape) > LONGEST_SIDE:
-            channels = lane_factor(length, self._lanes)
-            width = max(n for n in range(1, LONGEST_SIDE) if length // channels % n == 0)
-            frame = Frame(
-                (channels, length // channels // width, width), (length // channels, width, 1)
-            )
+        if frame is None or self.sizes[buffer] != length or not _suits_dense(frame):
+            channels = max(lane_factor(length, self._lanes), length // dense_window(length))
+            frame = Frame((channels, 1, width := length // channels), (width, width, 1))
         return Region(frame.shape, Strided(buffer, offset, frame.strides))
+
+
+def dense_window(length: int) -> int:
+    """The longest channel into which a vector can be cut."""
+    return max(n for n in range(1, DENSE_WINDOW + 1) if length % n == 0)
+
+
+def _suits_dense(frame: Frame) -> bool:
+    channels, rows, columns = frame.shape
+    return channels <= LONGEST_SIDE and rows * columns <= DENSE_WINDOW
 
 
 def _is_dense(task: Task) -> bool:

@@ -20,6 +20,7 @@ LINES = dict.fromkeys(("sigmoid", "swish", "softplus", "elu"), 8) | dict.fromkey
 )
 POWERS = ("reciprocal", "sqrt", "rsqrt", "log")
 KNOWN = (*LINES, *POWERS, "exp")
+TAIL = -5  # below it, sigmoid and softplus fall as exp does, to within their last bit
 LEAST_EXPONENT = -39  # so that the table ends where bf16 does
 
 
@@ -32,6 +33,10 @@ def write_function(w: StepWriter, name: str, alpha: float, x: View, result: View
         _exp(w, x, result)
     elif name in POWERS:
         _by_exponent(w, function, "add" if name == "log" else "mul", x, result)
+    elif name in ("sigmoid", "softplus"):
+        _exp(w, _apply(w, x, ("min", TAIL), ("add", -TAIL)), fall := w.temporary(x))
+        _by_lines(w, function, LINES[name], _apply(w, x, ("max", TAIL)), result)
+        w.add("mul", result, result, fall)
     else:
         _by_lines(w, function, LINES[name], x, result)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from npu_mlir.cvi.isa import bf16
 from npu_mlir.cvi.isa.instructions import Instruction
+from npu_mlir.cvi.isa.rules import MOST_PADDING
 from npu_mlir.cvi.isa.views import Scalar, View
 from npu_mlir.cvi.passes.select.additions import real
 from npu_mlir.cvi.passes.select.filters import Filter, write_rescaled
@@ -33,6 +34,8 @@ def write_pool(w: StepWriter, piece: Piece, inputs: Sequence[Source], result: Vi
         raise refusal(op, f"the chip has no {name} over windows")
     if any(reach.dilation > 1 for reach in reaches):
         raise refusal(op, "the chip's pools have no dilation, which cvi-expand sees to")
+    if max(reach.padding for reach in reaches) > MOST_PADDING:
+        raise refusal(op, f"the chip pads a mean by at most {MOST_PADDING}")
     kernel = {"b_h": reaches[0].size, "b_w": reaches[1].size}
     if name == "max":
         w.put_window(

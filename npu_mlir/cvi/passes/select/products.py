@@ -1,10 +1,11 @@
 """The instructions of convolutions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from npu_mlir.cvi.isa import bf16
 from npu_mlir.cvi.isa.instructions import READS_SUMS, WRITES_SUMS, Instruction
 from npu_mlir.cvi.isa.rules import LONGEST_AXIS
 from npu_mlir.cvi.isa.views import View
@@ -68,7 +69,10 @@ class _Product:
         groups = self.source.shape[1] // depth
         is_dilated = any(reach.dilation > 1 for reach in self.reaches)
         is_depthwise = 1 < groups == outputs and depth == 1 and not is_dilated
-        if is_depthwise and result.itemsize == self.source.itemsize:
+        if is_depthwise and result.itemsize > self.source.itemsize:
+            self._write_in_floats(filter, result)
+            return
+        if is_depthwise:
             weights = w.constant(filter.weights[..., 0], dtype)
             self._put(
                 Instruction.of("depthwise", result, self.source, weights, filter.records(w, dtype))
@@ -88,13 +92,19 @@ class _Product:
             read, written = (range(first * n, (first + count) * n) for n in (depth, width))
             self._write_group(own, self.source.part(read), result.part(written))
 
+    def _write_in_floats(self, filter: Filter, result: View) -> None:
+        """A depthwise filter has no partial sums, but bf16 holds every byte."""
+        w, pad_value = self.w, int(bf16.bits(self.pad_value))
+        source = w.add("copy", w.temporary(self.source), self.source)
+        replace(self, source=source, pad_value=pad_value).write(filter, result)
+        w.add("mul", result, result, w.real(filter.multipliers.reshape(-1, 1, 1), result))
+
     def _write_group(self, filter: Filter, source: View, result: View) -> None:
         """A deep filter goes in slices, through partial sums. So do bytes that leave as floats."""
         w, depth = self.w, source.shape[1]
         each = filter.weights[0, :, :, 0].size * source.itemsize
-        most = (
-            min(w.lane_bytes // FILTER_SHARE // each, LONGEST_AXIS) // w.lanes * w.lanes or w.lanes
-        )
+        most = min(w.lane_bytes // FILTER_SHARE // each, LONGEST_AXIS)
+        most = most // w.lanes * w.lanes or w.lanes
         widens, sums = result.itemsize > source.itemsize, result
         if widens or depth > most:
             sums = w.temporary(result, source.dtype, 4 // source.itemsize)

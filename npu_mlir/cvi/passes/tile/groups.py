@@ -32,9 +32,7 @@ class Search:
             if not any(len(group.steps) == 1 and group.grid[1] == 1 for _, group in options):
                 options += self._alone(end, capacity)
             if not options:
-                problem = (
-                    "no tile of this layer fits the chip's local memory; make its window smaller"
-                )
+                problem = "no tile of it fits the chip's local memory; shrink its window or input"
                 raise self.costs.steps[end - 1].op.error(problem)
             cost, group = min(
                 ((best[x.steps.start][0] + n, x) for n, x in options), key=lambda pair: pair[0]
