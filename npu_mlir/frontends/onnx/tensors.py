@@ -22,6 +22,8 @@ _DTYPES: dict[int, np.dtype[Any]] = {
     TensorProto.INT32: I32,
     TensorProto.INT64: I64,
 }
+NIBBLES: dict[int, np.dtype[Any]] = {TensorProto.INT4: I8, TensorProto.UINT4: U8}
+"""Stored tensors of 4 bits are read into whole bytes."""
 
 
 def type_name(code: int) -> str:
@@ -43,7 +45,7 @@ def read_tensor(tensor: TensorProto | SparseTensorProto, folder: Path | None) ->
         return _densify(tensor, folder)
     if tensor.HasField("segment"):
         raise CompileError(f"'{tensor.name}' is stored in segments; export it whole")
-    dtype = dtype_of(tensor.data_type)
+    dtype = NIBBLES[code] if (code := tensor.data_type) in NIBBLES else dtype_of(code)
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
             tensor = TensorProto(
