@@ -56,7 +56,7 @@ SPELT_IN_PARTS = (
     *("scan_input_axes", "scan_input_directions", "scan_output_axes", "scan_output_directions"),
 )
 TYPES = {"BOOL", "UINT8", "INT8", "INT16", "INT32", "INT64"}
-TYPES |= {"FLOAT", "FLOAT16", "BFLOAT16", "DOUBLE"}
+TYPES |= {"FLOAT", "FLOAT16", "BFLOAT16", "DOUBLE", "INT4", "UINT4"}
 PASS_ALL_TO_ONNX = (constants.evaluate, control.by_definition)
 
 # The operators with more than two inputs or one output, and how many of each they have. An input
@@ -135,7 +135,9 @@ def test_a_field_of_a_future_version_is_refused():
 @pytest.mark.parametrize("name", TensorProto.DataType.keys()[1:])
 def test_a_type_is_read_or_refused_by_name(name, is_raw):
     model, code = model_of("y = Cast<to = 1>(w)", {}), TensorProto.DataType.Value(name)
-    values = {"BOOL": [1, 0], "UINT8": [1, 200]}.get(name, [1, -3 if "INT" in name else -2.5])
+    values = {"BOOL": [1, 0], "UINT8": [1, 200], "UINT4": [1, 13]}.get(
+        name, [1, -3 if "INT" in name else -2.5]
+    )
     if name not in TYPES:
         model.graph.initializer.add(name="w", data_type=code)
         with pytest.raises(CompileError, match=f"{name.lower()} tensors are not supported"):
@@ -143,6 +145,8 @@ def test_a_type_is_read_or_refused_by_name(name, is_raw):
         return
     if not is_raw:
         stored = values
+    elif name.endswith("INT4"):
+        stored = b"\xd1"
     elif name == "BFLOAT16":
         stored = np.float32(values).view("<u2")[1::2].tobytes()
     else:
