@@ -72,3 +72,17 @@ def run_emitted_c(model, samples, folder, flags=()):
     record = np.dtype([(name, t.dtype, t.shape) for name, t in model.outputs.items()])
     results = np.frombuffer(output, record)
     return {name: results[name] for name in model.outputs}
+
+
+def assert_engines_give(expected, model, samples, folder=None, decibels=90):
+    """Both engines and, with a folder, emitted C. `expected` lists arrays for each sample."""
+    runs = [run(model, samples, engine=engine) for engine in ("reference", "native")]
+    for actual in runs + ([run_emitted_c(model, samples, folder)] if folder else []):
+        for theirs, ours in zip(
+            map(np.stack, zip(*expected, strict=True)), actual.values(), strict=True
+        ):
+            assert (theirs.dtype, theirs.shape) == (ours.dtype, ours.shape)
+            if theirs.dtype.kind == "f":
+                assert sqnr(theirs, ours) >= decibels
+            else:
+                np.testing.assert_array_equal(ours, theirs)

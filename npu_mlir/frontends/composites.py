@@ -1,6 +1,5 @@
 """Layers that several formats have and the tf dialect lacks, spelled with the ops that it has."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,14 +43,6 @@ def cumulative_sum(b: tf.Builder, value: Value, axis: int, exclusive: bool, reve
     for bit in range(max(length - 1, 0).bit_length()):
         sums = b(tf.AddV2(sums, shifted(sums, 1 << bit)))
     return sums
-
-
-def gather_points(b: tf.Builder, table: Value, points: Value) -> Value:
-    """The last axis of `points` indexes the first axes of the table."""
-    shape, depth = shape_of(table), shape_of(points)[-1]
-    steps = [math.prod(shape[axis + 1 : depth]) for axis in range(depth)]
-    flat = b.reduce(tf.Sum, b.with_constant(tf.Mul, points, steps), [-1])
-    return b.gather(b.reshape(table, (-1, *shape[depth:])), flat, 0)
 
 
 def one_hot(b: tf.Builder, indices: Value, depth: int, on: Value, off: Value, axis: int) -> Value:

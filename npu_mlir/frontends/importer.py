@@ -16,6 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.custom import custom_operators
+from npu_mlir.frontends.padding import mask_padding
 from npu_mlir.frontends.signatures import choose_signature
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.limits import LimitError, check_op_count, nested
@@ -174,8 +175,11 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
         if index < first_state and type_of(value).is_float and graph.is_half(tensor):
             value = b(tf.Cast(value, F16))
         outputs.append((name, value))
+    masked = mask_padding(body, outputs)
+    counts = masked[len(outputs) :]
+    outputs = [*masked[:first_state], *counts, *masked[first_state : len(outputs)]]
     states = {
-        list(names).index(graph.tensor(name)): first_state + i
+        list(names).index(graph.tensor(name)): first_state + len(counts) + i
         for i, name in enumerate(signature.states)
     }
     for argument_index, result in states.items():

@@ -201,6 +201,8 @@ class TensorOp(Op):
     """Each result element is a copy of an operand's, so the element type does not matter."""
     selects: ClassVar[bool] = False
     """Each result element is the largest or least of some, so rounding may come before or after."""
+    updates_in_place: ClassVar[bool] = False
+    """The result is the first operand with a few elements changed, and can take its memory."""
     exact: ClassVar[bool] = False
     """In floats, every engine gives the very same bits."""
 

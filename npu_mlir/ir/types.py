@@ -22,12 +22,13 @@ Element = np.dtype[Any] | Quant
 
 F32, F16, BOOL = np.dtype("float32"), np.dtype("float16"), np.dtype("bool")
 I8, I16, I32, I64, U8 = map(np.dtype, ("int8", "int16", "int32", "int64", "uint8"))
+U32, U64 = np.dtype("uint32"), np.dtype("uint64")
 
 _SCALARS: dict[np.dtype[Any], Attribute] = {
     F32: builtin.f32,
     F16: builtin.f16,
     BOOL: builtin.i1,
-    U8: builtin.IntegerType(8, builtin.Signedness.UNSIGNED),
+    **{t: builtin.IntegerType(8 * t.itemsize, builtin.Signedness.UNSIGNED) for t in (U8, U32, U64)},
     **{dtype: builtin.IntegerType(8 * dtype.itemsize) for dtype in (I8, I16, I32, I64)},
 }
 _DTYPES = {attribute: dtype for dtype, attribute in _SCALARS.items()}

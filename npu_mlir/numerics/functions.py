@@ -38,10 +38,13 @@ def round_to_bfloat16(x: Array) -> Array:
 
 
 def cast(x: Array, dtype: np.dtype[Any]) -> Array:
-    """Integers wrap around. Floats go toward zero, and saturate at 32 bits, or at 64 for int64."""
+    """Integers wrap around. Floats go toward zero, and saturate at 32 bits or, past int32, 64."""
     if x.dtype.kind != "f" or dtype.kind not in "iu":
         return x.astype(dtype)
-    limits, x = np.iinfo(np.int64 if dtype.itemsize > 4 else np.int32), x.astype(np.float64)
+    limits, x = (
+        np.iinfo(np.promote_types(dtype, np.int32) if dtype != np.uint64 else np.int64),
+        x.astype(np.float64),
+    )
     is_large = x >= -float(limits.min)
     whole = np.where(is_large, 0, np.fmax(x, limits.min)).astype(np.int64)
     return np.where(is_large, limits.max, whole).astype(dtype)
@@ -84,6 +87,10 @@ def normalize(x: Array, axes: tuple[int, ...], epsilon: float) -> Array:
     return np.asarray(centred / np.sqrt(np.square(centred).mean(axes, keepdims=True) + epsilon))
 
 
+def _on_unsigned(function: Callable[[int], int], x: Array) -> Array:
+    return np.asarray(np.frompyfunc(function, 1, 1)(x.astype(np.uint64).astype(object)), x.dtype)
+
+
 # The order of these tables numbers the functions in the runtime's commands: only append.
 UNARY: dict[str, Callable[[Array, float], Array]] = {
     "abs": lambda x, _: np.abs(x),
@@ -117,8 +124,11 @@ UNARY: dict[str, Callable[[Array, float], Array]] = {
     "erfc": lambda x, _: erfc(x),
     "round_to_half": lambda x, _: x.astype(np.float16).astype(x.dtype),
     "round_to_bfloat16": lambda x, _: round_to_bfloat16(x),
+    "bit_length": lambda x, _: _on_unsigned(int.bit_length, x),
+    "whole_root": lambda x, _: _on_unsigned(math.isqrt, x),
 }
-UNARY_ON_INTEGERS = ("abs", "neg", "sign", "square", "logical_not")
+UNARY_ON_BITS = ("bit_length", "whole_root")
+UNARY_ON_INTEGERS = ("abs", "neg", "sign", "square", "logical_not", *UNARY_ON_BITS)
 BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "add": np.add,
     "sub": np.subtract,

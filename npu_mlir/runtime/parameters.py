@@ -15,9 +15,8 @@ import numpy as np
 from npu_mlir.numerics.fixed_point import Alignment, Factor
 from npu_mlir.runtime import sources
 
-TYPES = tuple(
-    map(np.dtype, ("int8", "uint8", "int16", "int32", "int64", "float32", "float16", "bool"))
-)
+_TYPE_NAMES = "int8 uint8 int16 int32 int64 float32 float16 bool uint32 uint64"
+TYPES = tuple(map(np.dtype, _TYPE_NAMES.split()))
 _NUMBERS = {"int32_t": int, "float": float}
 
 
@@ -131,6 +130,13 @@ class Resize(NamedTuple):
     row_taps: int = 0
     column_taps: int = 0
     bounds: Bounds = Bounds()
+
+
+class Update(NamedTuple):
+    input: Tensor = Tensor()
+    updates: Tensor = Tensor()
+    output: Tensor = Tensor()
+    function: int = 0
 
 
 class Channels(NamedTuple):

@@ -82,6 +82,8 @@ def known_kinds() -> list[str]:
 
 def engine_for(op: TensorOp) -> str:
     """The engine that runs an op, if the target has no objection."""
+    if isinstance(op, npu.Routine):
+        return "host"
     own = op.runs_on if isinstance(op, CustomOp) else None
     return own or ("matrix" if op.macs else "vector")
 

@@ -18,10 +18,12 @@ _PIXEL_OFFSETS, _LEAST_SQUARES = 12, 12
 
 
 def scratch_bytes(op: Operation, target: Target) -> int:
-    """Vector convolutions stage a band of input rows; the portable kernels need nothing.
+    """Vector convolutions stage a band of input rows; the portable ones need nothing.
 
     The size suits every instruction set, so a plan does not depend on the machine that made it.
     """
+    if isinstance(op, npu.Routine):
+        return op.scratch_bytes
     if target.kernels in cortex_m.BLOCKS:
         return cortex_m.scratch_bytes(op, cortex_m.BLOCKS[target.kernels])
     if not target.is_vector or not isinstance(op, npu.Conv) or not op.type.size:

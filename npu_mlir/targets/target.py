@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any, Literal, Self
 
 from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.dialects.routines import Routine
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.targets.limits import Limit, computes_plain_integers, engine_for, precisions_of
 from npu_mlir.targets.npu import Npu
@@ -61,7 +62,11 @@ class Target:
     def objection(self, op: TensorOp) -> str | None:
         """Why the NPU cannot run an op, if it cannot."""
         if (unit := engine_for(op)) == "host":
-            return "its class asks for the host"
+            return (
+                "only a CPU has its kernel"
+                if isinstance(op, Routine)
+                else "its class asks for the host"
+            )
         known = self.matrix_precisions if unit == "matrix" else self.vector_precisions
         if computes_plain_integers(op) and "fp32" not in known:  # they need lanes of 32 bits
             return f"the {unit} engine takes {', '.join(known) or 'nothing'}, not plain integers"

@@ -61,10 +61,8 @@ def ops_of(model):
 
 def results(model, feed):
     """The outputs of the compiled model, on each engine."""
-    with tempfile.TemporaryDirectory() as folder:
-        onnx.save(model, path := Path(folder, "model.onnx"))
-        compiled = npu_mlir.compile(path)
-    return [compiled.run(feed, engine=engine) for engine in ("reference", "native")]
+    ours = compiled(model)
+    return [ours.run(feed, engine=engine) for engine in ("reference", "native")]
 
 
 def assert_matches_runtime(model, decibels=80):
@@ -74,3 +72,9 @@ def assert_matches_runtime(model, decibels=80):
         for theirs, ours in zip(expected, actual.values(), strict=True):
             assert ours.dtype == theirs.dtype
             assert sqnr(theirs, ours) >= decibels
+
+
+def compiled(model, *target, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := Path(folder, "model.onnx"))
+        return npu_mlir.compile(path, *target, **options)

@@ -81,6 +81,11 @@ class Writer:
         self.graph.operators.append(op)
         return op
 
+    def custom(self, name, inputs, outputs, **options):
+        op = self.op("CUSTOM", inputs, outputs)
+        self.model.operatorCodes[-1].customCode = name
+        op.customOptions = list(need("flatbuffers.flexbuffers").Dumps(options))
+
     def save(self, path):
         builder = need("flatbuffers").Builder()
         builder.Finish(self.model.Pack(builder), b"TFL3")

@@ -23,7 +23,7 @@ from npu_mlir.runtime import parameters as p
 from npu_mlir.runtime import sources
 
 INDICES = tuple("ijklmnop")
-_ELEMENTS = ("i8", "ui8", "i16", "i32", "i64", "f32", "f16", "i1")  # in the order of p.TYPES
+_ELEMENTS = ("i8", "ui8", "i16", "i32", "i64", "f32", "f16", "i1", "ui32", "ui64")  # as p.TYPES
 _FUNCTIONS = {
     "unary": [*UNARY],
     "binary": [*BINARY],

@@ -72,7 +72,7 @@ class Compute(TensorOp):
         if self.clamp:
             return self.clamp[0], self.clamp[1]
         if (dtype := self.type.dtype).kind in "iu":
-            limits = np.iinfo("int32" if dtype.itemsize > 4 else dtype.name)
+            limits = np.iinfo("int32" if dtype.itemsize >= 4 else dtype.name)
             return int(limits.min), int(limits.max)
         return (-math.inf, math.inf) if self.type.is_float else (0, 1)
 

@@ -23,11 +23,24 @@ from npu_mlir.dialects.rules import broadcast_shape
 from npu_mlir.ir.fields import Ints, ResultElement
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, require
-from npu_mlir.ir.types import BOOL, I8, I16, I64, Element, Shape, Type, Value, shape_of, type_of
+from npu_mlir.ir.types import (
+    BOOL,
+    I8,
+    I16,
+    I64,
+    U32,
+    U64,
+    Element,
+    Shape,
+    Type,
+    Value,
+    shape_of,
+    type_of,
+)
 from npu_mlir.numerics import fixed_point as fixed
 from npu_mlir.numerics import integer_functions as integer
 from npu_mlir.numerics import micro_activations as micro
-from npu_mlir.numerics.functions import BINARY, UNARY, UNARY_ON_INTEGERS, cast
+from npu_mlir.numerics.functions import BINARY, UNARY, UNARY_ON_BITS, UNARY_ON_INTEGERS, cast
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.runtime.parameters import Bounds
 
@@ -55,11 +68,11 @@ class Convert(Compute):
 
     @property
     def casts_in_64_bits(self) -> bool:
-        """Whether it casts plain integers to others, or int64 to or from floats."""
+        """Whether it casts plain integers to others, or those beyond int32 to or from floats."""
         if self.source.quant or self.type.quant or self.source.dtype == BOOL:
             return False
         if self.source.is_float or self.type.is_float:
-            return I64 in (self.source.dtype, self.type.dtype)
+            return not {I64, U32, U64}.isdisjoint((self.source.dtype, self.type.dtype))
         return not self.clamp and not self.factor
 
     @property
@@ -131,7 +144,7 @@ class Unary(Compute):
             _require_function(self.function, UNARY_ON_INTEGERS)
             require_plain_integers(self)
         else:
-            _require_function(self.function, list(UNARY))
+            _require_function(self.function, [name for name in UNARY if name not in UNARY_ON_BITS])
             require(not self.on_integers, f"cannot take {type_of(self.input)} at run time")
             require_same_kind(type_of(self.input).element, self.element)
         return shape_of(self.input)

@@ -26,6 +26,7 @@ from npu_mlir.dialects.tf.elementwise import (
     Abs,
     AddV2,
     Binary,
+    BitLength,
     Cast,
     Ceil,
     Clamp,
@@ -82,6 +83,7 @@ from npu_mlir.dialects.tf.elementwise import (
     Swish,
     Tanh,
     Unary,
+    WholeRoot,
 )
 from npu_mlir.dialects.tf.linear import (
     AvgPool,
@@ -94,6 +96,16 @@ from npu_mlir.dialects.tf.linear import (
     MatMul,
     MaxPool,
     Pool,
+)
+from npu_mlir.dialects.tf.routines import (
+    RFFT,
+    FixedFft,
+    Mfcc,
+    NonMaxSuppression,
+    RoiAlign,
+    TensorScatterReduce,
+    TensorScatterUpdate,
+    TopKV2,
 )
 from npu_mlir.dialects.tf.structure import (
     BroadcastTo,
@@ -110,6 +122,7 @@ from npu_mlir.dialects.tf.structure import (
 
 __all__ = [
     "DIALECT",
+    "RFFT",
     "Abs",
     "AddV2",
     "AlongAxes",
@@ -118,6 +131,7 @@ __all__ = [
     "AvgPool",
     "BatchMatMulV2",
     "Binary",
+    "BitLength",
     "BroadcastTo",
     "Builder",
     "Cast",
@@ -138,6 +152,7 @@ __all__ = [
     "Erfc",
     "Exp",
     "Expm1",
+    "FixedFft",
     "Floor",
     "FloorDiv",
     "FloorMod",
@@ -165,10 +180,12 @@ __all__ = [
     "MaxPool",
     "Maximum",
     "Mean",
+    "Mfcc",
     "Min",
     "Minimum",
     "Mul",
     "Neg",
+    "NonMaxSuppression",
     "NotEqual",
     "PRelu",
     "PadV2",
@@ -182,6 +199,7 @@ __all__ = [
     "Relu6",
     "Reshape",
     "Resize",
+    "RoiAlign",
     "Round",
     "RoundToBfloat16",
     "RoundToHalf",
@@ -201,8 +219,12 @@ __all__ = [
     "Sum",
     "Swish",
     "Tanh",
+    "TensorScatterReduce",
+    "TensorScatterUpdate",
+    "TopKV2",
     "Transpose",
     "Unary",
+    "WholeRoot",
     "Yield",
 ]
 

@@ -11,11 +11,14 @@ from npu_mlir.dialects import movement, quant
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.tf import structure
 from npu_mlir.dialects.tf.axes import Reduction
-from npu_mlir.dialects.tf.elementwise import AddV2, Binary, Clamp, ClipByValue, Relu, Relu6
+from npu_mlir.dialects.tf.elementwise import AddV2, Binary, Cast, Clamp, ClipByValue, Relu, Relu6
 from npu_mlir.dialects.tf.linear import BatchMatMulV2, MatMul
+from npu_mlir.dialects.tf.routines import TensorScatterReduce, TensorScatterUpdate
 from npu_mlir.ir.op import TensorOp, constant_value, require
-from npu_mlir.ir.types import Shape, Value, shape_of, type_of
+from npu_mlir.ir.types import I32, Shape, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array, Quant
+
+Reduce = Literal["none", "add", "mul", "max", "min"]
 
 
 class Builder(movement.MovementBuilder):
@@ -96,6 +99,21 @@ class Builder(movement.MovementBuilder):
         else:
             product = self(BatchMatMulV2(lhs, rhs))
         return product if bias is None else self(AddV2(product, bias))
+
+    def scatter(
+        self, value: Value, indices: Value, updates: Value, axis: int, reduction: Reduce = "none"
+    ) -> Value:
+        """The inverse of `gather`: `updates` has the shape that a gather would give."""
+        if not type_of(updates).size or not type_of(value).size:
+            return value
+        shape, axis = shape_of(value), positive(axis, value)
+        slices = self.reshape(updates, (*shape[:axis], -1, *shape[axis + 1 :]))
+        if type_of(indices).dtype.itemsize > 4:  # what lies outside must not wrap to the inside
+            indices = self.clamp(indices, -shape[axis] - 1, shape[axis])
+        operands = value, slices, self(Cast(self.reshape(indices, [-1]), I32))
+        if reduction == "none":
+            return self(TensorScatterUpdate(*operands, axis))
+        return self(TensorScatterReduce(*operands, axis, reduction))
 
     def swap_last(self, value: Value) -> Value:
         """Transpose the matrices."""

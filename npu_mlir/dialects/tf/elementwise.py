@@ -9,7 +9,7 @@ import numpy as np
 from npu_mlir.dialects.rules import broadcast_shape, require_floats
 from npu_mlir.ir.fields import ResultElement
 from npu_mlir.ir.op import TensorOp, constant_value, require
-from npu_mlir.ir.types import BOOL, Type, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, I64, U64, Type, Value, shape_of, type_of
 from npu_mlir.numerics.functions import BINARY, UNARY, UNARY_ON_INTEGERS, cast
 from npu_mlir.numerics.quantization import Array
 
@@ -17,6 +17,7 @@ from npu_mlir.numerics.quantization import Array
 def _plain(value: Value) -> Type:
     type = type_of(value)
     require(not type.quant, "takes no quantized tensors; put a quant.dcast before it")
+    require(type.dtype != U64, "arithmetic on uint64 is not supported; cast it to int64")
     return type
 
 
@@ -141,7 +142,8 @@ class Cast(TensorOp):
 
     def infer(self) -> Type:
         require(isinstance(self.element, np.dtype), "cannot quantize; use quant.qcast")
-        return _plain(self.input).holding(self.element)
+        require(not type_of(self.input).quant, "takes no quantized tensors; use quant.dcast")
+        return type_of(self.input).holding(self.element)
 
     def evaluate(self, *operands: Array) -> Array:
         return cast(operands[0], self.type.dtype)
@@ -496,3 +498,19 @@ class LogicalOr(Comparison):
     """Whether either is true."""
 
     name, function = "tf.LogicalOr", "logical_or"
+
+
+class BitLength(Unary):
+    """How many bits an int64 needs, read as unsigned."""
+
+    name, function = "tf.BitLength", "bit_length"
+
+    def infer(self) -> Type:
+        require(type_of(self.input).dtype == I64, f"takes int64, not {type_of(self.input)}")
+        return super().infer()
+
+
+class WholeRoot(BitLength):
+    """The square root of an int64 that is read as unsigned, rounded down."""
+
+    name, function = "tf.WholeRoot", "whole_root"

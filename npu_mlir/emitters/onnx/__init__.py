@@ -9,12 +9,12 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.emitters.export.legal import legal_copy
 from npu_mlir.emitters.export.onnx_format import declaration
 from npu_mlir.emitters.export.writer import Node
-from npu_mlir.emitters.onnx import elementwise, layers, movement
+from npu_mlir.emitters.onnx import elementwise, layers, movement, spectra
 from npu_mlir.emitters.onnx.writer import OnnxWriter
 from npu_mlir.ir.types import I16
 from npu_mlir.passes.export.pipelines import LegalizeForOnnx
 
-__all__ = ["elementwise", "emit", "layers", "movement"]  # importing these registers their ops
+__all__ = ["elementwise", "emit", "layers", "movement", "spectra"]  # each registers its ops
 
 OPSET = 18
 INT16_OPSET = 21

@@ -14,6 +14,7 @@ from npu_mlir.frontends.tensorflow import (  # noqa: F401  (most are here to fil
     checkpoints,
     constants,
     fake_quant,
+    indices,
     layers,
     loops,
     movement,

@@ -6,7 +6,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.frontends.tensorflow import protos
 from npu_mlir.frontends.tensorflow.call import Call, NonTensor, Operand, converts
 from npu_mlir.ir.limits import check_range
-from npu_mlir.ir.types import F32, I32, I64, Value, shape_of, type_of
+from npu_mlir.ir.types import F32, I32, Value, shape_of, type_of
 
 
 @converts("Const")
@@ -68,8 +68,3 @@ def invert_permutation(b: tf.Builder, call: Call) -> Value:
 def list_difference(b: tf.Builder, call: Call) -> list[Value]:
     kept = np.flatnonzero(~np.isin(call.array(0), call.array(1)))
     return [b.constant(call.array(0)[kept]), b.constant(kept, call.dtype("out_idx", "int32"))]
-
-
-@converts("Where")
-def where(b: tf.Builder, call: Call) -> Value:
-    return b.constant(np.argwhere(call.array(0)), I64)

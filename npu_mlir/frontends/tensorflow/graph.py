@@ -16,7 +16,8 @@ from npu_mlir.frontends.importer import (
     needed_nodes,
 )
 from npu_mlir.frontends.tensorflow import protos, refusals
-from npu_mlir.frontends.tensorflow.call import DEAD, OPERATORS, Call, NonTensor, Operand, tensor_of
+from npu_mlir.frontends.tensorflow.audio import Complex, convert_with_complex, from_samples
+from npu_mlir.frontends.tensorflow.call import DEAD, Call, NonTensor, Operand, tensor_of
 from npu_mlir.frontends.tensorflow.dilation import recognise_dilations
 from npu_mlir.frontends.tensorflow.frames import collapse_frames
 from npu_mlir.frontends.tensorflow.harmless import HARMLESS
@@ -54,6 +55,7 @@ class TensorFlowGraph(SourceGraph):
         aliases: Mapping[str, str] | None = None,
         result_aliases: Mapping[str, str] | None = None,
     ) -> None:
+        nodes = nodes if inputs else from_samples(nodes)
         self.outputs = outputs or _ends(nodes)
         nodes = _prepared(nodes)
         self._aliases, self._result_aliases = aliases or {}, result_aliases or {}
@@ -103,6 +105,9 @@ class TensorFlowGraph(SourceGraph):
         return refusals.without_data_sized(nodes)
 
     def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:
+        if isinstance(result := cast(Operand, value), Complex):
+            note(f"output '{tensor}' is complex, so it gets a last axis of two floats")
+            return result.pairs
         try:
             return tensor_of(value)
         except CompileError as error:
@@ -128,7 +133,7 @@ def _convert(b: tf.Builder, node: Node, operands: Sequence[Operand]) -> list[Ope
     # The names that start with an underscore are the runtime's notes to itself.
     attributes = Attributes({k: v for k, v in node.raw.items() if not k.startswith("_")})
     try:
-        converted = OPERATORS[node.kind](b, Call(node, data, attributes, partial(_run, node.name)))
+        converted = convert_with_complex(b, Call(node, data, attributes, partial(_run, node.name)))
     except (*MISFITS, MemoryError) as error:
         raise CompileError(
             f"its operands and attributes do not fit together ({error}); check the input shapes"

@@ -7,7 +7,8 @@ HARMLESS = Harmless(
         "the types of the operands say the same": """
             Index SrcT T TI Ta Taxis Tb Tblock_shape Tcond Tcrops Tdim Tidx Tin Tindex Tindices Tlen
             Tmultiples Tpaddings Tparams Tperm Tshape Tshift U dtype element_dtype index_type
-            shape_type
+            shape_type T_threshold Tcomplex Tk Tnumsegments Treal Complex.Tout ComplexAbs.Tout
+            Imag.Tout Real.Tout
         """,
         "the results of the branches say the same": """
             Case.Tout If.Tout StatelessCase.Tout StatelessIf.Tout
@@ -22,6 +23,7 @@ HARMLESS = Harmless(
             clear_after_read dynamic_size incompatible_shape_error resize_if_index_out_of_bounds
             validate_indices EnsureShape.shape
         """,
+        "a sorted result serves either way": "sorted",
         "it is for training": "exponential_avg_factor grad_a grad_b grad_x grad_y",
         "it is for messages": "first_n message summarize tensor_array_name",
         "it says how to run, not what": "parallel_iterations use_cudnn_on_gpu",

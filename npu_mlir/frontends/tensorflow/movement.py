@@ -1,6 +1,6 @@
 """Ops that move elements."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,7 +8,7 @@ from xdsl.ir import OpResult
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
-from npu_mlir.frontends import composites
+from npu_mlir.frontends import composites, indexing, slicing
 from npu_mlir.frontends.tensorflow.call import Call, Operand, converts
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import Value, shape_of, type_of
@@ -90,6 +90,8 @@ def split_unevenly(b: tf.Builder, call: Call) -> list[Value]:
 
 @converts("Slice")
 def plain_slice(b: tf.Builder, call: Call) -> Value:
+    if any(constant_value(call[index]) is None for index in (1, 2)):
+        return slicing.slice_box(b, *call.tensors)
     spans = list(zip(call.integers(1), call.integers(2), shape_of(call[0]), strict=True))
     fits = all(0 <= start <= length - max(size, 0) for start, size, length in spans)
     require(fits, f"cannot take {call.integers(2)} at {call.integers(1)} of {type_of(call[0])}")
@@ -99,18 +101,18 @@ def plain_slice(b: tf.Builder, call: Call) -> Value:
 
 @converts("StridedSlice")
 def strided_slice(b: tf.Builder, call: Call) -> Value:
-    """Python's indexing. A single index may be computed, as a loop's counter is."""
+    """Python's indexing. An index or the start of a fixed length may be computed."""
 
     masks = {name: call.attribute(name, 0) for name in _MASKS}
 
     def flagged(mask: str, entry: int) -> bool:
         return bool(masks[f"{mask}_mask"] >> entry & 1)
 
-    def bound(mask: str, operand: int, entry: int) -> int | None:
-        if flagged(mask, entry):
-            return None
-        known = constant_value(_element(b, call[operand], entry))
-        return call.integers(operand)[entry] if known is None else int(known)
+    def bounds(entry: int, length: int) -> Iterator[Value]:
+        ends = (0, length) if strides[entry] > 0 else (-1, -length - 1)
+        for operand, mask, end in zip((1, 2), ("begin", "end"), ends, strict=True):
+            given = slicing.element(b, call[operand], entry)
+            yield b.constant(end, type_of(given).dtype) if flagged(mask, entry) else given
 
     value, strides = call[0], call.integers(3)
     added = [i for i in range(len(strides)) if flagged("new_axis", i) > flagged("ellipsis", i)]
@@ -127,9 +129,14 @@ def strided_slice(b: tf.Builder, call: Call) -> Value:
             layout.append(None)
             continue
         if not flagged("shrink_axis", entry):
-            slices[axis] = slice(bound("begin", 1, entry), bound("end", 2, entry), stride)
+            start, end = bounds(entry, shape_of(value)[axis])
+            first, last = constant_value(start), constant_value(end)
+            if first is None or last is None:
+                value = slicing.slice_between(b, value, axis, start, end, stride)
+            else:
+                slices[axis] = slice(int(first), int(last), stride)
             layout.append(axis)
-        elif (known := constant_value(index := _element(b, call[1], entry))) is not None:
+        elif (known := constant_value(index := slicing.element(b, call[1], entry))) is not None:
             slices[axis] = slice(int(known), int(known) + 1 or None)
         else:
             computed[axis] = index
@@ -139,14 +146,6 @@ def strided_slice(b: tf.Builder, call: Call) -> Value:
     for picked in sorted(computed, reverse=True):
         value = b.gather(value, computed[picked], picked)
     return b.reshape(value, [*(1 if i is None else shape[i] for i in layout), *shape[axis:]])
-
-
-def _element(b: tf.Builder, vector: Value, index: int) -> Value:
-    """One scalar of a vector, which may be constant though the others are not."""
-    joined = vector.owner
-    if isinstance(joined, tf.ConcatV2) and len(joined.inputs) == type_of(vector).size:
-        return b.reshape(joined.inputs[index], ())
-    return b.reshape(b.slice(vector, {0: slice(index, index + 1)}), ())
 
 
 @converts("ReverseV2")
@@ -192,14 +191,8 @@ def gather(b: tf.Builder, call: Call) -> Value:
     batch_axes = call.attribute("batch_dims", 0)
     batch_axes += type_of(call[1]).rank if batch_axes < 0 else 0
     axis = positive(call.integer(2), call[0]) if call.node.kind == "GatherV2" else batch_axes
-
-    def pick(value: Value, indices: Value, done: int) -> Value:
-        if done == batch_axes:
-            return b.gather(value, indices, axis - done)
-        rows = zip(b.unstack(value, 0), b.unstack(indices, 0), strict=True)
-        return b.stack([pick(row, chosen, done + 1) for row, chosen in rows], 0)
-
-    return pick(call[0], _unwrapped(call[1], shape_of(call[0])[axis]), 0)
+    indices = _unwrapped(call[1], shape_of(call[0])[axis])
+    return indexing.gather_batches(b, call[0], indices, axis, batch_axes)
 
 
 def _unwrapped(indices: Value, length: int) -> Value:
@@ -218,7 +211,7 @@ def _unwrapped(indices: Value, length: int) -> Value:
 @converts("GatherNd")
 def gather_points(b: tf.Builder, call: Call) -> Value:
     call.choice("bad_indices_policy", "", "DEFAULT", "ERROR")
-    return composites.gather_points(b, call[0], call[1])
+    return indexing.gather_points(b, call[0], call[1])
 
 
 @converts("OneHot")

@@ -10,7 +10,7 @@ from npu_mlir.frontends.tensorflow.nodes import Body
 
 VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _ASSIGNMENTS = ("Assign", "ResourceScatter", "ScatterUpdate", "ResourceStridedSliceAssign")
-_DATA_SIZED = ("Where", "NonMaxSuppression", "Unique", "DynamicPartition")
+_DATA_SIZED = ("Unique", "DynamicPartition")
 _REASONS = {
     _ASSIGNMENTS: "changes a variable; make that an input and an output, and list it in states",
     VARIABLES: "a variable with no stored value; give the checkpoint, or freeze the graph",
@@ -19,7 +19,7 @@ _REASONS = {
         "StatelessRandom",
         "TruncatedNormal",
     ): "draws random numbers; export with training=False",
-    ("Decode", "AudioSpectrogram", "Mfcc", "Parse", "Iterator", "Queue", "ReadFile"): (
+    ("Decode", "Parse", "Iterator", "Queue", "ReadFile"): (
         "prepares the input, which the application must do; name a later tensor in inputs"
     ),
 }

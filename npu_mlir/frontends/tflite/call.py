@@ -28,9 +28,6 @@ class Scope(Protocol):
     outputs: Sequence[str]
     tensors: Mapping[str, Tensor]
 
-    def plain_attributes(self, node: Node) -> Mapping[str, Any]:
-        """A custom operator's options, by name."""
-
     def sibling(self, index: int) -> "Scope":
         """Another subgraph of the same file."""
 

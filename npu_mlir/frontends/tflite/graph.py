@@ -1,7 +1,6 @@
 """A TFLite subgraph as a source graph: float ops, with casts wherever the file quantizes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from npu_mlir.diagnostics import CompileError
@@ -15,8 +14,10 @@ from npu_mlir.frontends.importer import (
     needed_nodes,
 )
 from npu_mlir.frontends.tflite.call import Call, Converter
+from npu_mlir.frontends.tflite.custom import map_in
 from npu_mlir.frontends.tflite.harmless import HARMLESS
-from npu_mlir.frontends.tflite.schema import DAMAGE, Keys, Subgraph
+from npu_mlir.frontends.tflite.schema import Keys, Subgraph
+from npu_mlir.frontends.tflite.spectra import on_complex
 from npu_mlir.frontends.tflite.tensors import Tensor
 from npu_mlir.frontends.tflite.variables import Threaded
 from npu_mlir.frontends.unread import Attributes
@@ -94,12 +95,8 @@ class TFLiteGraph(SourceGraph):
             self._element(tensor)
 
     def plain_attributes(self, node: Node) -> Mapping[str, Any]:
-        """A custom operator's options are bytes, which usually hold a FlexBuffers map."""
-        from flatbuffers import flexbuffers
-
-        with suppress(*DAMAGE, RecursionError):
-            return dict(flexbuffers.GetRoot(node.raw.get("custom_options", b"")).AsMap.Value)
-        return super().plain_attributes(node)
+        named = map_in(node.raw.get("custom_options", b""))
+        return super().plain_attributes(node) if named is None else named
 
     def convert(self, b: tf.Builder, node: Node, operands: list[Value | None]) -> Sequence[Value]:
         if node.kind in _HYBRID and not any(self.tensors[t].quant for t in node.outputs if t):
@@ -107,13 +104,15 @@ class TFLiteGraph(SourceGraph):
             operands = [self._signed(b, name) or value for name, value in pairs]
         call = Call(b, self, node, operands, options := Attributes(node.raw))
         try:
-            built = self._operators[node.kind](call)
+            convert, tensors = self._operators[node.kind], filter(None, node.inputs + node.outputs)
+            is_complex = any(self.tensors[name].is_complex for name in tensors)
+            built = on_complex(convert, call) if is_complex else convert(call)
             HARMLESS.refuse_others(node.kind, options)
             results = zip(
                 node.outputs, built if isinstance(built, Sequence) else [built], strict=True
             )
             return [call.rounded(value, self.tensors[name].quant) for name, value in results]
-        except (ValueError, LookupError, ZeroDivisionError) as error:
+        except (ValueError, LookupError, TypeError, ArithmeticError) as error:
             types = ", ".join(str(type_of(value)) for value in operands if value is not None)
             raise CompileError(
                 f"its options or results do not fit its operands ({types}); "

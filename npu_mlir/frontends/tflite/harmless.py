@@ -10,7 +10,7 @@ HARMLESS = Harmless(
         """,
         "the types of the tensors say the same": """
             quantized_bias_type ARG_MAX.output_type ARG_MIN.output_type CAST.in_data_type
-            CAST.out_data_type SHAPE.out_type
+            CAST.out_data_type SHAPE.out_type T
         """,
         "it chooses between two kernels for the same sum": "pot_scale_int16",
         "float activations are not quantized at run time": "asymmetric_quantize_inputs",

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.rules import broadcast_shape
-from npu_mlir.frontends import composites
+from npu_mlir.frontends import composites, indexing, slicing
 from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.ir.limits import check_range
+from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import Value, shape_of, type_of
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
@@ -28,33 +30,46 @@ def _reshape(call: Call) -> Value:
 
 
 def _slice(call: Call) -> Value:
+    if any(constant_value(call[index]) is None for index in (1, 2)):
+        return slicing.slice_box(call.b, *call.values)
     spans = enumerate(zip(call.ints(1), call.ints(2), strict=True))
     return call.b.slice(call[0], {i: slice(at, None if n < 0 else at + n) for i, (at, n) in spans})
 
 
 def _strided_slice(call: Call) -> Value:
     b, value, options = call.b, call[0], call.options
-    entries = list(zip(call.ints(1), call.ints(2), call.ints(3), strict=True))
+    strides = call.ints(3)
     masks, is_offset = {name: options[name] for name in _MASKS}, options["offset"]
 
     def marked(mask: str, index: int) -> bool:
         return bool(masks[f"{mask}_mask"] >> index & 1)
 
-    added = sum(marked("new_axis", index) for index in range(len(entries)))
-    skipped = type_of(value).rank + added - len(entries)
+    added = sum(marked("new_axis", index) for index in range(len(strides)))
+    skipped = type_of(value).rank + added - len(strides)
     axis, slices, dropped = 0, {}, []
-    for index, (begin, end, stride) in enumerate(entries):
+    for index, stride in enumerate(strides):
         if marked("ellipsis", index):
-            axis += skipped
-        elif marked("new_axis", index):
-            value = b.expand_dims(value, [axis])
-        elif marked("shrink_axis", index):
-            first = 0 if marked("begin", index) else begin
-            slices[axis] = slice(first, first + 1 or None)
+            axis += skipped + 1
+            continue
+        if marked("new_axis", index):
+            value, axis = b.expand_dims(value, [axis]), axis + 1
+            continue
+        length, dtype = shape_of(value)[axis], type_of(call[1]).dtype
+        start, end = (slicing.element(b, call[operand], index) for operand in (1, 2))
+        end = b(tf.AddV2(end, start)) if is_offset else end
+        start = b.constant(-(stride < 0), dtype) if marked("begin", index) else start
+        end = b.constant(length if stride > 0 else ~length, dtype) if marked("end", index) else end
+        first, last = constant_value(start), constant_value(end)
+        if marked("shrink_axis", index):
             dropped.append(axis)
+            if first is None:
+                value = b.gather(value, b.reshape(start, [1]), axis)
+            else:
+                slices[axis] = slice(int(first), int(first) + 1 or None)
+        elif first is None or last is None:
+            value = slicing.slice_between(b, value, axis, start, end, stride)
         else:
-            stop = None if marked("end", index) else end + begin * is_offset
-            slices[axis] = slice(None if marked("begin", index) else begin, stop, stride)
+            slices[axis] = slice(int(first), int(last), stride)
         axis += 1
     return b.squeeze(b.slice(value, slices), dropped)
 
@@ -86,18 +101,14 @@ def _mirror_pad(call: Call) -> Value:
 def _gather(call: Call) -> Value:
     b, table, indices = call.b, call[0], call[1]
     axis, shared = positive(call.options["axis"], table), call.options["batch_dims"]
-    if not shared:
-        return b.gather(table, indices, axis)
-    shared %= type_of(indices).rank + (shared > 0)
-    tables, rows = (
-        b.unstack(b.reshape(value, (-1, *shape_of(value)[shared:])), 0)
-        for value in (table, indices)
+    return indexing.gather_batches(
+        b, table, indices, axis, shared + type_of(indices).rank * (shared < 0)
     )
-    parts = [b.gather(*pair, axis - shared) for pair in zip(tables, rows, strict=True)]
-    return b.reshape(b.stack(parts, 0), shape_of(table)[:shared] + shape_of(parts[0]))
 
 
 def _update_slice(call: Call) -> Value:
+    if constant_value(call[2]) is None:
+        return slicing.update_from(call.b, call[0], call[2], call[1])
     b, whole, starts = call.b, call[0], call.ints(2)
 
     def patched(base: Value, axis: int) -> Value:
@@ -133,7 +144,7 @@ SHAPES: dict[str, Converter] = {
     "EXPAND_DIMS": lambda c: c.b.expand_dims(c[0], c.ints(1)),
     "FILL": lambda c: c.b.broadcast(c[1], c.ints(0)),
     "GATHER": _gather,
-    "GATHER_ND": lambda c: composites.gather_points(c.b, c[0], c[1]),
+    "GATHER_ND": lambda c: indexing.gather_points(c.b, c[0], c[1]),
     "MIRROR_PAD": _mirror_pad,
     "ONE_HOT": _one_hot,
     "PACK": lambda c: c.b.stack(c.values, c.options["axis"]),

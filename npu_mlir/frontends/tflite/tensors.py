@@ -13,12 +13,12 @@ from npu_mlir.frontends.external import mark_external, read_external
 from npu_mlir.frontends.tflite import generated
 from npu_mlir.frontends.tflite.generated import enum_name, known, member, numbers, tables
 from npu_mlir.ir.limits import check_folded
-from npu_mlir.ir.types import BOOL, F16, F32, I8, I16, I32, I64, U8, Element, Shape
+from npu_mlir.ir.types import BOOL, F16, F32, I8, I16, I32, I64, U8, U32, U64, Element, Shape
 from npu_mlir.numerics.quantization import Array, Quant
 
 _PACKED_BITS = {"INT4": 4, "INT2": 2}
-_DTYPES = {str(dtype).upper(): dtype for dtype in (F32, F16, BOOL, U8, I8, I16, I32, I64)}
-_DTYPES |= dict.fromkeys(_PACKED_BITS, I8)
+_DTYPES = {str(dtype).upper(): dtype for dtype in (F32, F16, BOOL, U8, I8, I16, I32, I64, U32, U64)}
+_DTYPES |= dict.fromkeys(_PACKED_BITS, I8) | {"COMPLEX64": F32}
 _FLOAT_MODEL = "compile the float model, or quantize it by tensor or by channel"
 
 
@@ -39,6 +39,10 @@ class Tensor:
     @property
     def quant(self) -> Quant | None:
         return self.element if isinstance(self.element, Quant) else None
+
+    @property
+    def is_complex(self) -> bool:
+        return self.type_name == "COMPLEX64"
 
 
 class TensorReader:
@@ -129,7 +133,8 @@ class TensorReader:
 
 
 def _shape(tensor: tflite.Tensor) -> Shape:
-    return tuple(numbers(tensor.ShapeAsNumpy()).tolist())
+    parts = [2] * (enum_name("TensorType", tensor.Type()) == "COMPLEX64")
+    return (*numbers(tensor.ShapeAsNumpy()).tolist(), *parts)
 
 
 def _dtype(name: str, tensor: tflite.Tensor) -> np.dtype[Any]:

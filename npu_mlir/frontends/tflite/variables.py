@@ -7,7 +7,9 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.frontends.importer import Node
+from npu_mlir.frontends.tflite.custom import with_named_options
 from npu_mlir.frontends.tflite.schema import Operator, Subgraph
+from npu_mlir.frontends.tflite.streams import STREAMS, states_of
 from npu_mlir.frontends.tflite.tensors import Tensor
 from npu_mlir.ir.types import F32
 
@@ -26,7 +28,7 @@ class Threaded:
         self._started: dict[str, str] = {}
         variables = _variable_names(subgraph)
         written = {variables.get(op.inputs[0]) for op in _all(subgraph, "ASSIGN_VARIABLE")}
-        for op in subgraph.operators:
+        for op in map(with_named_options, subgraph.operators):
             variable = variables.get(op.inputs[0]) if op.inputs else None
             if op.kind == "CALL_ONCE":
                 self._initial |= _initial_values(model, op.options["init_subgraph_index"])
@@ -37,9 +39,20 @@ class Threaded:
                 self._latest[variable] = self._new(f"{variable}/next", self.tensors[op.inputs[1]])
                 self._add(op.kind, op.inputs[1:], (self._latest[variable],), op.options)
             else:
-                self._update_in_place(op)
+                self._update_in_place(self._with_states(op) if op.kind in STREAMS else op)
         states = {name: last for name, last in self._latest.items() if name in self.tensors}
         self.states = states | self._started
+
+    def _with_states(self, op: Operator) -> Operator:
+        """What a kernel keeps to itself becomes variable tensors."""
+        try:
+            states = states_of(op.kind, self.tensors[op.inputs[0]], op.options)
+            own = {f"{op.outputs[0]}/{role}": type for role, type in states.items()}
+        except (LookupError, TypeError):
+            raise CompileError(f"{op.kind} lacks a tensor or an option; export it again") from None
+        for name, type in own.items():
+            self.tensors[name] = Tensor(name, "", type.element, type.shape, is_variable=True)
+        return op._replace(inputs=(*op.inputs, *own))
 
     def _update_in_place(self, op: Operator) -> None:
         inputs = tuple(self._latest.get(name, name) for name in op.inputs)

@@ -71,10 +71,29 @@ def _(op: npu.Pad, w: CallWriter) -> None:
 
 @write_calls.register
 def _(op: npu.Gather, w: CallWriter) -> None:
-    before, after = math.prod(op.source.shape[: op.axis]), math.prod(op.source.shape[op.axis + 1 :])
-    source = w.view(op.input).reshaped((before, op.source.shape[op.axis], after))
-    result = w.view(op.result).reshaped((before, type_of(op.indices).size, after))
+    source = w.view(op.input).around(op.axis)
+    result = w.view(op.result).reshaped(
+        (source.shape[0], type_of(op.indices).size, source.shape[2])
+    )
     w.call("gather", p.Map(), [source, result], [w.table(op.indices)])
+
+
+@write_calls.register
+def _(op: npu.Routine, w: CallWriter) -> None:
+    def folded(view: View) -> View:
+        *outer, columns, channels = (1, 1, *view.shape)
+        return view.reshaped((math.prod(outer), columns, channels))
+
+    kernel, parameters, tables = op.kernel_call()
+    w.call(kernel, parameters, [*map(folded, _views(op, w))], [*map(w.constant, tables)])
+
+
+@write_calls.register
+def _(op: npu.Scatter | npu.ScatterReduce, w: CallWriter) -> None:
+    """The copy is left out where the result lies on the input."""
+    w.copy(w.view(op.input), w.view(op.result))
+    result, updates = (w.view(value).around(op.axis) for value in (op.result, op.updates))
+    w.call(*op.kernel_call()[:2], [result, updates, result], [w.table(op.indices)])
 
 
 @write_calls.register

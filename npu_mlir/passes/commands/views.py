@@ -1,5 +1,6 @@
 """Strided views of memory, and their reduction to the three axes that a kernel walks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -34,6 +35,11 @@ class View:
     def reshaped(self, shape: Shape) -> Self:
         """Only for a dense view."""
         return self.dense(self.buffer, self.type.reshaped(shape), self.offset)
+
+    def around(self, axis: int) -> Self:
+        """A dense view, with the axes before and after one merged."""
+        before, after = math.prod(self.shape[:axis]), math.prod(self.shape[axis + 1 :])
+        return self.reshaped((before, self.shape[axis], after))
 
     def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> Self:
         return replace(self, type=self.type.reshaped(tuple(shape)), strides=tuple(strides))

@@ -34,6 +34,7 @@ from npu_mlir.passes.export.strip_placement import StripPlacement
 from npu_mlir.passes.export.tabulate_rescales import TabulateRescales
 from npu_mlir.passes.export.unpack_weights import UnpackWeights
 from npu_mlir.passes.export.unroll_loops import UnrollLoops
+from npu_mlir.passes.simplify.expand_fft import ExpandFft
 
 
 def _plain_graph() -> Iterator[Pass]:
@@ -94,6 +95,6 @@ class LegalizeForAscend(Pipeline):
     format: Literal["onnx", "pb"] = "onnx"
 
     def stages(self) -> Iterator[Pass]:
-        yield from (CheckDeployable(), DropWideCasts())
+        yield from (ExpandFft(), CheckDeployable(), DropWideCasts())
         yield ExpandFunctions() if self.format == "onnx" else SplitPadding()
         yield from (PlaceCasts(), ExpandForAscend())

@@ -41,7 +41,7 @@ class FuseQuant(Pass):
         rewrite(function, _split_clamp, _merge_casts, _sink_dequantize)
         moves = _merge_casts, _sink_dequantize, _hoist_quantize
         rewrite(function, *moves, tabulate_chain, _absorb_casts, _absorb_into_custom)
-        rewrite(function, _absorb_inputs, _explain_custom)
+        rewrite(function, _absorb_inputs, _rank_steps, _explain_custom)
         rewrite(function, _fold_weights)
 
 
@@ -160,6 +160,11 @@ def _absorb_inputs(op: npu.Compute, b: npu.Builder) -> Value | None:
     if not result:
         remark(op, "stays in floats: it lacks an integer form, or a quantized operand or result")
     return result or None
+
+
+def _rank_steps(op: npu.TopK, b: npu.Builder) -> Value | None:
+    stored = _stored(op.input)
+    return b(op.with_(input=stored)) if stored and quant_of(stored).axis is None else None
 
 
 def _absorb_into_custom(op: npu.Convert, b: npu.Builder) -> Value | None:

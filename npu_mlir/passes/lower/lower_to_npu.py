@@ -7,7 +7,7 @@ from functools import singledispatch
 import numpy as np
 from xdsl.ir import Operation
 
-from npu_mlir.dialects import movement, npu, quant, tf
+from npu_mlir.dialects import movement, npu, quant, routines, tf
 from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
@@ -77,8 +77,8 @@ def _(op: tf.Const, b: npu.Builder) -> Value:
 
 
 @lower.register
-def _(op: movement.Movement | movement.Concat, b: npu.Builder) -> Value:
-    (kind,) = (k for k in npu.DIALECT.operations if k.__bases__ == type(op).__bases__)
+def _(op: movement.Movement | movement.Concat | routines.Routine, b: npu.Builder) -> Value:
+    (kind,) = (k for k in npu.DIALECT.operations if k.__bases__[0] is type(op).__bases__[0])
     assert issubclass(kind, TensorOp)
     return b(kind(**op.field_values()))
 

@@ -114,7 +114,7 @@ def _result(op: TensorOp, found: Mapping[Value, Magnitude]) -> Magnitude:
             return Magnitude(widest.power, widest.bits + 1)  # a step of a cumulative sum
         case npu.Reduce(function="sum"):
             return Magnitude(widest.power, widest.bits + math.log2(op.extents[1]))
-        case npu.Reduce(function="prod") | npu.Unary(function="exp" | "expm1"):
+        case npu.Reduce(function="prod") | npu.Unary(function="exp" | "expm1") | npu.Rfft():
             return SQUARE
         case npu.Unary() if op.function in _BOUNDED:
             return SIGNAL

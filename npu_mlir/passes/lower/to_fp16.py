@@ -134,7 +134,7 @@ def _without_fp16(ops: Sequence[Operation]) -> set[Operation]:
     names = (layer_name(op) or op.name for op in found if any(map(_is_wide, op.operands)))
     if listed := listing(list(dict.fromkeys(names))):
         note(f"these custom operators have no fp16 form, and stay in fp32: {listed}")
-    return set(found)
+    return {*found, *(op for op in ops if isinstance(op, npu.Routine) and not op.moves_data)}
 
 
 def _widths(op: TensorOp, wide: WideTensors) -> tuple[bool, bool]:

@@ -66,6 +66,10 @@ def _delicate_operands(op: TensorOp) -> Sequence[Value]:
             return [op.rhs]
         case npu.Binary(function="pow"):
             return [op.lhs]
+        case npu.TopK() | npu.Rfft() | npu.NonMaxSuppression():
+            return [value for value in op.operands if type_of(value).is_float]
+        case npu.RoiAlign():
+            return [op.boxes]
         case npu.Convert() if op.type.is_plain_integer and op.type.dtype.itemsize > 2:
             return [op.input] if op.source.is_float else []
     return []

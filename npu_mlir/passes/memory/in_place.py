@@ -16,7 +16,7 @@ from npu_mlir.passes.memory.lifetimes import Lifetimes
 class InPlace(Pass):
     """Lets an op overwrite an operand of its own size that nothing reads later.
 
-    That is any operand of an elementwise op, and the residual of a convolution.
+    That is any operand of an elementwise op, the residual of a convolution, and a scatter's input.
     """
 
     name = "in-place"
@@ -37,6 +37,8 @@ class InPlace(Pass):
 
 def _read_in_step(op: TensorOp) -> Sequence[int]:
     """The operands of which an element is needed only for the same element of the result."""
+    if op.updates_in_place:
+        return [0] * (op.operands[0] not in op.operands[1:])
     if op.moves_data or op.input_windows() is None:
         return ()
     alike = [len(axes) == op.type.rank for axes in op.kept_axes()]

@@ -185,6 +185,8 @@ def _may_overwrite(new: Value, old: Value, positions: Mapping[Operation, int]) -
         return False
     in_place = isinstance(writer, TensorOp) and writer.elementwise and not rolling_of(writer)
     in_place &= GROUP not in writer.attributes
+    if isinstance(writer, TensorOp) and writer.updates_in_place:
+        in_place = [viewed(value) is old for value in writer.operands] == [True, False, False]
     pending = [old]
     while pending:
         for use in pending.pop().uses:

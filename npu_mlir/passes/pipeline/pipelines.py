@@ -27,6 +27,7 @@ from npu_mlir.passes.pipeline.set_target import SetTarget
 from npu_mlir.passes.pipeline.xdsl_passes import expanded
 from npu_mlir.passes.quantize.strip_quant import StripQuant
 from npu_mlir.passes.simplify.canonicalize import Canonicalize
+from npu_mlir.passes.simplify.expand_fft import ExpandFft
 from npu_mlir.passes.simplify.fold_batch_norm import FoldBatchNorm
 from npu_mlir.passes.simplify.recognize import Recognize
 from npu_mlir.passes.simplify.sink_transposes import SinkTransposes
@@ -101,6 +102,7 @@ class Compile(Options, Pipeline):
             "simplified": [
                 SetTarget("host" if self.target is None else self.target),
                 *[StripQuant()] * (self.precision in ("fp32", "fp16")),
+                *[ExpandFft()] * (self.integer_io or self.machine.npu is not None),
                 *stages.with_record(self, Simplify()),
             ],
             "quantized": [

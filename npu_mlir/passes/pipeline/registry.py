@@ -29,6 +29,7 @@ OWN_PASSES = {
     "double-buffer": "npu_mlir.passes.commands.double_buffer:DoubleBuffer",
     "drop-wide-casts": "npu_mlir.passes.export.drop_wide_casts:DropWideCasts",
     "equalize": "npu_mlir.passes.quantize.equalize:Equalize",
+    "expand-fft": "npu_mlir.passes.simplify.expand_fft:ExpandFft",
     "expand-floats": "npu_mlir.passes.export.expand_floats:ExpandFloats",
     "expand-for-ascend": "npu_mlir.passes.export.expand_for_ascend:ExpandForAscend",
     "expand-for-tflite": "npu_mlir.passes.export.expand_for_tflite:ExpandForTflite",

@@ -11,6 +11,7 @@ from xdsl.rewriter import Rewriter
 
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects import movement, quant, tf
+from npu_mlir.dialects.routines import Routine
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.passes import Pass
@@ -70,6 +71,9 @@ class _Insertion:
                 "integer_io conflicts with layers in fp32; drop it, or use int16 for them"
             )
         pinned |= custom_bits(function, pinned, self._bits, options.integer_io)
+        if not options.integer_io:
+            routines = (op for op in function.walk() if isinstance(op, Routine))
+            pinned |= {op: FLOAT_BITS for op in routines if not op.moves_data}
         self._plan = QuantPlan(
             function,
             self._range_of,

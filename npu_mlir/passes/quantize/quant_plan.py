@@ -123,6 +123,8 @@ class QuantPlan:
                 return member.owner.quant
         if self._inner_bits == 8 and self._has_fixed_type(value):
             return self.element(value, 8)
+        if group and len(group) == 2 and _is_cache(*group):
+            return self.element(group[0], max(self._bits_read(group[0]), default=self._inner_bits))
         if group:  # rounding errors would build up from step to step
             return self.element(group[0], self._inner_bits)
         if (
@@ -270,6 +272,16 @@ def _merged(groups: Iterable[list[Value]]) -> dict[Value, list[Value]]:
 
 def _commutes_with_rounding(op: TensorOp) -> bool:
     return op.moves_data or op.selects or isinstance(op, tf.Clamp)
+
+
+def _is_cache(old: Value, new: Value) -> bool:
+    """Whether a step only overwrites parts of a state, so that no element is rounded twice."""
+    scatter = _unshaped(new).owner
+    return isinstance(scatter, tf.TensorScatterUpdate) and _unshaped(scatter.input) is old
+
+
+def _unshaped(value: Value) -> Value:
+    return value.owner.input if isinstance(value.owner, tf.Reshape) else value
 
 
 def _makes_indices(op: TensorOp) -> bool:

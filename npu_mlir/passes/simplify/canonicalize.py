@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import Pattern, rewrite
-from npu_mlir.passes.simplify import arithmetic, linear, movement
+from npu_mlir.passes.simplify import arithmetic, linear, movement, spectra
 from npu_mlir.passes.simplify.duplicates import merge_duplicates
 from npu_mlir.passes.simplify.loops import simplify_loops
 
-_PATTERNS = (*arithmetic.PATTERNS, *movement.PATTERNS, *linear.PATTERNS)
+_PATTERNS = (*arithmetic.PATTERNS, *movement.PATTERNS, *linear.PATTERNS, *spectra.PATTERNS)
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Canonicalize(Pass):
     - A convolution takes over the zero padding before it and, like a dense layer, the bias after
       it. With several groups of one input each, it becomes depthwise. A reshape between a layer and
       its activation moves behind both. A max pool takes over padding with minus infinity.
+    - A Fourier transform takes over the sum of its parts' squares, and the root of that.
     - Last, a transpose that only moves axes of length one becomes a reshape.
 
     Quantized constants stay quantized, and every rounding of a quantized model stays as it is.

@@ -16,7 +16,7 @@ from npu_mlir.numerics.quantization import Array
 _STEPS = (tf.Floor, tf.Ceil, tf.Round, tf.Sign, tf.Cast, tf.Comparison, tf.FloorDiv, tf.FloorMod)
 _FINE_STEPS = (
     *(quant.QCast, tf.RoundToHalf, tf.RoundToBfloat16),
-    *(tf.ArgMax, tf.Sqrt, tf.Rsqrt, tf.Log, tf.Log1p, tf.Pow),
+    *(tf.ArgMax, tf.TopKV2, tf.Sqrt, tf.Rsqrt, tf.Log, tf.Log1p, tf.Pow),
 )
 
 

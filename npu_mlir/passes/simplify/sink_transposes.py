@@ -23,13 +23,15 @@ from npu_mlir.passes.simplify.layouts import (
     own_order,
     plan_layouts,
 )
-from npu_mlir.passes.simplify.matching import is_constant
+from npu_mlir.passes.simplify.matching import is_constant, private
 from npu_mlir.passes.simplify.movement import (
     merge_reshapes,
     merge_shuffles,
     merge_transposes,
     transpose_to_reshape,
 )
+
+SWAP_GAIN = 4  # in the elements that are transposed
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class SinkTransposes(Pass):
     Ops that do not depend on the order of their axes run in the order that seems to leave the
     fewest bytes to transpose: arithmetic, casts, reductions, slices, padding, concatenation, and
     reshapes that split or merge axes. A channel shuffle ends as one transpose, and a dense layer
-    behind a flatten permutes its weights instead. Inputs and outputs keep their layout.
+    behind a flatten permutes its weights instead. A product with a large transposed matrix,
+    such as a cache of keys, swaps its factors. Inputs and outputs keep their layout.
     """
 
     name = "sink-transposes"
@@ -53,7 +56,7 @@ class SinkTransposes(Pass):
 
         rewrite(function, reorder, merge_transposes)
         tidy = (fold, cancel_casts, merge_reshapes, merge_transposes, transpose_to_reshape)
-        rewrite(function, *tidy, merge_shuffles, _permute_weights)
+        rewrite(function, *tidy, merge_shuffles, _permute_weights, _swap_factors)
         merge_duplicates(function)
 
 
@@ -101,3 +104,14 @@ def _permute_weights(op: tf.MatMul, b: tf.Builder) -> Value | None:
         input = b(step.with_operands([input]))
     b.location = op.location
     return b(op.with_(input=input, filter=b.gather(op.filter, rows, 0)))
+
+
+def _swap_factors(op: tf.BatchMatMulV2, b: tf.Builder) -> Value | None:
+    transpose = private(op.rhs)
+    if not isinstance(transpose, tf.Transpose):
+        return None
+    *outer, rows, columns = range(transpose.type.rank)
+    moved = type_of(op.lhs).size + op.type.size
+    if transpose.perm != (*outer, columns, rows) or SWAP_GAIN * moved > transpose.type.size:
+        return None
+    return b.swap_last(b(op.with_(lhs=transpose.input, rhs=b.swap_last(op.lhs))))

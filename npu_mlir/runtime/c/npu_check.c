@@ -62,7 +62,7 @@ static int may_have_table(const site *s, int input, int64_t count, int32_t size)
 }
 
 static int has_tensor(const site *s, int operand, const npu_tensor *t, shape used) {
-    if (!within(t->type, NPU_I8, NPU_BOOL) || t->ring < 0) return 0;
+    if (!within(t->type, NPU_I8, NPU_U64) || t->ring < 0) return 0;
     if (!within(t->zero_point, INT16_MIN, INT16_MAX)) return 0;
     if (!within(used.height, 0, MAX_POSITION) || !within(used.width, 0, MAX_POSITION)) return 0;
     const int64_t count = times(times(used.height, used.width), used.channels);

@@ -33,7 +33,7 @@ typedef int32_t npu_i32 NPU_ALIASES;
 typedef int64_t npu_i64 NPU_ALIASES;
 typedef float npu_f32 NPU_ALIASES;
 
-enum { NPU_I8, NPU_U8, NPU_I16, NPU_I32, NPU_I64, NPU_F32, NPU_F16, NPU_BOOL };
+enum { NPU_I8, NPU_U8, NPU_I16, NPU_I32, NPU_I64, NPU_F32, NPU_F16, NPU_BOOL, NPU_U32, NPU_U64 };
 enum { NPU_MAX_INPUTS = 8 };
 
 typedef struct {
@@ -87,7 +87,7 @@ NPU_INLINE float npu_clamp_real(float x, const npu_bounds *bounds) {
 }
 
 NPU_INLINE int32_t npu_type_size(int32_t type) {
-    static const int8_t sizes[] = {1, 1, 2, 4, 8, 4, 2, 1};
+    static const int8_t sizes[] = {1, 1, 2, 4, 8, 4, 2, 1, 4, 8};
     return sizes[type];
 }
 

@@ -50,7 +50,16 @@
     X(convert_i64, npu_map, elements)                                                              \
     X(unary_i64, npu_map, elements)                                                                \
     X(binary_i64, npu_binary, elements)                                                            \
-    X(reduce_i64, npu_reduce, windows)
+    X(reduce_i64, npu_reduce, windows)                                                             \
+    X(top_k, npu_ranking, windows)                                                                 \
+    X(scatter, npu_update, windows)                                                                \
+    X(scatter_real, npu_update, windows)                                                           \
+    X(scatter_i64, npu_update, windows)                                                            \
+    X(suppress, npu_suppression, windows)                                                          \
+    X(roi_align, npu_regions, windows)                                                             \
+    X(rfft, npu_spectrum, windows)                                                                 \
+    X(mfcc, npu_cepstrum, windows)                                                                 \
+    X(fixed_fft, npu_fixed_spectrum, windows)
 
 #endif
 
@@ -74,11 +83,13 @@
 #include "kernels/depthwise_int.c"
 #include "kernels/depthwise_real.c"
 #include "kernels/dequantize.c"
+#include "kernels/fixed_fft.c"
 #include "kernels/gather.c"
 #include "kernels/interpolate.c"
 #include "kernels/lookup.c"
 #include "kernels/matmul_int.c"
 #include "kernels/matmul_real.c"
+#include "kernels/mfcc.c"
 #include "kernels/normalize_int.c"
 #include "kernels/normalize_real.c"
 #include "kernels/quantize.c"
@@ -88,8 +99,13 @@
 #include "kernels/requantize.c"
 #include "kernels/resize_int.c"
 #include "kernels/resize_real.c"
+#include "kernels/rfft.c"
+#include "kernels/roi_align.c"
 #include "kernels/running_int.c"
 #include "kernels/running_real.c"
+#include "kernels/scatter.c"
+#include "kernels/scatter_i64.c"
+#include "kernels/scatter_real.c"
 #include "kernels/select.c"
 #include "kernels/sigmoid_int.c"
 #include "kernels/softmax_int.c"
@@ -97,6 +113,8 @@
 #include "kernels/sparse_conv_half.c"
 #include "kernels/sparse_conv_int.c"
 #include "kernels/sparse_conv_real.c"
+#include "kernels/suppress.c"
+#include "kernels/top_k.c"
 #include "kernels/unary_i64.c"
 #include "kernels/unary_real.c"
 #endif

@@ -61,7 +61,7 @@ def eye_like(call: Call) -> Value:
     *("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cosh", "Sinh"),
     *("BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"),
     *("BlackmanWindow", "HannWindow", "MelWeightMatrix"),
-    *("NonZero", "TopK", "Unique"),
+    "Unique",
     limits=_ONLY_CONSTANTS,
 )
 def evaluate(call: Call) -> list[Value]:

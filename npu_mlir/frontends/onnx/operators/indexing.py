@@ -1,16 +1,21 @@
 """Gathers and scatters. With constant indices, each is worked out on the elements' positions."""
 
+import math
+from typing import get_args
+
 import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.dialects.tf.builder import Reduce
+from npu_mlir.frontends import indexing
 from npu_mlir.frontends.onnx.call import Call, Table
+from npu_mlir.frontends.padding import true_positions
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import I64, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
 
 TABLE = Table()
-_CONSTANT_INDICES = "constant indices"
 
 
 @TABLE.add("Gather", keeps_scale=True)
@@ -25,22 +30,38 @@ def gather(call: Call) -> Value:
     )
 
 
-@TABLE.add("GatherElements", limits=_CONSTANT_INDICES, keeps_scale=True)
+@TABLE.add("GatherElements", keeps_scale=True)
 def gather_elements(call: Call) -> Value:
+    if constant_value(call[1]) is None:
+        return indexing.take_along(call.b, call[0], call[1], call.get("axis", 0))
     return _pick(call.b, call[0], _positions(call[0])[_element_index(call)])
 
 
-@TABLE.add("GatherND", limits=_CONSTANT_INDICES, keeps_scale=True)
+@TABLE.add("GatherND", keeps_scale=True)
 def gather_nd(call: Call) -> Value:
-    indices = call.known(1, "indices")
+    if (indices := constant_value(call[1])) is None:
+        return indexing.gather_points(call.b, call[0], call[1], call.get("batch_dims", 0))
     batches = np.indices(indices.shape[:-1], sparse=True)[: call.get("batch_dims", 0)]
     return _pick(call.b, call[0], _positions(call[0])[(*batches, *np.moveaxis(indices, -1, 0))])
 
 
-@TABLE.add("Compress", limits="constant condition", keeps_scale=True)
+@TABLE.add("TopK", limits="constant k", keeps_scale=True)
+def top_k(call: Call) -> list[Value]:
+    (k,), least = call.need_numbers("k", 1), not call.get("largest", 1)
+    values, indices = indexing.top_k(call.b, call[0], k, call.get("axis", -1), least)
+    return [values, call.b(tf.Cast(indices, I64))]
+
+
+@TABLE.add("NonZero", limits="padded")
+def non_zero(call: Call) -> Value:
+    return call.b.swap_last(true_positions(call.b, call[0]))
+
+
+@TABLE.add("Compress", limits="padded", keeps_scale=True)
 def compress(call: Call) -> Value:
-    value = call[0] if "axis" in call.attributes else call.b.reshape(call[0], [-1])
-    return call.b.gather(value, np.flatnonzero(call.known(1, "condition")), call.get("axis", 0))
+    b = call.b
+    value = call[0] if "axis" in call.attributes else b.reshape(call[0], [-1])
+    return b.gather(value, b.reshape(true_positions(b, call[1]), [-1]), call.get("axis", 0))
 
 
 @TABLE.add("ReverseSequence", limits="constant lengths", keeps_scale=True)
@@ -52,14 +73,36 @@ def reverse_sequence(call: Call) -> Value:
     return _pick(call.b, call[0], positions)
 
 
-@TABLE.add("ScatterND", limits="constant indices, no reduction", keeps_scale=True)
+@TABLE.add("ScatterND", keeps_scale=True)
 def scatter_nd(call: Call) -> Value:
-    return _scatter(call, tuple(np.moveaxis(call.known(1, "indices"), -1, 0)))
+    reduction = _reduction(call)
+    if reduction != "none" or (indices := constant_value(call[1])) is None:
+        return indexing.scatter_points(call.b, call[0], call[1], call[2], reduction)
+    return _scatter(call, tuple(np.moveaxis(indices, -1, 0)))
 
 
-@TABLE.add("ScatterElements", "Scatter", limits="constant indices, no reduction", keeps_scale=True)
+@TABLE.add("ScatterElements", "Scatter", keeps_scale=True)
 def scatter_elements(call: Call) -> Value:
+    reduction = _reduction(call)
+    if reduction != "none" or constant_value(call[1]) is None:
+        return indexing.put_along(call.b, call[0], call[1], call[2], call.get("axis", 0), reduction)
     return _scatter(call, _element_index(call))
+
+
+@TABLE.add("TensorScatter", keeps_scale=True)
+def update_cache(call: Call) -> Value:
+    """Each sequence of a batch has a position of its own."""
+    b, shape, axis = call.b, shape_of(call[0]), positive(call.get("axis", -2), call[0])
+    starts = b.reshape(call.optional(2) or b.constant(np.zeros(shape[0]), I64), (-1, 1, 1))
+    steps = b.with_constant(tf.AddV2, starts, np.arange(shape_of(call[1])[axis]))
+    if call.choice("mode", "linear", "circular") == "circular":
+        steps = b.with_constant(tf.FloorMod, steps, shape[axis])
+    rows = np.arange(math.prod(shape[:axis])).reshape(shape[0], -1, 1)
+    coordinates = (
+        b.broadcast(v, (*rows.shape[:2], shape_of(steps)[2])) for v in (b.constant(rows), steps)
+    )
+    cache, points = b.reshape(call[0], (-1, *shape[axis:])), b.stack(list(coordinates), -1)
+    return b.reshape(indexing.scatter_points(b, cache, points, call[1]), shape)
 
 
 @TABLE.add("Trilu", limits="constant diagonal")
@@ -70,7 +113,7 @@ def triangle(call: Call) -> Value:
     return b(tf.SelectV2(mask, call[0], b.constant(0, type_of(call[0]).element)))
 
 
-@TABLE.add("OneHot", limits="constant depth and values")
+@TABLE.add("OneHot", limits="constant depth")
 def one_hot(call: Call) -> Value:
     b, depth = call.b, int(call.known(1, "depth").item())
     b.reserve(2, depth)
@@ -78,9 +121,15 @@ def one_hot(call: Call) -> Value:
     forward, backward = (
         b.with_constant(tf.Equal, indices, np.arange(depth) - n) for n in (0, depth)
     )
-    off, on = map(b.constant, call.known(2, "values"))
+    off, on = b.unstack(call[2], 0)
     rows = b(tf.SelectV2(b(tf.LogicalOr(forward, backward)), on, off))
     return b.move_axis(rows, -1, call.get("axis", -1))
+
+
+def _reduction(call: Call) -> Reduce:
+    reduction: Reduce = call.choice("reduction", *get_args(Reduce))
+    require(not call.grid or reduction not in ("add", "mul"), "merging int8 is not supported")
+    return reduction
 
 
 def _positions(value: Value) -> Array:
@@ -108,7 +157,6 @@ def _pick(b: tf.Builder, value: Value, positions: Array) -> Value:
 
 
 def _scatter(call: Call, index: tuple[Array, ...]) -> Value:
-    call.choice("reduction", "none")
     b, data, updates = call.b, call[0], call[2]
     if not type_of(updates).size:
         return data

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends import slicing
 from npu_mlir.frontends.onnx.call import Call, Table
-from npu_mlir.ir.op import require
+from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import Value, shape_of, type_of
 
 TABLE = Table()
@@ -72,8 +73,10 @@ def split(call: Call) -> list[Value]:
     return call.b.split(call[0], call.numbers("split", 1) or even, axis)
 
 
-@TABLE.add("Slice", limits="constant bounds", keeps_scale=True)
+@TABLE.add("Slice", limits="constant axes, steps and length", keeps_scale=True)
 def strided_slice(call: Call) -> Value:
+    if any(value and constant_value(value) is None for value in map(call.optional, (1, 2))):
+        return _slice_from_data(call)
     starts, ends = call.need_numbers("starts", 1), call.need_numbers("ends", 2)
     axes = call.numbers("axes", 3) or range(len(starts))
     steps = call.numbers("steps", 4) or [1] * len(starts)
@@ -82,6 +85,15 @@ def strided_slice(call: Call) -> Value:
         first = -shape_of(call[0])[positive(axis, call[0])]  # Python would start before it
         slices[axis] = slice(max(start, first), end, step)
     return call.b.slice(call[0], slices)
+
+
+def _slice_from_data(call: Call) -> Value:
+    b, value, count = call.b, call[0], type_of(call[1]).size
+    axes, steps = call.numbers("axes", 3) or range(count), call.numbers("steps", 4) or [1] * count
+    for index, (axis, step) in enumerate(zip(axes, steps, strict=True)):
+        start, end = (slicing.element(b, call[operand], index) for operand in (1, 2))
+        value = slicing.slice_between(b, value, positive(axis, value), start, end, step)
+    return value
 
 
 @TABLE.add("Pad", limits="constant pads and value", keeps_scale=True)

@@ -16,27 +16,19 @@ def both_sides(condition: Any, then: Any, otherwise: Any, operands: Sequence[Any
 
 
 def put(function: Any, x: Any, index: Any, value: Any, *rest: Any) -> Any:
-    """Writes under a mask, or at one position that data chooses, become selections."""
+    """A write of one number under a mask becomes a selection, and one at a position a scatter."""
     parts = list(index) if isinstance(index, tuple | list) else [index]
     chosen = [(axis, p) for axis, p in enumerate(parts) if not _is_whole(p, function)]
     if len(chosen) != 1 or any(rest) or not torch.is_tensor(chosen[0][1]):
         return function(x, index, value, *rest)
     ((axis, part),), value = chosen, torch.as_tensor(value).to(x.dtype)
     if part.dtype == torch.bool and value.numel() == 1:
-        mask, value = part, value.reshape(())
-    elif part.dtype in (torch.int32, torch.int64) and part.numel() == 1 and part.ndim < 2:
-        positions, length = torch.arange(x.size(axis)), x.size(axis)
-        mask = (positions == part) | (positions - length == part)
-        if part.ndim == 0 and value.ndim >= x.ndim - axis:
-            value = value.unsqueeze(axis - x.ndim)
-    else:
+        mask = part.reshape(*part.shape, *[1] * (x.ndim - axis - part.ndim))
+        return x.copy_(torch.where(mask, value.reshape(()), x))
+    if part.dtype == torch.bool or part.ndim:
         return function(x, index, value, *rest)
-    mask = mask.reshape(*mask.shape, *[1] * (x.ndim - axis - mask.ndim))
-    return x.copy_(torch.where(mask, value, x).reshape(x.shape))
-
-
-def index_copy(x: Any, dim: int, index: Any, source: Any) -> Any:
-    return put(torch.ops.aten.index_put_, x, [*[None] * (dim % x.ndim), index.flatten()], source)
+    row = value.expand(x.select(axis, 0).shape).unsqueeze(axis)  # export would read it as a number
+    return x.index_copy_(axis, part.reshape(1).long(), row)
 
 
 def _is_whole(part: Any, function: Any) -> bool:

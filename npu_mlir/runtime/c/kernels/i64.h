@@ -11,6 +11,8 @@ NPU_INLINE void npu_load_i64(int64_t *restrict to, const npu_tensor *t, const vo
     case NPU_I8: NPU_EACH(const int8_t *, to[i] = *at)
     case NPU_I16: NPU_EACH(const npu_i16 *, to[i] = *at)
     case NPU_I32: NPU_EACH(const npu_i32 *, to[i] = *at)
+    case NPU_U32: NPU_EACH(const npu_i32 *, to[i] = (uint32_t)*at)
+    case NPU_U64:
     case NPU_I64: NPU_EACH(const npu_i64 *, to[i] = *at)
     default: NPU_EACH(const uint8_t *, to[i] = *at)
     }
@@ -20,7 +22,9 @@ NPU_INLINE void npu_store_i64(void *data, const npu_tensor *t, const int64_t *re
                               npu_run run) {
     switch (t->type) {
     case NPU_I16: NPU_EACH(npu_i16 *, *at = (int16_t)from[i])
+    case NPU_U32:
     case NPU_I32: NPU_EACH(npu_i32 *, *at = (int32_t)from[i])
+    case NPU_U64:
     case NPU_I64: NPU_EACH(npu_i64 *, *at = from[i])
     case NPU_BOOL: NPU_EACH(uint8_t *, *at = from[i] != 0)
     default: NPU_EACH(uint8_t *, *at = (uint8_t)from[i])

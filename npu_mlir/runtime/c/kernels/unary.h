@@ -36,7 +36,9 @@ enum {
     NPU_EXPM1,
     NPU_ERFC,
     NPU_ROUND_TO_HALF,
-    NPU_ROUND_TO_BFLOAT16
+    NPU_ROUND_TO_BFLOAT16,
+    NPU_BIT_LENGTH, /* this and the next take only integers */
+    NPU_WHOLE_ROOT
 };
 
 #define NPU_APPLY(function, expression)                                                            \

@@ -1,0 +1,199 @@
+"""Results whose length depends on data, which are padded to their maximum.
+
+A converter marks one with `padded`. Once the graph is whole, `mask_padding` keeps the padding out
+of whatever ranks, sums or scatters, and makes it zero in the outputs.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce, singledispatchmethod
+
+import numpy as np
+from xdsl.ir import Block, Operation
+
+from npu_mlir.diagnostics import note
+from npu_mlir.dialects import tf
+from npu_mlir.frontends.indexing import take_along
+from npu_mlir.ir.locations import layer_name, named
+from npu_mlir.ir.op import TensorOp, constant_value
+from npu_mlir.ir.reachability import reachable
+from npu_mlir.ir.types import BOOL, I32, I64, Type, Value, shape_of, type_of
+from npu_mlir.numerics.quantization import Array
+
+Outputs = list[tuple[str, Value]]
+
+
+class _Padded(TensorOp):
+    name = "import.padded"
+    input: Value
+    count: Value
+    axis: int
+
+    def infer(self) -> Type:
+        return type_of(self.input)
+
+    def evaluate(self, *operands: Array) -> Array:
+        return operands[0]
+
+    @property
+    def folds(self) -> bool:
+        return False
+
+
+def padded(b: tf.Builder, value: Value, count: Value, axis: int = 0) -> Value:
+    """A value of which only the first `count` slices along the axis exist."""
+    count = b(tf.Cast(b.reshape(count, ()), I32))
+    if (known := constant_value(count)) is not None:
+        return b.slice(value, {axis: slice(int(known))})
+    return b(_Padded(value, count, axis))
+
+
+def count_true(b: tf.Builder, flags: Value) -> Value:
+    """Along the last axis."""
+    return b.reduce(tf.Sum, b(tf.Cast(flags, I32)), [-1])
+
+
+def true_positions(b: tf.Builder, value: Value) -> Value:
+    """The int64 coordinates of the elements that are not zero, a padded row for each."""
+    if (known := constant_value(value)) is not None or not type_of(value).size:
+        return b.constant(np.argwhere(np.empty(shape_of(value)) if known is None else known), I64)
+    flags, shape = b.reshape(b(tf.Cast(value, BOOL)), [-1]), shape_of(value)
+    flat = b.expand_dims(b(tf.Cast(b(tf.TopKV2(flags, math.prod(shape))), I64)), [1])
+    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    points = b.with_constant(tf.FloorMod, b.with_constant(tf.FloorDiv, flat, steps), shape)
+    return padded(b, points, count_true(b, flags))
+
+
+def mask_padding(body: Block, outputs: Outputs) -> Outputs:
+    """The outputs, and after them the count of each padded result that they come from."""
+    marks = [op for op in body.walk() if isinstance(op, _Padded)]
+    if not marks:
+        return outputs
+    masks = _Masks()
+    for op in list(body.walk()):
+        if isinstance(op, _Padded) or not masks.keys().isdisjoint(op.operands):
+            masks.follow(op, tf.Builder.before(op))
+    b, counts = tf.Builder(body), {}
+    shown = reachable([value for _, value in outputs if value in masks], masks.sources)
+    for op in marks:
+        name = f"{layer_name(op)}/count"
+        if is_counted := op.parent is body and op.result in shown:
+            counts[name] = b.reshape(op.count, [1])
+        told = f"; the output '{name}' counts it" if is_counted else ""
+        note(
+            f"layer '{layer_name(op)}' is padded to its maximum of {op.type.shape[op.axis]}, "
+            f"which later shapes take for its length{told}"
+        )
+    results = [(name, masks.filled(tf.Builder(body, named(name)), v, 0)) for name, v in outputs]
+    stand_ins = {op.result: op.input for op in marks}
+    for op in marks:
+        op.result.replace_all_uses_with(op.input)
+    return [(name, stand_ins.get(value, value)) for name, value in [*results, *counts.items()]]
+
+
+class _Masks(dict[Value, Value]):
+    """For each tensor with padding: where it has none, in a shape that broadcasts to its own."""
+
+    def sources(self, value: Value) -> Sequence[Value]:
+        return [operand for operand in getattr(value.owner, "operands", ()) if operand in self]
+
+    def filled(self, b: tf.Builder, value: Value, filler: float) -> Value:
+        if value not in self:
+            return value
+        type = type_of(value)
+        if type.quant:
+            real = b(tf.SelectV2(self[value], b.dequantize(value), b.constant(float(filler))))
+            return b.quantize(real, type.quant)
+        if not type.is_float:
+            limits = (
+                (0, 1)
+                if type.dtype == BOOL
+                else (np.iinfo(type.dtype).min, np.iinfo(type.dtype).max)
+            )
+            filler = min(max(filler, limits[0]), limits[1])
+        return b(tf.SelectV2(self[value], value, b.constant(filler, type.dtype)))
+
+    def _whole(self, b: tf.Builder, value: Value) -> Value:
+        return b.broadcast(self.get(value) or b.constant(True), shape_of(value))
+
+    def _any(self, b: tf.Builder, value: Value, axes: Sequence[int]) -> Value:
+        mask = b.with_rank(self.get(value) or b.constant(True), type_of(value).rank)
+        return b.reduce(tf.Max, mask, axes, keep_dims=True)
+
+    @singledispatchmethod
+    def follow(self, op: Operation, b: tf.Builder) -> None:
+        """Other layers work on each item of their first axis, and so do loops on their own."""
+        if not isinstance(op, TensorOp):
+            if isinstance(op, tf.Yield):
+                op.operands = [self.filled(b, value, 0) for value in op.operands]
+            return
+        masked = [value for value in op.operands if value in self]
+        if op.elementwise:
+            self[op.result] = reduce(
+                lambda x, y: b(tf.LogicalAnd(x, y)), map(self.__getitem__, masked)
+            )
+        elif op.moves_data:
+            signals = op.data_operands
+            operands = [self._whole(b, v) if v in signals else v for v in op.operands]
+            self[op.result] = b(op.with_operands(operands))
+        else:
+            items = self._any(b, masked[0], range(1, type_of(masked[0]).rank))
+            if shape_of(masked[0])[:1] == op.type.shape[:1]:
+                self[op.result] = b.reshape(items, (-1, *[1] * (op.type.rank - 1)))
+            op.operands = [self.filled(b, value, 0) for value in op.operands]
+
+    @follow.register
+    def _(self, op: _Padded, b: tf.Builder) -> None:
+        positions = np.indices(op.type.shape, sparse=True)[op.axis]
+        self[op.result] = b.with_constant(tf.Greater, op.count, positions)
+
+    @follow.register
+    def _(self, op: tf.GatherV2, b: tf.Builder) -> None:
+        masks = [b(op.with_(input=self._whole(b, op.input)))] if op.input in self else []
+        if op.indices in self:
+            after = op.source.rank - op.axis - 1
+            masks.append(b.reshape(self[op.indices], (*shape_of(self[op.indices]), *[1] * after)))
+        self[op.result] = reduce(lambda x, y: b(tf.LogicalAnd(x, y)), masks)
+
+    @follow.register
+    def _(self, op: tf.TensorScatterUpdate | tf.TensorScatterReduce, b: tf.Builder) -> None:
+        op.operands[2] = self.filled(b, op.indices, math.inf)
+        if op.input in self:
+            self[op.result] = self[op.input]
+
+    @follow.register
+    def _(self, op: tf.TopKV2, b: tf.Builder) -> None:
+        mask = self._whole(b, op.input)
+        op.operands[0] = self.filled(b, op.input, math.inf if op.least else -math.inf)
+        b.place = op.next_op or op.parent or op
+        self[op.result] = take_along(b, mask, op.result, -1)
+
+    @follow.register
+    def _(self, op: tf.NonMaxSuppression, b: tf.Builder) -> None:
+        exists = b(
+            tf.LogicalAnd(self._whole(b, op.scores), b.swap_last(self._any(b, op.boxes, [2])))
+        )
+        op.operands[1] = b(tf.SelectV2(exists, op.scores, b.constant(-math.inf)))
+
+    @follow.register
+    def _(self, op: tf.MatMul | tf.BatchMatMulV2, b: tf.Builder) -> None:
+        lhs, rhs = op.operands[:2]
+        self[op.result] = b(tf.LogicalAnd(self._any(b, lhs, [-1]), self._any(b, rhs, [-2])))
+        op.operands[0], op.operands[1] = self.filled(b, lhs, 0), self.filled(b, rhs, 0)
+
+    @follow.register
+    def _(self, op: tf.AlongAxes, b: tf.Builder) -> None:
+        source, filler = op.input, _NEUTRAL.get(type(op), 0)
+        is_reduced = isinstance(op, tf.Reduction)
+        self[op.result] = self._any(b, source, op.axes) if is_reduced else self[source]
+        op.operands[0] = self.filled(b, source, filler)
+        if isinstance(op, tf.Mean) and op.type.is_float:
+            share = b(op.with_(input=b(tf.Cast(self._whole(b, source), op.type.dtype))))
+            op.operands[0] = b(tf.RealDiv(op.input, share))
+
+
+_NEUTRAL: dict[type, float] = {
+    **dict.fromkeys((tf.Max, tf.ArgMax, tf.Softmax, tf.LogSoftmax), -math.inf),
+    **dict.fromkeys((tf.Min, tf.ArgMin), math.inf),
+    tf.Prod: 1,
+}
