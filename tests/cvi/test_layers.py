@@ -26,7 +26,10 @@ LAYERS = {
     "dense of a prime length": ((1, 4099), lambda g, x: g.dense(x, weights(4099, 8))),
     "rows 18 apart": ((1, 33, 33, 40), dilated(18, 2)),
     "rows 36 apart": ((1, 40, 33, 40), dilated(36)),
-    "depthwise": ((1, 7, 7, 512), lambda g, x: g.conv2d(x, weights(3, 3, 1, 512), padding="same")),
+    "depthwise": (
+        (1, 7, 7, 512),
+        lambda g, x: g.conv2d(g.relu(x), weights(3, 3, 1, 512), padding="same"),
+    ),
 }
 
 

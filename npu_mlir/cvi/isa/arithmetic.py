@@ -43,6 +43,11 @@ def unknown_part(instruction: Instruction) -> str | None:
         return "it"
     if instruction.name == "depthwise" and (instruction.get("gap_x") or instruction.get("gap_y")):
         return "its dilation"
+    is_float_product = (
+        instruction.name in ("conv", "depthwise") and instruction.result.dtype == "bf16"
+    )
+    if is_float_product and instruction.get("pad_value"):
+        return "its pad value"
     fields = dict(instruction.fields)
     swaps = (fields.get("function"), fields.get("transpose")) == (TRANSPOSE, CHANNELS_WITH_COLUMNS)
     if "function" in fields and not (swaps or from_pixels(instruction.name, fields)):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from npu_mlir.cvi.isa import bf16
 from npu_mlir.cvi.isa.instructions import READS_SUMS, WRITES_SUMS, Instruction
 from npu_mlir.cvi.isa.rules import LONGEST_AXIS
 from npu_mlir.cvi.isa.views import View
@@ -93,10 +92,12 @@ class _Product:
             self._write_group(own, self.source.part(read), result.part(written))
 
     def _write_in_floats(self, filter: Filter, result: View) -> None:
-        """A depthwise filter has no partial sums, but bf16 holds every byte."""
-        w, pad_value = self.w, int(bf16.bits(self.pad_value))
+        """A depthwise filter has no partial sums, but bf16 holds every byte. It pads with zero."""
+        w, zero = self.w, self.pad_value
         source = w.add("copy", w.temporary(self.source), self.source)
-        replace(self, source=source, pad_value=pad_value).write(filter, result)
+        source = w.add("add", source, source, w.real(-zero, source)) if zero else source
+        filter = filter._replace(bias=filter.bias + zero * filter.weights.sum((1, 2, 3)))
+        replace(self, source=source, pad_value=0).write(filter, result)
         w.add("mul", result, result, w.real(filter.multipliers.reshape(-1, 1, 1), result))
 
     def _write_group(self, filter: Filter, source: View, result: View) -> None:
