@@ -41,7 +41,8 @@ def test_onnx_rows_come_first_and_are_counted(tmp_path, most, images, centred):
     feeds[0]["scores"] *= 0
     found = [session(model).run(None, feed)[0] for feed in feeds]
     expected = [[filled_up(x, 3 * images * min(most, 40)), np.int32([len(x)])] for x in found]
-    assert list((ours := compiled(model)).outputs) == ["chosen", "chosen/count"]
+    ours = compiled(model)
+    assert list(ours.outputs) == ["chosen", "chosen/count"]
     assert_engines_give(expected, ours, feeds, tmp_path if images > 1 else None)
 
 
@@ -52,7 +53,8 @@ def test_padding_is_zero_and_takes_no_part_in_what_follows():
     model, feeds = detector(after, "picked soft best top mean"), [scene(seed) for seed in range(4)]
     expected = []
     for picked, soft, *rest in (session(model).run(None, feed) for feed in feeds):
-        assert 0 < (count := picked.shape[1]) < 18
+        count = picked.shape[1]
+        assert 0 < count < 18
         expected.append(
             [filled_up(picked, 18, 1), filled_up(soft, 18, 1), *rest, np.int32([count])]
         )

@@ -40,7 +40,7 @@ def _auto_scale(call: Call) -> Sequence[Value]:
     start = find(tf.Min, b(tf.LogicalAnd(ends, b(tf.Greater(order, wrap)))), count)
     counted = b(tf.Abs(b(tf.SelectV2(b(tf.GreaterEqual(order, start)), samples, zero))))
     peak = Whole.of(b, start).if_below(count, Whole.of(b, b.reduce(tf.Max, counted, [0])), 32767)
-    bits = (peak.apply(tf.BitLength) * -1 + 15).clamp(0, 15)
+    bits = peak.if_below(1, 0, peak.apply(tf.BitLength) * -1 + 15)
     gain = bits.index((1 << np.arange(16)).astype(I16)).stored(I16)
     return b(tf.Mul(call[0], gain)), bits.stored(I32)
 
