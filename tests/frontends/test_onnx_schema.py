@@ -69,6 +69,7 @@ ENDS = """
     QuantizeLinear 3 1  RNN 6 2  Range 3 1  Resize 4 1  RotaryEmbedding 4 1  STFT 4 1  Scatter 3 1
     ScatterElements 3 1  ScatterND 3 1  SequenceInsert 3 1  Slice 5 1  TopK 2 2  Unique 1 4
     Where 3 1
+    Col2Im 3 1
 """
 
 
@@ -114,7 +115,7 @@ def test_the_inputs_and_outputs_of_every_operator_in_every_opset():
         ("y = com.microsoft.QuickGelu<beta = 2.0>(x)", "beta=2.0 is not supported"),
         ("y = AscendQuant<scale = 1.0, offset = 0.0, sqrt_mode = 1>(x)", "sqrt_mode=1"),
         ("y = Relu(x, x)", "its input 1 is not supported"),
-        ("z, y = MaxPool<kernel_shape = [1]>(x)", "its output 'y' is not supported"),
+        ("z, y = com.microsoft.QuickGelu(x)", "its output 'y' is not supported"),
         ('y = Constant<value_string = "a">()', "value_string"),
     ],
 )

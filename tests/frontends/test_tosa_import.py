@@ -61,7 +61,7 @@ class Text:
 
     def product(self, kind, weights, shape, fields, source=None):
         source = source or self.x
-        scalar, sums = ("f32", "f32") if source is self.f else ("i8", "i32")
+        scalar, sums = ("f32", "f32") if "f32" in source[1] else ("i8", "i32")
         zeros = [self.const([zero * (scalar == "i8")], scalar) for zero in (-7, 3)]
         operands = [source, self.random(weights, scalar), self.random(shape[-1], sums), *zeros]
         return self.op(kind, operands, tensor(shape, sums), f"{fields}, acc_type = {sums}")
@@ -84,6 +84,7 @@ def layers(t):
     grown = "out_pad = array<i64: 0, 1, -1, 0>, stride = array<i64: 2, 2>"
     yield t.rescale(t.product("transpose_conv2d", (3, 3, 3, 2), (1, 12, 12, 3), grown), [39])
     yield t.product("transpose_conv2d", (3, 3, 3, 2), (1, 12, 12, 3), grown, t.f)
+    yield from volumes(t)
     pooled = [t.x, t.const([9], "i8"), t.const([-4], "i8")]
     fields = f"kernel = array<i64: 2, 2>, {WINDOW}, acc_type = i32"
     yield t.op("avg_pool2d", pooled, tensor((1, 5, 4, 2), "i8"), fields)
@@ -102,6 +103,15 @@ def layers(t):
     row = t.op("reshape", [t.x, t.shape(1, 1, 60)], tensor((1, 1, 60), "i8"))
     operands = [t.op("tile", [row, t.shape(1, 1, 10)], deep), t.random((1, 600, 3), "i8", 120)]
     yield t.op("matmul", [*operands, *zeros], tensor((1, 1, 3), "i32"))
+
+
+def volumes(t):
+    window = "pad = array<i64: 1, 1, 0, 1, 0, 0>, stride = array<i64: 2, 1, 1>"
+    window += ", dilation = array<i64: 1, 2, 1>"
+    for image, scalar in ((t.f, "f32"), (t.x, "i8")):
+        volume = t.op("reshape", [image, t.shape(1, 5, 3, 2, 2)], tensor((1, 5, 3, 2, 2), scalar))
+        yield (sums := t.product("conv3d", (3, 3, 2, 2, 2), (1, 3, 2, 1, 3), window, volume))
+    yield t.rescale(sums, [39, 40, 39])
 
 
 def arithmetic(t):

@@ -21,7 +21,7 @@ HARMLESS = Harmless(
         """,
         "a sorted result serves either way": "TopK.sorted",
         "it is for training": "BatchNormalization.momentum Dropout.ratio Dropout.seed Dropout.1",
-        "it orders the indices, which are refused": "storage_order",
+        "it orders the indices, and is read where there are any": "storage_order",
         "it is for a cache or a rotary embedding, which are refused": """
             com.microsoft.Attention.past_present_share_buffer
             com.microsoft.Attention.rotary_embedding_dim

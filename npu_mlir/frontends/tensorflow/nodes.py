@@ -31,6 +31,7 @@ _RESULT_NAMES = {
     "GRUBlockCell": ("r", "u", "c", "h"),
     "ListDiff": ("out", "idx"),
     "LSTMBlockCell": ("i", "cs", "f", "o", "ci", "co", "h"),
+    "MaxPoolWithArgmax": ("output", "argmax"),
     "Merge": ("output", "value_index"),
     "Switch": ("output_false", "output_true"),
     "TensorArrayConcatV3": ("value", "lengths"),

@@ -5,7 +5,8 @@ from typing import Any
 
 from npu_mlir.frontends.tflite.schema import DAMAGE, Operator
 
-_WITH_MAPS = ("Signal", "TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc")
+_WITH_MAPS: tuple[str, ...] = ("Signal", "TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc")
+_WITH_MAPS += ("Landmarks2TransformMatrix", "TransformTensorBilinear")
 
 
 def map_in(options: bytes) -> dict[str, Any] | None:

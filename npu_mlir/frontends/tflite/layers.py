@@ -1,25 +1,30 @@
 """Operators with weights or windows: convolutions, products, pools, resizing and norms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
+from npu_mlir.frontends import volumes
 from npu_mlir.frontends.nearest import resize_as_tensorflow
 from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.ir.types import Shape, Value, shape_of
 from npu_mlir.numerics.resampling import Coordinates
-from npu_mlir.numerics.window import same_padding
+from npu_mlir.numerics.window import Window, same_padding
 
 
 def _geometry(call: Call, size: Sequence[int], kernel: Sequence[int]) -> tuple[Shape, Shape, Shape]:
-    """Strides, dilations and padding."""
+    """Strides, dilations and padding, for an image or a volume."""
     options = call.options
-    strides = options["stride_h"], options["stride_w"]
-    dilations = options["dilation_h_factor"] or 1, options["dilation_w_factor"] or 1
+    strides: Shape = options["stride_h"], options["stride_w"]
+    dilations: Shape = options["dilation_h_factor"] or 1, options["dilation_w_factor"] or 1
+    if len(kernel) == 3:
+        strides = options["stride_d"], *strides
+        dilations = options["dilation_d_factor"] or 1, *dilations
     if call.choice("padding", "Padding", "SAME", "VALID") == "VALID":
-        return strides, dilations, (0, 0, 0, 0)
+        return strides, dilations, (0, 0) * len(kernel)
     return strides, dilations, same_padding(size, kernel, strides, dilations)
 
 
@@ -34,15 +39,33 @@ def _convolution(kind: type[tf.Conv2D], perm: Shape) -> Converter:
 
 def _transposed_convolution(call: Call) -> Value:
     image, filter = call[2], call.b.transpose(call[1], (1, 2, 3, 0))
-    size, kernel = call.ints(0)[1:3], shape_of(filter)[:2]
-    strides, dilations, forward = _geometry(call, size, kernel)
+    window, bias = _transposed_window(call, shape_of(filter)[:2]), call.bias(3, image, filter)
+    geometry = window.strides, window.dilations, window.padding
+    return call.activate(call.b(tf.Conv2DBackpropInput(image, filter, bias, *geometry)))
+
+
+def _transposed_window(call: Call, kernel: Shape) -> Window:
+    """Its padding is what the full result loses, to have the shape in operand 0."""
+    size = call.ints(0)[1:-1]
+    forward = Window(kernel, *_geometry(call, size, kernel))
     padding: list[int] = []
-    for axis, length in enumerate(shape_of(image)[1:3]):
-        excess = (length - 1) * strides[axis] + kernel[axis] - size[axis]
-        padding += [forward[2 * axis], excess - forward[2 * axis]]
-    bias = call.bias(3, image, filter)
-    op = tf.Conv2DBackpropInput(image, filter, bias, strides, dilations, tuple(padding))
-    return call.activate(call.b(op))
+    for axis, length in enumerate(shape_of(call[2])[1:-1]):
+        excess = (length - 1) * forward.strides[axis] + forward.extent[axis] - size[axis]
+        padding += [forward.padding[2 * axis], excess - forward.padding[2 * axis]]
+    return replace(forward, padding=tuple(padding))
+
+
+def _volume_convolution(call: Call) -> Value:
+    volume, filter, kernel = call[0], call[1], shape_of(call[1])[:3]
+    window = Window(kernel, *_geometry(call, shape_of(volume)[1:-1], kernel))
+    bias = call.bias(2, volume, filter)
+    return call.activate(volumes.convolve(call.b, volume, filter, bias, window))
+
+
+def _transposed_volume_convolution(call: Call) -> Value:
+    volume, filter = call[2], call.b.swap_last(call[1])
+    window, bias = _transposed_window(call, shape_of(filter)[:3]), call.bias(3, volume, filter)
+    return call.activate(volumes.convolve_transposed(call.b, volume, filter, bias, window))
 
 
 def dense(call: Call, input: Value, weights: int, bias: int | None = None) -> Value:
@@ -125,6 +148,8 @@ LAYERS: dict[str, Converter] = {
     "AVERAGE_POOL_2D": lambda call: call.activate(_pool(call, tf.AvgPool, call[0])),
     "BATCH_MATMUL": _batch_matmul,
     "CONV_2D": _convolution(tf.Conv2D, (1, 2, 3, 0)),
+    "CONV_3D": _volume_convolution,
+    "CONV_3D_TRANSPOSE": _transposed_volume_convolution,
     "DEPTHWISE_CONV_2D": _convolution(tf.DepthwiseConv2dNative, (1, 2, 0, 3)),
     "FULLY_CONNECTED": _fully_connected,
     "L2_NORMALIZATION": _l2_normalization,

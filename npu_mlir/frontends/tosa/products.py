@@ -10,11 +10,13 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects import npu, tf
 from npu_mlir.dialects.rules import checked_window, product_shape, windowed_shape
+from npu_mlir.frontends import volumes
 from npu_mlir.frontends.tosa.call import Call, operator, quantized, retyped, scale_of, steps
 from npu_mlir.frontends.tosa.deferred import Deferred, Rescale, Sums
 from npu_mlir.ir.locations import names
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import F32, I8, I32, Value, shape_of, type_of
+from npu_mlir.numerics.window import Window
 
 _WHOLE_FLOATS = 1 << 24
 
@@ -39,6 +41,24 @@ def _conv(call: Call) -> Value | Deferred:
     if not _is_float(call, (3, 4)):
         return _integer_conv(call, npu.Conv, x, weights, bias, window)
     return b(tf.Conv2D(x, b.transpose(weights, (1, 2, 3, 0)), bias, **window))
+
+
+@operator(5, "conv3d")
+def _volume_conv(call: Call) -> Value | Deferred:
+    b, x, weights = call.b, call.held(0), call.plain(1)
+    bias, filter = b.broadcast(call.plain(2), shape_of(weights)[:1]), b.move_axis(weights, 0, -1)
+    window = Window(shape_of(filter)[:3], **_window(call))
+    if _is_float(call, (3, 4)):
+        return volumes.convolve(b, x, filter, bias, window)
+    image, filter = volumes.as_planes(b, quantized(b, x, call.zero_point(3)), filter, window)
+    planar = {name: tuple(n[len(n) // 3 :]) for name, n in _window(call).items()}
+    sums = _integer_conv(call, npu.Conv, image, b.move_axis(filter, -1, 0), bias, planar)
+    shape = (shape_of(x)[0], sums.shape[0] // shape_of(x)[0], *sums.shape[1:])
+
+    def fuse(by: Rescale) -> Value | None:
+        return None if (planes := sums.fuse(by)) is None else b.reshape(planes, shape)
+
+    return Sums(shape, lambda: b.reshape(sums.value, shape), fuse)
 
 
 @operator(5, "depthwise_conv2d")

@@ -9,7 +9,7 @@ from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.onnx.operators import elementwise
-from npu_mlir.frontends.onnx.operators.convolution import convolution, max_pool
+from npu_mlir.frontends.onnx.operators.convolution import AXES, convolution, max_pool
 from npu_mlir.frontends.onnx.operators.matrices import gemm
 from npu_mlir.frontends.onnx.operators.normalization import layer_norm, rms_norm
 from npu_mlir.ir.op import require
@@ -19,7 +19,7 @@ TABLE = Table()
 _PLAIN_ATTENTION = "no key mask, cache or rotary embedding"
 
 
-@TABLE.add("com.microsoft.FusedConv", limits="1-D and 2-D")
+@TABLE.add("com.microsoft.FusedConv", limits=AXES)
 def fused_convolution(call: Call) -> Value:
     names = ("min", "max") if call.get("activation", "") == "Clip" else ("alpha", "beta")
     parameters: dict[str, float] = dict(zip(names, call.get("activation_params", ()), strict=False))
@@ -42,9 +42,9 @@ def fused_matmul(call: Call) -> Value:
     return gemm(call.on(lhs, rhs))
 
 
-@TABLE.add("com.microsoft.NhwcMaxPool", limits="1-D and 2-D", keeps_scale=True)
+@TABLE.add("com.microsoft.NhwcMaxPool", limits=AXES, keeps_scale=True)
 def channels_last_max_pool(call: Call) -> Value:
-    return call.b.move_axis(max_pool(call.on(call.b.move_axis(call[0], -1, 1))), 1, -1)
+    return call.b.move_axis(max_pool(call.on(call.b.move_axis(call[0], -1, 1)))[0], 1, -1)
 
 
 @TABLE.add("com.microsoft.BiasGelu")

@@ -58,7 +58,7 @@ def dequantize(call: Call) -> Value:
     return _real(call, 0, call.get("axis", 1))
 
 
-@TABLE.add("QLinearConv", f"{_MICROSOFT}QLinearConv", limits=f"{_LIMITS}; 1-D and 2-D")
+@TABLE.add("QLinearConv", f"{_MICROSOFT}QLinearConv", limits=f"{_LIMITS}; {convolution.AXES}")
 def quantized_convolution(call: Call) -> Value:
     operands = _real(call, 0), _real(call, 3, axis=0), _bias(call, 8)
     result = _on_image(convolution.convolution, call.on(*operands))

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from npu_mlir.frontends.torch.operators.layers import (
+    adaptive_volume_pool,
     attention,
     average_pool,
     convolution,
@@ -40,7 +41,9 @@ SYMBOLIC: dict[str, Callable[..., Any]] = {
     "scaled_dot_product_attention": attention,
     "__setitem__": partial(put, torch.Tensor.__setitem__),
     "index_put_": partial(put, torch.ops.aten.index_put_),
-    "avg_pool2d": average_pool,
+    "avg_pool2d": partial(average_pool, 2),
+    "avg_pool3d": partial(average_pool, 3),
+    "adaptive_avg_pool3d": adaptive_volume_pool,
     "lstm": partial(recurrent, "LSTM", (0, 3, 1, 2), {}),
     "gru": partial(recurrent, "GRU", (1, 0, 2), {}),
     "rnn_tanh": partial(recurrent, "RNN", (0,), {"activations": ["Tanh"]}),

@@ -91,6 +91,7 @@ def _hidden_by(mask: Any) -> Any:
 
 
 def average_pool(
+    axes: int,
     input: Any,
     kernel_size: Any,
     stride: Any = (),
@@ -99,14 +100,24 @@ def average_pool(
     count_include_pad: bool = True,
     divisor_override: int | None = None,
 ) -> Any:
+    pool = getattr(functional, f"avg_pool{axes}d")
     window = input, kernel_size, stride or kernel_size, padding, ceil_mode
     if divisor_override is None:
-        return functional.avg_pool2d(*window, count_include_pad)
+        return pool(*window, count_include_pad)
     with folding():
-        ones = torch.ones(1, *input.shape[-2:]), *window[1:]
-        usual = functional.avg_pool2d(*ones)
-        factors = functional.avg_pool2d(*ones, True, divisor_override) / usual
-    return functional.avg_pool2d(*window) * factors
+        ones = torch.ones(1, *input.shape[-axes:]), *window[1:]
+        usual = pool(*ones)
+        factors = pool(*ones, True, divisor_override) / usual
+    return pool(*window) * factors
+
+
+def adaptive_volume_pool(input: Any, output_size: Any) -> Any:
+    """Each plane, and then along the depth."""
+    depth, *plane = [output_size] * 3 if isinstance(output_size, int) else output_size
+    planes = functional.adaptive_avg_pool2d(input.flatten(0, -3)[None], plane)
+    stacks = planes.reshape(1, -1, input.size(-3), planes.size(-2) * planes.size(-1))
+    pooled = functional.adaptive_avg_pool2d(stacks, (depth or input.size(-3), stacks.size(-1)))
+    return pooled.reshape(*input.shape[:-3], -1, *planes.shape[-2:])
 
 
 def convolution(*operands: Any) -> Any:

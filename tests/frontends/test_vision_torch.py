@@ -1,0 +1,34 @@
+"""PyTorch's volumes, grids, patches and pooling indices."""
+
+import pytest
+from torch_modules import check, module_of, nn, torch
+
+functional = nn.functional
+pytestmark = pytest.mark.filterwarnings("ignore:::torch", "ignore::DeprecationWarning")
+
+
+def test_volumes():
+    def forward(self, x):
+        y = self.layers(x)
+        pools = (
+            functional.avg_pool3d(y, 3, 2, 1, True),
+            functional.avg_pool3d(y, 2, 1, 0, False, True, 3),
+        )
+        return *pools, functional.adaptive_avg_pool3d(y, (2, None, 3))
+
+    first, last = nn.Conv3d(4, 4, 3, padding=1, groups=2), nn.ConvTranspose3d(4, 2, 3, 2, 1, 1)
+    layers = nn.Sequential(first, nn.BatchNorm3d(4), nn.MaxPool3d(2), last).eval()
+    check(module_of(forward, layers=layers), torch.randn(2, 4, 6, 4, 6))
+
+
+def test_grids_patches_and_indices():
+    def forward(_, x):
+        grid = functional.affine_grid(x[:, 0, :2, :3], (2, 4, 5, 3), align_corners=False)
+        window = {"kernel_size": (3, 2), "padding": (1, 0), "stride": (2, 1)}
+        return (
+            functional.grid_sample(x, grid, "bicubic", "reflection", align_corners=False),
+            functional.fold(functional.unfold(x, **window), (6, 6), **window),
+            functional.max_pool2d(x, **window, return_indices=True),
+        )
+
+    check(module_of(forward), torch.randn(2, 4, 6, 6), atol=1e-4)
