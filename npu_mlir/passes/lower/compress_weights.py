@@ -8,6 +8,7 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError, suggest, warn
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.movement import Gather
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at, names, remark
 from npu_mlir.ir.op import constant_value
@@ -15,6 +16,9 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.numerics import compression
+from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.lower.lower_gathers import gather_codes
+from npu_mlir.passes.quantize.embeddings import embeddings
 
 
 def _is_dense(op: npu.Conv) -> bool:
@@ -33,7 +37,8 @@ class CompressWeights(Pass):
     """Stores the weights of float npu convolutions in 4 to 8 `bits`, with a scale for each channel.
 
     The levels lie evenly or, by the `gaussian` coding, closer where normal weights are common.
-    `layers` is all, dense, conv, or a list of names. It needs no data.
+    `layers` is all, dense, conv, or a list of names. It needs no data. The first two take
+    embedding tables too.
     """
 
     name = "compress-weights"
@@ -59,10 +64,29 @@ class CompressWeights(Pass):
             chosen.remove(op)
             return self._compressed(op, b)
 
-        if not rewrite(function, compress):
+        tables = {op: table for op, table in embeddings(function).items() if self._takes(op)}
+
+        def compress_table(op: npu.Gather, b: npu.Builder) -> Value | None:
+            if op not in tables:
+                return None
+            codes, scales = compression.encode(tables.pop(op), self._levels)
+            return gather_codes(
+                op, b, compression.pack_bits(codes, self.bits), scales, self._levels
+            )
+
+        if not rewrite(function, compress, compress_table):
             warn(
                 "weight_bits has no effect: no chosen layer has float weights that it would shrink"
             )
+
+    @property
+    def _levels(self) -> Array:
+        is_linear = self.coding == "linear"
+        return (compression.linear_levels if is_linear else compression.gaussian_levels)(self.bits)
+
+    def _takes(self, op: Gather) -> bool:
+        """A table counts as a dense layer."""
+        return self.layers in ("all", "dense") and op.source.rank == 2 and not op.axis
 
     def _chosen(self, products: list[npu.Conv]) -> list[npu.Conv]:
         if isinstance(self.layers, str) and self.layers in _KINDS:
@@ -82,9 +106,7 @@ class CompressWeights(Pass):
         if not np.isfinite(weights).all():
             raise error_at(op, "has weights that are not finite; leave it out of compress_layers")
         is_linear, is_depthwise = self.coding == "linear", isinstance(op, npu.Depthwise)
-        levels = (compression.linear_levels if is_linear else compression.gaussian_levels)(
-            self.bits
-        )
+        levels = self._levels
         filters = op.as_filter(weights).reshape(-1, op.filter_shape[3]).T
         codes, scales = compression.encode(filters, levels)
         packed = compression.pack_bits(codes.T if is_depthwise else codes, self.bits)

@@ -14,9 +14,10 @@ from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, constant_value, require
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
-from npu_mlir.ir.types import F32, I8, I32, U8, Value, shape_of
+from npu_mlir.ir.types import F32, I8, U8, Value, shape_of
 from npu_mlir.numerics.counting import Counting
 from npu_mlir.numerics.quantization import Quant
+from npu_mlir.passes.lower.lower_gathers import lower_gather
 from npu_mlir.passes.lower.lower_products import lower_product
 from npu_mlir.passes.lower.narrow_storage import widen_storage, within
 
@@ -69,6 +70,7 @@ def lower(op: TensorOp, b: npu.Builder) -> Value:
 
 
 lower.register(tf.Linear, lower_product)
+lower.register(tf.GatherV2, lower_gather)
 
 
 @lower.register
@@ -81,11 +83,6 @@ def _(op: movement.Movement | movement.Concat | routines.Routine, b: npu.Builder
     (kind,) = (k for k in npu.DIALECT.operations if k.__bases__[0] is type(op).__bases__[0])
     assert issubclass(kind, TensorOp)
     return b(kind(**op.field_values()))
-
-
-@lower.register
-def _(op: tf.GatherV2, b: npu.Builder) -> Value:
-    return b(npu.Gather(op.input, b(npu.Convert(op.indices, element=I32)), op.axis))
 
 
 @lower.register

@@ -11,6 +11,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name, names
 from npu_mlir.ir.op import TensorOp, sole_user
+from npu_mlir.passes.quantize.embeddings import embeddings
 
 PerLayer = str | Mapping[str, str] | None
 """A dict, or its text `first=a,second=b`."""
@@ -60,7 +61,11 @@ def layer_bits(function: Function, layer_precision: PerLayer) -> dict[Operation,
         producer = op.operands[0].owner
         joins = isinstance(op, tf.Clamp) and sole_user(op.input) and producer in ops
         bits.setdefault(producer if joins else op, BITS[precision])  # type: ignore[arg-type]
-    computing = {name for op in ops if not op.moves_data for name in names(op.location)}
+    settable = [
+        *(op for op in ops if not op.moves_data),
+        *(embeddings(function) if settings.values else ()),
+    ]
+    computing = {name for op in settable for name in names(op.location)}
     for op in ops:
         if (name := layer_name(op)) in settings.values and name not in computing:
             warn(f"layer_precision has no effect on '{name}', which only moves data")

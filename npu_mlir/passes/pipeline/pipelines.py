@@ -31,6 +31,7 @@ from npu_mlir.passes.simplify.expand_fft import ExpandFft
 from npu_mlir.passes.simplify.fold_batch_norm import FoldBatchNorm
 from npu_mlir.passes.simplify.recognize import Recognize
 from npu_mlir.passes.simplify.sink_transposes import SinkTransposes
+from npu_mlir.passes.simplify.tie_tables import TieTables
 from npu_mlir.program.backend import Levels, backend_for
 from npu_mlir.targets import named_target
 
@@ -46,7 +47,7 @@ class Simplify(Pipeline):
 
     def stages(self) -> Iterator[Pass]:
         yield from (Canonicalize(), Recognize(), SinkTransposes(), Canonicalize())
-        yield from (FoldBatchNorm(), Canonicalize())
+        yield from (TieTables(), FoldBatchNorm(), Canonicalize())
 
 
 @dataclass(frozen=True)

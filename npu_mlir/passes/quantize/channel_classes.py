@@ -18,6 +18,7 @@ from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.numerics.equalization import FIXED
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.simplify.matching import collapse_repeats
+from npu_mlir.passes.simplify.tie_tables import is_tied
 
 
 class ChannelClasses:
@@ -87,7 +88,11 @@ class ChannelClasses:
 
     @_follow.register
     def _(self, op: tf.Linear) -> Array | None:
-        if not op.macs or any(constant_value(value) is None for value in op.operands[1:]):
+        if (
+            not op.macs
+            or is_tied(op)
+            or any(constant_value(value) is None for value in op.operands[1:])
+        ):
             self._fix(op.operands)
             return None
         self.layers.append(op)

@@ -14,6 +14,7 @@ from npu_mlir.passes.quantize.equalize import Equalize
 from npu_mlir.passes.quantize.gather import Jobs
 from npu_mlir.passes.quantize.insert_quant import InsertQuant
 from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
+from npu_mlir.passes.quantize.quantize_tables import QuantizeTables
 from npu_mlir.passes.quantize.round_weights import RoundWeights
 from npu_mlir.passes.quantize.split_inputs import SplitInputs
 
@@ -61,6 +62,8 @@ class Quantize(Pipeline):
         yield InsertQuant(
             table, self.precision, self.integer_io, self.wide, self.layer_precision, self.float_ends
         )
+        if self.float_ends and not self.integer_io and self.precision != "fp32":
+            yield QuantizeTables(self.layer_precision)
 
     def _from_data(self, data: Replay) -> Iterator[Pass]:
         is_quick, is_high = self.effort == "quick", self.effort == "high"

@@ -20,6 +20,7 @@ from npu_mlir.passes.quantize.gather import Jobs, samples_for
 from npu_mlir.passes.quantize.moments import float_layers, input_moments
 from npu_mlir.passes.quantize.probe import has_casts
 from npu_mlir.passes.quantize.quant_plan import exact_head
+from npu_mlir.passes.simplify.tie_tables import is_tied
 
 WEIGHTS_TRIED = 1 << 18  # small layers can afford to try more scales
 
@@ -83,7 +84,7 @@ class RoundWeights(Pass):
         source = ops[0].filter.owner
         assert isinstance(source, tf.Const)
         weights, element = source.value, weight_type(source.value)
-        if self.compensate:
+        if self.compensate and not is_tied(ops[0]):
             tries = max(min(WEIGHTS_TRIED * self.tries // 16 // weights.size, self.tries), 1)
             steps, scales = round_compensating(weights, np.array(element.scales), moments, tries)
             element = Quant.of(element.dtype, scales, 0, weights.ndim - 1)

@@ -24,6 +24,7 @@ from npu_mlir.passes.simplify.matching import (
     scale_and_shift,
 )
 from npu_mlir.passes.simplify.movement import merge_transposes, sink_reshape
+from npu_mlir.passes.simplify.tie_tables import is_tied
 
 # A shift this large that the next one takes back is there to round: (x + 2^23) - 2^23.
 CANCELLING = 1 << 16
@@ -39,8 +40,8 @@ class FoldBatchNorm(Pass):
     It goes into the convolution, depthwise or transposed convolution or dense layer before it, if
     that has float weights and no other reader, or into several such behind a concatenation.
     Failing that, it goes into the layer after it, where that is exact: a shift cannot enter a layer
-    that pads with zeros. What remains is a Mul and an Add. Quantized weights are never touched,
-    nor is arithmetic that a floor, a cast or a comparison reads, where the last bit counts.
+    that pads with zeros. What remains is a Mul and an Add. Quantized or tied weights stay,
+    as does arithmetic that a floor, a cast or a comparison reads, where the last bit counts.
     What standardizes a model's raw inputs stays ahead of its first layer, where it can run in fp32.
     """
 
@@ -191,7 +192,7 @@ def _whole_chain(total: _Affine) -> tuple[_Affine, list[Operation]]:
 def _float_weights(op: tf.Linear) -> tuple[Array, Array] | None:
     filter = float_constant(op.filter)
     bias = np.zeros(op.channels) if op.bias is None else float_constant(op.bias)
-    return None if filter is None or bias is None else (filter, bias)
+    return None if filter is None or bias is None or is_tied(op) else (filter, bias)
 
 
 def _rebuild(op: tf.Linear, input: Value, filter: Array, bias: Array, b: tf.Builder) -> Value:

@@ -9,15 +9,16 @@ from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.numerics.sparsity import group_count, is_2of4
+from npu_mlir.passes.simplify.tie_tables import is_tied
 
 # Sparsity is also there to save time, so the layers that are spared may not do most of the work.
 MOST_DENSE_WORK = 0.5
 
 
 def has_plain_weights(op: tf.Linear) -> bool:
-    """Whether it is a convolution or a dense layer whose weights and bias are float constants."""
+    """Whether it is a convolution or a dense layer with float constants of its own."""
     is_known = all(constant_value(value) is not None for value in op.operands[1:])
-    return isinstance(op, tf.Conv2D | tf.MatMul) and is_known and op.macs > 0
+    return isinstance(op, tf.Conv2D | tf.MatMul) and is_known and op.macs > 0 and not is_tied(op)
 
 
 def filter_of(op: tf.Linear) -> Array:
