@@ -29,7 +29,11 @@ from npu_mlir.plugins import Plugin
 QUICKEST, LEAST_TRAFFIC = 0.25, 32.0
 _TRAFFIC_WEIGHTS = {"fast": QUICKEST, "ddr": LEAST_TRAFFIC, "size": LEAST_TRAFFIC}
 # The runtime's cast has no zero point, and a convolution pads with a byte.
-_OPTIONS = {"insert-quant": {"centred_inputs": True}, "fuse-first-layer": {"byte_padding": True}}
+_OPTIONS = {
+    "insert-quant": {"centred_inputs": True},
+    "fuse-first-layer": {"byte_padding": True},
+    "fuse-quant": {"keep_weights": False},
+}
 
 
 @dataclass(frozen=True)

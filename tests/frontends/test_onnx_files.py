@@ -107,7 +107,6 @@ def test_every_problem_is_found_in_one_run():
         ('y = Concat <axis="one"> (x, x)', "'axis' must be int"),
         ('y = Pad <mode="reflected"> (x, pads)', "did you mean 'reflect'"),
         ("y = Gather (x, pads)", "index 7 is out of bounds"),
-        ("y, s, z = DynamicQuantizeLinear (x)", "compile the float model with calibration data"),
         ("y = QuantizeLinear (x, zero)", "a scale is 0.0"),
         ("y = RNN <hidden_size=4> (x, w, w, , lengths)", r"sequence_lens is \[2\]"),
         ("y = SequenceConstruct (x)", "output 'y' is a sequence"),

@@ -51,6 +51,7 @@ UNREAD = {
     """,
 }
 REFUSED = {"Constant.value_string", "Constant.value_strings", "Scan.directions"}
+REFUSED |= {"com.microsoft.MatMulNBits.weight_prepacked"}
 SPELT_IN_PARTS = (
     *("activation_alpha", "activation_beta", "activation_gamma"),
     *("scan_input_axes", "scan_input_directions", "scan_output_axes", "scan_output_directions"),
@@ -69,7 +70,7 @@ ENDS = """
     QuantizeLinear 3 1  RNN 6 2  Range 3 1  Resize 4 1  RotaryEmbedding 4 1  STFT 4 1  Scatter 3 1
     ScatterElements 3 1  ScatterND 3 1  SequenceInsert 3 1  Slice 5 1  TopK 2 2  Unique 1 4
     Where 3 1
-    Col2Im 3 1
+    Col2Im 3 1  ConvInteger 4 1  DynamicQuantizeLinear 1 3  MatMulInteger 4 1  MaxUnpool 3 1
 """
 
 

@@ -122,11 +122,13 @@ def test_a_lambda_layer_is_refused_and_never_run(keras, suffix, tmp_path):
     assert not marker.exists()
 
 
-def test_a_stateful_layer_is_refused(keras, tmp_path):
+def test_a_stateful_layer_in_a_saved_model_is_refused(tmp_path):
+    keras = need("keras")
     x = keras.Input((2, 3), batch_size=1)
-    keras.Model(x, keras.layers.SimpleRNN(2, stateful=True)(x)).save(tmp_path / "model.keras")
-    with pytest.raises(CompileError, match=r"changes a variable.*states"):
-        imported(tmp_path / "model.keras")
+    model = keras.Model(x, keras.layers.SimpleRNN(2, stateful=True)(x))
+    model.export(tmp_path / "saved", input_signature=[tf.TensorSpec(x.shape)], verbose=False)
+    with pytest.raises(CompileError, match=r"changes a variable.*states.*\.keras"):
+        imported(tmp_path / "saved")
 
 
 @pytest.mark.parametrize(

@@ -158,5 +158,5 @@ def test_an_int8_keras_model(tmp_path):
 
 
 def test_other_keras_quantization_is_refused_with_a_way_out(tmp_path):
-    with pytest.raises(CompileError, match=r"layer 'first': is quantized to int4.*float model"):
-        imported(quantized_keras(tmp_path, "int4")[0])
+    with pytest.raises(CompileError, match=r"layer 'first': .* in float8 is not supp.*float model"):
+        imported(quantized_keras(tmp_path, "float8")[0])

@@ -74,9 +74,10 @@ def blockwise(w, bits=4, **fields):
 @pytest.mark.parametrize(
     ("layer", "bits", "decibels"), [(dense, 4, 35), (lookup, 4, 120), (lookup, 2, 120)]
 )
-def test_blockwise_weights(layer, bits, decibels, tmp_path):
+def test_blockwise_weights(layer, bits, decibels, tmp_path, caplog):
     feed = layer(w := Writer(), blockwise(w, bits))
     assert_as_litert(w.save(tmp_path / "m.tflite"), feed, decibels)
+    assert "each block are held as float32" in caplog.text
 
 
 @pytest.mark.parametrize("change", ["zero points", "across", "MultiAxis", "Custom"])

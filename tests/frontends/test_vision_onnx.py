@@ -74,6 +74,16 @@ def test_indices_of_maxima_with_ties(shape, attributes):
     assert_matches_runtime(model_of(nodes, {"x": shape}, outputs="y i"), decibels=150)
 
 
+@pytest.mark.parametrize("size", ["", ", size"])
+def test_unpooling_beside_int8_layers(size, tmp_path):
+    window = "<kernel_shape = [2, 2], strides = [2, 2]>"
+    nodes = f"a, i = MaxPool{window}(x) b = Conv(a, w) c = MaxUnpool{window}(b, i{size})"
+    shape = [2, 3, 6, 7 if size else 6]
+    model = model_of(f"{nodes} y = Conv(c, w)", {"x": shape}, w=[3, 3, 1, 1], size=np.int64(shape))
+    assert_matches_runtime(model)
+    assert calibrated(model, tmp_path)[1] > 30
+
+
 @pytest.mark.parametrize(
     ("mode", "shape"),
     [("linear", [2, 2, 3, 1, 4]), ("nearest", [2, 2, 3, 2, 4]), ("cubic", [2, 3, 4, 5])],

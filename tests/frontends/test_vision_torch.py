@@ -29,6 +29,7 @@ def test_grids_patches_and_indices():
             functional.grid_sample(x, grid, "bicubic", "reflection", align_corners=False),
             functional.fold(functional.unfold(x, **window), (6, 6), **window),
             functional.max_pool2d(x, **window, return_indices=True),
+            functional.max_unpool2d(*functional.max_pool2d(x, 2, return_indices=True), 2),
         )
 
     check(module_of(forward), torch.randn(2, 4, 6, 6), atol=1e-4)

@@ -27,6 +27,9 @@ class Surroundings(Protocol):
     def element_code(self, tensor: str) -> int:
         """The type that the file gives a tensor, or 0 if it does not say."""
 
+    def note_once(self, message: str) -> None:
+        """For what holds of many layers."""
+
     def inline(self, call: "Call", body: Body, arguments: Sequence[Value | None]) -> list[Value]:
         """Build a branch, a loop body or a function, and give its results."""
 

@@ -13,7 +13,7 @@ from npu_mlir.frontends.importer import Declared
 from npu_mlir.frontends.onnx.operators import OPERATORS
 from npu_mlir.frontends.onnx.operators.quantized import reads_scales
 from npu_mlir.frontends.onnx.scope import Context, Scope, opsets_of
-from npu_mlir.frontends.onnx.tensors import dtype_of, read_tensor, type_name
+from npu_mlir.frontends.onnx.tensors import NIBBLES, dtype_of, read_tensor, type_name
 from npu_mlir.ir.types import I8, I16, U8, Value
 from npu_mlir.numerics.quantization import Array, Quant
 
@@ -51,6 +51,8 @@ class OnnxGraph(Scope):
     def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:
         if value in self.sequences:
             raise CompileError(f"output '{tensor}' is a sequence; export the model with tensors")
+        if self._code(tensor) in NIBBLES:
+            raise CompileError(f"output '{tensor}' has 4 bits, which is not supported; cast it")
         self._note_float32(tensor)
         return value
 

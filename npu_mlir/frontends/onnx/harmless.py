@@ -10,7 +10,7 @@ HARMLESS = Harmless(
         "the shapes or the number of the tensors say the same": """
             hidden_size BatchNormalization.spatial Conv.kernel_shape ConvTranspose.kernel_shape
             QLinearConv.kernel_shape com.microsoft.FusedConv.kernel_shape
-            com.microsoft.QLinearConv.kernel_shape Split.num_outputs
+            com.microsoft.QLinearConv.kernel_shape Split.num_outputs ConvInteger.kernel_shape
         """,
         "the types of the tensors say the same": "SequenceEmpty.dtype AscendAntiQuant.dst_type",
         "it is the width of floats, which are computed as float32": """
@@ -20,6 +20,7 @@ HARMLESS = Harmless(
             saturate Cast.round_mode CastLike.round_mode
         """,
         "a sorted result serves either way": "TopK.sorted",
+        "it allows a rounded input, and floats are within that": "accuracy_level",
         "it is for training": "BatchNormalization.momentum Dropout.ratio Dropout.seed Dropout.1",
         "it orders the indices, and is read where there are any": "storage_order",
         "it is for a cache or a rotary embedding, which are refused": """

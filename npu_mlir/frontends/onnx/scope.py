@@ -1,6 +1,6 @@
 """The nodes of one graph, branch, loop body or function, and their conversion."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,21 @@ from onnx import (
     TensorProto,
 )
 
-from npu_mlir.diagnostics import CompileError, suggest
+from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.importer import Node, Problems, SourceGraph, convert_nodes, needed_nodes
 from npu_mlir.frontends.onnx.call import Body, Call, Operator
+from npu_mlir.frontends.onnx.dynamic import DynamicLayers
 from npu_mlir.frontends.onnx.harmless import HARMLESS
 from npu_mlir.frontends.onnx.operators import OPERATORS, way_around
 from npu_mlir.frontends.onnx.operators.quantized import convert_on_integers
 from npu_mlir.frontends.onnx.tensors import read_tensor
+from npu_mlir.frontends.stored_weights import UNROUNDED
 from npu_mlir.frontends.unread import Attributes
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.types import Value, type_of
+
+_MOVES = ("Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,9 @@ class Context:
     functions: Mapping[tuple[str, str, str], FunctionProto]
     folder: Path | None
     sequences: dict[Value, list[Value]] = field(default_factory=dict)
+    noted: set[str] = field(default_factory=set)
+    outer_code: Callable[[str], int] = lambda tensor: 0
+    """The type of a tensor that comes from the scope around."""
     prefix: str = ""
     attributes: Mapping[str, Any] = field(default_factory=dict)
     """Those of the function call that is being expanded."""
@@ -48,7 +55,8 @@ class Scope(SourceGraph):
         self.initializers = _initializers(body)
         self.inputs = [name for name in _names(body.input) if name not in self.initializers]
         self.outputs = _names(body.output)
-        self.nodes = [self._node(proto) for proto in body.node]
+        self.nodes = [self._node(proto) for proto in self._with_float_inputs(body.node)]
+        self._producers = {tensor: node for node in self.nodes for tensor in node.outputs}
         self._read = {*self.outputs, *(name for node in self.nodes for name in node.inputs)} - {""}
 
     @property
@@ -56,7 +64,21 @@ class Scope(SourceGraph):
         return self.context.sequences
 
     def element_code(self, tensor: str) -> int:
-        return int(getattr(self.initializers.get(tensor), "data_type", 0))
+        for _ in self.nodes:  # back through the nodes that only move it
+            node = self._producers.get(tensor)
+            if not (node and node.inputs and node.kind in _MOVES):
+                break
+            tensor = node.inputs[0]
+        if tensor in self.initializers:
+            return int(getattr(self.initializers[tensor], "data_type", 0))
+        if (node := self._producers.get(tensor)) is None:
+            return self.context.outer_code(tensor)
+        return next((a.t.data_type for a in node.raw.attribute if node.kind == "Constant"), 0)
+
+    def note_once(self, message: str) -> None:
+        if message not in self.context.noted:
+            self.context.noted.add(message)
+            note(message)
 
     def constant(self, b: tf.Builder, tensor: str) -> Value | None:
         stored = self.initializers.get(tensor)
@@ -99,7 +121,14 @@ class Scope(SourceGraph):
     def inline(self, call: Call, body: Body, arguments: Sequence[Value | None]) -> list[Value]:
         names = _names(body.input)
         given = {name: v for name, v in zip(names, arguments, strict=False) if v is not None}
-        context = replace(self.context, prefix=f"{call.name}/")
+        passed = (
+            dict(zip(names, call.inputs, strict=False)) if isinstance(body, FunctionProto) else {}
+        )
+        context = replace(
+            self.context,
+            prefix=f"{call.name}/",
+            outer_code=lambda tensor: self.element_code(passed.get(tensor, tensor)),
+        )
         if isinstance(body, FunctionProto):
             context = replace(
                 context,
@@ -134,8 +163,7 @@ class Scope(SourceGraph):
         return list(map(plain, value)) if isinstance(value, list) else plain(value)
 
     def _build(self, b: tf.Builder, values: dict[str, Value]) -> list[Value]:
-        producers = {tensor: node for node in self.nodes for tensor in node.outputs}
-        nodes, _ = needed_nodes(producers, self.outputs, values)
+        nodes, _ = needed_nodes(self._producers, self.outputs, values)
         if problems := convert_nodes(self, b, nodes, values):
             raise Problems(problems)
         results = []
@@ -144,6 +172,13 @@ class Scope(SourceGraph):
                 raise CompileError(f"its result '{name}' is never computed; export the model again")
             results.append(value)
         return results
+
+    def _with_float_inputs(self, protos: Sequence[NodeProto]) -> Iterator[NodeProto]:
+        layers = DynamicLayers(protos, {name: t.dims for name, t in self.initializers.items()})
+        for proto in protos:
+            if replacement := layers.in_place_of(proto):
+                self.note_once(UNROUNDED)
+            yield from replacement or [proto]
 
     def _node(self, proto: NodeProto) -> Node:
         name = proto.name or next(filter(None, proto.output), proto.op_type)

@@ -11,11 +11,13 @@ from unittest.mock import patch
 
 import numpy as np
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.frontends.tensorflow.checkpoints import with_constants
 from npu_mlir.frontends.tensorflow.extra import import_extra, reading
 from npu_mlir.frontends.tensorflow.graph import TensorFlowGraph
 from npu_mlir.frontends.tensorflow.keras_files import WAY_OUT, checked_version
+from npu_mlir.frontends.tensorflow.keras_quantized import unround_activations
+from npu_mlir.frontends.tensorflow.keras_states import find_states, threaded
 from npu_mlir.frontends.tensorflow.naming import graph_with_names
 from npu_mlir.frontends.tensorflow.nodes import read_nodes
 from npu_mlir.ir.limits import MOST_FOLDED
@@ -30,39 +32,30 @@ def load_keras(path: Path) -> TensorFlowGraph:
     with reading(path, WAY_OUT):
         with _bounded_weights(keras.layers.Layer, path):
             model = keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
-        _with_float_activations(tensorflow, model)
+        notes = unround_activations(tensorflow, model)
         layers = _Layers(tensorflow, model)
         function = _trace(tensorflow, model)
         graph_def, weights = function.graph.as_graph_def(), _captured(function)
+        states = find_states(tensorflow, model, function)
+    for message in notes:
+        note(message)
     inputs = dict(zip(map(_layer_name, model.inputs), function.inputs, strict=False))
-    nodes = with_constants(read_nodes(graph_def), weights)
-    return graph_with_names(
+    nodes, latest = threaded(read_nodes(graph_def), states)
+    nodes = with_constants(nodes, {name: w for name, w in weights.items() if name not in states})
+    graph = graph_with_names(
         nodes,
-        {name: tensor.name for name, tensor in inputs.items()},
+        {name: tensor.name for name, tensor in inputs.items()}
+        | {state.name: handle for handle, state in states.items()},
         [
             (_layer_name(end), t.name)
             for end, t in zip(model.outputs, function.outputs, strict=True)
         ],
-        layers.results,
+        layers.results | {f"{state.name}/next": latest[h] for h, state in states.items()},
         {node.name: layers.node_name(node.name) for node in nodes},
     )
-
-
-def _with_float_activations(tensorflow: Any, model: Any) -> None:
-    """An int8 layer rounds its input as it runs. Here only its weights stay rounded."""
-
-    def unrounded(input: Any, **_: Any) -> tuple[Any, Any]:
-        return input, tensorflow.ones([1] * len(input.shape), input.dtype)
-
-    for layer in model._flatten_layers():
-        if (mode := getattr(layer, "quantization_mode", None)) not in (None, "int8"):
-            raise CompileError(
-                f"is quantized to {mode}, which is not supported; use model.quantize('int8'), "
-                "or save the float model and compile it with calibration data",
-                layer=layer.name,
-            )
-        if mode:
-            layer.inputs_quantizer = unrounded
+    graph.inputs = list(inputs)
+    graph.states = {state.name: f"{state.name}/next" for state in states.values()}
+    return graph
 
 
 @contextmanager

@@ -12,7 +12,10 @@ VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _ASSIGNMENTS = ("Assign", "ResourceScatter", "ScatterUpdate", "ResourceStridedSliceAssign")
 _DATA_SIZED = ("Unique", "DynamicPartition")
 _REASONS = {
-    _ASSIGNMENTS: "changes a variable; make that an input and an output, and list it in states",
+    _ASSIGNMENTS: (
+        "changes a variable; make that an input and an output, and list it in states, "
+        "or give a stateful Keras model as its .keras file"
+    ),
     VARIABLES: "a variable with no stored value; give the checkpoint, or freeze the graph",
     (
         "Random",

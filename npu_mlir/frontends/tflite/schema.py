@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import tflite
 
-from npu_mlir.diagnostics import CompileError
+from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.files import read_bytes
+from npu_mlir.frontends.stored_weights import IN_BLOCKS
 from npu_mlir.frontends.tflite.generated import (
     builtin_code,
     enum_name,
@@ -74,7 +75,10 @@ class _File:
         graphs = tables(self._model.Subgraphs, self._model.SubgraphsLength())
         if max([0, *(signature.SubgraphIndex() for signature in self._signatures)]) >= len(graphs):
             raise ValueError("a subgraph is missing")
-        return [self._subgraph(*pair) for pair in enumerate(graphs)]
+        subgraphs = [self._subgraph(*pair) for pair in enumerate(graphs)]
+        if self._reader.has_blocks:
+            note(IN_BLOCKS)
+        return subgraphs
 
     def _subgraph(self, index: int, graph: tflite.SubGraph) -> Subgraph:
         stored = tables(graph.Tensors, graph.TensorsLength())

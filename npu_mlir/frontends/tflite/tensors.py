@@ -47,7 +47,7 @@ class Tensor:
 
 class TensorReader:
     def __init__(self, model: tflite.Model, content: bytes, folder: Path) -> None:
-        self._content, self._folder = content, folder
+        self._content, self._folder, self.has_blocks = content, folder, False
         self._buffers = tables(model.Buffers, model.BuffersLength())
         self._groups = generated.external_buffer_groups(model)
         for group in self._groups:
@@ -127,6 +127,7 @@ class TensorReader:
         in_rows = size > 0 and not length % size and blocks.block_shape in ([], [1, size])
         if scales is None or not in_rows or (scales.ndim > 1 and scales.shape[0] != outer[0]):
             raise CompileError(f"'{name}' has blockwise scales across its rows; {_FLOAT_MODEL}")
+        self.has_blocks = True
         scales = scales.astype(F32).reshape(*outer, length // size)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.asarray(steps.astype(F32) * np.repeat(scales, size, -1))

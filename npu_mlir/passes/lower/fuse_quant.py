@@ -20,6 +20,7 @@ from npu_mlir.ir.types import F32, I16, Element, Value, shape_of, type_of
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.integer_functions import softmax_type
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.passes.lower.keep_weights import keep_weights
 from npu_mlir.passes.lower.overflow import could_wrap, is_centred
 from npu_mlir.passes.lower.tabulate import tabulate_chain
 
@@ -31,17 +32,21 @@ class FuseQuant(Pass):
     Casts first cross the ops that only move data. A chain of elementwise ops on one tensor becomes
     a table. A product that no quantize follows writes floats straight from its sums. An op whose
     32-bit sums could wrap reads int16 instead, and so sums in 64 bits. Whatever has no integer form
-    stays in floats, and is still right.
+    stays in floats, and is still right. With `keep_weights`, such a layer holds its quantized
+    weights as they are, in a compressed convolution.
     """
 
     name = "fuse-quant"
     changes_numbers = True
+    keep_weights: bool = True
 
     def run(self, function: Function) -> None:
         rewrite(function, _split_clamp, _merge_casts, _sink_dequantize)
         moves = _merge_casts, _sink_dequantize, _hoist_quantize
         rewrite(function, *moves, tabulate_chain, _absorb_casts, _absorb_into_custom)
         rewrite(function, _absorb_inputs, _rank_steps, _explain_custom)
+        if self.keep_weights:
+            keep_weights(function)
         rewrite(function, _fold_weights)
 
 

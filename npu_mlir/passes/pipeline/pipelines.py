@@ -55,9 +55,15 @@ class Lower(Pipeline):
     """From tf and quant ops to fused npu ops, in integers wherever the casts allow."""
 
     name = "lower"
+    keep_weights: bool = True
 
     def stages(self) -> Iterator[Pass]:
-        yield from (LowerToNpu(), FuseActivations(), FuseQuant(), FuseActivations())
+        yield from (
+            LowerToNpu(),
+            FuseActivations(),
+            FuseQuant(self.keep_weights),
+            FuseActivations(),
+        )
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,7 @@ class Compile(Options, Pipeline):
                 *stages.with_camera_inputs(self, stages.quantization(self)),
             ],
             "lowered": [
-                Lower(),
+                Lower(keep_weights=self.weight_bits is None),
                 *stages.arithmetic(self),
                 *[FuseResiduals()] * (self.opt != "O0"),
                 *stages.storage(self),

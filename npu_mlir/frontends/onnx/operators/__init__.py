@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from npu_mlir.frontends.onnx.call import Operator
 from npu_mlir.frontends.onnx.operators import (
     ascend,
+    blocks,
     constants,
     control,
     convolution,
@@ -12,6 +13,7 @@ from npu_mlir.frontends.onnx.operators import (
     elementwise,
     fused,
     indexing,
+    integers,
     matrices,
     normalization,
     quantized,
@@ -26,6 +28,7 @@ from npu_mlir.frontends.onnx.operators import (
 
 OPERATORS: Mapping[str, Operator] = {
     **ascend.TABLE,
+    **blocks.TABLE,
     **constants.TABLE,
     **control.TABLE,
     **convolution.TABLE,
@@ -33,6 +36,7 @@ OPERATORS: Mapping[str, Operator] = {
     **elementwise.TABLE,
     **fused.TABLE,
     **indexing.TABLE,
+    **integers.TABLE,
     **matrices.TABLE,
     **normalization.TABLE,
     **quantized.TABLE,
@@ -48,8 +52,8 @@ OPERATORS: Mapping[str, Operator] = {
 
 def way_around(kind: str) -> str:
     """What to do about an operator that is not listed."""
-    if "DynamicQuantize" in kind or "Integer" in kind:
-        return "scales must be fixed, so compile the float model with calibration data"
+    if kind in ("com.microsoft.QAttention", "com.microsoft.QEmbedLayerNormalization"):
+        return "quantize the model from before its layers were fused"
     if kind.startswith("com.microsoft.nchwc."):
         return "save the model from ONNX Runtime at a level below ORT_ENABLE_ALL"
     return "cut the graph before it with outputs, or after it with inputs"

@@ -80,6 +80,24 @@ def max_pool(call: Call) -> list[Value]:
     return [pooled, channels_last(call.b, call[0], partial(_indices, call))]
 
 
+@TABLE.add("MaxUnpool", limits="constant output_shape")
+def unpool(call: Call) -> Value:
+    """The indices count through the whole result."""
+    b, (batch, channels, *size) = call.b, shape_of(call[0])
+    window = window_of(call, call.need("kernel_shape"))
+    if (shape := call.numbers("output_shape", 2)) is None:
+        shape = [batch, channels]
+        for axis, (length, stride) in enumerate(zip(size, window.strides, strict=True)):
+            padding = sum(window.padding[2 * axis : 2 * axis + 2])
+            shape.append((length - 1) * stride + window.kernel[axis] - padding)
+    fits = shape_of(call[1]) == shape_of(call[0]) and min(shape) >= 0
+    require(fits, f"cannot spread {type_of(call[0])} by {type_of(call[1])} over {shape}")
+    # Padding an update gives zeros that the file need not store, as it would a constant.
+    one = b.slice(b.reshape(call[0], [-1]), {0: slice(1)})
+    zeros = b.slice(b.pad(one, [math.prod(shape)], [0]), {0: slice(-1)})
+    return b.reshape(b.scatter(zeros, call[1], call[0], 0), shape)
+
+
 @TABLE.add("AveragePool", limits=AXES)
 def average_pool(call: Call) -> Value:
     return channels_last(call.b, call[0], partial(_pool, call, tf.AvgPool))

@@ -13,7 +13,7 @@ from npu_mlir.frontends import casts, composites
 from npu_mlir.frontends.onnx.call import Call, Table, results_of
 from npu_mlir.frontends.onnx.tensors import dtype_of, type_name
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import BOOL, F32, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, F32, I8, U8, Value, shape_of, type_of
 
 TABLE = Table()
 
@@ -220,8 +220,8 @@ def cast(call: Call) -> Value:
 @TABLE.add("CastLike")
 def cast_like(call: Call) -> Value:
     dtype = type_of(call[1]).dtype
-    code = call.surroundings.element_code(call.inputs[1]) if dtype == F32 else 0
-    return casts.cast(call.b, call[0], dtype, type_name(code))
+    code = call.surroundings.element_code(call.inputs[1]) if dtype in (F32, I8, U8) else 0
+    return casts.cast(call.b, call[0], dtype_of(code) if code else dtype, type_name(code))
 
 
 @TABLE.add("Dropout", limits="inference only")

@@ -4,19 +4,21 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from onnx import TensorProto
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends.onnx.call import Call, Converter, Operator, Table, results_of
-from npu_mlir.frontends.onnx.operators import convolution, elementwise, matrices, reductions
-from npu_mlir.frontends.onnx.tensors import dtype_of
+from npu_mlir.frontends.onnx.operators import blocks, convolution, elementwise, matrices, reductions
+from npu_mlir.frontends.onnx.tensors import NIBBLES, dtype_of
 from npu_mlir.ir.op import require
 from npu_mlir.ir.types import I32, U8, Element, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Quant
 
 TABLE = Table()
 _LIMITS = "constant scales, for a tensor or along an axis"
+_CAST_LIMITS = "4 to 32 bits; scales by blocks, or that are computed, take float arithmetic"
 _MICROSOFT = "com.microsoft."
 
 
@@ -47,15 +49,33 @@ def convert_on_integers(operator: Operator, call: Call) -> list[Value]:
     return [b.quantize(value, grid) if type_of(value).is_float else value for value in results]
 
 
-@TABLE.add("QuantizeLinear", f"{_MICROSOFT}QuantizeLinear", limits=_LIMITS)
+@TABLE.add("QuantizeLinear", f"{_MICROSOFT}QuantizeLinear", limits=_CAST_LIMITS)
 def quantize(call: Call) -> Value:
-    code = call.get("output_dtype", 0)
-    return _quantized(call, call[0], 1, dtype_of(code) if code else U8, call.get("axis", 1))
+    code, zero = call.get("output_dtype", 0) or TensorProto.UINT8, call.optional(2)
+    if zero is not None:
+        code = call.surroundings.element_code(call.inputs[2])
+    dtype = type_of(zero).dtype if zero else NIBBLES[code] if code in NIBBLES else dtype_of(code)
+    require(dtype.kind in "iu", f"cannot quantize to {dtype}; use int8 or uint8")
+    bits = 4 if code in NIBBLES else None
+    if _is_arithmetic(call):
+        return blocks.quantize(call, Quant.of(dtype, 1).narrowed(bits))
+    return call.b.quantize(
+        call[0], _grid(call, call[0], 1, dtype, call.get("axis", 1)).narrowed(bits)
+    )
 
 
-@TABLE.add("DequantizeLinear", f"{_MICROSOFT}DequantizeLinear", limits=_LIMITS)
+@TABLE.add("DequantizeLinear", f"{_MICROSOFT}DequantizeLinear", limits=_CAST_LIMITS)
 def dequantize(call: Call) -> Value:
+    if _is_arithmetic(call):
+        plain = _read_as(call.b, call[0], type_of(call[0]).dtype)
+        return blocks.dequantize(call.on(plain, call[1], call.optional(2)))
     return _real(call, 0, call.get("axis", 1))
+
+
+def _is_arithmetic(call: Call) -> bool:
+    """Whether a cast has scales that no quantized type can: by blocks, or computed."""
+    given = filter(None, (call[1], call.optional(2)))
+    return bool(call.get("block_size", 0)) or any(quant.real_constant(v) is None for v in given)
 
 
 @TABLE.add("QLinearConv", f"{_MICROSOFT}QLinearConv", limits=f"{_LIMITS}; {convolution.AXES}")
@@ -124,8 +144,6 @@ def _read_as(b: tf.Builder, value: Value, element: Element) -> Value:
 
 def _grid(call: Call, value: Value, index: int, default: Element, axis: int) -> Quant:
     """The scale at `index` and the zero point after it, as they apply to `value`."""
-    if size := call.get("block_size", 0):
-        raise CompileError(f"block_size is {size}; quantize by tensor or by channel")
     assert isinstance(default, np.dtype)
     scale, has_zero = call.known(index, "scale"), call.optional(index + 1) is not None
     zero = call.known(index + 1, "zero_point") if has_zero else np.zeros((), default)
@@ -143,7 +161,8 @@ def _grid(call: Call, value: Value, index: int, default: Element, axis: int) -> 
 def _real(call: Call, index: int, axis: int = 1) -> Value:
     value = call[index]
     grid = _grid(call, value, index + 1, type_of(value).dtype, axis)
-    return call.b.dequantize(_read_as(call.b, value, grid))
+    held = type_of(value).quant
+    return call.b.dequantize(_read_as(call.b, value, grid.narrowed(held.bits if held else None)))
 
 
 def _quantized(call: Call, value: Value, index: int, default: Element, axis: int = 1) -> Value:

@@ -13,7 +13,7 @@ from npu_mlir.ir.op import require
 from npu_mlir.ir.types import F32, Value, shape_of, type_of
 
 TABLE = Table()
-_LIMITS = "every sequence has the full length"
+LIMITS = "constant sequence_lens, each the full length"
 
 Activation = Callable[[Value], Value]
 Step = Callable[[Value, Sequence[Value]], list[Value]]
@@ -50,18 +50,18 @@ Cell = Callable[[tf.Builder, Direction], tuple[Value, Step]]
 """Gives the bias of the input's product, and the step."""
 
 
-@TABLE.add("RNN", limits=_LIMITS)
+@TABLE.add("RNN", limits=LIMITS)
 def rnn(call: Call) -> list[Value]:
     return _layer(call, _rnn_cell, ["Tanh"], state_operands=[5])
 
 
-@TABLE.add("GRU", limits=_LIMITS)
+@TABLE.add("GRU", limits=LIMITS)
 def gru(call: Call) -> list[Value]:
     cell = _gru_cell_resetting_after if call.get("linear_before_reset", 0) else _gru_cell
     return _layer(call, cell, ["Sigmoid", "Tanh"], state_operands=[5])
 
 
-@TABLE.add("LSTM", limits=_LIMITS)
+@TABLE.add("LSTM", limits=LIMITS)
 def lstm(call: Call) -> list[Value]:
     return _layer(call, _lstm_cell, ["Sigmoid", "Tanh", "Tanh"], state_operands=[5, 6])
 
@@ -199,4 +199,6 @@ def _activations(call: Call, names: list[str]) -> Iterator[Activation]:
 
 def _row(b: tf.Builder, value: Value, index: int) -> Value:
     require(type_of(value).rank > 1, f"{type_of(value)} has no axis of directions")
-    return b.squeeze(b.slice(value, {0: slice(index, index + 1)}), [0])
+    _, length, *rest = shape_of(value)
+    rows = b.reshape(value, (-1, *rest))  # quantized weights have their scales along this axis
+    return b.slice(rows, {0: slice(index * length, (index + 1) * length)})
