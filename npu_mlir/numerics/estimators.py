@@ -1,5 +1,6 @@
 """The ways to choose, from a histogram, the range that eight bits are to cover."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -13,6 +14,7 @@ from npu_mlir.numerics.quantization import Array
 from npu_mlir.numerics.ranges import Range
 
 STEPS = 255
+FEWEST_VALUES, ENOUGH_VALUES = 16, 4096
 Span = tuple[float, float]
 
 
@@ -119,6 +121,32 @@ def _hfmg(seen: _Distribution, bins: float) -> Span:
     return seen.least_error(spans)
 
 
+def with_unseen_tails(span: Range, seen: Extremes) -> Range:
+    """A range from few values, made as wide as `ENOUGH_VALUES` of them would probably reach.
+
+    Each tail is taken to fall off exponentially, at the rate of its outermost values.
+    """
+    if not isinstance(seen, Histogram):
+        return span
+    values, counts = seen.bins()
+    if not FEWEST_VALUES <= (total := int(counts.sum())) < ENOUGH_VALUES:
+        return span
+    ordered, outer = np.repeat(values, counts), math.isqrt(total)
+
+    def beyond(inward: Array) -> float:
+        if inward[0] == inward[1] or inward[0] <= 0:  # a bound, which the values keep to
+            return 0
+        return float(inward[:outer].mean() - inward[outer]) * math.log(ENOUGH_VALUES / total)
+
+    low, high = span.low - beyond(-ordered), span.high + beyond(ordered[::-1])
+    return _readable(low, high, span.least, span.most)
+
+
+def _readable(*numbers: float) -> Range:
+    """The shortest decimals that float32 tells apart keep the table readable."""
+    return Range.from_numbers([float(str(np.float32(x))) for x in numbers])
+
+
 @dataclass(frozen=True)
 class _Method:
     choose: Callable[..., Span]
@@ -177,5 +205,4 @@ class Estimator:
         if isinstance(statistic, Histogram) and low < high:
             seen = _Distribution(*statistic.bins(), low, high, self.symmetric)
             low, high = METHODS[self.method].choose(seen, *self.numbers)
-        # The shortest decimals that float32 tells apart keep the table readable.
-        return Range.from_numbers([float(str(np.float32(x))) for x in (low, high, least, most)])
+        return _readable(low, high, least, most)

@@ -16,10 +16,11 @@ from npu_mlir.ir.locations import names
 from npu_mlir.ir.op import sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, type_of
-from npu_mlir.numerics.estimators import Estimator
+from npu_mlir.numerics.estimators import Estimator, with_unseen_tails
 from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer
 from npu_mlir.passes.quantize.calibration_table import format_table
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
+from npu_mlir.passes.quantize.quant_plan import exact_head
 from npu_mlir.passes.quantize.softmax_inputs import watch
 
 
@@ -28,6 +29,8 @@ class Calibrate(Pass):
     """Streams `data` through the model, and chooses each tensor's range with `estimator`.
 
     `layer_estimator` gives other estimators to the tensors that some layers yield, or to inputs.
+    With `headroom`, an input that has shown few values gets room for those that it has not, and so
+    does what exact arithmetic makes of it.
     The ranges stay on the function for `insert-quant`, and also go to the file `table` if given.
     """
 
@@ -38,6 +41,7 @@ class Calibrate(Pass):
     layer_estimator: PerLayer = None
     budget: float | None = None
     jobs: Jobs = 1
+    headroom: bool = False
 
     def run(self, function: Function) -> None:
         tensors = {v: name for v, name in function.value_names().items() if _needs_range(v)}
@@ -45,13 +49,15 @@ class Calibrate(Pass):
         watched = [(value, watch(value, estimators[value].statistic())) for value in tensors]
         samples = samples_for(function, self.data, self.budget)
         seen = gather(function, samples, watched, self.jobs, "calibrating")
-        rows = {}
+        rows, head = {}, exact_head(function, ()) if self.headroom else set()
         for (value, name), watcher in zip(tensors.items(), seen, strict=True):
             if not np.isfinite([watcher.inner.least, watcher.inner.most]).all():
                 raise CompileError(
                     "is not finite on the calibration data; check its preprocessing", layer=name
                 )
             rows[name] = estimators[value].estimate(watcher.inner)
+            if value in head and estimators[value] == Estimator.parse(self.estimator):
+                rows[name] = with_unseen_tails(rows[name], watcher.inner)
         for name, value in function.inputs.items():
             if value in tensors and (span := rows[tensors[value]]).least == span.most == 0:
                 warn(f"input '{name}' is 0 in every calibration sample; give it real values")

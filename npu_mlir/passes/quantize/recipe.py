@@ -70,6 +70,9 @@ class Quantize(Pipeline):
         budget = None if is_high else NORMAL_BUDGET
         estimator = self.estimator or ("minmax" if is_quick else "mse:4")
         calibrate = Calibrate(data, self.table, estimator, self.layer_estimator, jobs=self.jobs)
+        # The scale of an integer input is part of the model's interface.
+        is_free = self.estimator is None and not (self.integer_io or self.keep_inputs)
+        calibrate = replace(calibrate, headroom=is_free)
         equalizes = not is_quick if self.equalize is None else self.equalize
         if equalizes:
             if self.table:  # it must fit the model as a later compile will find it
