@@ -21,6 +21,7 @@ from xdsl.printer import Printer
 
 from npu_mlir.ir.limits import check_folded
 from npu_mlir.ir.types import Type, format_float
+from npu_mlir.numerics.frozen import frozen
 from npu_mlir.numerics.quantization import Array
 
 LARGEST_DENSE = 64
@@ -31,11 +32,11 @@ class FrozenArray:
     """A read-only, C-contiguous array that hashes quickly and compares by content."""
 
     def __init__(self, values: ArrayLike) -> None:
-        array = np.asarray(values)
-        if not (_is_frozen(array) and array.flags.c_contiguous and array.flags.aligned):
-            array = np.array(array, order="C")
-            array.flags.writeable = False
-        self.array = array
+        self.view = frozen(np.asarray(values))
+
+    @property
+    def array(self) -> Array:
+        return self.view
 
     @cached_property
     def digest(self) -> str:
@@ -61,11 +62,17 @@ class FrozenArray:
         return f"FrozenArray({self.array.dtype}{list(self.array.shape)})"
 
 
-def _is_frozen(array: object) -> bool:
-    """Whether nobody can write to the memory, through this view or any that it came from."""
-    while isinstance(array, np.ndarray) and not array.flags.writeable:
-        array = array.base
-    return array is None or isinstance(array, bytes)
+class BorrowedArray(FrozenArray):
+    """The values of `original`, in another's frozen memory. A transposed view is copied if read."""
+
+    def __init__(self, view: Array, original: FrozenArray) -> None:
+        self.view = view
+        if "digest" in vars(original):
+            self.digest = original.digest
+
+    @cached_property
+    def array(self) -> Array:
+        return frozen(self.view)
 
 
 @irdl_attr_definition
@@ -82,17 +89,17 @@ class ArrayAttribute(Data[FrozenArray]):
             print_array(printer, self.data)
 
 
-def print_array(printer: Printer, frozen: FrozenArray, type: Type | None = None) -> None:
+def print_array(printer: Printer, values: FrozenArray, type: Type | None = None) -> None:
     """A printer with a `store` mapping receives the large arrays in place of the text."""
-    array = frozen.array
+    array = values.array
     store: MutableMapping[str, Array] | None = getattr(printer, "store", None)
     if _is_readable(array):
         printer.print_string(f"dense<{_spell(array)}>")
     elif store is None:
         printer.print_string(f'base64<"{base64.b64encode(array.tobytes()).decode()}">')
     else:
-        store[frozen.digest] = array
-        printer.print_string(f'stored<"{frozen.digest}">')
+        store[values.digest] = array
+        printer.print_string(f'stored<"{values.digest}">')
     printer.print_string(" : ")
     printer.print_attribute((type or Type(array.shape, array.dtype)).to_attribute())
 
@@ -114,8 +121,11 @@ def parse_array(parser: AttrParser) -> tuple[FrozenArray, Type]:
     try:
         if form == "dense":
             return FrozenArray(_from_literal(payload, type)), type
-        content = base64.b64decode(payload) if form == "base64" else store[payload].tobytes()
-        return FrozenArray(np.frombuffer(content, type.dtype).reshape(type.shape)), type
+        if form == "base64":
+            content = np.frombuffer(base64.b64decode(payload), np.uint8)
+        else:
+            content = frozen(store[payload]).reshape(-1).view(np.uint8)
+        return FrozenArray(content.view(type.dtype).reshape(type.shape)), type
     except (ValueError, OverflowError) as error:
         parser.raise_error(f"the values do not fit {type}: {error}", start)
 

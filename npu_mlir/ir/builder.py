@@ -14,6 +14,7 @@ from npu_mlir.ir.locations import fused
 from npu_mlir.ir.loop import Loop, Yield
 from npu_mlir.ir.op import Constant, TensorOp, constant_value
 from npu_mlir.ir.types import Element, Value, type_of
+from npu_mlir.numerics.frozen import frozen
 
 
 class BaseBuilder:
@@ -86,7 +87,7 @@ class BaseBuilder:
         if element is None:
             element = np.dtype("float32") if array.dtype == np.float64 else array.dtype
         stored = element if isinstance(element, np.dtype) else element.dtype
-        self.insert(op := self.constant_op(array.astype(stored, copy=False), element))
+        self.insert(op := self.constant_op(frozen(array, stored), element))
         return op.result
 
     def loop(

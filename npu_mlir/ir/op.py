@@ -30,7 +30,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import suggest
-from npu_mlir.ir.arrays import FrozenArray, parse_array, print_array
+from npu_mlir.ir.arrays import ArrayAttribute, parse_array, print_array
 from npu_mlir.ir.fields import (
     REQUIRED,
     Field,
@@ -311,7 +311,9 @@ class Constant(TensorOp):
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
-        print_array(printer, FrozenArray(self.value), self.type)
+        attribute = self.properties["value"]  # which may know its digest already
+        assert isinstance(attribute, ArrayAttribute)
+        print_array(printer, attribute.data, self.type)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

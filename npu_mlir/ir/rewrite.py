@@ -40,6 +40,7 @@ def rewrite(function: Function, *patterns: Pattern | RewritePattern) -> int:
     """Apply the first pattern that fires on each op until none does, and count the rewrites."""
     erase_dead(ops := list(function.walk()))
     rules, budget, total = _Rules(patterns), REWRITES_PER_OP * len(ops), 0
+    del ops  # or every constant that is replaced would keep its weights
     # A rewrite can enable another at any distance, so sweep until nothing changes.
     with np.errstate(all="ignore"):  # weights may be infinite
         while count := _sweep(function, rules, budget - total):

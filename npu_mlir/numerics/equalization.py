@@ -6,9 +6,11 @@ theirs. Channels that must share a gain have the same class, and class `FIXED` k
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
+from npu_mlir.numerics.blocks import row_blocks
 from npu_mlir.numerics.quantization import Array
 
 FIXED = 0
@@ -27,13 +29,18 @@ class Reader:
     def __init__(self, filter: Array, groups: int) -> None:
         taps = filter.reshape(-1, filter.shape[-2], groups, filter.shape[-1] // groups)
         self._taps = len(taps)
-        self._largest = np.abs(taps).max(0).transpose(1, 0, 2)
+        # A dense layer's weights serve as they are, signs and all, which spares a copy.
+        largest = taps[0] if len(taps) == 1 else np.maximum(taps.max(0), -taps.min(0))
+        self._largest = largest.transpose(1, 0, 2)
         self.energy = np.einsum("tigo,tigo->gi", taps, taps).reshape(-1).astype(np.float64)
 
     def weight_noise(self, gains: Array) -> Array:
         """The noise at the output for each unit of power in each input channel, after its gain."""
-        groups, depth, _ = self._largest.shape
-        steps = (self._largest / gains.astype(np.float32).reshape(groups, depth, 1)).max(1) / 127
+        groups, depth, outputs = self._largest.shape
+        divisors = gains.astype(np.float32).reshape(groups, depth, 1)
+        parts = row_blocks(depth, groups * outputs)
+        peaks = (np.abs(self._largest[:, rows] / divisors[:, rows]).max(1) for rows in parts)
+        steps = reduce(np.maximum, peaks) / 127
         noise = np.square(steps, dtype=np.float64).sum(1) * self._taps * WEIGHT_NOISE / 12
         return np.repeat(noise, depth)
 

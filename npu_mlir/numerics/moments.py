@@ -15,7 +15,8 @@ class Moments:
 
     The input channels fall into equal blocks, whose correlations with each other are left out: a
     block for each group, or several if it is wider than `widest`. Within a block, x is ordered as
-    (row, column, channel). `split` puts a filter into that order, and `join` takes it back.
+    (row, column, channel). `split` puts a filter into that order, and `join` takes it back;
+    with one group, they also take some of its output channels.
     Given the type that x is `rounded` to, the mean error of that rounding is kept too.
     """
 
@@ -54,14 +55,14 @@ class Moments:
 
     def split(self, filter: Array) -> Array:
         """(blocks, inputs, outputs of a group), with the blocks of a group next to each other."""
-        taps, parts, depth, groups, outputs = self._layout
-        by_block = filter.reshape(self._layout).transpose(3, 1, 0, 2, 4)
-        return by_block.reshape(groups * parts, taps * depth, outputs)
+        taps, parts, depth, groups, _ = self._layout
+        by_block = filter.reshape(taps, parts, depth, groups, -1).transpose(3, 1, 0, 2, 4)
+        return by_block.reshape(groups * parts, taps * depth, -1)
 
     def join(self, blocks: Array) -> Array:
-        taps, parts, depth, groups, outputs = self._layout
-        by_block = blocks.reshape(groups, parts, taps, depth, outputs)
-        return by_block.transpose(2, 1, 3, 0, 4).reshape(self._filter_shape)
+        taps, parts, depth, groups, _ = self._layout
+        by_block = blocks.reshape(groups, parts, taps, depth, -1)
+        return by_block.transpose(2, 1, 3, 0, 4).reshape(*self._filter_shape[:-1], -1)
 
     def mean_output(self, filter: Array) -> Array:
         """The mean of each output channel under this filter, without a bias."""

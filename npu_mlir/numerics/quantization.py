@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from npu_mlir.numerics.blocks import mapped
+
 Array = NDArray[Any]
 
 # A tensor that was zero on every sample still needs a scale that float32 can multiply by others.
@@ -100,15 +102,20 @@ class Quant:
     def quantize(self, real: ArrayLike, ties_away: bool = False) -> Array:
         """Round to the nearest step and saturate. NaN becomes the lowest value."""
         values = np.asarray(real, np.float32)
-        scales, zeros = self._spread(values.ndim)
-        with np.errstate(over="ignore"):
-            steps = nearest(values / scales, ties_away).astype(np.float64) + zeros
         low, high = self.limits
-        return np.asarray(np.minimum(np.fmax(steps, low), high), self.dtype)
+
+        def rounded(values: Array, scales: Array, zeros: Array) -> Array:
+            with np.errstate(over="ignore"):
+                steps = nearest(values / scales, ties_away).astype(np.float64) + zeros
+            return np.asarray(np.minimum(np.fmax(steps, low), high), self.dtype)
+
+        return mapped(rounded, self.dtype, values, *self._spread(values.ndim))
 
     def dequantize(self, stored: Array) -> Array:
-        scales, zeros = self._spread(stored.ndim)
-        return np.asarray((stored - zeros).astype(np.float32) * scales)
+        def real(steps: Array, scales: Array, zeros: Array) -> Array:
+            return np.asarray((steps - zeros).astype(np.float32) * scales)
+
+        return mapped(real, np.float32, stored, *self._spread(stored.ndim))
 
     def _spread(self, rank: int) -> tuple[Array, Array]:
         shape = () if self.axis is None else (-1, *[1] * (rank - self.axis - 1))

@@ -6,6 +6,7 @@ inputs correlate with its own.
 
 import numpy as np
 
+from npu_mlir.numerics.blocks import column_blocks
 from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.quantization import Array
 
@@ -13,13 +14,33 @@ LARGEST_STEP = 127
 DAMPING = 0.003
 PANEL = 64  # inputs whose errors reach the later ones in one matrix product
 SCALE_SPREAD = 0.08
+MOST_AT_ONCE = 1 << 21  # weights
 
 
 def round_compensating(
     filter: Array, scales: Array, moments: Moments, tries: int = 1
 ) -> tuple[Array, Array]:
     """The int8 steps, and the best of `tries` scales from `scales` up. Zeros stay zeros."""
-    order, feedback, importance = _factor(moments)
+    factors = _factor(moments)
+    if moments.groups > 1:
+        return _round(filter, scales, moments, tries, *factors)
+    steps, chosen = np.empty(filter.shape, np.int8), np.empty(len(scales), np.float32)
+    for part in column_blocks(filter.shape, MOST_AT_ONCE):
+        steps[..., part], chosen[part] = _round(
+            filter[..., part], scales[part], moments, tries, *factors
+        )
+    return steps, chosen
+
+
+def _round(
+    filter: Array,
+    scales: Array,
+    moments: Moments,
+    tries: int,
+    order: Array,
+    feedback: Array,
+    importance: Array,
+) -> tuple[Array, Array]:
     weights = np.take_along_axis(moments.split(filter), order[:, :, None], 1).astype(np.float32)
     blocks, inputs, outputs = weights.shape
     groups = moments.groups

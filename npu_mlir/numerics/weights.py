@@ -9,7 +9,8 @@ SMALLEST_SCALE = 1e-12
 
 def weight_type(weights: Array, bias: Array | None = None, input: Quant | None = None) -> Quant:
     """Symmetric int8, with a scale for each index of the last axis."""
-    scales = np.abs(weights).reshape(-1, weights.shape[-1]).max(0) / 127
+    rows = weights.reshape(-1, weights.shape[-1])
+    scales = np.maximum(rows.max(0), -rows.min(0)) / 127
     element = Quant.of("int8", np.maximum(scales, SMALLEST_SCALE), 0, weights.ndim - 1)
     return element if bias is None or input is None else holding_bias(element, bias, input)
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from npu_mlir.numerics.blocks import row_blocks
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.numerics.reach import Reach
+
+MOST_GATHERED = 1 << 23  # elements of the patches that one matrix product copies
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,16 @@ def convolve(image: Array, filters: Array, window: Window) -> Array:
         spread = image if groups == outputs else np.repeat(image, outputs // groups, axis=3)
         return np.einsum("nhwijc,ijc->nhwc", window.patches(spread), filters[:, :, 0])  # type: ignore[no-any-return]
     patches = window.patches(image)
+    if patches.size <= MOST_GATHERED:
+        return _products(patches, filters, groups)
+    result = np.empty((*patches.shape[:3], outputs), np.result_type(image, filters))
+    for index, own in enumerate(patches):
+        for rows in row_blocks(len(own), own[0].size, MOST_GATHERED):
+            result[index, rows] = _products(own[None, rows], filters, groups)[0]
+    return result
+
+
+def _products(patches: Array, filters: Array, groups: int) -> Array:
     pairs = zip(np.split(patches, groups, 5), np.split(filters, groups, 3), strict=True)
     parts = [np.tensordot(pixels, weights, 3) for pixels, weights in pairs]
     return parts[0] if groups == 1 else np.concatenate(parts, 3)

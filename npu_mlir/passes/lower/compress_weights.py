@@ -16,6 +16,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.numerics import compression
+from npu_mlir.numerics.blocks import row_blocks
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.lower.lower_gathers import gather_codes
 from npu_mlir.passes.quantize.embeddings import embeddings
@@ -30,6 +31,15 @@ _KINDS: dict[str, Callable[[npu.Conv], bool]] = {
     "dense": _is_dense,
     "conv": lambda op: not _is_dense(op),
 }
+
+
+def _encoded_by_blocks(filters: Array, levels: Array, bits: int) -> tuple[Array, Array]:
+    packed = np.empty((len(filters), compression.packed_length(filters.shape[1], bits)), np.uint8)
+    scales = np.empty(len(filters), np.float32)
+    for rows in row_blocks(*filters.shape):
+        codes, scales[rows] = compression.encode(filters[rows], levels)
+        packed[rows] = compression.pack_bits(codes, bits)
+    return packed, scales
 
 
 @dataclass(frozen=True)
@@ -103,13 +113,16 @@ class CompressWeights(Pass):
         if weights is None or op.on_integers or op.is_packed:
             remark(op, "is not compressed: its weights are no plain float constant")
             return None
-        if not np.isfinite(weights).all():
+        if not np.isfinite([weights.min(initial=0), weights.max(initial=0)]).all():
             raise error_at(op, "has weights that are not finite; leave it out of compress_layers")
         is_linear, is_depthwise = self.coding == "linear", isinstance(op, npu.Depthwise)
         levels = self._levels
         filters = op.as_filter(weights).reshape(-1, op.filter_shape[3]).T
-        codes, scales = compression.encode(filters, levels)
-        packed = compression.pack_bits(codes.T if is_depthwise else codes, self.bits)
+        if is_depthwise:
+            codes, scales = compression.encode(filters, levels)
+            packed = compression.pack_bits(codes.T, self.bits)
+        else:
+            packed, scales = _encoded_by_blocks(filters, levels, self.bits)
         if packed.nbytes + scales.nbytes >= weights.nbytes:
             remark(op, "is not compressed: the scales would outweigh the saving")
             return None

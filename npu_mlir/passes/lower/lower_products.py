@@ -54,11 +54,13 @@ def _rearranged(
     if element.axis not in (None, stored.ndim - 1):
         return b.constant(arrange(element.dequantize(stored)))
     scales, zeros = np.array(element.scales), np.array(element.zero_points)
-    steps = arrange(stored - zeros if zeros.any() else stored)
+    steps = arrange(stored - zeros.astype(stored.dtype) if zeros.any() else stored)  # may wrap
     if element.axis is not None:
         scales, zeros = arrange_channels(scales), arrange_channels(zeros)
     if zeros.any():
-        steps = steps + zeros.reshape(-1, *[1] * (steps.ndim - 1 - channel_axis))
+        steps = steps + zeros.astype(stored.dtype).reshape(
+            -1, *[1] * (steps.ndim - 1 - channel_axis)
+        )
     moved = Quant.of(element.dtype, scales, zeros, channel_axis)
     return b(npu.Convert(b.constant(steps, moved), element=F32))
 

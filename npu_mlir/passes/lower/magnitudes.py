@@ -18,6 +18,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.types import F16, Value
+from npu_mlir.numerics.blocks import blocks
 from npu_mlir.numerics.quantization import Array
 
 LARGEST, LEAST_NORMAL = float(np.finfo(F16).max), float(np.finfo(F16).smallest_normal)
@@ -186,7 +187,8 @@ def _clamped(op: TensorOp, result: Magnitude) -> Magnitude:
 def _constant(values: Array | None) -> Magnitude:
     if values is None or values.dtype.kind != "f":
         return SIGNAL
-    peak = float(np.abs(values).max(initial=0, where=np.isfinite(values)))
+    parts = (values[index] for index in blocks(values.shape))
+    peak = max(float(np.abs(part).max(initial=0, where=np.isfinite(part))) for part in parts)
     return LARGE if peak > LARGEST else TINY if 0 < peak < LEAST_NORMAL else SIGNAL
 
 

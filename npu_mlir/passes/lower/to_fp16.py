@@ -16,6 +16,7 @@ from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import F16, F32, Value, type_of
+from npu_mlir.numerics.frozen import computed
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.lower.magnitudes import LARGEST
 from npu_mlir.passes.lower.retype import retype
@@ -155,7 +156,7 @@ def _is_wide(value: Value) -> bool:
 
 def _rounded(values: Array) -> Array:
     """What a state or a loop starts from may be huge, as a running maximum's start is."""
-    return np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), values).astype(F16)
+    return computed(lambda x: np.where(np.isfinite(x), x.clip(-LARGEST, LARGEST), x), F16, values)
 
 
 def _computes(op: TensorOp) -> bool:

@@ -15,6 +15,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.numerics.equalization import FIXED, Reader, Tensor, choose_gains
+from npu_mlir.numerics.frozen import computed
 from npu_mlir.numerics.histogram import ChannelStatistics
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.pipeline.per_layer import BITS
@@ -132,12 +133,19 @@ def _scale_layer(op: tf.Linear, before: Array, after: Array, made: dict[Hashable
     if (before == 1).all() and (after == 1).all():
         return
     if (key := (op.filter, op.groups)) not in made:
-        by_weight = np.repeat(before.reshape(op.groups, -1).T, op.channels // op.groups, axis=1)
-        factors = (after / by_weight).astype(np.float32)
-        made[key] = _constant_like(op.filter, _known(op.filter) * factors)
+        by_weight = before.reshape(op.groups, -1).T
+        if op.groups > 1:
+            by_weight = np.repeat(by_weight, op.channels // op.groups, axis=1)
+        filter = _known(op.filter)
+        scaled = computed(_rescaled, filter.dtype, filter, by_weight, after)
+        made[key] = _constant_like(op.filter, scaled)
     op.operands[1] = made[key]
     if op.bias is not None:
         op.operands[2] = _constant_like(op.bias, _known(op.bias) * after)
+
+
+def _rescaled(weights: Array, before: Array, after: Array) -> Array:
+    return weights * (after / before).astype(np.float32)
 
 
 def _known(value: Value) -> Array:

@@ -11,8 +11,9 @@ from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value
+from npu_mlir.numerics.blocks import by_columns
 from npu_mlir.numerics.moments import Moments
-from npu_mlir.numerics.quantization import Quant
+from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.rounding import round_compensating
 from npu_mlir.numerics.weights import weight_type
 from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
@@ -92,14 +93,26 @@ class RoundWeights(Pass):
             steps = element.quantize(weights)
         b = tf.Builder(source)  # unnamed, so that the calibrated tensors keep their names
         filter = b.dequantize(b.constant(steps, element))
-        rounded = element.dequantize(steps)
-        drift = moments.mean_output(rounded - weights) + moments.mean_rounding_error(rounded)
+        drift = _drift(weights, steps, element, moments)
         for op in ops:
             op.operands[1] = filter
             if self.correct_bias:
                 bias = quant.real_constant(op.bias)
                 corrected = tf.Builder(op).constant(-drift if bias is None else bias - drift)
                 op.operands = [op.input, filter, corrected]
+        erase_dead([source])
+
+
+def _drift(weights: Array, steps: Array, element: Quant, moments: Moments) -> Array:
+    """The mean error of each output channel."""
+
+    def of(weights: Array, steps: Array, scales: Array) -> Array:
+        rounded = steps * scales
+        drift = moments.mean_output(rounded - weights) + moments.mean_rounding_error(rounded)
+        return np.asarray(drift)
+
+    operands = weights, steps, np.array(element.scales, np.float32)
+    return of(*operands) if moments.groups > 1 else by_columns(of, *operands)
 
 
 def _input_types(function: Function, layers: list[tf.Linear]) -> dict[tf.Linear, Quant]:

@@ -13,6 +13,7 @@ import numpy as np
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import I8, Value, shape_of, type_of
+from npu_mlir.numerics.blocks import by_columns
 from npu_mlir.numerics.quantization import Array, Quant
 
 # XNNPACK takes multipliers below 256. Steps finer than those of the sums would add nothing anyway.
@@ -97,8 +98,9 @@ def _for_sums(step: float, largest: float) -> float:
 
 def _largest_products(weights: Array, input: Quant) -> Array:
     """For each output channel, the most that its products can sum to."""
-    magnitudes = np.abs(weights).reshape(-1, weights.shape[-1])
-    return np.asarray(magnitudes.sum(0, np.float64) * _span(input))
+    rows = weights.reshape(-1, weights.shape[-1])
+    sums = by_columns(lambda part: np.abs(part).sum(0, np.float64), rows)
+    return np.asarray(sums * _span(input))
 
 
 def _span(element: Quant) -> float:

@@ -14,6 +14,8 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.reachability import precedes_products
 from npu_mlir.ir.rewrite import rewrite
 from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.numerics.blocks import by_columns
+from npu_mlir.numerics.frozen import computed
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.simplify.matching import (
     absorb_preparation,
@@ -125,8 +127,12 @@ def _rescale(affine: _Affine, b: tf.Builder) -> Value:
     assert weights is not None
     filter, bias = weights
     b.absorb(producer)
-    scaled = filter * affine.scale.astype(filter.dtype)
+    scaled = _scaled(filter, affine.scale.astype(filter.dtype))
     return _rebuild(producer, producer.input, scaled, bias * affine.scale + affine.shift, b)
+
+
+def _scaled(filter: Array, factors: Array) -> Array:
+    return filter if (factors == 1).all() else computed(np.multiply, filter.dtype, filter, factors)
 
 
 def _fold_forward(op: tf.Linear, b: tf.Builder) -> Value | None:
@@ -148,13 +154,17 @@ def _fold_forward(op: tf.Linear, b: tf.Builder) -> Value | None:
     def spread(values: Array) -> Array:
         """From a value for each input channel to one for each weight of a tap."""
         by_group = np.tile(values, repeats).reshape(op.groups, -1).T
-        return np.repeat(by_group, op.channels // op.groups, axis=1)
+        return by_group if op.groups == 1 else np.repeat(by_group, op.channels // op.groups, 1)
 
     filter, bias = weights
-    bias = bias + (filter * spread(affine.shift)).reshape(-1, op.channels).sum(0)
+    bias = bias + by_columns(_summed_products, filter, spread(affine.shift))
     input = b.reshape(affine.input, shape_of(op.input))
     absorb_preparation(b, producer)
-    return _rebuild(op, input, filter * spread(affine.scale), bias, b)
+    return _rebuild(op, input, _scaled(filter, spread(affine.scale)), bias, b)
+
+
+def _summed_products(filter: Array, inputs: Array) -> Array:
+    return np.asarray((filter * inputs).reshape(-1, filter.shape[-1]).sum(0))
 
 
 def _reads_zeros(op: tf.Linear) -> bool:
