@@ -10,6 +10,7 @@ from npu_mlir.dialects import cmd
 from npu_mlir.emitters.npum import StoredModel, serialize_programs
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.sharing import borrow, large_arrays
 from npu_mlir.ir.verifier import verify
 from npu_mlir.passes.commands.lowering import program_of
 from npu_mlir.passes.pipeline.edits import StandIn
@@ -26,11 +27,15 @@ def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
         if stage.name == "bufferize" and placed is module:
             verify(placed := module.clone())
         run_stage(stage, module)
+        if stage.name == "lower-to-npu" and unlowered:
+            borrow([unlowered], large_arrays(module))
     verify(module)
     program = program_of(Function.main(module))
     if were_given:
         check_operands(program)
     stored = StoredModel.read(serialize_programs((placed, program)), "the model")
+    kept = dict.fromkeys(filter(None, (placed, unlowered, program.function.module)))
+    borrow(kept, stored.arrays().values())  # so that the model holds its weights once
     return Model(stored, placed, unlowered, program)
 
 

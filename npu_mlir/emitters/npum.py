@@ -114,12 +114,15 @@ class StoredModel:
         """Its commands as IR, or if it stores none apart, the IR that they come from."""
         return self._parse("commands" if "commands" in self.description else "ir")
 
-    def _parse(self, key: str) -> ModuleOp:
+    def arrays(self) -> dict[str, Array]:
+        """Views of the bytes of the IR's large arrays, by digest."""
         weights = np.frombuffer(npum.read(self.content, self.name).weights, np.uint8)
+        places = self.description["arrays"]
+        return {digest: weights[at : at + size] for digest, (at, size) in places.items()}
+
+    def _parse(self, key: str) -> ModuleOp:
         try:
-            arrays = self.description["arrays"]
-            store = {digest: weights[at : at + size] for digest, (at, size) in arrays.items()}
-            module = Reader(new_context(), self.description[key], self.name, store).read()
+            module = Reader(new_context(), self.description[key], self.name, self.arrays()).read()
         except _MALFORMED:
             raise _damaged(self.name) from None
         if not self.summary.describes(Function.main(module)):

@@ -22,6 +22,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.limits import LimitError, check_op_count, nested
 from npu_mlir.ir.locations import named
 from npu_mlir.ir.rewrite import erase_dead
+from npu_mlir.ir.sharing import leave_sparse_buffers
 from npu_mlir.ir.types import F16, F32, Element, Shape, Type, Value, type_of
 
 
@@ -186,6 +187,7 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
         outputs[result] = _next_state(b, body.args[argument_index], *outputs[result])
     module = Function.build(body, list(names.values()), outputs, states)
     erase_dead(body.walk())
+    leave_sparse_buffers(module)
     return module
 
 

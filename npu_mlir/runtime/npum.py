@@ -2,14 +2,18 @@
 
 import struct
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
+
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.files import StrPath
+from npu_mlir.numerics.frozen import make_room
 from npu_mlir.numerics.quantization import Array
 
 MAGIC = b"NPUM"
@@ -41,15 +45,20 @@ def constant_offsets(constants: Sequence[Array]) -> list[int]:
 
 
 def write(constants: Sequence[Array], description: bytes, plans: Sequence[bytes]) -> bytes:
-    sections = [_join(array.tobytes() for array in constants), description, *plans]
-    start = _PREFIX.size + 8 * len(sections) + ALIGNMENT
-    offsets = list(accumulate((len(s) + -len(s) % ALIGNMENT for s in sections), initial=start))
-    if offsets[-1] >= 1 << 31:
+    """The weights are copied once, straight to their place."""
+    sizes = [constant_offsets(constants)[-1], len(description), *map(len, plans)]
+    start = _PREFIX.size + 8 * len(sizes) + ALIGNMENT
+    *offsets, end = accumulate((size + -size % ALIGNMENT for size in sizes), initial=start)
+    if end >= 1 << 31:
         raise CompileError("the model needs more than 2 GB; quantize it or cut it with outputs")
-    table = [words(offset, len(s)) for offset, s in zip(offsets, sections, strict=False)]
+    table = list(map(words, offsets, sizes))
     table.insert(2, words(len(plans)))
-    body = _join([b"".join(table), *sections])
-    return _PREFIX.pack(MAGIC, VERSION, _PREFIX.size + len(body), zlib.crc32(body)) + body
+    weights = (np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in constants)
+    parts: list[bytes | memoryview] = [b"".join(table), *weights, description, *plans]
+    body = [piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT))]
+    checksum = reduce(lambda value, piece: zlib.crc32(piece, value), body, 0)
+    make_room(end)
+    return b"".join([_PREFIX.pack(MAGIC, VERSION, end, checksum), *body])
 
 
 def read(content: bytes, name: str) -> Sections:
@@ -69,10 +78,6 @@ def read(content: bytes, name: str) -> Sections:
         raise CompileError(f"{name}: the file is damaged; compile it again") from None
     parts = [whole[at : at + length] for at, length in zip(table[::2], table[1::2], strict=True)]
     return Sections(parts[0], parts[1], parts[2:])
-
-
-def _join(parts: Iterable[bytes]) -> bytes:
-    return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT)))
 
 
 def words(*values: int) -> bytes:

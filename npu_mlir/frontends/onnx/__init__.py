@@ -14,6 +14,8 @@ from npu_mlir.frontends.onnx.graph import OnnxGraph
 from npu_mlir.frontends.onnx.operators import OPERATORS
 from npu_mlir.frontends.onnx.operators.ascend import retype_constants
 from npu_mlir.frontends.onnx.scope import opsets_of
+from npu_mlir.frontends.onnx.tensors import Storage
+from npu_mlir.frontends.onnx.wire import read_model
 
 __all__ = ["OPERATORS", "from_model", "load"]
 
@@ -22,7 +24,7 @@ OLDEST_OPSET, NEWEST_OPSET = 7, 29
 
 def load(path: Path) -> SourceGraph:
     try:
-        return from_model(onnx.load_model_from_string(path.read_bytes()), path.parent)
+        return _checked(*read_model(path))
     except OSError as error:
         raise CompileError(f"{path}: {error.strerror}; check the path") from None
     except DecodeError:
@@ -33,6 +35,10 @@ def load(path: Path) -> SourceGraph:
 
 def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGraph:
     """`folder` holds the model's external data, if it has any."""
+    return _checked(model, Storage(folder))
+
+
+def _checked(model: onnx.ModelProto, storage: Storage) -> SourceGraph:
     if not model.graph.output:
         raise CompileError("holds no graph with outputs; export the model again")
     for part in (model.graph, *model.functions, *model.opset_import):
@@ -41,7 +47,7 @@ def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGrap
             if model.ir_version > onnx.IR_VERSION:
                 _require_known_fields(message)
             if isinstance(message, onnx.StringStringEntryProto) and message.key == "location":
-                mark_external(folder, message.value)
+                mark_external(storage.folder, message.value)
     opset = opsets_of(model).get("", OLDEST_OPSET)
     if opset < OLDEST_OPSET:
         raise CompileError(
@@ -49,8 +55,8 @@ def from_model(model: onnx.ModelProto, folder: Path | None = None) -> SourceGrap
         )
     if opset > NEWEST_OPSET:
         warn(f"opset {opset} is read by the rules of opset {NEWEST_OPSET}, the newest known")
-    retype_constants(model.graph, folder)
-    return OnnxGraph(model, folder)
+    retype_constants(model.graph, storage)
+    return OnnxGraph(model, storage)
 
 
 def _messages(message: Message) -> Iterator[Message]:

@@ -1,7 +1,6 @@
 """The main graph of a model: the types of its ends, and how they meet the caller."""
 
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,15 +12,15 @@ from npu_mlir.frontends.importer import Declared
 from npu_mlir.frontends.onnx.operators import OPERATORS
 from npu_mlir.frontends.onnx.operators.quantized import reads_scales
 from npu_mlir.frontends.onnx.scope import Context, Scope, opsets_of
-from npu_mlir.frontends.onnx.tensors import NIBBLES, dtype_of, read_tensor, type_name
+from npu_mlir.frontends.onnx.tensors import NIBBLES, Storage, dtype_of, read_tensor, type_name
 from npu_mlir.ir.types import I8, I16, U8, Value
 from npu_mlir.numerics.quantization import Array, Quant
 
 
 class OnnxGraph(Scope):
-    def __init__(self, model: onnx.ModelProto, folder: Path | None) -> None:
+    def __init__(self, model: onnx.ModelProto, storage: Storage) -> None:
         functions = {(f.domain, f.name, f.overload): f for f in model.functions}
-        super().__init__(model.graph, Context(opsets_of(model), functions, folder))
+        super().__init__(model.graph, Context(opsets_of(model), functions, storage))
         self._model = model
         self._types = {info.name: info.type for info in [*model.graph.output, *model.graph.input]}
 
@@ -95,7 +94,7 @@ class OnnxGraph(Scope):
 
     def _stored(self, tensor: str) -> Array | None:
         if tensor in self.initializers:
-            return read_tensor(self.initializers[tensor], self.context.folder)
+            return read_tensor(self.initializers[tensor], self.context.storage)
         for node in self.nodes:
             if node.kind == "Constant" and tensor in node.outputs:
                 return next((np.asarray(v) for _, v in self.attributes(node.raw.attribute)), None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import onnx
@@ -22,7 +21,7 @@ from npu_mlir.frontends.onnx.dynamic import DynamicLayers
 from npu_mlir.frontends.onnx.harmless import HARMLESS
 from npu_mlir.frontends.onnx.operators import OPERATORS, way_around
 from npu_mlir.frontends.onnx.operators.quantized import convert_on_integers
-from npu_mlir.frontends.onnx.tensors import read_tensor
+from npu_mlir.frontends.onnx.tensors import Storage, read_tensor
 from npu_mlir.frontends.stored_weights import UNROUNDED
 from npu_mlir.frontends.unread import Attributes
 from npu_mlir.ir.locations import named
@@ -37,7 +36,7 @@ class Context:
 
     opsets: Mapping[str, int]
     functions: Mapping[tuple[str, str, str], FunctionProto]
-    folder: Path | None
+    storage: Storage
     sequences: dict[Value, list[Value]] = field(default_factory=dict)
     noted: set[str] = field(default_factory=set)
     outer_code: Callable[[str], int] = lambda tensor: 0
@@ -82,7 +81,7 @@ class Scope(SourceGraph):
 
     def constant(self, b: tf.Builder, tensor: str) -> Value | None:
         stored = self.initializers.get(tensor)
-        return None if stored is None else b.constant(read_tensor(stored, self.context.folder))
+        return None if stored is None else b.constant(read_tensor(stored, self.context.storage))
 
     def check(self, node: Node) -> None:
         if self._function(node.raw) is not None:
@@ -156,7 +155,7 @@ class Scope(SourceGraph):
     def _decode(self, proto: AttributeProto) -> Any:
         def plain(value: Any) -> Any:
             if isinstance(value, TensorProto | SparseTensorProto):
-                return read_tensor(value, self.context.folder)
+                return read_tensor(value, self.context.storage)
             return value.decode(errors="replace") if isinstance(value, bytes) else value
 
         value = onnx.helper.get_attribute_value(proto)

@@ -102,9 +102,7 @@ class TensorReader:
                     "export the model with plain weights"
                 )
             file = self._groups[part.group].name
-            return np.frombuffer(
-                read_external(name, self._folder, file, part.offset, part.length), U8
-            )
+            return read_external(name, self._folder, file, part.offset, part.length)
         buffer = self._buffers[tensor.Buffer()]
         if buffer.Offset() > 1:  # large models keep their weights after the flatbuffer
             return np.frombuffer(self._content, U8, buffer.Size(), buffer.Offset())

@@ -7,6 +7,7 @@ import onnx
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.importer import Node
 from npu_mlir.frontends.onnx.graph import OnnxGraph
+from npu_mlir.frontends.onnx.tensors import Storage
 from npu_mlir.frontends.torch.masks import HIDDEN_BY, hidden_by
 from npu_mlir.ir.types import Value
 
@@ -16,7 +17,7 @@ FUNCTIONS = {"erfc": tf.Erfc, "expm1": tf.Expm1, "log1p": tf.Log1p}
 
 class TorchGraph(OnnxGraph):
     def __init__(self, model: onnx.ModelProto, states: Mapping[str, str]) -> None:
-        super().__init__(model, None)
+        super().__init__(model, Storage())
         self.states = states
         self.outputs = [name for name in self.outputs if name not in states.values()]
 

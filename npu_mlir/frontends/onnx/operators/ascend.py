@@ -1,21 +1,19 @@
 """The operators that AMCT puts into a deploy graph."""
 
-from pathlib import Path
-
 import numpy as np
 from onnx import GraphProto, TensorProto, numpy_helper
 
 from npu_mlir.dialects import tf
 from npu_mlir.frontends import ascend
 from npu_mlir.frontends.onnx.call import Call, Table
-from npu_mlir.frontends.onnx.tensors import read_tensor
+from npu_mlir.frontends.onnx.tensors import Storage, read_tensor
 from npu_mlir.ir.types import Value
 
 TABLE = Table()
 _LAYERS = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Add", "Transpose")
 
 
-def retype_constants(graph: GraphProto, folder: Path | None) -> None:
+def retype_constants(graph: GraphProto, storage: Storage) -> None:
     """Before an AscendDequant, float operators have integer weights, and its scales are uint64."""
     ends = [node for node in graph.node if node.op_type == "AscendDequant"]
     producers = {name: node for node in graph.node for name in node.output} if ends else {}
@@ -31,7 +29,7 @@ def retype_constants(graph: GraphProto, folder: Path | None) -> None:
             tensor.data_type = TensorProto.INT64
             tensor.int64_data.extend(word % (1 << 63) for word in tensor.uint64_data)
         elif tensor.name in weights and tensor.data_type in (TensorProto.INT8, TensorProto.INT32):
-            floats = read_tensor(tensor, folder).astype(np.float32)
+            floats = read_tensor(tensor, storage).astype(np.float32)
             tensor.CopyFrom(numpy_helper.from_array(floats, tensor.name))
 
 
