@@ -17,7 +17,7 @@ from npu_mlir import emitters
 from npu_mlir.api.copying import PicklableModule, states_in
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.emitters.npum import StoredModel, serialize_programs
-from npu_mlir.files import StrPath, files_in_use, job, read_bytes, write_files
+from npu_mlir.files import Content, StrPath, files_in_use, job, joined, read_bytes, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands.lowering import program_of
@@ -111,23 +111,28 @@ class Model:
     def emit(self, kind: str, path: StrPath) -> list[Path]:
         """Write the model in a format of docs/formats.md or docs/exports.md; list the files."""
         with job(self._sources):
-            write_files(files := self.files(kind, path))
+            write_files(files := self.contents(kind, path))
         return list(files)
 
     def files(self, kind: str, path: StrPath) -> dict[Path, bytes]:
         """What `emit` writes."""
+        return {own: joined(content) for own, content in self.contents(kind, path).items()}
+
+    def contents(self, kind: str, path: StrPath) -> dict[Path, Content]:
+        """Like `files`, but the weights of C are spelled only as they are written."""
         if kind == "npum" and not (self._stored.plan or self._stored.others):
             return {Path(path): self._stored.content}
         if kind == "npum":
             return {Path(path): serialize_programs((self._module, self._program))}
         backend = backend_for(self._program.target) if self._stored.has_backend else None
         if kind == "c" or (backend and kind in ("mlir", *backend.formats)):
-            return emitters.emit(kind, self._program.function.module, Path(path), is_checked=True)
+            commands = self._program.function.module
+            return emitters.contents(kind, commands, Path(path), is_checked=True)
         if kind not in emitters.FROM_TF_OPS:
-            return emitters.emit(kind, self._module, Path(path))
+            return emitters.contents(kind, self._module, Path(path))
         if self._unlowered is None:
             raise CompileError(f"{kind} needs the source's layers; compile the source, and emit it")
-        return emitters.emit(kind, self._unlowered.module, Path(path))
+        return emitters.contents(kind, self._unlowered.module, Path(path))
 
     @property
     def module(self) -> ModuleOp:
@@ -268,11 +273,11 @@ class SizedModel(Model):
         for plan in self._plans:
             plan.reset()
 
-    def files(self, kind: str, path: StrPath) -> dict[Path, bytes]:
+    def contents(self, kind: str, path: StrPath) -> dict[Path, Content]:
         if kind == "npum":
             return {Path(path): self.to_bytes()}
         note(f"{kind} holds one size of input, so the first plan is written")
-        return super().files(kind, path)
+        return super().contents(kind, path)
 
 
 def _array(name: str, values: ArrayLike) -> Array:

@@ -67,7 +67,7 @@ def emit(module: ModuleOp, kind: str, path: StrPath) -> list[Path]:
         raise CompileError(
             f"cannot emit a {type(module).__name__}; give IR from compile_ir, or use Model.emit"
         )
-    write_files(files := emitters.emit(kind, module, Path(path)))
+    write_files(files := emitters.contents(kind, module, Path(path)))
     return list(files)
 
 

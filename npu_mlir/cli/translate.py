@@ -17,8 +17,8 @@ from npu_mlir.cli.parser import Parser, load_plugins
 from npu_mlir.cli.shell import exit_status, write_stdout
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.dialects.registry import IR_SUFFIXES, STDIN, parse_source, read_source, read_store
-from npu_mlir.emitters import EMITTERS, emit
-from npu_mlir.files import read_bytes, write_files
+from npu_mlir.emitters import EMITTERS, contents
+from npu_mlir.files import Content, joined, read_bytes, write_files
 from npu_mlir.frontends import is_tosa
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.text import print_module
@@ -60,13 +60,13 @@ def _run(args: argparse.Namespace) -> None:
         write_files(_files(kind_of(path, args.emit), args, path))
 
 
-def _files(kind: str, args: argparse.Namespace, path: Path) -> dict[Path, bytes]:
+def _files(kind: str, args: argparse.Namespace, path: Path) -> dict[Path, Content]:
     module = _read(args, kind)
     if kind == "npum" and args.source != STDIN and is_model_file(args.source):
         from npu_mlir.api import load
 
-        return load(args.source).plans[0].files(kind, path)  # its commands may have been edited
-    return emit(kind, module, path)
+        return load(args.source).plans[0].contents(kind, path)  # its commands may be edited ones
+    return contents(kind, module, path)
 
 
 def _read(args: argparse.Namespace, kind: str) -> ModuleOp:
@@ -110,7 +110,7 @@ def _compiled_ir(path: str, kind: str) -> ModuleOp:
 def _as_one_stream(kind: str, args: argparse.Namespace) -> bytes:
     if kind == "mlir":
         return print_module(_read(args, kind)).encode()
-    content, *others = _files(kind, args, Path(f"model.{kind}")).values()
+    content, *others = map(joined, _files(kind, args, Path(f"model.{kind}")).values())
     if others:
         raise CompileError(f"{kind} takes {len(others) + 1} files; name the first with -o")
     if b"\0" in content and sys.stdout.isatty():

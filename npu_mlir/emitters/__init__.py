@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import cmd
-from npu_mlir.files import SideFile
+from npu_mlir.files import Content, as_side_file, joined
 from npu_mlir.ir.function import Function
 from npu_mlir.plugins import Registry
 
@@ -32,6 +32,13 @@ _OUR_C = re.compile(rb"(\xef\xbb\xbf)?/\* (Generated|A model compiled) by npu-ml
 
 
 def emit(kind: str, module: ModuleOp, path: Path, is_checked: bool = False) -> dict[Path, bytes]:
+    """The bytes of `contents`."""
+    return {own: joined(part) for own, part in contents(kind, module, path, is_checked).items()}
+
+
+def contents(
+    kind: str, module: ModuleOp, path: Path, is_checked: bool = False
+) -> dict[Path, Content]:
     """Commands may have been edited, so the runtime checks them first, unless `is_checked`."""
     if kind not in EMITTERS:
         raise CompileError(f"cannot emit '{kind}'; {suggest(kind, EMITTERS)}")
@@ -43,7 +50,7 @@ def emit(kind: str, module: ModuleOp, path: Path, is_checked: bool = False) -> d
         from npu_mlir.program.operands import check_operands
 
         check_operands(program_of(main))
-    files: dict[Path, bytes] = EMITTERS[kind](module, path)
+    files: dict[Path, Content] = EMITTERS[kind](module, path)
     if kind == "c":
-        files |= {own: SideFile.of(files[own], _OUR_C) for own in files if own != path}
+        files |= {own: as_side_file(files[own], _OUR_C) for own in files if own != path}
     return files

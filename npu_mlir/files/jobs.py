@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from npu_mlir.diagnostics import note
+from npu_mlir.files.contents import Content
 from npu_mlir.files.writing import identity, replace_files, require_apart, safe_to_write
 
 StrPath = str | os.PathLike[str]
@@ -69,7 +70,7 @@ def files_in_use() -> frozenset[Path]:
     return frozenset([*own.inputs, *(path.absolute() for path in own.held)])
 
 
-def write_files(*groups: Mapping[Path, bytes]) -> None:
+def write_files(*groups: Mapping[Path, Content]) -> None:
     """Write these files and those that the job holds, or else none of them."""
     own = _current.get() or Job()
     outputs = [output for group in (own.held, *groups) for output in group.items()]

@@ -1,33 +1,17 @@
 """Decides which files may be replaced, and replaces them."""
 
+import hashlib
 import os
 import re
 import shutil
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.files.contents import Content, SideFile, Streamed, pieces_of
 
 _HEAD_BYTES = 256
-
-
-class SideFile(bytes):
-    """The bytes of a file that the user did not name. Any that we wrote starts with `signature`."""
-
-    signature: re.Pattern[bytes]
-
-    @classmethod
-    def of(cls, content: bytes, signature: re.Pattern[bytes]) -> Self:
-        side = cls(content)
-        side.signature = signature
-        return side
-
-    def may_replace(self, path: Path) -> bool:
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
-        return not head or bool(self.signature.match(head))
 
 
 def identity(path: Path) -> Hashable:
@@ -47,8 +31,8 @@ def require_apart(outputs: Iterable[Path], inputs: Collection[Path]) -> None:
 
 
 def safe_to_write(
-    outputs: Iterable[tuple[Path, bytes]], inputs: Collection[Path]
-) -> dict[Path, bytes]:
+    outputs: Iterable[tuple[Path, Content]], inputs: Collection[Path]
+) -> dict[Path, Content]:
     """Each output once, less those that are inputs and have their bytes already."""
     safe = {}
     for path, content in _distinct(outputs).items():
@@ -60,7 +44,7 @@ def safe_to_write(
     return safe
 
 
-def replace_files(contents: Mapping[Path, bytes]) -> None:
+def replace_files(contents: Mapping[Path, Content]) -> None:
     """Write every file in full before any of them replaces an earlier version."""
     staged: dict[Path, Path] = {}
     path = Path()
@@ -69,12 +53,12 @@ def replace_files(contents: Mapping[Path, bytes]) -> None:
             if not path.parent.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
             if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-                path.write_bytes(content)
+                _write(path, content)
                 continue
             staged[path] = partial = _real(path).with_name(f".{os.urandom(6).hex()}.partial")
             if replaces := path.exists():
                 partial.touch(0o600)  # the earlier version may be private
-            partial.write_bytes(content)
+            _write(partial, content)
             if replaces:
                 shutil.copymode(path, partial)
         for path, partial in staged.items():
@@ -87,25 +71,49 @@ def replace_files(contents: Mapping[Path, bytes]) -> None:
                 partial.unlink()
 
 
-def _distinct(outputs: Iterable[tuple[Path, bytes]]) -> dict[Path, bytes]:
-    found: dict[Hashable, tuple[Path, bytes]] = {}
+def _write(path: Path, content: Content) -> None:
+    with path.open("wb") as file:
+        file.writelines(pieces_of(content))
+
+
+def _distinct(outputs: Iterable[tuple[Path, Content]]) -> dict[Path, Content]:
+    found: dict[Hashable, tuple[Path, Content]] = {}
     for path, content in outputs:
         for other, own in found.values():
             is_same = identity(path) == identity(other)
             is_nested = _real(path) in _real(other).parents or _real(other) in _real(path).parents
-            if is_nested or (is_same and own != content):
+            if is_nested or (is_same and _digest(own) != _digest(content)):
                 both = path if path == other else f"{other} and {path}"
                 raise CompileError(f"{both}: two outputs would collide; name them apart")
         found.setdefault(_real(path), (path, content))
     return dict(found.values())
 
 
-def _is_due(path: Path, content: bytes, inputs: Collection[Path]) -> bool:
+def _digest(content: Content) -> bytes:
+    digest = hashlib.sha256()
+    for piece in pieces_of(content):
+        digest.update(piece)
+    return digest.digest()
+
+
+def _holds(path: Path, content: Content) -> bool:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest() == _digest(content)
+
+
+def _is_ours(path: Path, signature: re.Pattern[bytes]) -> bool:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    return not head or bool(signature.match(head))
+
+
+def _is_due(path: Path, content: Content, inputs: Collection[Path]) -> bool:
     real = _real(path)
-    if _input_at(path, inputs) and real.read_bytes() == content:
+    if _input_at(path, inputs) and _holds(real, content):
         return False
     require_apart([path], inputs)
-    if isinstance(content, SideFile) and real.is_file() and not content.may_replace(real):
+    signature = content.signature if isinstance(content, SideFile | Streamed) else None
+    if signature and real.is_file() and not _is_ours(real, signature):
         raise CompileError(
             f"{path}: the output needs a file of this name, but npu-mlir did not write this one; "
             "move it away, or name another output"

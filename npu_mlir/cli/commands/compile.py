@@ -14,8 +14,8 @@ from npu_mlir.cli.models import is_gxnpuc_config, require_source, source_and_opt
 from npu_mlir.cli.outputs import file_path, kind_of, spare_source
 from npu_mlir.cli.summary import print_summary
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.emitters import EMITTERS, emit
-from npu_mlir.files import write_files
+from npu_mlir.emitters import EMITTERS, contents
+from npu_mlir.files import Content, write_files
 from npu_mlir.ir.function import Function
 from npu_mlir.passes.pipeline.xdsl_passes import expanded
 
@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> None:
         model, files = None, partial(_files_of, api.compile_ir(source, **options))
     else:
         model = api.compile(source, **options)
-        files = partial(model.files)
+        files = partial(model.contents)
     groups = [files(kind, path) for path, kind in kinds.items()]
     write_files(*groups)
     if not args.quiet:
@@ -68,8 +68,8 @@ def main(args: argparse.Namespace) -> None:
         print(f"Wrote {', '.join(written)}")
 
 
-def _files_of(module: ModuleOp, kind: str, path: Path) -> dict[Path, bytes]:
-    return emit(kind, module.clone(), path)
+def _files_of(module: ModuleOp, kind: str, path: Path) -> dict[Path, Content]:
+    return contents(kind, module.clone(), path)
 
 
 def _print_pipeline(args: argparse.Namespace) -> None:
