@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.numerics.frozen import Sealed, make_room
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.runtime.build import NotNative, library_path
 from npu_mlir.runtime.extension import extension
@@ -23,8 +24,12 @@ PORTABLE = "portable"
 class VectorCall(NamedTuple):
     """What a vector kernel takes in place of the weights, and the least scratch that it needs."""
 
-    packed: bytes
+    packed: Array
     scratch: int
+
+    @property
+    def packs(self) -> bool:
+        return bool(self.packed.size)
 
 
 @cache
@@ -85,6 +90,7 @@ class NativeEngine:
         self.variant = chosen_variant() if vector else PORTABLE
         self._runtime, self._content, self.threads = library(), content, 1
         self._handle = ctypes.c_void_p()
+        make_room(len(content))  # for the packed weights
         problem = self._runtime.npu_model_open_variant(
             content, len(content), plan, self.variant.encode(), ctypes.byref(self._handle)
         )
@@ -98,12 +104,16 @@ class NativeEngine:
         self.run_if_ready = self._quick_call()
 
     def run(self, feed: Mapping[str, Array], threads: int = 1) -> dict[str, Array]:
+        return {name: view.copy() for name, view in self.run_in_place(feed, threads).items()}
+
+    def run_in_place(self, feed: Mapping[str, Array], threads: int = 1) -> Mapping[str, Array]:
+        """The outputs last until the next run."""
         if threads != self.threads:
             self._set_threads(threads)
         for name, view in self.inputs.items():
             view[...] = feed[name]
         self._runtime.npu_model_run(self._handle)
-        return {name: view.copy() for name, view in self.outputs.items()}
+        return self.outputs
 
     @property
     def arena(self) -> memoryview:
@@ -129,7 +139,12 @@ class NativeEngine:
         if not self._runtime.npu_model_vector_call(self._handle, command, found):
             return None
         address, size, scratch = found
-        return VectorCall(ctypes.string_at(address, size), scratch)
+        packed = np.asarray(_Packed(self, address, size)) if size else np.empty(0, np.uint8)
+        return VectorCall(packed, scratch)
+
+    def drop_file(self) -> None:
+        """For an engine that will only be asked for its `vector_call`s, and never run."""
+        del self._content, self.run_if_ready, self.inputs
 
     def _quick_call(self) -> Callable[[object], dict[str, Array] | None]:
         if (module := extension()) is None:
@@ -152,6 +167,14 @@ class NativeEngine:
                 raise CompileError(f"the commands do not fit '{name}'; compile the model again")
             views[name] = np.ndarray(shape, dtype, _memory(address, size.value))
         return views
+
+
+class _Packed(Sealed):
+    """Lends numpy what an engine has packed, and keeps that engine alive."""
+
+    def __init__(self, engine: NativeEngine, address: int, size: int) -> None:
+        self._engine = engine
+        self.__array_interface__ = {"shape": (size,), "typestr": "|u1", "data": (address, True)}
 
 
 def _memory(address: int, size: int) -> memoryview:

@@ -16,6 +16,7 @@ from npu_mlir.ir.arrays import FrozenArray
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import Value, type_of
+from npu_mlir.numerics.frozen import frozen
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands.views import View
 from npu_mlir.passes.commands.writer import CallWriter
@@ -31,10 +32,11 @@ class IrWriter(CallWriter):
         self._alias_at: LocationAttr | None = None
 
     def buffer(self, array: Array) -> Value:
-        """Equal arrays are stored once."""
-        if (frozen := FrozenArray(array)) not in self._constants:
-            self._constants[frozen] = self.builder.constant(frozen.array)
-        return self._constants[frozen]
+        """Equal elements are stored once, whatever their shape, as tied weights are."""
+        array = frozen(array)
+        if (elements := FrozenArray(array.reshape(-1))) not in self._constants:
+            self._constants[elements] = self.builder.constant(array)
+        return self._constants[elements]
 
     @contextmanager
     def loop(self, count: int) -> Iterator[None]:

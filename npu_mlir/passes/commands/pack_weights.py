@@ -44,7 +44,7 @@ class PackWeights(Pass):
                     raise op.error(
                         f"this machine has no {op.call.variant} kernel for it; {_WAY_OUT}"
                     )
-                if offered[op].packed:
+                if offered[op].packs:
                     packer.for_vectors(op, offered[op].packed)
         for constant in [op for op in function.body.ops if isinstance(op, cmd.Constant)]:
             if constant.result.first_use is None:
@@ -59,12 +59,12 @@ class _Packer:
     def __init__(self) -> None:
         self._stored: dict[FrozenArray, Value] = {}
 
-    def for_vectors(self, op: cmd.Command, packed: bytes) -> None:
+    def for_vectors(self, op: cmd.Command, packed: Array) -> None:
         """The bias and the factors are packed too, but long sums of int16 finish portably."""
         source, _, *factors = (*op.call.inputs, None, None, None)[:RESIDUAL]
         assert source is not None
         is_wide = TYPES[source.tensor.type] == np.int16
-        weights = self._store(op, np.frombuffer(packed, "<i4"), VECTOR_ALIGNMENT)
+        weights = self._store(op, packed.view("<i4"), VECTOR_ALIGNMENT)
         inputs = (
             source,
             weights,

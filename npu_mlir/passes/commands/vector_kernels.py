@@ -19,9 +19,10 @@ def vector_calls(program: Program) -> tuple[str, dict[cmd.Command, VectorCall]]:
     ]
     plan = encode_executions(program, ((op, (0,) * len(op.loops)) for op in ops))
     engine = NativeEngine(plan_file(program, plan), {}, {})
+    engine.drop_file()
     answers = {op: found for index, op in enumerate(ops) if (found := engine.vector_call(index))}
     return engine.variant, {
-        op: found for op, found in answers.items() if not found.packed or has_fixed_weights(op)
+        op: found for op, found in answers.items() if not found.packs or has_fixed_weights(op)
     }
 
 
