@@ -6,6 +6,7 @@ from itertools import islice
 from npu_mlir.api.measuring import Outputs, outputs_of
 from npu_mlir.api.model import Engine, Model
 from npu_mlir.data import Samples
+from npu_mlir.data.spool import kept
 from npu_mlir.diagnostics import silenced
 from npu_mlir.dialects.quant import real_constant
 from npu_mlir.ir.function import Function
@@ -20,14 +21,14 @@ class Judge:
 
     def __init__(self, function: Function, samples: Samples, count: int) -> None:
         step = 1 if function.states else max(len(samples) // count, 1)
-        self.function, self.samples = function, list(islice(samples, 0, count * step, step))
-        self._expected = list(self._run())
+        self.function, self.samples = function, kept(islice(samples, 0, count * step, step))
+        self._expected = kept(self._run())
         self._is_native = pays_to_build(function, len(samples))  # as calibration has found
 
     def __call__(self, model: Model) -> list[Accuracy]:
         with silenced():
             engine: Engine = "native" if self._is_native else "reference"
-            actual = list(outputs_of(model, self.samples, engine))
+            actual = kept(outputs_of(model, self.samples, engine))
         steps = {name: tensor.scale for name, tensor in model.outputs.items()}
         return list(accuracies(self.function, self._expected, actual, steps))
 

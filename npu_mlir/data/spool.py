@@ -3,11 +3,25 @@
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.quantization import Array
+
+MOST_IN_MEMORY = 1 << 25  # bytes
+
+
+def kept(samples: Iterable[dict[str, Array]]) -> "list[dict[str, Array]] | Spool":
+    """In memory if they are small, and otherwise in a file."""
+    rest, first, size = iter(samples), [], 0
+    for sample in rest:
+        first.append(sample)
+        if (size := size + sum(array.nbytes for array in sample.values())) > MOST_IN_MEMORY:
+            return Spool(chain(first, rest))
+    return first
 
 
 class Spool:
@@ -20,6 +34,10 @@ class Spool:
         self._count = 0
         for sample in samples:
             self._append(sample)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The file cannot travel to another process, so the samples do."""
+        return list, (list(self),)
 
     def __len__(self) -> int:
         return self._count

@@ -1,8 +1,9 @@
 """How close a compiled model's outputs are to those of the float model."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import Movement
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Value, type_of
+from npu_mlir.numerics.blocks import BLOCK, column_blocks
 from npu_mlir.numerics.noise import EXACT_DB, Noise
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.reports.output_parts import is_probability, parts_of
@@ -70,37 +72,72 @@ class Accuracy:
 
 def accuracies(
     function: Function,
-    expected: Sequence[Outputs],
-    actual: Sequence[Outputs],
+    expected: Iterable[Outputs],
+    actual: Iterable[Outputs],
     steps: Mapping[str, float | None],
 ) -> Iterator[Accuracy]:
-    """Each output of the float function, then its parts. `steps` has the scales of integer ones."""
+    """Each output of the float function, then its parts. `steps` has the scales of integer ones.
+
+    The outputs are read several times, a few samples at once.
+    """
     for name, output in function.outputs.items():
-        wanted, got = (np.stack([each[name] for each in runs]) for runs in (expected, actual))
-        yield _measure(name, "", output, wanted, got, steps[name])
+        runs = _Runs(expected, actual, name, max(BLOCK // max(type_of(output).size, 1), 1))
+        yield _measure("", output, runs, steps[name])
         if len(parts := list(parts_of(output, function))) > 1:
             names = function.value_names()
             for value, mask in parts:
-                yield _measure(
-                    name, names[value], value, wanted[:, mask], got[:, mask], steps[name]
-                )
+                yield _measure(names[value], value, replace(runs, mask=mask), steps[name])
 
 
-def _measure(
-    output: str, part: str, value: Value, wanted: Array, got: Array, step: float | None
-) -> Accuracy:
-    if wanted.dtype.kind != "f" and not _is_rounded_real(value):
-        return Accuracy(output, part, agreement=float(np.mean(wanted == got)) if wanted.size else 1)
-    wanted, got = wanted.astype(np.float64), got.astype(np.float64)
-    whole, varying = Noise(), Noise()
+@dataclass(frozen=True)
+class _Runs:
+    """The wanted values of an output and those that it got, as rows, `group` samples at a time."""
+
+    expected: Iterable[Outputs]
+    actual: Iterable[Outputs]
+    name: str
+    group: int
+    mask: Array | None = None
+
+    def __iter__(self) -> Iterator[tuple[Array, Array]]:
+        return zip(self.rows(self.expected), self.rows(self.actual), strict=True)
+
+    def rows(self, runs: Iterable[Outputs]) -> Iterator[Array]:
+        arrays = (each[self.name] for each in runs)
+        while group := list(islice(arrays, self.group)):
+            stack = np.stack(group) if group[1:] else group[0][None]
+            yield stack.reshape(len(stack), -1) if self.mask is None else stack[:, self.mask]
+
+
+def _measure(part: str, value: Value, runs: _Runs, step: float | None) -> Accuracy:
+    if next(runs.rows(runs.expected)).dtype.kind != "f" and not _is_rounded_real(value):
+        equal, size = map(sum, zip(*((int((a == b).sum()), a.size) for a, b in runs), strict=True))
+        return Accuracy(runs.name, part, agreement=equal / size if size else 1)
+    whole, varying, error, is_small = Noise(), Noise(), step or 0.0, True
     with np.errstate(invalid="ignore"):
-        whole.add(wanted, got)
-        varying.add(wanted - (mean := wanted.mean(0)), got - mean)
-        error = np.abs(wanted - got).max(initial=step or 0)
-    varies = len(wanted) >= FEWEST_TO_VARY and varying.signal > 0
-    is_close = error < HARMLESS_CHANCE and np.all(abs(wanted) <= 1) and is_probability(value)
+        mean, count = _mean(runs.rows(runs.expected))
+        for pair in runs:
+            for columns in column_blocks(pair[0].shape):
+                wanted, got = (rows[:, columns].astype(np.float64) for rows in pair)
+                whole.add(wanted, got)
+                varying.add(wanted - mean[columns], got - mean[columns])
+                error = np.abs(wanted - got).max(initial=error)
+                is_small &= bool(np.all(abs(wanted) <= 1))
+    varies = count >= FEWEST_TO_VARY and varying.signal > 0
+    is_close = error < HARMLESS_CHANCE and is_small and is_probability(value)
     is_harmless = bool(is_close) or not whole.signal
-    return Accuracy(output, part, whole.sqnr, None, varying.sqnr if varies else None, is_harmless)
+    sqnr = varying.sqnr if varies else None
+    return Accuracy(runs.name, part, whole.sqnr, None, sqnr, is_harmless)
+
+
+def _mean(groups: Iterator[Array]) -> tuple[Array, int]:
+    """Of the rows, and their count."""
+    total, count = (first := next(groups)).sum(0, np.float64), len(first)
+    for rows in groups:
+        total += rows.sum(0, np.float64) if len(rows) > 1 else rows[0]
+        count += len(rows)
+    total /= count
+    return total, count
 
 
 def _is_rounded_real(value: Value) -> bool:

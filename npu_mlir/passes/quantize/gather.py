@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, count, islice
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from npu_mlir.data import Samples, open_samples, progress
 from npu_mlir.data.samples import Sample
+from npu_mlir.data.spool import kept
 from npu_mlir.diagnostics import CompileError, note
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Value, type_of
@@ -81,7 +82,8 @@ def gather(
     return totals
 
 
-_Batch = list[tuple[int, Sample]]
+_Batch = tuple[int, Iterable[Sample]]
+"""The number of the first sample, and the samples."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ class _Job(Generic[S]):
 
     def __call__(self, batch: _Batch, run: Run | None = None) -> list[S]:
         run, statistics = run or self.probe.open(), copy.deepcopy(self.empty)
-        for number, sample in batch:
+        first, samples = batch
+        for number, sample in enumerate(samples, first):
 
             def observe(tensor: int, array: Array, number: int = number) -> None:
                 for index in self.readers[tensor]:
@@ -105,9 +108,12 @@ class _Job(Generic[S]):
 
 
 def _batches(samples: Iterable[Sample]) -> Iterator[_Batch]:
-    numbered = enumerate(samples)
-    while batch := list(islice(numbered, BATCH)):
-        yield batch
+    """Each is read as it runs, so it must be used up before the next."""
+    rest = iter(samples)
+    for first in count(0, BATCH):
+        if not (head := list(islice(rest, 1))):
+            return
+        yield first, chain(head, islice(rest, BATCH - 1))
 
 
 def _results(job: _Job[S], batches: Iterator[_Batch], jobs: Jobs) -> Iterator[list[S]]:
@@ -126,8 +132,8 @@ def _submitted(
 ) -> Iterator[list[S]]:
     """Unlike `Executor.map`, this reads no further ahead than `limit`."""
     pending: deque[Future[list[S]]] = deque()
-    for batch in batches:
-        pending.append(executor.submit(job, batch))
+    for first, samples in batches:
+        pending.append(executor.submit(job, (first, kept(samples))))
         if len(pending) >= limit:
             yield pending.popleft().result()
     while pending:

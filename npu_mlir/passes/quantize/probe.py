@@ -31,6 +31,7 @@ Run = Callable[[Mapping[str, Array], Observer], None]
 # In multiply-accumulates: what numpy spends to start an op, and what pays for a native build.
 OP_OVERHEAD = 500_000
 NATIVE_WORK = 2e9
+HEAVY_WEIGHTS = 1 << 27  # bytes
 
 
 class Probe(Protocol):
@@ -46,7 +47,7 @@ def make_probe(function: Function, values: Sequence[Value], samples: int) -> Pro
     if set(function.inputs.values()).issuperset(values):
         names = {value: name for name, value in function.inputs.items()}
         return _InputProbe([names[value] for value in values])
-    if is_plain and pays_to_build(function, samples):
+    if is_plain and pays_to_build(function, samples) and not _is_mostly_weights(function):
         try:
             return _NativeProbe.of(function, values)
         except CompileError as reason:
@@ -60,6 +61,13 @@ def make_probe(function: Function, values: Sequence[Value], samples: int) -> Pro
 def pays_to_build(function: Function, samples: int) -> bool:
     """Whether so many runs are worth the start of a native engine."""
     return work(function) * samples >= NATIVE_WORK
+
+
+def _is_mostly_weights(function: Function) -> bool:
+    """A native engine holds them twice more, and numpy reads them where they lie."""
+    ops = [op for op in function.walk() if isinstance(op, TensorOp)]
+    weights = sum(op.type.nbytes for op in ops if not op.operands)
+    return weights >= max(HEAVY_WEIGHTS, 4 * sum(op.type.nbytes for op in ops if op.operands))
 
 
 def has_casts(function: Function) -> bool:
@@ -152,8 +160,9 @@ class _NativeProbe:
 
         def run(feed: Mapping[str, Array], observe: Observer) -> None:
             tensors = {**feed, **states}
-            tensors |= engine.run(tensors, 1)
-            states.update({name: tensors[source] for name, (source, _) in self.states.items()})
+            tensors |= engine.run_in_place(tensors)
+            for name, (source, _) in self.states.items():
+                states[name] = tensors[source].copy()
             for index, name in enumerate(self.chosen):
                 observe(index, tensors[name])
 
