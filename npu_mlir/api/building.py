@@ -28,7 +28,7 @@ def build(module: ModuleOp, stages: Iterable[Pass]) -> Model:
             verify(placed := module.clone())
         run_stage(stage, module)
         if stage.name == "lower-to-npu" and unlowered:
-            borrow([unlowered], large_arrays(module))
+            borrow([unlowered, module], large_arrays(module))  # tied weights become one too
     verify(module)
     program = program_of(Function.main(module))
     if were_given:

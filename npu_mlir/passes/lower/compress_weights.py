@@ -79,10 +79,8 @@ class CompressWeights(Pass):
         def compress_table(op: npu.Gather, b: npu.Builder) -> Value | None:
             if op not in tables:
                 return None
-            codes, scales = compression.encode(tables.pop(op), self._levels)
-            return gather_codes(
-                op, b, compression.pack_bits(codes, self.bits), scales, self._levels
-            )
+            packed, scales = _encoded_by_blocks(tables.pop(op), self._levels, self.bits)
+            return gather_codes(op, b, packed, scales, self._levels)
 
         if not rewrite(function, compress, compress_table):
             warn(
