@@ -85,6 +85,20 @@ def test_a_dynamic_model_runs_in_integers_once_calibrated(tmp_path):
     assert sqnr(session(model).run(None, feeds[0])[0], compiled.run(feeds[0])["y"]) > 25
 
 
+def test_a_mask_does_not_swamp_the_scores_of_quantized_weights(tmp_path):
+    nodes = """
+        real = DequantizeLinear (w, s)
+        scores = MatMul (x, real)
+        masked = Add (scores, mask)
+        p = Softmax (masked)
+        y = MatMul (p, real)"""
+    weights = {"w": integers(-128, 128, 8, 8, dtype="int8"), "s": np.float32(0.005)}
+    model = model_of(nodes, {"x": [8, 8]}, mask=np.triu(np.full((8, 8), -1e9, "f4"), 1), **weights)
+    feed = noise_for(model)
+    compiled, _ = products(model, tmp_path, calibration=[feed], check_accuracy=False)
+    assert sqnr(session(model).run(None, feed)[0], compiled.run(feed)["y"]) > 25
+
+
 def test_weight_bits_rounds_stored_weights_again(tmp_path):
     _, layers = products(dynamic(tmp_path), tmp_path, weight_bits=5)
     assert {op.weight_bits for op in layers} == {5}

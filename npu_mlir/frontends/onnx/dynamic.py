@@ -62,16 +62,17 @@ class DynamicLayers:
         nodes, inputs = [], list(map(self._source, operands))
         if not any(inputs) or len(product.input) > 4:
             return []
+        layer = product.name or product.output[0]
         for index, operand in enumerate(operands):
             if inputs[index] is None:
                 if (axis := self._scale_axis(product, index, operand)) is None:
                     return []
                 inputs[index] = name = f"{result}/operand{index}"
-                nodes.append(helper.make_node("DequantizeLinear", operand, [name], axis=axis))
+                nodes.append(helper.make_node("DequantizeLinear", operand, [name], layer, axis=axis))
                 nodes[-1].domain = _MICROSOFT  # theirs has an axis in every opset
-        kind, name = _PRODUCTS[product.op_type], product.name or product.output[0]
-        nodes.append(layer := helper.make_node(kind, list(filter(None, inputs)), [result], name))
-        layer.attribute.extend(product.attribute)
+        kind = _PRODUCTS[product.op_type]
+        nodes.append(helper.make_node(kind, list(filter(None, inputs)), [result], layer))
+        nodes[-1].attribute.extend(product.attribute)
         return nodes
 
     def _scale_axis(self, product: NodeProto, index: int, operand: _Operand) -> int | None:

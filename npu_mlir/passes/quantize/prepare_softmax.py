@@ -7,7 +7,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from npu_mlir.dialects import tf
+from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
@@ -16,7 +16,6 @@ from npu_mlir.ir.types import Value
 from npu_mlir.passes.quantize.calibration_table import read_table
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
 from npu_mlir.passes.quantize.masks import Seen, bound_masks
-from npu_mlir.passes.quantize.probe import has_casts
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,8 @@ class PrepareSoftmax(Pass):
     jobs: Jobs = 1
 
     def run(self, function: Function) -> None:
-        if has_casts(function):
+        # Quantized weights alone settle no activation's scale.
+        if any(isinstance(op, quant.QCast) for op in function.walk()):
             return
         bound_masks(function, partial(self._observe, function))
         erase_dead(function.walk())
