@@ -55,6 +55,16 @@ def test_convolutions_of_volumes(padding, tmp_path):
     assert_gives(path, feeds[0], run_litert(path, feeds)[0])
 
 
+@pytest.mark.parametrize(("name", "padding"), [("MaxPool3D", "VALID"), ("AvgPool3D", "SAME")])
+def test_pools_of_volumes(name, padding, tmp_path):
+    w, x = Writer(), np.float32(noise(2, 5, 4, 6, 3))
+    options = {"ksize": [1, 3, 2, 2, 1], "strides": [1, 2, 1, 3, 1], "padding": padding}
+    expected = getattr(need("tensorflow").raw_ops, name)(input=x, **options)
+    stored = flexbuffers.Dumps({"T": 0, "data_format": "NDHWC", **options})
+    custom(w, name, [w.input(x.shape)], [w.output(expected.shape)], stored)
+    assert_gives(w.save(tmp_path / "m.tflite"), {"t0": x}, [expected])
+
+
 @pytest.mark.parametrize(("padding", "size"), [(SAME, [6, 15]), (VALID, [7, 16])])
 def test_transposed_convolution_with_a_bias(padding, size, tmp_path):
     w = Writer()

@@ -68,7 +68,9 @@ class DynamicLayers:
                 if (axis := self._scale_axis(product, index, operand)) is None:
                     return []
                 inputs[index] = name = f"{result}/operand{index}"
-                nodes.append(helper.make_node("DequantizeLinear", operand, [name], layer, axis=axis))
+                nodes.append(
+                    helper.make_node("DequantizeLinear", operand, [name], layer, axis=axis)
+                )
                 nodes[-1].domain = _MICROSOFT  # theirs has an axis in every opset
         kind = _PRODUCTS[product.op_type]
         nodes.append(helper.make_node(kind, list(filter(None, inputs)), [result], layer))

@@ -6,7 +6,7 @@ from typing import Any
 from npu_mlir.frontends.tflite.schema import DAMAGE, Operator
 
 _WITH_MAPS: tuple[str, ...] = ("Signal", "TFLite_Detection_PostProcess", "AudioSpectrogram", "Mfcc")
-_WITH_MAPS += ("Landmarks2TransformMatrix", "TransformTensorBilinear")
+_WITH_MAPS += ("Landmarks2TransformMatrix", "TransformTensorBilinear", "AvgPool3D", "MaxPool3D")
 
 
 def map_in(options: bytes) -> dict[str, Any] | None:

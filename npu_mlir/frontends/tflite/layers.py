@@ -10,6 +10,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.frontends import volumes
 from npu_mlir.frontends.nearest import resize_as_tensorflow
 from npu_mlir.frontends.tflite.call import Call, Converter
+from npu_mlir.ir.op import require
 from npu_mlir.ir.types import Shape, Value, shape_of
 from npu_mlir.numerics.resampling import Coordinates
 from npu_mlir.numerics.window import Window, same_padding
@@ -95,6 +96,19 @@ def _pool(call: Call, kind: type[tf.Pool], image: Value) -> Value:
     return call.b(kind(image, kernel, *_geometry(call, shape_of(image)[1:3], kernel)))
 
 
+def _volume_pool(call: Call, kind: type[tf.Pool]) -> Value:
+    """A custom operator, whose options are the attributes of TensorFlow's op."""
+    layout, mode = call.options["data_format"], call.options["padding"]
+    kernel, strides = (tuple(call.options[name] or ()) for name in ("ksize", "strides"))
+    fits = kernel[::4] == strides[::4] == (1, 1) and layout == "NDHWC" and mode in ("SAME", "VALID")
+    require(fits, f"{mode} pooling of {layout} by {list(kernel)} is not supported; use NDHWC")
+    window = Window(kernel[1:4], strides[1:4], (1, 1, 1), (0,) * 6)
+    if mode == "SAME":
+        padding = same_padding(shape_of(call[0])[1:4], window.kernel, window.strides, (1, 1, 1))
+        window = replace(window, padding=padding)
+    return volumes.pool(call.b, kind, call[0], window)
+
+
 def _l2_pool(call: Call) -> Value:
     return call.activate(call.b(tf.Sqrt(_pool(call, tf.AvgPool, call.b(tf.Square(call[0]))))))
 
@@ -161,4 +175,6 @@ LAYERS: dict[str, Converter] = {
     "RESIZE_NEAREST_NEIGHBOR": _resize_nearest,
     "SOFTMAX": _softmax,
     "TRANSPOSE_CONV": _transposed_convolution,
+    "custom op 'AvgPool3D'": lambda call: _volume_pool(call, tf.AvgPool),
+    "custom op 'MaxPool3D'": lambda call: _volume_pool(call, tf.MaxPool),
 }
