@@ -2,25 +2,13 @@
  * of input.bin, writes the outputs to output.bin, and counts the instructions of a run.
  * Semihosting provides the files. NET_INPUT and NET_OUTPUT name the header's accessors. */
 #include "net.h"
+#include "startup.h"
 
 #include <stdio.h>
 
-#define REGISTER(address) (*(volatile uint32_t *)(address))
-#define COPROCESSOR_ACCESS REGISTER(0xE000ED88)
 #define TICK_CONTROL REGISTER(0xE000E010)
 #define TICK_RELOAD REGISTER(0xE000E014)
 #define TICK_VALUE REGISTER(0xE000E018) /* counts down */
-
-extern void _start(void);
-extern char __stack[];
-
-static void reset(void) {
-    COPROCESSOR_ACCESS |= 0xFu << 20; /* the FPU and Helium */
-    __asm__ volatile("dsb; isb");
-    _start();
-}
-
-__attribute__((section(".vectors"), used)) void *const vectors[] = {__stack, (void *)reset};
 
 int main(void) {
     static net_model model;

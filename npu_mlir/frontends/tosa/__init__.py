@@ -19,7 +19,7 @@ __all__ = [
     "reductions",
 ]
 
-OPERATORS = (*call.OPERATORS, *CONSTANTS)
+OPERATORS = {**call.OPERATORS, **dict.fromkeys(CONSTANTS)}
 
 
 def load_text(text: str, name: str) -> SourceGraph:

@@ -251,10 +251,14 @@ class QuantPlan:
 
 
 def exact_head(function: Function, pinned: Container[Operation]) -> set[Value]:
-    """The inputs, and what every engine computes from them with the very same bits."""
+    """The inputs, and what every engine computes from them with the very same bits.
+
+    A spectrum counts too, since its range is too wide to round before a product must.
+    """
     head = set(function.inputs.values())
     for op in function.walk():
-        if isinstance(op, TensorOp) and (op.exact or op.moves_data) and op not in pinned:
+        is_exact = isinstance(op, TensorOp) and (op.exact or op.moves_data) and op not in pinned
+        if isinstance(op, TensorOp) and (is_exact or isinstance(op, tf.RFFT | tf.Mfcc)):
             signals = [value for value in op.operands if constant_value(value) is None]
             if op.operands and head.issuperset(signals):
                 head.add(op.result)
