@@ -28,7 +28,8 @@ DATA_INPUTS = {  # for the other operators, the first input alone
     **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Mod", "Max", "Min", "Sum", "Mean"), ALL),
     **dict.fromkeys(("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"), ALL),
     **dict.fromkeys(("And", "Or", "Xor", "Where", "Concat", "MatMul", "Einsum", "Scan"), ALL),
-    **dict.fromkeys(("ScatterND", "ScatterElements", "Scatter"), slice(0, 3, 2)),
+    **dict.fromkeys(("ScatterND", "ScatterElements", "Scatter", "TensorScatter", "RoiAlign"), ALL),
+    **dict.fromkeys(("GatherElements", "GatherND", "NonMaxSuppression"), slice(2)),
     "Attention": slice(3),
     "If": slice(0),
     "Loop": slice(2, None),
@@ -93,6 +94,15 @@ def agrees(expected, actual):
     return np.allclose(actual, expected, relative, peak * relative / 1000, equal_nan=True)
 
 
+def unpadded(outputs, expected):
+    """A padded result is judged by the part that its count names."""
+    if len(outputs) == len(expected):
+        return outputs.values()
+    (padded, (count,)), shape = outputs.values(), expected[0].shape
+    axis = next((axis for axis, n in enumerate(shape) if n != padded.shape[axis]), None)
+    return [padded if axis is None else padded.take(range(count), axis)]
+
+
 def judge(case):
     """The verdict, which is passed, refused or wrong, and a refusal's reason."""
     try:
@@ -100,7 +110,7 @@ def judge(case):
     except CompileError as error:
         return "refused", str(error)
     expected = list(map(as_array, case.data_sets[0][1]))
-    pairs = (pair for run in runs for pair in zip(expected, run.values(), strict=True))
+    pairs = (pair for run in runs for pair in zip(expected, unpadded(run, expected), strict=True))
     return "passed" if all(agrees(*pair) for pair in pairs) else "wrong", ""
 
 

@@ -165,3 +165,24 @@ def test_tensorflow(tmp_path, case):
         for actual in runs:
             for pair in zip(actual, theirs, strict=False):
                 np.testing.assert_allclose(*pair, 1e-5, 1e-6, strict=True)
+
+
+def test_pytorch_ranks_and_keeps_a_cache():
+    torch = need("torch")
+    need("onnxscript")
+
+    class Recent(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("cache", torch.zeros(2, 6))
+
+        def forward(self, x, i):
+            best, order = x.topk(3)
+            self.cache[:, i[0]] = best[:, 0]
+            return self.cache.scatter_add(1, order, best), x.sort(0)[0]
+
+    module, feeds = Recent(), [{"x": noise(2, 6, seed=n), "i": np.array([n % 3])} for n in range(5)]
+    model = npu_mlir.compile(module, example_inputs=feeds[0])
+    expected = [[y.numpy() for y in module(*map(torch.tensor, f.values()))] for f in feeds]
+    assert_engines_give(expected, model, feeds)
+    assert "npu.scatter" in [layer.op for layer in model.layers]

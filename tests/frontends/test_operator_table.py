@@ -16,8 +16,8 @@ FREE = """
 
 
 def asks(entry):
-    converter = getattr(entry, "convert", entry)
-    return entry and bool(ASKS.search(inspect.getsource(getattr(converter, "func", converter))))
+    converter = entry[0] if type(entry) is tuple else getattr(entry, "convert", entry)
+    return converter and bool(ASKS.search(inspect.getsource(getattr(converter, "func", converter))))
 
 
 @pytest.mark.parametrize("frontend", FRONTENDS.values())

@@ -85,3 +85,14 @@ func.func @residual_is_the_weights(%x: tensor<4x1x1x4xf32>, %w: tensor<4x1x1x4xf
   %y = npu.conv %x, %w, %b, %w : tensor<4x1x1x4xf32>
   return %y : tensor<4x1x1x4xf32>
 }
+
+// CHECK-LABEL: @scatters
+// CHECK: npu.scatter %a, {{.*}}npu.shares
+// CHECK-NEXT: npu.scatter
+// CHECK-NOT: npu.shares
+func.func @scatters(%x: tensor<4xf32>, %i: tensor<4xi32>) -> tensor<4xf32> {
+  %a = npu.unary %x {function = "abs"} : tensor<4xf32>
+  %b = npu.scatter %a, %x, %i {axis = 0} : tensor<4xf32>
+  %c = npu.scatter %b, %b, %i {axis = 0} : tensor<4xf32>
+  return %c : tensor<4xf32>
+}

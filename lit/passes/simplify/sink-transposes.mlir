@@ -101,3 +101,19 @@ func.func @depends_on_order(%x: !nchw) -> tensor<1x4x2x2xf32> {
   %y = tf.Transpose %p {perm = [0, 3, 1, 2]} : tensor<1x4x2x2xf32>
   return %y : tensor<1x4x2x2xf32>
 }
+
+// CHECK-LABEL: @keys_stay_as_they_are
+// CHECK: tf.BatchMatMulV2 %keys,
+func.func @keys_stay_as_they_are(%q: tensor<2x1x8xf32>, %keys: tensor<2x64x8xf32>) -> tensor<2x1x64xf32> {
+  %t = tf.Transpose %keys {perm = [0, 2, 1]} : tensor<2x8x64xf32>
+  %y = tf.BatchMatMulV2 %q, %t : tensor<2x1x64xf32>
+  return %y : tensor<2x1x64xf32>
+}
+
+// CHECK-LABEL: @as_many_queries_as_keys
+// CHECK: tf.BatchMatMulV2 %q,
+func.func @as_many_queries_as_keys(%q: tensor<2x9x8xf32>, %keys: tensor<2x9x8xf32>) -> tensor<2x9x9xf32> {
+  %t = tf.Transpose %keys {perm = [0, 2, 1]} : tensor<2x8x9xf32>
+  %y = tf.BatchMatMulV2 %q, %t : tensor<2x9x9xf32>
+  return %y : tensor<2x9x9xf32>
+}
