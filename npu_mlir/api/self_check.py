@@ -1,6 +1,6 @@
 """A compile with calibration data measures its own result, and mends or refuses a ruined one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
@@ -9,6 +9,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from npu_mlir.api.building import build
+from npu_mlir.api.candidates import choosers, stop_at_choices
 from npu_mlir.api.judge import Judge
 from npu_mlir.api.levels import has_foreign_ops
 from npu_mlir.api.model import Model
@@ -19,6 +20,7 @@ from npu_mlir.diagnostics import CompileError, listing, note, silenced, warn
 from npu_mlir.dialects import tf
 from npu_mlir.files import dry_run
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.reachability import precedes_products
 from npu_mlir.ir.types import shape_of
@@ -55,6 +57,8 @@ def compile_checked(module: ModuleOp, options: Compile) -> Model:
             add_wide_layers(options.calibration_table, raised)
     if refusal := _refusal(result, options):
         raise refusal
+    if result.choosers:
+        note(f"accuracy is that of the candidates from which '{result.choosers[0]}' chooses")
     result.model.accuracy = result.reported()
     if (worst := _worst(result.model.accuracy, POOR_DB)).score < POOR_DB:
         warn(f"{worst} is far from the float model; `npuc compare` finds the layers at fault")
@@ -111,6 +115,7 @@ class _Result:
     _unpruned: Function | None = None
     _unrounded: Function
     _rounded: Function | None = None
+    choosers: Sequence[str] = ()
 
     def __init__(self, module: ModuleOp, options: Compile, needs_model: bool = True) -> None:
         self._options = options
@@ -124,12 +129,13 @@ class _Result:
     def _stages(self, module: ModuleOp) -> Iterator[Pass]:
         for stage in self._options.steps():
             if stage.name == PermuteChannels.name:
-                self._unpruned = Function.main(module.clone())
+                self._unpruned = _measurable(module)
             elif stage.name == PrepareSoftmax.name:
-                self._unrounded = Function.main(module.clone())
+                self.choosers = list(map(layer_name, choosers(Function.main(module))))
+                self._unrounded = _measurable(module)
             yield stage
-            if stage.name == InsertQuant.name and self._is_altered:
-                self._rounded = Function.main(module.clone())
+            if stage.name == InsertQuant.name and (self._is_altered or self.choosers):
+                self._rounded = _measurable(module)
 
     @property
     def _is_altered(self) -> bool:
@@ -208,6 +214,12 @@ class _Result:
             return self._look[1]
         samples = samples_for(self._unpruned, self._options.calibration)
         return Judge(self._unpruned, samples, len(self.judge.samples))(self._measured)
+
+
+def _measurable(module: ModuleOp) -> Function:
+    function = Function.main(module.clone())
+    stop_at_choices(function)
+    return function
 
 
 def _worst(figures: list[Accuracy], poor: float) -> Accuracy:

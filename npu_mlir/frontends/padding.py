@@ -17,7 +17,7 @@ from npu_mlir.frontends.indexing import take_along
 from npu_mlir.ir.locations import layer_name, named
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.reachability import reachable
-from npu_mlir.ir.types import BOOL, I32, I64, Type, Value, shape_of, type_of
+from npu_mlir.ir.types import BOOL, F32, I32, I64, Type, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
 
 Outputs = list[tuple[str, Value]]
@@ -73,6 +73,7 @@ def mask_padding(body: Block, outputs: Outputs) -> Outputs:
     for op in list(body.walk()):
         if isinstance(op, _Padded) or not masks.keys().isdisjoint(op.operands):
             masks.follow(op, tf.Builder.before(op))
+    outputs = [(name, masks.replaced.get(value, value)) for name, value in outputs]
     b, counts = tf.Builder(body), {}
     shown = reachable([value for _, value in outputs if value in masks], masks.sources)
     for op in marks:
@@ -94,8 +95,13 @@ def mask_padding(body: Block, outputs: Outputs) -> Outputs:
 class _Masks(dict[Value, Value]):
     """For each tensor with padding: where it has none, in a shape that broadcasts to its own."""
 
+    def __init__(self) -> None:
+        self.replaced: dict[Value, Value] = {}
+        self._origins: dict[Value, Value] = {}
+
     def sources(self, value: Value) -> Sequence[Value]:
-        return [operand for operand in getattr(value.owner, "operands", ()) if operand in self]
+        operands = getattr(self._origins.get(value, value).owner, "operands", ())
+        return [operand for operand in operands if operand in self]
 
     def filled(self, b: tf.Builder, value: Value, filler: float) -> Value:
         if value not in self:
@@ -148,6 +154,10 @@ class _Masks(dict[Value, Value]):
         self[op.result] = b.with_constant(tf.Greater, op.count, positions)
 
     @follow.register
+    def _(self, op: tf.PadV2, b: tf.Builder) -> None:
+        self[op.result] = b(op.with_(input=self._whole(b, op.input), value=1.0))
+
+    @follow.register
     def _(self, op: tf.GatherV2, b: tf.Builder) -> None:
         masks = [b(op.with_(input=self._whole(b, op.input)))] if op.input in self else []
         if op.indices in self:
@@ -187,9 +197,28 @@ class _Masks(dict[Value, Value]):
         is_reduced = isinstance(op, tf.Reduction)
         self[op.result] = self._any(b, source, op.axes) if is_reduced else self[source]
         op.operands[0] = self.filled(b, source, filler)
-        if isinstance(op, tf.Mean) and op.type.is_float:
-            share = b(op.with_(input=b(tf.Cast(self._whole(b, source), op.type.dtype))))
-            op.operands[0] = b(tf.RealDiv(op.input, share))
+
+    @follow.register
+    def _(self, op: tf.Mean, b: tf.Builder) -> None:
+        self._replace(op, self._mean(b, op.input, op.axes), self._any(b, op.input, op.axes))
+
+    @follow.register
+    def _(self, op: tf.LayerNorm, b: tf.Builder) -> None:
+        centred = b(tf.Sub(op.input, self._mean(b, op.input, op.axes)))
+        self[squares := b(tf.Square(centred))] = self[op.input]
+        variance = b.with_constant(tf.AddV2, self._mean(b, squares, op.axes), op.epsilon)
+        self._replace(op, b(tf.RealDiv(centred, b(tf.Sqrt(variance)))), self[op.input])
+
+    def _mean(self, b: tf.Builder, value: Value, axes: Sequence[int]) -> Value:
+        type = type_of(value)
+        terms = (self.filled(b, value, 0), self._whole(b, value))
+        wide = (b(tf.Cast(term, F32 if type.is_float else I64)) for term in terms)
+        total, count = (b.reduce(tf.Sum, term, axes, keep_dims=True) for term in wide)
+        return b(tf.Cast(b(tf.RealDiv(total, b.clamp(count, 1))), type.dtype))
+
+    def _replace(self, op: TensorOp, value: Value, mask: Value) -> None:
+        op.result.replace_all_uses_with(value)
+        self[value], self.replaced[op.result], self._origins[value] = mask, value, op.result
 
 
 _NEUTRAL: dict[type, float] = {

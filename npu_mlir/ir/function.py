@@ -122,14 +122,25 @@ class Function:
         results = [value.type for value in self.returned]
         self.op.function_type = FunctionType.from_lists(self.body.arg_types, results)
 
+    def replace_outputs(self, outputs: Mapping[str, Value]) -> None:
+        """The results that feed states follow the new outputs."""
+        results, marks = list(outputs.items()), list(self.op.arg_attrs or ())
+        for argument, result in self.states.items():
+            marks[argument] = _fed_by(marks[argument], len(results))
+            results.append((self.result_names[result], self.returned[result]))
+        self.op.arg_attrs = ArrayAttr(marks) if marks else None
+        self.op.res_attrs = ArrayAttr(DictionaryAttr({NAME: StringAttr(n)}) for n, _ in results)
+        self.terminator.operands = [value for _, value in results]
+        self.update_type()
+
     def separate_states(self) -> None:
         """Where one result feeds several states, give each further state a result of its own."""
         fed: set[int] = set()
         for argument, result in self.states.items():
             if result in fed:
                 assert self.op.arg_attrs is not None
-                marks, own = list(self.op.arg_attrs), IntegerAttr(len(self.returned), i64)
-                marks[argument] = DictionaryAttr({**marks[argument].data, NEXT: own})
+                marks = list(self.op.arg_attrs)
+                marks[argument] = _fed_by(marks[argument], len(self.returned))
                 self.op.arg_attrs = ArrayAttr(marks)
                 if self.op.res_attrs is not None:
                     self.op.res_attrs = ArrayAttr([*self.op.res_attrs, DictionaryAttr({})])
@@ -168,6 +179,10 @@ def _walk(block: Block) -> Iterator[Operation]:
         yield op
         for region in op.regions:
             yield from region.walk()
+
+
+def _fed_by(marks: DictionaryAttr, result: int) -> DictionaryAttr:
+    return DictionaryAttr({**marks.data, NEXT: IntegerAttr(result, i64)})
 
 
 def _moves(value: Value) -> bool:

@@ -61,6 +61,19 @@ def test_padding_is_zero_and_takes_no_part_in_what_follows():
     assert_engines_give(expected, compiled(model), feeds)
 
 
+def test_means_norms_and_borders_of_padded_results():
+    after = """n = Gather<axis=1>(chosen, two) picked = Gather<axis=1>(boxes, n) mean = ReduceMean(n)
+        normed = MeanVarianceNormalization<axes=[1]>(picked) one = Constant<value_floats=[1.0]>()
+        layer = LayerNormalization<axis=1>(picked, one) five = Constant<value_float=5.0>()
+        sides = Constant<value_ints=[0, 1, 0, 0, 0, 0]>() edged = Pad(picked, sides, five)"""
+    model, feeds = detector(after, "mean normed layer edged"), [scene(seed) for seed in range(3)]
+    expected = []
+    for mean, normed, layer, edged in (session(model).run(None, feed) for feed in feeds):
+        tensors = [filled_up(normed, 18, 1), filled_up(layer, 18, 1), filled_up(edged, 19, 1)]
+        expected.append([mean, *tensors, np.int32([normed.shape[1]])])
+    assert_engines_give(expected, compiled(model), feeds)
+
+
 def tensorflow_forms(tf):
     image, raw = tf.image, tf.raw_ops
     limits = {"max_output_size": 12, "iou_threshold": 0.4, "score_threshold": 0.3}

@@ -196,7 +196,7 @@ class QuantPlan:
         read = [] if self._float_ends else list(self._function.returned)
         read += self._function.inputs.values() if self._everything else ()
         for op in self._ops:
-            if (bits := self.bits_read_by(op)) == FLOAT_BITS or _makes_indices(op):
+            if (bits := self.bits_read_by(op)) == FLOAT_BITS or self._makes_indices(op):
                 continue
             sources[op.result] += op.operands
             if bits or isinstance(op, quant.QCast):
@@ -209,6 +209,12 @@ class QuantPlan:
             for result, yielded in zip(loop.results, loop.yielded, strict=True):
                 sources[result].append(yielded)
         return reachable(read, sources.__getitem__)
+
+    def _makes_indices(self, op: TensorOp) -> bool:
+        """The floats before it must not be rounded: the least error can pick another index."""
+        if not isinstance(op, tf.Cast) or op.type.dtype not in (I32, I64):
+            return False
+        return type_of(op.input).is_float or not self._everything
 
     def _find_coarse_states(self) -> dict[Value, list[Value]]:
         """States, such as a growing LSTM cell, with the signals that sixteen bits would ruin."""
@@ -286,11 +292,6 @@ def _is_cache(old: Value, new: Value) -> bool:
 
 def _unshaped(value: Value) -> Value:
     return value.owner.input if isinstance(value.owner, tf.Reshape) else value
-
-
-def _makes_indices(op: TensorOp) -> bool:
-    """The floats before it must not be rounded: the least error can pick another index."""
-    return isinstance(op, tf.Cast) and op.type.dtype in (I32, I64)
 
 
 def _is_scalar(value: Value) -> bool:
