@@ -24,7 +24,7 @@ def choosers(function: Function) -> list[Operation]:
         if isinstance(op, tf.NonMaxSuppression):
             found.append(op)
         elif isinstance(op, tf.TopKV2):
-            later = reachable([op], _readers)
+            later = reachable(_readers(op), _readers) | {op}
             outputs = [value for value in function.outputs.values() if value.owner in later]
             if any(op.k in shape_of(v) for v in outputs) or not any(map(_is_product, later)):
                 found.append(op)

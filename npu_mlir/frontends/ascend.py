@@ -21,8 +21,11 @@ _ROUND_MODES = ("Round", "Floor", "Ceil", "Trunc")
 
 def require_int8(dst_type: object, bits: int = 8) -> None:
     # The number is the device's code for int8.
-    require(dst_type in ("INT8", 2), f"dst_type is {dst_type}; quantize the model to INT8")
-    require(bits == 8, f"it has {bits} bits; quantize the model to INT8")
+    require(
+        dst_type in ("INT8", 2),
+        f"dst_type is {dst_type}, which is not supported; quantize the model to INT8",
+    )
+    require(bits == 8, f"it has {bits} bits, which is not supported; quantize the model to INT8")
 
 
 def quantize(b: tf.Builder, value: Value, scale: float, offset: float, round_mode: str) -> Value:

@@ -62,7 +62,8 @@ def test_padding_is_zero_and_takes_no_part_in_what_follows():
 
 
 def test_means_norms_and_borders_of_padded_results():
-    after = """n = Gather<axis=1>(chosen, two) picked = Gather<axis=1>(boxes, n) mean = ReduceMean(n)
+    after = """n = Gather<axis=1>(chosen, two) picked = Gather<axis=1>(boxes, n)
+        mean = ReduceMean(n)
         normed = MeanVarianceNormalization<axes=[1]>(picked) one = Constant<value_floats=[1.0]>()
         layer = LayerNormalization<axis=1>(picked, one) five = Constant<value_float=5.0>()
         sides = Constant<value_ints=[0, 1, 0, 0, 0, 0]>() edged = Pad(picked, sides, five)"""

@@ -31,7 +31,8 @@ BY_CLASS = """chosen = NonMaxSuppression(boxes, scores, most, iou, least)
 BY_OFFSET = """top = ReduceMax<axes=[1]>(scores) kind = ArgMax<axis=1>(scores)
     real = Cast<to=1>(kind) column = Transpose<perm=[0, 2, 1]>(real) far = Mul(column, apart)
     moved = Add(boxes, far) chosen = NonMaxSuppression(moved, top, most, iou, least)
-    n = Gather<axis=1>(chosen, two) all = Concat<axis=2>(boxes, column) y = Gather<axis=1>(all, n)"""
+    n = Gather<axis=1>(chosen, two) all = Concat<axis=2>(boxes, column)
+    y = Gather<axis=1>(all, n)"""
 NMS_FREE = """flat = Flatten(scores) top, index = TopK(flat, most) cell = Mod(index, cells)
     n = Squeeze(cell) found = Gather<axis=1>(boxes, n) kind = Div(index, cells)
     real = Cast<to=1>(kind) both = Concat<axis=0>(top, real) pairs = Transpose(both)
@@ -99,7 +100,7 @@ def test_ruined_candidates_are_still_refused():
         w=[4, 12],
         k=np.array([3]),
     )
-    samples = np.float32([1e5, 0, 0, 0] + RNG.normal(size=(32, 1, 4)))
+    samples = np.float32(RNG.normal([1e5, 0, 0, 0], size=(32, 1, 4)))
     assert compiled(model, calibration=samples).accuracy[0].sqnr > 30
     with pytest.raises(CompileError, match="leaves only noise of output 'logits'"):
         compiled(model, calibration=samples, integer_io=True)

@@ -95,7 +95,8 @@ class Call:
         """The values of an operand that must be constant."""
         if (array := real_constant(self[index])) is None:
             raise CompileError(
-                f"'{role}' is computed at run time; make it a constant, or cut the graph here"
+                f"'{role}' is computed at run time, which is not supported; "
+                "make it a constant, or cut the graph here"
             )
         return array
 

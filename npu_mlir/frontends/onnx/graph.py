@@ -29,7 +29,10 @@ class OnnxGraph(Scope):
         if type is None or not (kind := type.WhichOneof("value")):
             return Declared()
         if kind != "tensor_type":
-            raise CompileError(f"is of {kind.replace('_', ' ')}; export the model with tensors")
+            raise CompileError(
+                f"is of {kind.replace('_', ' ')}, which is not supported; "
+                "export the model with tensors"
+            )
         code = type.tensor_type.elem_type or TensorProto.FLOAT
         dtype = dtype_of(code)
         lengths = (axis.dim_value for axis in type.tensor_type.shape.dim)
@@ -49,7 +52,10 @@ class OnnxGraph(Scope):
 
     def leave(self, b: tf.Builder, tensor: str, value: Value) -> Value:
         if value in self.sequences:
-            raise CompileError(f"output '{tensor}' is a sequence; export the model with tensors")
+            raise CompileError(
+                f"output '{tensor}' is a sequence, which is not supported; "
+                "export the model with tensors"
+            )
         if self._code(tensor) in NIBBLES:
             raise CompileError(f"output '{tensor}' has 4 bits, which is not supported; cast it")
         self._note_float32(tensor)

@@ -55,7 +55,9 @@ def read_tensor(tensor: TensorProto | SparseTensorProto, storage: Storage) -> Ar
     if isinstance(tensor, SparseTensorProto):
         return _densify(tensor, storage)
     if tensor.HasField("segment"):
-        raise CompileError(f"'{tensor.name}' is stored in segments; export it whole")
+        raise CompileError(
+            f"'{tensor.name}' is stored in segments, which is not supported; export it whole"
+        )
     dtype = NIBBLES[code] if (code := tensor.data_type) in NIBBLES else dtype_of(code)
     try:
         with np.errstate(over="ignore"):

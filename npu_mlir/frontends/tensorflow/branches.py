@@ -12,8 +12,8 @@ from npu_mlir.ir.op import constant_value
 def _holds(call: Call, index: int) -> bool:
     if (known := constant_value(call[index])) is None:
         raise CompileError(
-            f"its condition '{call.node.inputs[index]}' depends on the model's inputs; "
-            "make it a constant, or compute both branches and use tf.where"
+            f"its condition '{call.node.inputs[index]}' depends on the model's inputs, "
+            "which is not supported; make it a constant, or compute both branches and use tf.where"
         )
     return bool(known.size if known.ndim else known)
 

@@ -66,7 +66,10 @@ class Call:
         """An operand that has to be known when compiling."""
         if (known := real_constant(self[index])) is None:
             name = self.node.inputs[index % len(self.operands)]
-            raise CompileError(f"'{name}' depends on the model's inputs; make it a constant")
+            raise CompileError(
+                f"'{name}' depends on the model's inputs, which is not supported; "
+                "make it a constant"
+            )
         return known
 
     def integers(self, index: int) -> list[int]:

@@ -28,7 +28,8 @@ class Counters:
         ops = self._find(body, following)
         if not self.knows(condition):
             raise CompileError(
-                "the number of steps depends on the model's inputs; make it a constant"
+                "the number of steps depends on the model's inputs, which is not supported; "
+                "make it a constant"
             )
         while len(self._steps) <= LONGEST:
             step = dict(self.final)
@@ -67,7 +68,10 @@ class Counters:
     def table(self, value: Value) -> Array:
         """A row for each step."""
         if not self.knows(value):
-            raise CompileError("a list index depends on the model's inputs; use the loop's counter")
+            raise CompileError(
+                "a list index depends on the model's inputs, which is not supported; "
+                "use the loop's counter"
+            )
         return np.stack([_array(step, value) for step in self._steps])
 
 

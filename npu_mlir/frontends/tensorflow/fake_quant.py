@@ -41,7 +41,10 @@ def fake_quant(b: tf.Builder, call: Call) -> Value:
 def quantize_and_dequantize(b: tf.Builder, call: Call) -> Value:
     """Symmetric steps, as large as the farther end of the range needs."""
     is_given = call.attribute("range_given", False)
-    require(is_given, "range_given=False measures each input's range; store min and max")
+    require(
+        is_given,
+        "range_given=False measures each input's range, which is not supported; store min and max",
+    )
     half, narrow = _half_of_the_steps(call), int(call.attribute("narrow_range", False))
     low, high = call.array(1), call.array(2)
     is_signed = call.attribute("signed_input", True)

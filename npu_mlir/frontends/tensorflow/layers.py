@@ -26,7 +26,9 @@ ImageConverter = Callable[[tf.Builder, Call, Value], Value]
 def _channels_first(call: Call) -> bool:
     layout: str = call.attribute("data_format", "NHWC")
     known = layout in ("NHWC", "NCHW", "NDHWC", "NCDHW")
-    require(known, f"data_format is {layout}; export the model as NHWC or NCHW")
+    require(
+        known, f"data_format is {layout}, which is not supported; export the model as NHWC or NCHW"
+    )
     return layout.startswith("NC")
 
 
@@ -115,7 +117,11 @@ def transposed_convolution(b: tf.Builder, call: Call, image: Value) -> Value:
     filter = b.swap_last(call[1])
     channels = sizes[1 if _channels_first(call) else -1]
     is_plain = len(sizes) == axes or channels == shape_of(filter)[-1]
-    require(is_plain, f"it makes {channels} channels in groups; use one layer for each group")
+    require(
+        is_plain,
+        f"it makes {channels} channels in groups, which is not supported; "
+        "use one layer for each group",
+    )
     if axes == 3:
         window = replace(window, padding=tuple(crops))
         return volumes.convolve_transposed(b, image, filter, None, window)

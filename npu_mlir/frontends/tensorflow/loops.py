@@ -93,7 +93,9 @@ def _plan(
 ) -> dict[int, tuple[Value, int]]:
     """For each index that the loop sets in a list, the item and the step that write it last."""
     if not isinstance(writes, Writes) or writes.variable != variable:
-        raise CompileError("the loop replaces a list; write to it one item at a time")
+        raise CompileError(
+            "the loop replaces a list, which is not supported; write to it one item at a time"
+        )
     tables = [(counters.table(index) if index else None, item) for index, item in writes.steps]
     plan, length = {}, len(before.items)
     for step, (table, item) in product(range(counters.count), tables):

@@ -62,7 +62,7 @@ def without_data_sized(nodes: Sequence[Node]) -> tuple[list[Node], list[CompileE
         return kept, []
     listed = " and ".join(dict.fromkeys(kind for _, kind in culprits))
     message = (
-        f"tensor sizes after {listed} depend on the data, but must be fixed; "
+        f"tensor sizes after {listed} depend on the data, which is not supported; "
         "end the graph earlier with outputs, and do the rest in the application"
     )
     return kept, [CompileError(message, layer=culprits[0][0])]

@@ -71,8 +71,8 @@ class Call:
     def array(self, index: int) -> Array:
         if (known := quant.real_constant(self[index])) is None:
             raise CompileError(
-                f"'{self.node.inputs[index]}' depends on the input's values, but shapes are "
-                "static; make it a constant, or cut the graph before it with outputs"
+                f"'{self.node.inputs[index]}' depends on the input's values, which is not "
+                "supported; make it a constant, or cut the graph before it with outputs"
             )
         return known
 
@@ -96,7 +96,10 @@ class Call:
         if self.activation == "TANH":
             return self.b(tf.Tanh(value))
         if self.activation not in CLAMPS:
-            raise CompileError(f"has the fused activation {self.activation}; use ReLU or tanh")
+            raise CompileError(
+                f"has the fused activation {self.activation}, which is not supported; "
+                "use ReLU or tanh"
+            )
         return self.b.clamp(value, *CLAMPS[self.activation])
 
     def rounded(self, value: Value, element: Quant | None) -> Value:

@@ -89,8 +89,8 @@ class _While:
         leaves = needed_nodes(producers, condition.outputs, ())[1]
         if unknown := [n for n in self.initial if renamed[n] in leaves and n not in self.known]:
             raise CompileError(
-                f"its number of steps depends on the values of '{unknown[0]}'; "
-                "give the loop a fixed count"
+                f"its number of steps depends on the values of '{unknown[0]}', "
+                "which is not supported; give the loop a fixed count"
             )
         following = [self.next[name] for name in self.known]
         while len(steps) <= MOST_STEPS:

@@ -125,8 +125,8 @@ class TFLiteGraph(SourceGraph):
         graph = TFLiteGraph(self._model, index, self._operators, self._path)
         if graph.states:
             raise CompileError(
-                f"uses the variable '{next(iter(graph.states))}' in a loop or a branch; "
-                "read it before and assign it after"
+                f"uses the variable '{next(iter(graph.states))}' in a loop or a branch, "
+                "which is not supported; read it before and assign it after"
             )
         return graph
 

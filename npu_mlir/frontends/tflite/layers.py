@@ -77,7 +77,9 @@ def dense(call: Call, input: Value, weights: int, bias: int | None = None) -> Va
 
 def _fully_connected(call: Call) -> Value:
     if call.options["weights_format"]:
-        raise CompileError("has shuffled weights; convert the model without that option")
+        raise CompileError(
+            "has shuffled weights, which is not supported; convert the model without that option"
+        )
     b, input, filter = call.b, call[0], call.b.swap_last(call[1])
     rows = input if call.options["keep_num_dims"] else b.reshape(input, (-1, shape_of(filter)[0]))
     return call.activate(b.matmul(rows, filter, call.bias(2, input, filter)))

@@ -99,7 +99,10 @@ def _lstm(call: Call) -> Sequence[Value]:
 
 def _require_plain_lstm(call: Call) -> None:
     if call.options["kernel_type"] or call.options["diagonal_recurrent_tensors"]:
-        raise CompileError("is a basic or diagonal LSTM; export it as an ordinary Keras LSTM")
+        raise CompileError(
+            "is a basic or diagonal LSTM, which is not supported; "
+            "export it as an ordinary Keras LSTM"
+        )
     extras = {
         "peepholes": call.optional(_PEEPHOLES[_FORGET]),
         "a projection": call.optional(_PROJECTION),
@@ -107,7 +110,10 @@ def _require_plain_lstm(call: Call) -> None:
         "no input gate": call.optional(_WEIGHTS + _INPUT) is None,
     }
     if call.result.quant and (found := [name for name, present in extras.items() if present]):
-        raise CompileError(f"is quantized and has {' and '.join(found)}; compile the float model")
+        raise CompileError(
+            f"is quantized and has {' and '.join(found)}, which is not supported; "
+            "compile the float model"
+        )
 
 
 def _rnn(call: Call) -> Sequence[Value]:

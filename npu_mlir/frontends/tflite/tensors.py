@@ -98,8 +98,8 @@ class TensorReader:
             part = self._external[number]
             if part.packing not in ("", "unpacked"):
                 raise CompileError(
-                    f"the external data of '{name}' has the packing '{part.packing}'; "
-                    "export the model with plain weights"
+                    f"the external data of '{name}' has the packing '{part.packing}', "
+                    "which is not supported; export the model with plain weights"
                 )
             file = self._groups[part.group].name
             return read_external(name, self._folder, file, part.offset, part.length)
@@ -119,12 +119,18 @@ class TensorReader:
         # The kernels take no zero points, and writers leave their index at -1 or at 0.
         zeros = self._data(name, siblings[blocks.zero_points]) if blocks.zero_points > 0 else 0
         if zeros is None or np.any(zeros):
-            raise CompileError(f"'{name}' has blockwise zero points; quantize it symmetrically")
+            raise CompileError(
+                f"'{name}' has blockwise zero points, which is not supported; "
+                "quantize it symmetrically"
+            )
         *outer, length = steps.shape
         scales, size = self._data(name, siblings[blocks.scales]), blocks.block_size
         in_rows = size > 0 and not length % size and blocks.block_shape in ([], [1, size])
         if scales is None or not in_rows or (scales.ndim > 1 and scales.shape[0] != outer[0]):
-            raise CompileError(f"'{name}' has blockwise scales across its rows; {_FLOAT_MODEL}")
+            raise CompileError(
+                f"'{name}' has blockwise scales across its rows, which is not supported; "
+                f"{_FLOAT_MODEL}"
+            )
         self.has_blocks = True
         scales = scales.astype(F32).reshape(*outer, length // size)
         with np.errstate(over="ignore", invalid="ignore"):

@@ -125,7 +125,8 @@ def _initial_values(model: Sequence[Subgraph], index: int) -> dict[str, Tensor]:
             raise CompileError(value.refusal)
         if value.data is None or op.inputs[0] not in variables:
             raise CompileError(
-                "computes the first value of a variable; initialise it with a constant",
+                "computes the first value of a variable, which is not supported; "
+                "initialise it with a constant",
                 layer=value.name,
             )
         values[variables[op.inputs[0]]] = value

@@ -25,7 +25,10 @@ def branch(call: Call) -> list[Value]:
 
 @TABLE.add("Scan", limits="opset 9 or later")
 def scan(call: Call) -> list[Value]:
-    require(call.opset >= 9, "is of opset 8; upgrade the model with onnx.version_converter")
+    require(
+        call.opset >= 9,
+        "is of opset 8, which is not supported; upgrade the model with onnx.version_converter",
+    )
     b, carried = call.b, len(call.operands) - call.need("num_scan_inputs")
 
     def layouts(side: str, count: int) -> list[tuple[int, dict[int, slice]]]:
@@ -66,7 +69,9 @@ def _step(call: Call, index: Value, states: Sequence[Value]) -> tuple[bool, list
     if call.optional(1) is None:
         return True, results
     if (known := constant_value(condition)) is None:
-        raise CompileError("its end depends on run-time values; give it a fixed trip count")
+        raise CompileError(
+            "its end depends on run-time values, which is not supported; give it a fixed trip count"
+        )
     return bool(known.item()), results
 
 

@@ -79,7 +79,7 @@ def scaled(b: tf.Builder, value: Value, factor: float, offset: float = 0.0) -> V
 def activation(call: Call) -> Callable[[Value], Value]:
     """The operator that a call names, as a function for a layer that has it built in."""
     if call.kind not in TABLE:
-        raise CompileError(f"activation '{call.kind}' is unsupported; make it a node of its own")
+        raise CompileError(f"activation '{call.kind}' is not supported; make it a node of its own")
     return lambda value: results_of(TABLE[call.kind].convert(call.on(value)))[0]
 
 

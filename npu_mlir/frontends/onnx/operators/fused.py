@@ -98,7 +98,8 @@ def multi_head_attention(call: Call) -> Value:
 def _require_plain(call: Call, extras: tuple[int, ...]) -> None:
     if call.get("do_rotary", 0) or any(call.optional(index) is not None for index in extras):
         raise CompileError(
-            "has a key mask, a cache or a rotary embedding; use the model from before the fusion"
+            "has a key mask, a cache or a rotary embedding, which is not supported; "
+            "use the model from before the fusion"
         )
 
 

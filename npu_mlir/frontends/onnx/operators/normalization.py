@@ -68,7 +68,7 @@ def mean_variance_norm(call: Call) -> Value:
 @TABLE.add("LpNormalization")
 def unit_norm(call: Call) -> Value:
     b, p = call.b, call.get("p", 2)
-    require(p in (1, 2), f"p is {p}; use 1 or 2")
+    require(p in (1, 2), f"p is {p}, which is not supported; use 1 or 2")
     powers = b((tf.Abs if p == 1 else tf.Square)(call[0]))
     total = b.reduce(tf.Sum, powers, [call.get("axis", -1)], keep_dims=True)
     total = b.clamp(total, 1e-30)  # a vector of zeros stays zero

@@ -55,7 +55,7 @@ def quantize(call: Call) -> Value:
     if zero is not None:
         code = call.surroundings.element_code(call.inputs[2])
     dtype = type_of(zero).dtype if zero else NIBBLES[code] if code in NIBBLES else dtype_of(code)
-    require(dtype.kind in "iu", f"cannot quantize to {dtype}; use int8 or uint8")
+    require(dtype.kind in "iu", f"quantizing to {dtype} is not supported; use int8 or uint8")
     bits = 4 if code in NIBBLES else None
     if _is_arithmetic(call):
         return blocks.quantize(call, Quant.of(dtype, 1).narrowed(bits))
@@ -147,7 +147,9 @@ def _grid(call: Call, value: Value, index: int, default: Element, axis: int) -> 
     assert isinstance(default, np.dtype)
     scale, has_zero = call.known(index, "scale"), call.optional(index + 1) is not None
     zero = call.known(index + 1, "zero_point") if has_zero else np.zeros((), default)
-    require(zero.dtype.kind in "iu", f"cannot quantize to {zero.dtype}; use int8 or uint8")
+    require(
+        zero.dtype.kind in "iu", f"quantizing to {zero.dtype} is not supported; use int8 or uint8"
+    )
     if (wrong := scale[~(np.isfinite(scale) & (scale > 0))]).size:
         raise CompileError(f"a scale is {wrong[0]}; quantize the model again, with positive scales")
     if (count := max(scale.size, zero.size)) == 1:

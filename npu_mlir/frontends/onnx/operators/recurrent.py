@@ -142,7 +142,9 @@ def _layer(call: Call, cell: Cell, defaults: list[str], state_operands: list[int
     strides = {"forward": [1], "reverse": [-1], "bidirectional": [1, -1]}[direction]
     require(count == len(strides), f"has weights for {count} directions, but is {direction}")
     if call.optional(4) is not None and np.any((given := call.known(4, "sequence_lens")) != steps):
-        raise CompileError(f"sequence_lens is {given.tolist()}; make every length {steps}")
+        raise CompileError(
+            f"sequence_lens is {given.tolist()}, which is not supported; make every length {steps}"
+        )
 
     zeros = b.constant(np.zeros((count, batch, size), F32))
     initial = [zeros if call.optional(i) is None else swap(call[i]) for i in state_operands]
@@ -191,7 +193,7 @@ def _activations(call: Call, names: list[str]) -> Iterator[Activation]:
     for given in names:
         if (name := spellings.get(given.lower())) is None:
             raise CompileError(
-                f"activation '{given}' is unsupported; {suggest(given, _PARAMETERS)}"
+                f"activation '{given}' is not supported; {suggest(given, _PARAMETERS)}"
             )
         parameters = {key: pools[key].pop(0) for key in _PARAMETERS[name] if pools[key]}
         yield elementwise.activation(replace(call, kind=name, attributes=parameters))

@@ -28,11 +28,16 @@ def recurrent(
 ) -> tuple[Any, ...]:
     """One node for each layer. `gates` lists PyTorch's gates in ONNX's order."""
     if not isinstance(has_biases, int):
-        raise CompileError(f"{kind} takes a PackedSequence; give it the padded tensor")
+        raise CompileError(
+            f"{kind} takes a PackedSequence, which is not supported; give it the padded tensor"
+        )
     states = list(initial) if kind == "LSTM" else [initial]
     directions, size = 1 + is_bidirectional, states[0].shape[-1]
     if size != states[-1].shape[-1]:
-        raise CompileError("LSTM has a proj_size; loop over an LSTMCell and a Linear instead")
+        raise CompileError(
+            "LSTM has a proj_size, which is not supported; "
+            "loop over an LSTMCell and a Linear instead"
+        )
     attributes = {key: value * directions for key, value in attributes.items()}
     attributes |= {"hidden_size": size, "direction": ("forward", "bidirectional")[is_bidirectional]}
     attributes |= {"linear_before_reset": 1} if kind == "GRU" else {}
