@@ -7,7 +7,7 @@ from kernel_calls import Bench, integer_constants, part, window_axis
 from raw_calls import Call
 
 from npu_mlir.numerics.fixed_point import Factor
-from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY
+from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY, UNARY_ON_BITS
 from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.runtime import parameters as p
 
@@ -68,7 +68,7 @@ def random_map(bench, kernel, scale):
     )
     function, factor, table = pick(0, 1), any_factor(bench), None
     if kernel == "unary_real":
-        function = pick(*range(len(UNARY)))
+        function = pick(*(i for i, name in enumerate(UNARY) if name not in UNARY_ON_BITS))
     if kernel == "interpolate":
         function = pick(4, 7)
         table = bench.constant(bench.values("int16", (65536 >> function) + 1) // 2)

@@ -202,14 +202,14 @@ def test_check_and_inspect_take_a_model_that_does_not_compile(shell):
     save_onnx(
         """(float[N,M] x) => (float y) {
             [first] a = Det(x)
-            [second] y = NonZero(a)
+            [second] y = Bernoulli(a)
         }"""
     )
     problems = shell("npuc check model.onnx", 1)
-    assert re.search(r"3 problems.*input 'x'.*'first'.*Det.*'second'.*NonZero", problems, re.DOTALL)
+    assert re.search(r"3 problems.*input 'x'.*'first'.*Det.*'second'.*Bern", problems, re.DOTALL)
     shown = shell("npuc inspect model.onnx --nodes")
     assert "x  float32[?, ?]" in shown
-    assert re.search(r"Det +1  1 refused.*second +NonZero +y", shown, re.DOTALL)
+    assert re.search(r"Det +1  1 refused.*second +Bernoulli +y", shown, re.DOTALL)
 
 
 def test_bench_names_the_engine_that_ran(tmp_path):

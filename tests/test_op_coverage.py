@@ -26,6 +26,12 @@ LACKS = {
     # Only TOSA in floats has these, as other ops.
     "npu.normalize": "tflite tosa",
     "npu.sigmoid": "tflite tosa",
+    # It becomes a product first.
+    "npu.rfft": "tflite tosa",
+    # These are refused by name.
+    **dict.fromkeys(("npu.top_k", "npu.scatter", "npu.scatter_reduce"), "onnx tflite tosa"),
+    **dict.fromkeys(("npu.non_max_suppression", "npu.roi_align"), "onnx tflite tosa"),
+    **dict.fromkeys(("npu.mfcc", "npu.fixed_fft"), "onnx tflite tosa"),
 }
 
 

@@ -80,7 +80,7 @@ def test_every_run_of_a_pass_is_meant_unless_one_is_numbered():
 
 def test_a_skipped_pass_is_still_a_place_for_others():
     found = names(skip=["recognize"], before="recognize=cse", after="recognize=dce")
-    assert found[:4] == ["set-target", "canonicalize", "cse", "dce"]
+    assert found[:5] == ["set-target", "expand-fft", "canonicalize", "cse", "dce"]
 
 
 def test_a_replacement_is_what_runs():

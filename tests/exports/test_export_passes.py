@@ -16,6 +16,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import Interpreter
 from npu_mlir.ir.text import print_module
 from npu_mlir.ir.types import F32, I8, I16, I32, U8, Type
+from npu_mlir.numerics.functions import UNARY_ON_BITS
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.passes.export.strip_placement import StripPlacement
 from npu_mlir.passes.pipeline.pipelines import Lower
@@ -48,6 +49,7 @@ def conv(b, x, depth=4, **window):
 
 def every_function(b, x):
     kinds = [kind for kind in tf.DIALECT.operations if issubclass(kind, tf.Unary | tf.Binary)]
+    kinds = [kind for kind in kinds if kind.function not in UNARY_ON_BITS]
     y = b.slice(x, {-1: slice(None, None, -1)})
     results = [b(kind(x) if issubclass(kind, tf.Unary) else kind(x, y)) for kind in kinds]
     return b.stack([b(tf.Cast(result, F32)) for result in results], 0)

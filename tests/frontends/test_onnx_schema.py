@@ -69,8 +69,8 @@ ENDS = """
     MelWeightMatrix 5 1  OneHot 3 1  Pad 4 1  QLinearConv 9 1  QLinearMatMul 8 1
     QuantizeLinear 3 1  RNN 6 2  Range 3 1  Resize 4 1  RotaryEmbedding 4 1  STFT 4 1  Scatter 3 1
     ScatterElements 3 1  ScatterND 3 1  SequenceInsert 3 1  Slice 5 1  TopK 2 2  Unique 1 4
-    Where 3 1
-    Col2Im 3 1  ConvInteger 4 1  DynamicQuantizeLinear 1 3  MatMulInteger 4 1  MaxUnpool 3 1
+    Where 3 1  Col2Im 3 1  ConvInteger 4 1  DynamicQuantizeLinear 1 3  MatMulInteger 4 1
+    MaxUnpool 3 1  NonMaxSuppression 5 1  RoiAlign 3 1  TensorScatter 3 1
 """
 
 

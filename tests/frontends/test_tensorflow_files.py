@@ -100,10 +100,8 @@ def test_training_mode_is_refused_by_name(layout, tmp_path):
 
 def test_sizes_that_depend_on_data_are_one_problem(tmp_path):
     tf = need("tensorflow")
-    path, *_ = write_graph(tmp_path, lambda x: tf.unique(tf.where(x > 0)[:, 1])[0], (1, 4))
-    with pytest.raises(
-        CompileError, match=r"^layer 'Where': .*Where and Unique depend on the data"
-    ):
+    path, *_ = write_graph(tmp_path, lambda x: tf.unique(tf.unique(x[0])[0] // 2)[0], (1, 4))
+    with pytest.raises(CompileError, match=r"^layer 'Unique': .*after Unique depend on the data"):
         imported(path)
 
 
@@ -154,7 +152,7 @@ def test_real_frozen_graphs_match_tensorflow(corpus):
 
 
 def test_mtcnn_is_refused_in_one_line(corpus):
-    with pytest.raises(CompileError, match="depend on the data") as caught:
+    with pytest.raises(CompileError, match="size' depends on the model's inputs") as caught:
         imported(corpus / "models/mtcnn/mtcnn.pb", {"input": (256, 256, 3)})
     assert "\n" not in str(caught.value)
 

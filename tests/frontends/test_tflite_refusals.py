@@ -37,8 +37,8 @@ def test_a_cut_avoids_an_unsupported_operator(tmp_path):
 
 def test_an_unsupported_type_is_named(tmp_path):
     w = dense_model()
-    w.graph.tensors[-1].type = schema.TensorType.COMPLEX64
-    with pytest.raises(CompileError, match="'y' holds COMPLEX64"):
+    w.graph.tensors[-1].type = schema.TensorType.COMPLEX128
+    with pytest.raises(CompileError, match="'y' holds COMPLEX128"):
         imported(w.save(tmp_path / "m.tflite"))
 
 

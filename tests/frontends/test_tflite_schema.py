@@ -109,8 +109,11 @@ def test_a_type_is_read_or_refused_by_name(kind, tmp_path):
     w.op("CAST", [x := w.input((4,))], [w.output((4,))])
     w.graph.tensors[x].type = getattr(schema.TensorType, kind)
     path = w.save(tmp_path / "m.tflite")
-    if kind in ("BOOL", "FLOAT16", "FLOAT32", "INT8", "INT16", "INT32", "INT64", "UINT8"):
+    integers = ("INT8", "INT16", "INT32", "INT64", "UINT8", "UINT32", "UINT64")
+    if kind in ("BOOL", "FLOAT16", "FLOAT32", *integers):
         assert npu_mlir.compile(path).inputs["t0"].dtype == kind.lower()
+    elif kind == "COMPLEX64":
+        assert npu_mlir.compile(path).inputs["t0"].shape == (4, 2)
     else:
         with pytest.raises(CompileError, match=f"'t0' holds {kind}"):
             imported(path)

@@ -17,7 +17,8 @@ from npu_mlir.runtime.build import library_path
         (functions, "portable", "gcc -O0 -ffast-math -std=c99 -pedantic"),
         (functions, "portable", "clang-19 -O3 -ffast-math -march=native"),
         (functions, "portable", "clang-19 -O2 -ffast-math -fno-finite-math-only -std=c11"),
-        (functions, "host", "g++ -Os -ffast-math -flto"),
+        # The linker forgets the pragma that quiets GCC 12's own AVX-512 header.
+        (functions, "host", "g++ -Os -ffast-math -flto -Wno-maybe-uninitialized"),
         (spotter, "portable", "gcc -O1 -ffast-math -fsingle-precision-constant"),
         (spotter, "host", "clang++-19 -xc++ -O1 -ffp-contract=fast -march=native"),
     ],

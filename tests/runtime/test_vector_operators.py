@@ -112,7 +112,8 @@ def test_emitted_c_gives_the_native_bytes(variants, tmp_path, monkeypatch):
     program.run = list(compress(program.commands, kept))
     model = f"typedef struct {{ _Alignas(8) unsigned char bytes[{len(bench.arena)}]; }} net_model;"
     (tmp_path / "net.h").write_text(model)
-    source = "\n".join([*c._SourceWriter("net", program).lines("net.h"), MAIN])
+    writer = c._SourceWriter("net", program)
+    source = "\n".join([*writer.opening("net.h"), *writer.weights(), *writer.code(), MAIN])
     command = [need_program("cc"), "-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-xc", "-"]
     subprocess.run([*command, "-o", "net"], input=source.encode(), cwd=tmp_path, check=True)
     result = subprocess.run([tmp_path / "net"], input=bench.arena, capture_output=True, check=True)

@@ -13,6 +13,7 @@ from support import need_program
 
 import npu_mlir
 from npu_mlir.cli import npuc
+from npu_mlir.files import joined
 from npu_mlir.testing import random_inputs, random_module
 
 MODEL = Path(__file__).parents[1] / "cases/onnx_gemm_attributes/model.onnx"
@@ -38,15 +39,16 @@ def contents(folder):
 def test_a_failed_write_leaves_every_output_whole(tmp_path, monkeypatch, mishap, status, failing):
     command = ["compile", str(MODEL), "-q", "-o", f"{tmp_path}/m.npum", "-o", f"{tmp_path}/m.c"]
     assert npuc.main([*command, "--target", "portable"]) == 0
-    before, write, written = contents(tmp_path), Path.write_bytes, []
+    before, written = contents(tmp_path), []
 
-    def write_half(path, content):
-        if len(written) == failing:
-            write(path, content[: len(content) // 2])
+    def half_of_one(content):
+        written.append(whole := joined(content))
+        yield whole[: len(whole) // 2]
+        if len(written) > failing:
             raise mishap
-        written.append(write(path, content))
+        yield whole[len(whole) // 2 :]
 
-    monkeypatch.setattr(Path, "write_bytes", write_half)
+    monkeypatch.setattr("npu_mlir.files.writing.pieces_of", half_of_one)
     assert npuc.main([*command, "--target", "portable", "--precision", "fp16"]) == status
     assert contents(tmp_path) == before
 

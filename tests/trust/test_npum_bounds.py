@@ -122,6 +122,33 @@ def kernel_programs():
         yield only_as(kernel, model, "softmax_int")
 
 
+def routines():
+    """A model for each, since a damaged call keeps the later ones from running."""
+    real, index, hann = "float32", ((3,), "int32"), np.hanning(12).astype("f")
+    rows, updates, limit = ((4, 6), real), ((3, 6), real), ((), real)
+    boxes = [((2, 9, 4), real), ((2, 3, 9), real), limit, limit]
+    regions = [((2, 5, 6, 3), real), ((3, 4), real), index]
+    wholes = [((4, 6), "int64"), ((3, 6), "int64"), index]
+    bands = {"rate": 8e3, "low": 20.0, "high": 3e3, "bands": 6, "coefficients": 4}
+    for kind, inputs, fields in [
+        ("TopKV2", [rows], {"k": 3}),
+        ("TensorScatterUpdate", [rows, updates, index], {"axis": 0}),
+        ("TensorScatterReduce", [rows, updates, index], {"axis": 0, "function": "add"}),
+        ("TensorScatterReduce", wholes, {"axis": 0, "function": "max"}),
+        ("NonMaxSuppression", boxes, {"most": 4, "sigma": 0.5}),
+        ("RoiAlign", regions, {"size": (2, 3)}),
+        ("RFFT", [((2, 40), real)], {"window": hann, "length": 30, "step": 7}),
+        ("RFFT", [((2, 40), real)], {"window": hann, "length": 15, "form": "power"}),
+        ("Mfcc", [((1, 3, 33), real)], bands),
+        ("FixedFft", [((2, 32), "int16")], {}),
+        ("FixedFft", [((2, 18), "int32")], {"inverse": True}),
+    ]:
+        graph = npu_mlir.Graph()
+        operands = [graph.input(f"x{i}", *each) for i, each in enumerate(inputs)]
+        graph.output("y", graph.op(kind, *operands, **fields))
+        yield npu_mlir.compile(graph)
+
+
 def build_fuzzer(folder, compiler):
     """Checks that are calls, and not inlined, take half the time to compile."""
     units = [Path(__file__).with_name("fuzz_npum.c"), *sources.FOLDER.glob("*.c")]
@@ -138,7 +165,7 @@ def test_damaged_files_stay_in_bounds(tmp_path, processor):
     if processor == "aarch64":
         count, compiler = count // 10, "aarch64-linux-gnu-gcc"
         emulator = [need_program("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
-    programs = [*map(program_of, models()), *kernel_programs()]
+    programs = [*map(program_of, (*models(), *routines())), *kernel_programs()]
     assert set(sources.kernels()) == {op.call.kernel for p in programs for op in p.commands}
     paths = [tmp_path / f"{index}.npum" for index in range(len(programs))]
     for path, program in zip(paths, programs, strict=True):

@@ -25,6 +25,12 @@ _BATCH_NORM = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_
 _RESULT_NAMES = {
     "BlockLSTM": ("i", "cs", "f", "o", "ci", "co", "h"),
     "BlockLSTMV2": ("i", "cs", "f", "o", "ci", "co", "h"),
+    "CombinedNonMaxSuppression": (
+        "nmsed_boxes",
+        "nmsed_scores",
+        "nmsed_classes",
+        "valid_detections",
+    ),
     "FusedBatchNorm": _BATCH_NORM,
     "FusedBatchNormV2": _BATCH_NORM,
     "FusedBatchNormV3": (*_BATCH_NORM, "reserve_space_3"),
@@ -33,10 +39,14 @@ _RESULT_NAMES = {
     "LSTMBlockCell": ("i", "cs", "f", "o", "ci", "co", "h"),
     "MaxPoolWithArgmax": ("output", "argmax"),
     "Merge": ("output", "value_index"),
+    "NonMaxSuppressionV4": ("selected_indices", "valid_outputs"),
+    "NonMaxSuppressionV5": ("selected_indices", "selected_scores", "valid_outputs"),
     "Switch": ("output_false", "output_true"),
     "TensorArrayConcatV3": ("value", "lengths"),
     "TensorArrayV3": ("handle", "flow"),
     "TensorListConcatV2": ("tensor", "lengths"),
+    "TopK": ("values", "indices"),
+    "TopKV2": ("values", "indices"),
 }
 
 

@@ -24,14 +24,14 @@ typedef struct {
 } npu_sample;
 
 NPU_INLINE npu_bin npu_bin_of(const npu_regions *p, const npu_call *call, npu_run bin, int is_row) {
-    const float shift = p->half_pixel ? 0.5f : 0;
+    const float shift = p->half_pixel ? 0.5f : 0, most = NPU_MOST_SAMPLES;
     const int32_t region = bin.y / p->bin_rows;
     const float start = NPU_AT(const npu_f32, call->in[1], p->regions, 0, region, is_row);
     const float end = NPU_AT(const npu_f32, call->in[1], p->regions, 0, region, is_row + 2);
     float size = (end * p->scale - shift) - (start * p->scale - shift);
     if (!p->half_pixel && size < 1) size = 1;
     size /= (float)(is_row ? p->bin_rows : p->output.width);
-    const float needed = size > 0 ? size < NPU_MOST_SAMPLES ? size : NPU_MOST_SAMPLES : 0;
+    const float needed = size > 0 ? size < most ? size : most : 0;
     return (npu_bin){start * p->scale - shift +
                          (float)(is_row ? bin.y % p->bin_rows : bin.x) * size,
                      size, p->samples ? p->samples : -(int32_t)npu_floor(-needed),

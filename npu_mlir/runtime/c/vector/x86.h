@@ -9,7 +9,14 @@
 #endif
 
 #include <cpuid.h>
+/* GCC 12's own intrinsics draw these warnings in C++. */
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 
 /* A compiler that may use AVX2 and FMA uses these as well. */
 #define NPU_AVX_FEATURES                                                                           \
