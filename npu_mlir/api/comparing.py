@@ -96,7 +96,7 @@ def _mends(
 
 def _remedy(trials: Trials, value: Value, error: LayerError) -> dict[str, Any]:
     options = trials.options
-    if options.weight_bits is not None and options.weight_bits < 8:
+    if options.weight_bits is not None and options.weight_bits < 8 and not options.has_int4_weights:
         return {"weight_bits": options.weight_bits + 1}
     if options.calibration is None and options.calibration_table is None:
         return {"precision": "fp32"} | ({"weight_bits": None} if options.weight_bits else {})

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -59,6 +60,14 @@ def finish(module: ModuleOp, pipeline: Compile, goal: Goal) -> Model:
     """The rest of `compile`, after `prepare`."""
     if is_placed(function := Function.main(module)):
         return build(module, pipeline.steps_from_placed(function))
+    if pipeline.weight_limit is not None:
+        from npu_mlir.api.weight_limit import compile_within
+
+        return compile_within(module, pipeline, partial(_compile, goal=goal))
+    return _compile(module, pipeline, goal)
+
+
+def _compile(module: ModuleOp, pipeline: Compile, goal: Goal) -> Model:
     if goal:
         from npu_mlir.api.mixed_precision import compile_to_goal
 

@@ -26,6 +26,7 @@ Raised = dict[str, str]
 """The precisions of some layers, as `layer_precision` takes them."""
 
 _CHANGING_CHANNELS = ("permute-channels", "prune-2of4", "equalize")
+_ROUNDING = ("split-inputs", "choose-weights", "round-weights")
 _SPLIT = "/split"
 # `opt` never changes integer results, and at O0 every layer keeps a tensor of its own.
 _DRAFT: dict[str, Any] = {"opt": "O0", "ram_limit": None, "cpu_fallback": True}
@@ -160,7 +161,7 @@ def _stages(options: Compile) -> Sequence[Pass]:
 def _phases(stages: Sequence[Pass]) -> _Phases:
     names = [stage.name for stage in stages]
     rest = next(i for i, name in enumerate(names) if name in ("insert-quant", "lower-to-npu"))
-    weights = next((i for i, n in enumerate(names) if n in ("split-inputs", "round-weights")), rest)
+    weights = next((i for i, name in enumerate(names) if name in _ROUNDING), rest)
     return _Phases(stages[:weights], stages[weights:rest], stages[rest:])
 
 

@@ -7,6 +7,7 @@ from npu_mlir.api import Model
 from npu_mlir.cli.tables import Figure, print_table
 
 PARTS_SHOWN = 6
+_WITH_BYTES = (".conv", ".sparse_conv", ".aipp_conv", ".depthwise")
 
 
 def print_summary(model: Model) -> None:
@@ -66,3 +67,6 @@ def _print_precisions(model: Model) -> None:
     if macs.keys() & {"int8", "int16"}:
         floating = [(x.name, x.op, x.precision) for x in model.layers if "f" in x.precision]
         print_table("Stays in float", floating or [("nothing",)])
+    if any(layer.op.endswith("int4_conv") for layer in model.layers):
+        wide = [(x.name, x.op) for x in model.layers if x.op.endswith(_WITH_BYTES)]
+        print_table("Keeps 8-bit weights", wide or [("nothing",)])

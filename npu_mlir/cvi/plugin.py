@@ -115,7 +115,7 @@ def _check_options(o: Options) -> None:
         raise CompileError(
             f"{name} has only int8 and bf16; use int8, or fp32, which it runs as bf16"
         )
-    for option in o.given("sparsity", "weight_bits", "io_type"):
+    for option in o.given("sparsity", "weight_bits", "weight_limit", "io_type"):
         raise CompileError(f"{name} has no instructions for {option}; drop it")
     for option in o.given("cores", "small_channel", "cpu_fallback", "keep_input"):
         warn(f"{option} has no effect on {name}")

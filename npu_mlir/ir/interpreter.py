@@ -22,15 +22,24 @@ class Interpreter:
         self._function = function
         self._last_reads: dict[Operation, list[Value]] = {}
         self._find_last_reads(function.body)
+        self._given: Mapping[Value, Array] = {}
         self.reset()
 
     def reset(self) -> None:
         arguments = self._function.arguments
         self._states = {i: zeros(type_of(arguments[i])) for i in self._function.states}
 
-    def run(self, feed: Mapping[str, Array], observe: Observer | None = None) -> dict[str, Array]:
-        """`observe` sees every tensor that is not a constant, at every step of a loop."""
-        function, states = self._function, self._function.states
+    def run(
+        self,
+        feed: Mapping[str, Array],
+        observe: Observer | None = None,
+        given: Mapping[Value, Array] | None = None,
+    ) -> dict[str, Array]:
+        """`observe` sees every tensor that is not a constant, at every step of a loop.
+
+        The `given` states and results of tensor ops are taken in place of their own values.
+        """
+        function, states, self._given = self._function, self._function.states, given or {}
         arguments = [
             self._states[i] if i in states else feed[name]
             for i, name in enumerate(function.argument_names)
@@ -58,12 +67,12 @@ class Interpreter:
         self, block: Block, arguments: Sequence[Array], live: dict[Value, Array], observe: Observer
     ) -> list[Array]:
         for value, array in zip(block.args, arguments, strict=True):
-            live[value] = array
-            observe(value, array)
+            live[value] = self._given.get(value, array)
+            observe(value, live[value])
         for op in block.ops:
             operands = [live[value] for value in op.operands]
             if isinstance(op, TensorOp):
-                results = [op.run(operands)]
+                results = [self._given[op.result] if op.result in self._given else op.run(operands)]
             elif isinstance(op, Loop):
                 results = self._run_loop(op, operands, live, observe)
             elif op is block.last_op:

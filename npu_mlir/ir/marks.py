@@ -85,6 +85,7 @@ ON_OP: Kinds = {
     "npu.shares": Numbers("indices of its operands"),
     "npu.strides": Numbers("a stride for each axis, such that no two elements meet"),
     "npu.tile": Numbers("positive rows, columns and channels", (3,), (1,)),
+    "npu.weights": Text(("int8", "sparse", "int4-blocks", "int4")),
 }
 
 

@@ -53,6 +53,12 @@ class Moments:
         """The mean of x x^T, as (blocks, inputs, inputs)."""
         return self._products / np.float32(self.count)
 
+    @property
+    def power(self) -> Array:
+        """The mean square of the input that each weight meets, broadcastable to the filter."""
+        squares = np.einsum("bii->bi", self._products)[..., None] / np.float32(self.count)
+        return self.join(squares).repeat(self._layout[-1] if self.groups > 1 else 1, -1)
+
     def split(self, filter: Array) -> Array:
         """(blocks, inputs, outputs of a group), with the blocks of a group next to each other."""
         taps, parts, depth, groups, _ = self._layout

@@ -7,10 +7,10 @@ inputs correlate with its own.
 import numpy as np
 
 from npu_mlir.numerics.blocks import column_blocks
+from npu_mlir.numerics.grids import Grid
 from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.quantization import Array
 
-LARGEST_STEP = 127
 DAMPING = 0.003
 PANEL = 64  # inputs whose errors reach the later ones in one matrix product
 SCALE_SPREAD = 0.08
@@ -18,36 +18,40 @@ MOST_AT_ONCE = 1 << 21  # weights
 
 
 def round_compensating(
-    filter: Array, scales: Array, moments: Moments, tries: int = 1
+    filter: Array, grid: Grid, moments: Moments, tries: int = 1
 ) -> tuple[Array, Array]:
-    """The int8 steps, and the best of `tries` scales from `scales` up. Zeros stay zeros."""
-    factors = _factor(moments)
+    """The int8 steps, and the best of `tries` scales from the grid's up. Zeros stay zeros."""
+    triangle = _factor(moments)
     if moments.groups > 1:
-        return _round(filter, scales, moments, tries, *factors)
-    steps, chosen = np.empty(filter.shape, np.int8), np.empty(len(scales), np.float32)
+        return _round(filter, grid, moments, tries, *triangle)
+    steps, chosen = np.empty(filter.shape, np.int8), np.empty(len(grid.scales), np.float32)
     for part in column_blocks(filter.shape, MOST_AT_ONCE):
         steps[..., part], chosen[part] = _round(
-            filter[..., part], scales[part], moments, tries, *factors
+            filter[..., part], grid.part(part), moments, tries, *triangle
         )
     return steps, chosen
 
 
 def _round(
     filter: Array,
-    scales: Array,
+    grid: Grid,
     moments: Moments,
     tries: int,
     order: Array,
     feedback: Array,
     importance: Array,
 ) -> tuple[Array, Array]:
-    weights = np.take_along_axis(moments.split(filter), order[:, :, None], 1).astype(np.float32)
-    blocks, inputs, outputs = weights.shape
+    def in_turn(array: Array) -> Array:
+        return np.take_along_axis(moments.split(array), order[:, :, None], 1).astype(np.float32)
+
+    blocks, inputs, outputs = (weights := in_turn(filter)).shape
     groups = moments.groups
     stretch = np.linspace(1, 1 + SCALE_SPREAD, tries)[:, None]
-    tried = (scales.reshape(groups, 1, outputs) * stretch).astype(np.float32)
+    tried = (grid.scales.reshape(groups, 1, outputs) * stretch).astype(np.float32)
     units = np.repeat(tried, blocks // groups, 0)[:, None]
-    steps, left = _sweep((weights[:, :, None] / units).reshape(blocks, inputs, -1), feedback)
+    if grid.factors is not None:
+        grid = grid._replace(factors=np.tile(in_turn(grid.factors), tries))
+    steps, left = _sweep((weights[:, :, None] / units).reshape(blocks, inputs, -1), grid, feedback)
 
     errors = np.einsum("bi,bio->bo", importance, left * left).reshape(groups, -1, tries, outputs)
     best = np.argmin(errors.sum(1) * tried.astype(np.float64) ** 2, 1)[:, None]
@@ -72,7 +76,7 @@ def _factor(moments: Moments) -> tuple[Array, Array, Array]:
     return order, np.ascontiguousarray(feedback, np.float32), diagonal**2
 
 
-def _sweep(weights: Array, feedback: Array) -> tuple[Array, Array]:
+def _sweep(weights: Array, grid: Grid, feedback: Array) -> tuple[Array, Array]:
     """The rounded weights, and what each rounding left that no later one can absorb."""
     steps, errors, left = np.empty(weights.shape, np.int8), np.empty_like(weights), weights.copy()
     for start in range(0, weights.shape[1], PANEL):
@@ -80,7 +84,8 @@ def _sweep(weights: Array, feedback: Array) -> tuple[Array, Array]:
         left[:, panel] += feedback[:, panel, :start] @ errors[:, :start]
         for i in range(*panel.indices(weights.shape[1])):
             left[:, i] += (feedback[:, i, None, start:i] @ errors[:, start:i])[:, 0]
-            rounded = np.rint(left[:, i]).clip(-LARGEST_STEP, LARGEST_STEP) * (weights[:, i] != 0)
+            factors = None if grid.factors is None else grid.factors[:, i]
+            rounded = grid.snap(left[:, i], factors) * (weights[:, i] != 0)
             steps[:, i], errors[:, i] = rounded, weights[:, i] - rounded
             left[:, i] -= rounded
     return steps, left

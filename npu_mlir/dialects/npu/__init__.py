@@ -6,7 +6,7 @@ An op is float or integer by its types. Integer ops state their multipliers and 
 from npu_mlir.dialects.npu.camera import Aipp, AippConv, ReadsCamera
 from npu_mlir.dialects.npu.compute import Compute
 from npu_mlir.dialects.npu.elementwise import Binary, Convert, Lookup, Select, Sigmoid, Unary
-from npu_mlir.dialects.npu.packed import CompressedConv, CompressedDepthwise, SparseConv
+from npu_mlir.dialects.npu.packed import CompressedConv, CompressedDepthwise, Int4Conv, SparseConv
 from npu_mlir.dialects.npu.products import Conv, Depthwise, Matmul
 from npu_mlir.dialects.npu.reductions import AlongAxes, Normalize, Pool, Reduce, Resize, Softmax
 from npu_mlir.dialects.npu.routines import (
@@ -59,6 +59,7 @@ __all__ = [
     "FixedFft",
     "For",
     "Gather",
+    "Int4Conv",
     "Lookup",
     "Matmul",
     "Mfcc",

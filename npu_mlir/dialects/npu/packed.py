@@ -7,9 +7,9 @@ import numpy as np
 
 from npu_mlir.dialects.npu.products import Conv, Depthwise
 from npu_mlir.ir.fields import Ints
-from npu_mlir.ir.op import require
-from npu_mlir.ir.types import F32, U8, Shape, Type, type_of
-from npu_mlir.numerics import compression, sparsity
+from npu_mlir.ir.op import constant_value, require
+from npu_mlir.ir.types import F32, I8, U8, Shape, Type, shape_of, type_of
+from npu_mlir.numerics import compression, int4, sparsity
 from npu_mlir.numerics.quantization import Array
 
 
@@ -41,6 +41,43 @@ class SparseConv(Conv):
         fits = (self.indices.dtype, self.indices.shape) == (U8, rows)
         require(fits, f"needs {list(rows)} bytes of indices")
         require(not np.any(self.indices & self.indices >> 1 & 0x55), "an index is above 2")
+        return shape
+
+
+class Int4Conv(Conv):
+    """int8 weights along `depth` inputs, stored as codes from -8 to 7, two to a byte.
+
+    With `factors`, each 32 codes are multiplied by one of them.
+    """
+
+    name = "npu.int4_conv"
+    is_packed = True
+    depth: int = field(kw_only=True)
+    factors: Array | None = field(default=None, kw_only=True)
+
+    @property
+    def weight_type(self) -> Type:
+        packed = type_of(self.weights)
+        return packed.reshaped((*packed.shape[:-1], self.depth))
+
+    @property
+    def weight_table(self) -> Array | None:
+        return self.factors
+
+    def unpacked(self, weights: Array) -> Array:
+        codes = int4.unpack(weights, self.depth)
+        return codes if self.factors is None else codes * int4.spread(self.factors, self.depth)
+
+    def output_shape(self) -> Shape:
+        shape, (*taps, length) = super().output_shape(), shape_of(self.weights)
+        require(self.on_integers and not self.weight_zero_point, "takes symmetric int8 weights")
+        require(length == (self.depth + 1) // 2, f"{length} bytes do not hold {self.depth} codes")
+        if self.factors is not None:
+            blocks = (*taps, int4.block_count(self.depth))
+            fits = (self.factors.dtype, self.factors.shape) == (I8, blocks)
+            require(fits, f"needs {list(blocks)} int8 factors")
+            if (known := constant_value(self.weights)) is not None:
+                require(int4.fit_bytes(known, self.factors), "a code times its factor exceeds int8")
         return shape
 
 

@@ -254,7 +254,7 @@ def _views(op: Operation, w: CallWriter) -> list[View]:
 
 def _product_kernel(op: npu.Conv) -> str:
     family = op.name.removeprefix("npu.")
-    if isinstance(op, npu.CompressedConv):
+    if isinstance(op, npu.CompressedConv | npu.Int4Conv):
         return family
     return f"{family}_half" if op.weight_type.dtype == F16 else op.kernel_of(family)
 

@@ -16,7 +16,9 @@ _OPTION_OF = {
     "enable": "enable_first_layer_quantization",
     "keep": "keep_fp32",
     "layers": "compress_layers",
+    "limit": "weight_limit",
     "reuse": "reuse_memory",
+    "scales": "weight_scales",
     "table": "calibration_table",
     "types": "io_type",
 }
@@ -52,8 +54,16 @@ def _refuse_conflicts(o: Options) -> None:
             raise conflict("record", precision)
     if o.weight_bits is not None and o.sparsity != "off":
         raise conflict("sparsity", "weight_bits")
-    if o.weight_bits is not None and o.precision in ("int8", "int16"):
-        raise CompileError(f"weight_bits conflicts with {precision}; use fp32 or fp16")
+    if o.weight_bits not in (None, 4) and o.precision in ("int8", "int16"):
+        raise CompileError(f"weight_bits conflicts with {precision}; use 4 bits, or fp32 or fp16")
+    if o.weight_limit is not None and o.weight_bits is not None:
+        raise conflict("weight_limit", "weight_bits")
+    if o.weight_limit is not None and o.precision in ("fp32", "fp16"):
+        raise conflict("weight_limit", precision)
+    is_integer = o.has_int4_weights or o.precision in ("int8", "int16")
+    if o.calibration is None and (o.weight_limit or (o.weight_bits and is_integer)):
+        option = "weight_limit" if o.weight_limit else "weight_bits for integer layers"
+        raise CompileError(f"{option} needs samples; give calibration data")
     if o.integer_io and o.stays_float:
         raise conflict("integer_io", precision)
     if o.sparsity == "prune" and o.calibration is None:
@@ -80,7 +90,12 @@ def _warn_of_idle_options(o: Options) -> None:
     if o.sparsity != "prune":
         idle("without sparsity 'prune'", "dense_share")
     if o.weight_bits is None:
-        idle("without weight_bits", "weight_coding", "compress_layers")
+        idle("without weight_bits", "weight_coding", *["compress_layers"] * (not o.weight_limit))
+    if o.has_int4_weights:
+        idle("on integer layers", "weight_coding")
+    else:
+        scales = ["weight_scales"] * (not o.weight_limit)
+        idle("without weight_bits 4 and calibration data", "wide_share", *scales)
     if (o.precision or target.float_type) != "fp16":
         idle("unless the model is fp16", "keep_fp32")
     if o.enable_first_layer_quantization and not o.reads_camera:

@@ -42,7 +42,13 @@ class Options:
     dense_share: float = 0.2
     """The share of the weights that pruning may leave dense, in the smallest layers."""
     weight_bits: int | None = None
-    """Compress the weights of float layers to 4 to 8 bits each. It needs no calibration."""
+    """Bits for each weight: 4 to 8 under float activations, or with calibration 4 under int8."""
+    weight_limit: int | None = None
+    """The most bytes of weights. Each layer gets 8 bits, 4 bits or 2:4, for the least error."""
+    weight_scales: Literal["block", "channel"] | None = None
+    """What 4-bit weights under int8 have a scale for: 32 inputs, or with integer_io a channel."""
+    wide_share: float = 0.1
+    """The share of the weights that may keep 8 bits in the most sensitive layers, beside 4."""
     weight_coding: Literal["linear", "gaussian"] = "linear"
     """The levels of compressed weights: evenly spaced, or a codebook for normal weights."""
     compress_layers: str | Sequence[str] = "all"
@@ -125,6 +131,11 @@ class Options:
         return self.precision in ("fp32", "fp16") and not self.layer_precision
 
     @property
+    def has_int4_weights(self) -> bool:
+        """Whether integer layers are to get them. Float ones are compressed instead."""
+        return self.weight_bits == 4 and self.has_ranges and self.precision not in ("fp32", "fp16")
+
+    @property
     def checks_itself(self) -> bool:
         return self.check_accuracy and self.calibration is not None and not self.stays_float
 
@@ -152,5 +163,8 @@ class Options:
                 raise CompileError(f"{name} cannot be {value!r}; give a list of names")
         if not isinstance(self.stop_after, str | None):
             raise CompileError(f"stop_after cannot be {self.stop_after!r}; name a level or a pass")
-        if self.ram_limit is not None and (type(self.ram_limit) is not int or self.ram_limit <= 0):
-            raise CompileError(f"ram_limit cannot be {self.ram_limit!r}; give a number of bytes")
+        for name in ("ram_limit", "weight_limit"):
+            if (limit := getattr(self, name)) is not None and (
+                type(limit) is not int or limit <= 0
+            ):
+                raise CompileError(f"{name} cannot be {limit!r}; give a number of bytes")

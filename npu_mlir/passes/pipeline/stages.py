@@ -59,6 +59,11 @@ def quantization(o: Options) -> list[Pass]:
         o.jobs,
         wide="int16" in known or "int8" not in known,
         float_ends=o.cpu_fallback or "fp32" in known,
+        weight_bits=4 if o.has_int4_weights else 8,
+        weight_limit=o.weight_limit,
+        weight_scales=o.weight_scales,
+        wide_share=o.wide_share,
+        compress_layers=o.compress_layers,
     )
     return list(recipe.stages())
 
@@ -102,7 +107,11 @@ def arithmetic(o: Options) -> Iterator[Pass]:
 
 
 def storage(o: Options) -> Iterator[Pass]:
-    if o.weight_bits is not None:
+    if o.has_int4_weights or o.weight_limit is not None:
+        from npu_mlir.passes.lower.pack_int4 import PackInt4
+
+        yield PackInt4(required=o.has_int4_weights)
+    elif o.weight_bits is not None:
         from npu_mlir.passes.lower.compress_weights import CompressWeights
 
         yield CompressWeights(o.weight_bits, o.weight_coding, o.compress_layers)
@@ -118,10 +127,10 @@ def storage(o: Options) -> Iterator[Pass]:
         from npu_mlir.passes.lower.use_float_type import UseFloatType
 
         yield UseFloatType(None, o.keep_fp32)
-    if o.sparsity != "off":
+    if o.sparsity != "off" or o.weight_limit is not None:
         from npu_mlir.passes.sparsity.pack_sparse import PackSparse
 
-        yield PackSparse()
+        yield PackSparse(required=o.sparsity != "off")
 
 
 def memory(o: Options) -> Iterator[Pass]:

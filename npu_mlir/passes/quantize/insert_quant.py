@@ -17,7 +17,8 @@ from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value, type_of
-from npu_mlir.numerics.quantization import Quant
+from npu_mlir.numerics import int4
+from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.ranges import Range
 from npu_mlir.numerics.weights import holding_bias, weight_type
 from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
@@ -202,6 +203,7 @@ class _Insertion:
         elif bias is not None and cast.quant.axis in (None, weights.ndim - 1):
             if (element := holding_bias(cast.quant, bias, input)) == cast.quant:
                 return
+            weights = _still_int4(weights, cast, element)
         else:
             return
         b = tf.Builder.before(op)
@@ -255,6 +257,16 @@ class _Insertion:
         assert isinstance(last, Operation)
         casts = (last, last.operands[0].owner)
         old.replace_uses_with_if(new, lambda use: use.operation not in casts)
+
+
+def _still_int4(weights: Array, cast: quant.DCast, element: Quant) -> Array:
+    """A channel that has got coarser steps is all but its bias, so it can do with four bits too."""
+    steps = constant_value(cast.input)
+    if steps is None or steps.dtype != np.int8 or not int4.factorize(steps.swapaxes(-1, -2)):
+        return weights
+    scales = np.array(element.scales, np.float32)
+    narrowed = weights.clip(int4.LEAST * scales, int4.MOST * scales)
+    return np.where(scales == cast.quant.scales, weights, narrowed)
 
 
 def _monotonic(value: Value) -> TensorOp | None:

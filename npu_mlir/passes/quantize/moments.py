@@ -29,7 +29,7 @@ def input_moments(
     samples: Samples,
     layers: Sequence[tf.Linear],
     rows: int = 8192,
-    widest: int | None = None,
+    widest: int | Mapping[tf.Linear, int] | None = None,
     jobs: Jobs = 1,
     rounded: Mapping[tf.Linear, Quant] | None = None,
 ) -> dict[tf.Linear, Moments]:
@@ -39,6 +39,7 @@ def input_moments(
     for op in layers:
         window = op.window if isinstance(op, tf.Conv2D) else None
         element = (rounded or {}).get(op)
-        empty = Moments(shape_of(op.filter), op.groups, window, quota, widest, element)
+        own = widest[op] if isinstance(widest, Mapping) else widest
+        empty = Moments(shape_of(op.filter), op.groups, window, quota, own, element)
         watched.append((op.input, empty))
     return dict(zip(layers, gather(function, samples, watched, jobs, "correlating"), strict=True))

@@ -1,6 +1,6 @@
 """The `quantize` pipeline: which of the accuracy passes run at each effort."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from npu_mlir.ir.passes import Pass, Pipeline
 from npu_mlir.passes.export.expand_for_tflite import ExpandForTflite
 from npu_mlir.passes.pipeline.per_layer import PerLayer
 from npu_mlir.passes.quantize.calibrate import Calibrate
+from npu_mlir.passes.quantize.choose_weights import ChooseWeights
 from npu_mlir.passes.quantize.equalize import Equalize
 from npu_mlir.passes.quantize.gather import Jobs
 from npu_mlir.passes.quantize.insert_quant import InsertQuant
@@ -45,6 +46,11 @@ class Quantize(Pipeline):
     jobs: Jobs = 1
     wide: bool = True
     float_ends: bool = True
+    weight_bits: int = 8
+    weight_limit: int | None = None
+    weight_scales: Literal["block", "channel"] | None = None
+    wide_share: float = 0.1
+    compress_layers: str | Sequence[str] = "all"
 
     def stages(self) -> Iterator[Pass]:
         if self.integer_io and self.precision == "int8":
@@ -88,10 +94,15 @@ class Quantize(Pipeline):
                 data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs
             )
         rounding = self.weight_rounding or ("nearest" if is_quick else "compensate")
-        if rounding != "nearest":
+        if narrows := self.weight_bits == 4 or self.weight_limit is not None:
+            scales = self.weight_scales or ("channel" if self.integer_io else "block")
+            shares = self.weight_limit, self.wide_share
+            yield ChooseWeights(data, *shares, scales, self.compress_layers, self.layer_precision)
+        if narrows or rounding != "nearest":
             weights = RoundWeights(
                 data,
                 rounding == "compensate",
+                rounding != "nearest",
                 precision=self.precision,
                 layer_precision=self.layer_precision,
                 budget=budget,

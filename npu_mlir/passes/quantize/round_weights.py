@@ -12,11 +12,12 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.blocks import by_columns
+from npu_mlir.numerics.grids import grid_for
 from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.rounding import round_compensating
-from npu_mlir.numerics.weights import weight_type
 from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
+from npu_mlir.passes.quantize.choose_weights import MARK, form_of
 from npu_mlir.passes.quantize.gather import Jobs, samples_for
 from npu_mlir.passes.quantize.moments import float_layers, input_moments
 from npu_mlir.passes.quantize.probe import has_casts
@@ -24,6 +25,7 @@ from npu_mlir.passes.quantize.quant_plan import exact_head
 from npu_mlir.passes.simplify.tie_tables import is_tied
 
 WEIGHTS_TRIED = 1 << 18  # small layers can afford to try more scales
+WIDEST_NARROW, ROWS_NARROW = 2400, 16384
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class RoundWeights(Pass):
     and from `rows` windows, and up to `tries` scales compete. With `correct_bias`, the mean of the
     error that is left comes off the bias, and after `calibrate` that of the rounded input too.
     `exact_inputs` says that inputs, moved or normalized, are never rounded, as with camera bytes.
-    Zeros stay zeros, so a sparse layer stays sparse.
+    Zeros stay zeros, so a sparse layer stays sparse. A layer that `choose-weights` has marked gets
+    that form, from all of the data and in wider blocks.
     Transposed convolutions, layers in fp32 and models with quantized tensors are left alone.
     """
 
@@ -62,14 +65,17 @@ class RoundWeights(Pass):
             if pinned.get(op, default) < BITS["fp32"]
             and (op.bias is None or constant_value(op.bias) is not None)
         ]
-        samples = samples_for(function, self.data, self.budget)
-        widest = self.widest if self.compensate else 1
+        marked = [op for op in layers if form_of(op) != "int8"]
+        samples = samples_for(function, self.data, None if marked else self.budget)
+        widest = dict.fromkeys(layers, self.widest if self.compensate else 1)
+        widest |= {op: max(widest[op], WIDEST_NARROW * self.compensate) for op in marked}
+        rows = max(self.rows, ROWS_NARROW) if marked else self.rows
         narrow = [op for op in layers if pinned.get(op, default) == BITS["int8"]]
         if self.exact_inputs:
             head = exact_head(function, ())
             narrow = [op for op in narrow if op.input not in head]
         types = _input_types(function, narrow) if self.correct_bias else {}
-        moments = input_moments(function, samples, layers, self.rows, widest, self.jobs, types)
+        moments = input_moments(function, samples, layers, rows, widest, self.jobs, types)
         sharing: dict[tuple[Value, int], list[tf.Linear]] = {}
         for op in layers:
             sharing.setdefault((op.filter, op.groups), []).append(op)
@@ -84,23 +90,32 @@ class RoundWeights(Pass):
     def _round(self, ops: list[tf.Linear], moments: Moments) -> None:
         source = ops[0].filter.owner
         assert isinstance(source, tf.Const)
-        weights, element = source.value, weight_type(source.value)
+        weights, form = source.value, form_of(ops[0])
+        grid = grid_for(weights, form, None if form == "int8" else _importance(moments))
         if self.compensate and not is_tied(ops[0]):
             tries = max(min(WEIGHTS_TRIED * self.tries // 16 // weights.size, self.tries), 1)
-            steps, scales = round_compensating(weights, np.array(element.scales), moments, tries)
-            element = Quant.of(element.dtype, scales, 0, weights.ndim - 1)
+            steps, scales = round_compensating(weights, grid, moments, tries)
+            grid = grid._replace(scales=scales)
         else:
-            steps = element.quantize(weights)
+            steps = grid.nearest(weights)
+        element = grid.element(weights.ndim)
         b = tf.Builder(source)  # unnamed, so that the calibrated tensors keep their names
         filter = b.dequantize(b.constant(steps, element))
         drift = _drift(weights, steps, element, moments)
         for op in ops:
             op.operands[1] = filter
+            op.attributes.pop(MARK, None)
             if self.correct_bias:
                 bias = quant.real_constant(op.bias)
                 corrected = tf.Builder(op).constant(-drift if bias is None else bias - drift)
                 op.operands = [op.input, filter, corrected]
         erase_dead([source])
+
+
+def _importance(moments: Moments) -> Array:
+    """An input that the samples hardly stir may still matter on others."""
+    power = moments.power
+    return np.asarray(power + 0.01 * power.mean() + 1e-30)
 
 
 def _drift(weights: Array, steps: Array, element: Quant, moments: Moments) -> Array:

@@ -15,13 +15,17 @@ from npu_mlir.numerics import sparsity
 
 @dataclass(frozen=True)
 class PackSparse(Pass):
-    """Stores npu weights that are 2:4 along the input channels as two values and their indices."""
+    """Stores npu weights that are 2:4 along the input channels as two values and their indices.
+
+    With `required`, it warns if no layer's are.
+    """
 
     name = "pack-sparse"
+    required: bool = True
 
     def run(self, function: Function) -> None:
         rewrite(function, _pack)
-        if not any(isinstance(op, npu.SparseConv) for op in function.walk()):
+        if self.required and not any(isinstance(op, npu.SparseConv) for op in function.walk()):
             warn(
                 "sparsity has no effect: no layer is 2:4 sparse along its input channels; "
                 "sparsity 'prune' makes float layers so"

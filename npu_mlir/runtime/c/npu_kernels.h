@@ -59,7 +59,8 @@
     X(roi_align, npu_regions, windows)                                                             \
     X(rfft, npu_spectrum, windows)                                                                 \
     X(mfcc, npu_cepstrum, windows)                                                                 \
-    X(fixed_fft, npu_fixed_spectrum, windows)
+    X(fixed_fft, npu_fixed_spectrum, windows)                                                      \
+    X(int4_conv, npu_product, windows)
 
 #endif
 
@@ -85,6 +86,7 @@
 #include "kernels/dequantize.c"
 #include "kernels/fixed_fft.c"
 #include "kernels/gather.c"
+#include "kernels/int4_conv.c"
 #include "kernels/interpolate.c"
 #include "kernels/lookup.c"
 #include "kernels/matmul_int.c"

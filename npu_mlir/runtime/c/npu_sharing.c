@@ -20,7 +20,8 @@ static int is_product(const command *c) {
     return c->kernel == NPU_KERNEL_conv_int || c->kernel == NPU_KERNEL_conv_real ||
            c->kernel == NPU_KERNEL_sparse_conv_int || c->kernel == NPU_KERNEL_sparse_conv_real ||
            c->kernel == NPU_KERNEL_conv_half || c->kernel == NPU_KERNEL_compressed_conv ||
-           c->kernel == NPU_KERNEL_sparse_conv_half || is_depthwise(c->kernel);
+           c->kernel == NPU_KERNEL_sparse_conv_half || c->kernel == NPU_KERNEL_int4_conv ||
+           is_depthwise(c->kernel);
 }
 
 static double product_cycles(const command *c) {

@@ -10,7 +10,8 @@
  * outputs). The bias is int32, or int64 for int16 inputs. Multipliers and int8 shifts come one for
  * each output channel; with NPU_ROUND_FLOAT the multipliers are floats and there are no shifts. */
 enum { NPU_INPUT, NPU_WEIGHTS, NPU_BIAS, NPU_MULTIPLIERS, NPU_SHIFTS, NPU_RESIDUAL };
-enum { NPU_WEIGHT_TABLE = NPU_RESIDUAL + 1 }; /* what packed weights need: indices, or a codebook */
+/* What packed weights need: indices, a codebook, or a factor for each block of an int4 filter. */
+enum { NPU_WEIGHT_TABLE = NPU_RESIDUAL + 1, NPU_INT4_BLOCK = 32 };
 enum { NPU_ROUND_DOUBLE, NPU_ROUND_FLOAT };
 
 /* A fused add: the product is rounded to its own zero point and bounds, then meets `tensor`. */
@@ -123,6 +124,14 @@ static int has_sparse_weights(const site *s, const npu_product *p, int32_t size)
            has_table(s, NPU_WEIGHT_TABLE, times(p->output.channels, (groups + 1) / 2), 1);
 }
 
+static int has_int4_weights(const site *s, const npu_product *p) {
+    const int64_t depth = p->input.channels / p->groups;
+    const int64_t taps = times(taps_of(&p->window), p->output.channels);
+    const int64_t blocks = (depth + NPU_INT4_BLOCK - 1) / NPU_INT4_BLOCK;
+    return has_table(s, NPU_WEIGHTS, times(taps, (depth + 1) / 2), 1) &&
+           may_have_table(s, NPU_WEIGHT_TABLE, times(taps, blocks), 1);
+}
+
 static int has_codes(const site *s, const npu_product *p, int64_t rows, int64_t length) {
     return within(p->weight_bits, 1, 8) &&
            has_table(s, NPU_WEIGHTS, times(rows, (length * p->weight_bits + 7) / 8), 1) &&
@@ -153,6 +162,7 @@ static int check_npu_product(const site *s, const npu_product *p) {
     case NPU_KERNEL_sparse_conv_int: return on_ints && has_sparse_weights(s, p, 1);
     case NPU_KERNEL_sparse_conv_real: return on_reals && has_sparse_weights(s, p, 4);
     case NPU_KERNEL_sparse_conv_half: return has_sparse_weights(s, p, 2);
+    case NPU_KERNEL_int4_conv: return on_ints && has_int4_weights(s, p);
     case NPU_KERNEL_compressed_conv: return has_codes(s, p, outputs, filter);
     case NPU_KERNEL_compressed_depthwise: return has_codes(s, p, filter, outputs);
     default: return 0;

@@ -152,7 +152,7 @@ NPU_INLINE int npu_pack_block(const npu_layout *l, npu_block *block, npu_i32 *da
  * Returns 0 to decline, either time. */
 NPU_OUTLINED size_t npu_pack(const npu_weights *w, uint8_t *to) {
     npu_layout l;
-    if ((w->stored != NPU_AS_BYTES) != npu_holds_reals(&w->p->input)) return 0;
+    if ((w->stored > NPU_AS_BYTES) != npu_holds_reals(&w->p->input)) return 0;
     if (!npu_finishable(w->p, w->call) || !npu_lay_out(&l, w)) return 0;
     int64_t size = npu_whole_vectors(l.packed.offsets + 4 * l.packed.words);
     npu_block block = npu_first_block(&l);

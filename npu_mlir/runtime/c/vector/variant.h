@@ -45,7 +45,7 @@
     X(conv_half, conv, real, HALVES) X(sparse_conv_half, conv, real, HALVES)                       \
     X(compressed_conv, conv, real, CODES) X(compressed_depthwise, depthwise, real, CODES)          \
     X(depthwise_int, depthwise, int, BYTES) X(depthwise_real, depthwise, real, FLOATS)             \
-    X(depthwise_half, depthwise, real, HALVES)
+    X(depthwise_half, depthwise, real, HALVES) X(int4_conv, conv, int, INT4)
 enum { DEPTHWISE_conv, DEPTHWISE_depthwise };
 
 #define SPECIAL_FUNCTIONS(name)                                                                    \
