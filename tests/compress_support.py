@@ -2,10 +2,12 @@
 
 import ctypes
 import subprocess
+from functools import cache
 
 import numpy as np
 from support import need_program
 
+import npu_mlir
 from npu_mlir.frontends.graph import Graph
 
 IMAGE = (1, 9, 7, 3)
@@ -35,6 +37,14 @@ def images(count, seed=1):
     """Channels and neighbouring pixels are correlated, as in photographs."""
     noise = np.random.default_rng(seed).normal(size=(count, *IMAGE))
     return (noise.cumsum(2).cumsum(3).cumsum(4) / 8).astype(np.float32)
+
+
+@cache
+def int4_network(scales, target="host", **options):
+    """Four layers have 4-bit weights: one with groups, one with a residual, one of odd depth."""
+    options = {"integer_io": True, "effort": "quick", "check_accuracy": False} | options
+    options |= {"weight_bits": 4, "weight_scales": scales, "wide_share": 0}
+    return npu_mlir.compile(network(), target, calibration=images(2), **options)
 
 
 def run_emitted(model, x, folder):

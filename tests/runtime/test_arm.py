@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from c_builds import functions
+from compress_support import images, int4_network
 from kernel_calls import Bench, random_product
 from models import assert_same_bytes, quantized_samples, run, run_emitted_c, worst_sqnr
 from operator_calls import MAKERS, assert_agree
@@ -130,6 +131,15 @@ def test_cortex_m(run_firmware, tmp_path, target, seed, opt):
     assert_same_bytes(expected, dict.fromkeys(expected, on_the_board))
     assert_same_bytes(expected, run_emitted_c(model, samples, tmp_path, ["-fsanitize=address"]))
     assert "npu_cortex_m_conv_int(&" in (tmp_path / "net.c").read_text()
+
+
+@pytest.mark.parametrize(("scales", "opt"), [("block", "O2"), ("channel", "size")])
+def test_4_bit_weights_on_cortex_m(run_firmware, scales, opt):
+    model = int4_network(scales, "cortex-m4", opt=opt)
+    samples = quantized_samples(model, [{"x": x} for x in images(2)])
+    expected = run(int4_network(scales, skip="pack-int4"), samples, engine="reference")
+    on_the_board, _ = run_firmware(model, np.stack([sample["x"] for sample in samples]))
+    assert_same_bytes(expected, {"y": on_the_board})
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,9 @@ def models():
     for precision in ("fp32", "fp16", "int8"):
         options = {"precision": precision, "calibration": noise(wide), "dense_share": 0}
         yield npu_mlir.compile(convolution(wide), sparsity="prune", **options)
+    for scales, shape in (("block", (1, 5, 5, 37)), ("channel", (1, 5, 5, 7))):
+        options = {"weight_scales": scales, "calibration": noise(shape), "effort": "quick"}
+        yield npu_mlir.compile(convolution(shape), weight_bits=4, wide_share=0, **options)
     for options in ({}, {"calibration": noise(tall), "integer_io": True}):
         yield npu_mlir.compile(convolution(tall, 64, pooled=True), opt="size", **options)
     square = (1, 12, 8, 32)
