@@ -82,7 +82,8 @@ class CompressWeights(Pass):
             packed, scales = _encoded_by_blocks(tables.pop(op), self._levels, self.bits)
             return gather_codes(op, b, packed, scales, self._levels)
 
-        if not rewrite(function, compress, compress_table):
+        has_packed = any(isinstance(op, npu.Int4Conv) for op in function.walk())
+        if not rewrite(function, compress, compress_table) and not has_packed:
             warn(
                 "weight_bits has no effect: no chosen layer has float weights that it would shrink"
             )
@@ -108,6 +109,8 @@ class CompressWeights(Pass):
 
     def _compressed(self, op: npu.Conv, b: npu.Builder) -> Value | None:
         weights = constant_value(op.weights)
+        if isinstance(op, npu.Int4Conv):
+            return None
         if weights is None or op.on_integers or op.is_packed:
             remark(op, "is not compressed: its weights are no plain float constant")
             return None

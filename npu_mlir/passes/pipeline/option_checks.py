@@ -60,8 +60,7 @@ def _refuse_conflicts(o: Options) -> None:
         raise conflict("weight_limit", "weight_bits")
     if o.weight_limit is not None and o.precision in ("fp32", "fp16"):
         raise conflict("weight_limit", precision)
-    is_integer = o.has_int4_weights or o.precision in ("int8", "int16")
-    if o.calibration is None and (o.weight_limit or (o.weight_bits and is_integer)):
+    if o.calibration is None and (o.weight_limit or o.has_int4_weights):
         option = "weight_limit" if o.weight_limit else "weight_bits for integer layers"
         raise CompileError(f"{option} needs samples; give calibration data")
     if o.integer_io and o.stays_float:

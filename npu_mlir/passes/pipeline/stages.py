@@ -107,11 +107,11 @@ def arithmetic(o: Options) -> Iterator[Pass]:
 
 
 def storage(o: Options) -> Iterator[Pass]:
-    if o.has_int4_weights or o.weight_limit is not None:
+    if (o.weight_bits == 4 and o.precision not in ("fp32", "fp16")) or o.weight_limit is not None:
         from npu_mlir.passes.lower.pack_int4 import PackInt4
 
-        yield PackInt4(required=o.has_int4_weights)
-    elif o.weight_bits is not None:
+        yield PackInt4(required=o.has_int4_weights)  # without ranges, for a file that has them
+    if o.weight_bits is not None and not o.has_int4_weights:
         from npu_mlir.passes.lower.compress_weights import CompressWeights
 
         yield CompressWeights(o.weight_bits, o.weight_coding, o.compress_layers)
