@@ -14,6 +14,7 @@ from npu_mlir.dialects import npu
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.types import Element, Shape, Type, Value, shape_of, type_of
+from npu_mlir.numerics import int4
 from npu_mlir.numerics.quantization import Array
 
 
@@ -22,6 +23,18 @@ class Tensor:
     name: str
     type: Type
     data: Array | None = None
+
+    @property
+    def is_int4(self) -> bool:
+        """Its `data` has a byte for each element all the same."""
+        return self.type.quant is not None and self.type.quant.bits == 4
+
+    @property
+    def content(self) -> bytes:
+        """As a file holds it. Four bits are packed across rows, without padding."""
+        if self.data is None:
+            return b""
+        return (int4.pack(self.data.ravel()) if self.is_int4 else self.data).tobytes()
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from npu_mlir.emitters.export.resizes import resize_matrices, resize_sampler
 from npu_mlir.emitters.export.writer import Tensor
 from npu_mlir.emitters.onnx.writer import OnnxWriter, convert
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import F32, I32, I64, Shape, Type, shape_of
-from npu_mlir.numerics.quantization import Quant
+from npu_mlir.ir.types import F32, I8, I32, I64, Shape, Type, shape_of
+from npu_mlir.numerics import int4
+from npu_mlir.numerics.quantization import Array, Quant
 
 
 @convert.register
@@ -43,12 +44,28 @@ def _product(
 def _weights(op: npu.Conv, w: OnnxWriter, shape: Shape) -> Tensor:
     """With the output channels first, and then the input channels."""
     weights = w.read(op.weights)
+    if isinstance(op, npu.Int4Conv) and weights.data is not None:
+        return _int4_weights(op, w, int4.unpack(weights.data, op.depth), shape)
     if weights.data is None:
         order = TO_NCHW if weights.type.rank == 4 else (2, 0, 1)
         return w.reshape(w.transpose(weights, order), shape)
     quant = weights.type.quant
     arranged = op.as_filter(weights.data).transpose(3, 2, 0, 1).reshape(shape)
     return w.constant(arranged, quant.along(0) if quant else weights.type.element)
+
+
+def _int4_weights(op: npu.Int4Conv, w: OnnxWriter, codes: Array, shape: Shape) -> Tensor:
+    """Blocks are quantized again, which is exact, and shows a reader that the layer is int8."""
+    element, codes = quant_of(op.weights), codes.transpose(TO_NCHW).reshape(shape)
+    if op.factors is None:
+        return w.constant(codes, element.narrowed(4))
+    scales = op.factors * np.array(element.scales, F32).reshape(-1, 1, 1, 1)
+    inputs = [
+        w.constant(codes, Quant.of(I8, 1).narrowed(4)),
+        w.constant(scales.transpose(TO_NCHW).reshape(shape[0], -1, *shape[2:]), F32),
+    ]
+    real = w.compute("DequantizeLinear", inputs, shape, axis=1, block_size=int4.BLOCK)
+    return w.cast(real, element)
 
 
 def _bias(op: npu.Conv, w: OnnxWriter) -> Tensor:

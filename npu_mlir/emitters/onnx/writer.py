@@ -119,7 +119,8 @@ class OnnxWriter(Writer):
 
     def _parameters(self, quant: Quant) -> list[Tensor]:
         scales, zeros = np.squeeze(quant.scales), np.squeeze(quant.zero_points)
-        return [self.constant(scales, F32), self.constant(zeros, quant.dtype)]
+        storage = Quant.of(quant.dtype, 1).narrowed(quant.bits) if quant.bits else quant.dtype
+        return [self.constant(scales, F32), self.constant(zeros, storage)]
 
     def finish(self, op: npu.Compute, real: Tensor) -> Tensor:
         """Clamp and store an op's result."""

@@ -21,7 +21,10 @@ __all__ = [
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, bytes]:
-    return {path: serialize(_graph(module), planned=False)}
+    graph = _graph(module)
+    if any(tensor.is_int4 for tensor in graph.tensors):
+        note("Vela 5.2 crashes on INT4 weights; for Vela, skip pack-int4, and they are int8")
+    return {path: serialize(graph, planned=False)}
 
 
 def emit_planned(module: ModuleOp, path: Path) -> dict[Path, bytes]:

@@ -83,11 +83,12 @@ class _File:
         return self._table("Metadata", name=name, buffer=self._stored(words.tobytes()))
 
     def _tensor(self, tensor: Tensor) -> int:
+        type = "INT4" if tensor.is_int4 else tensor.type.dtype.name.upper()
         fields = {
             "name": self._b.CreateString(tensor.name),
             "shape": self._vector(tensor.type.shape, I32),
-            "type": getattr(tflite.TensorType, tensor.type.dtype.name.upper()),
-            "buffer": self._stored(b"" if tensor.data is None else tensor.data.tobytes()),
+            "type": getattr(tflite.TensorType, type),
+            "buffer": self._stored(tensor.content),
         }
         if quant := tensor.type.quant:
             fields["quantization"] = self._table(

@@ -53,12 +53,17 @@ def _(op: npu.Conv, w: TfliteWriter) -> Tensor:
         inputs = [image, *_parameters(op, w, (1, *kernel, channels), 3)]
         options["depth_multiplier"] = channels // op.groups
         return w.activated(op, "DEPTHWISE_CONV_2D", inputs, op.type, **options)
-    inputs = [image, *_parameters(op, w, shape_of(op.weights), 0)]
+    inputs = [image, *_parameters(op, w, op.weight_type.shape, 0)]
     return w.activated(op, "CONV_2D", inputs, op.type, **options)
 
 
 def _is_dense(op: npu.Conv) -> bool:
-    """With one scale, FULLY_CONNECTED multiplies scales in float32, and may round otherwise."""
+    """With one scale, FULLY_CONNECTED multiplies scales in float32, and may round otherwise.
+
+    In TFLite Micro it takes no 4-bit weights with a scale for each channel, but CONV_2D does.
+    """
+    if isinstance(op, npu.Int4Conv):
+        return False
     is_pointwise = op.filter_shape[:2] == op.strides == (1, 1) and not any(op.padding)
     if not is_pointwise or op.groups > 1 or shape_of(op.input)[2] > 1:
         return False
@@ -74,9 +79,10 @@ def _parameters(op: npu.Conv, w: TfliteWriter, shape: tuple[int, ...], axis: int
     assert weights is not None and bias is not None
     scales = np.broadcast_to(quant_of(op.weights).scales, channels)
     sums = accumulator_scales(op.input, op.weights, channels)
-    arranged = (op.as_filter(weights) if axis else weights).reshape(shape)
+    arranged = (op.as_filter(weights) if axis else op.unpacked(weights)).reshape(shape)
+    bits = 4 if isinstance(op, npu.Int4Conv) else 8
     return [
-        w.constant(arranged, Quant.of(I8, scales, 0, axis)),
+        w.constant(arranged, Quant.of(I8, scales, 0, axis).narrowed(bits)),
         w.constant(bias, Quant.of(I32, np.maximum(sums, np.finfo(F32).tiny), 0, 0)),
     ]
 

@@ -31,6 +31,8 @@ def version(node: Node) -> int:
     match node.kind:
         case "CONV_2D" if types[1].shape[3] != first.shape[3]:
             return 6
+        case "CONV_2D" | "DEPTHWISE_CONV_2D" if node.inputs[1].is_int4:
+            return 7
         case "CAST" if node.output.type.dtype == I8:
             return 3
         case "STRIDED_SLICE" if first.dtype == BOOL:

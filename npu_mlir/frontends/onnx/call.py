@@ -27,6 +27,9 @@ class Surroundings(Protocol):
     def element_code(self, tensor: str) -> int:
         """The type that the file gives a tensor, or 0 if it does not say."""
 
+    def readers(self, tensor: str) -> set[str]:
+        """The kinds of the nodes that read a tensor."""
+
     def note_once(self, message: str) -> None:
         """For what holds of many layers."""
 

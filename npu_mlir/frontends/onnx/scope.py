@@ -74,6 +74,9 @@ class Scope(SourceGraph):
             return self.context.outer_code(tensor)
         return next((a.t.data_type for a in node.raw.attribute if node.kind == "Constant"), 0)
 
+    def readers(self, tensor: str) -> set[str]:
+        return {node.kind for node in self.nodes if tensor in node.inputs}
+
     def note_once(self, message: str) -> None:
         if message not in self.context.noted:
             self.context.noted.add(message)

@@ -37,9 +37,9 @@ from npu_mlir.passes.export.unroll_loops import UnrollLoops
 from npu_mlir.passes.simplify.expand_fft import ExpandFft
 
 
-def _plain_graph() -> Iterator[Pass]:
-    """No placement, packed weights, fused adds or loops."""
-    yield from (CheckExportable(), StripPlacement(), JoinBatch(), UnpackWeights())
+def _plain_graph(unpack: UnpackWeights) -> Iterator[Pass]:
+    """No placement, fused adds or loops, and only the packed weights that the format has."""
+    yield from (CheckExportable(), StripPlacement(), JoinBatch(), unpack)
     yield from (SplitResiduals(), UnrollLoops())
 
 
@@ -50,7 +50,8 @@ class LegalizeForTflite(Pipeline):
     name = "legalize-for-tflite"
 
     def stages(self) -> Iterator[Pass]:
-        yield from (*_plain_graph(), CheckInt32("TFLite"), CompareSteps(), TabulateRescales())
+        yield from _plain_graph(UnpackWeights("TFLite"))
+        yield from (CheckInt32("TFLite"), CompareSteps(), TabulateRescales())
         yield from (ExpandIntegers(), CastThroughSigned(), SimplifyPools(same_padding=True))
         yield from (GatherToSlices(), SplitConcats(), BroadcastPrelu(), LowerRank())
         yield from (NarrowMoves(), CheckInt8("TFLite"))
@@ -64,7 +65,8 @@ class LegalizeForTosa(Pipeline):
     floats: bool = False
 
     def stages(self) -> Iterator[Pass]:
-        yield from (*_plain_graph(), CheckInt32("TOSA"), CompareSteps(), TabulateRescales())
+        yield from _plain_graph(UnpackWeights("TOSA"))
+        yield from (CheckInt32("TOSA"), CompareSteps(), TabulateRescales())
         if self.floats:
             yield from (QuantizeByProduct(), ComputeInFloats(), ExpandLookups(), ExpandFloats())
         yield from (ExpandIntegers(), CastThroughSigned(), SimplifyPools(), SplitGroups())
@@ -80,7 +82,7 @@ class LegalizeForOnnx(Pipeline):
     name = "legalize-for-onnx"
 
     def stages(self) -> Iterator[Pass]:
-        yield from _plain_graph()
+        yield from _plain_graph(UnpackWeights("ONNX"))
         yield from (ExpandIntegers(), SimplifyPools(), BroadcastPrelu(), ExpandFunctions())
 
 

@@ -121,7 +121,8 @@ def _weights(
         held := stored_weights.by_channel(call.b, steps, scales, zeros)
     ):
         return held
-    call.surroundings.note_once(stored_weights.IN_BLOCKS)
+    if call.surroundings.readers(call.outputs[0]) != {"QuantizeLinear"}:
+        call.surroundings.note_once(stored_weights.IN_BLOCKS)
     each = (np.take(values, blocks, axis) for values in (scales, zeros))
     return stored_weights.as_floats(call.b, steps, *each)
 
