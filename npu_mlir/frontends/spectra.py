@@ -66,6 +66,16 @@ def product(b: tf.Builder, lhs: Value, rhs: Value) -> Value:
     return b.stack([real, b(tf.AddV2(b(tf.Mul(a, di)), b(tf.Mul(bi, c))))], -1)
 
 
+def quotient(b: tf.Builder, lhs: Value, rhs: Value) -> Value:
+    power = b.reduce(tf.Sum, b(tf.Square(rhs)), [-1], keep_dims=True)
+    return product(b, lhs, b(tf.RealDiv(b.with_constant(tf.Mul, rhs, [1, -1]), power)))
+
+
+def exponential(b: tf.Builder, pairs: Value) -> Value:
+    real, angle = b.split(pairs, [1, 1], -1)
+    return b(tf.Mul(b.concat([b(tf.Cos(angle)), b(tf.Sin(angle))], -1), b(tf.Exp(real))))
+
+
 def from_real(b: tf.Builder, value: Value) -> Value:
     column, zeros = b.expand_dims(b(tf.Cast(value, F32)), [-1]), [0] * type_of(value).rank
     return b.pad(column, [*zeros, 0], [*zeros, 1])

@@ -65,6 +65,18 @@ def test_tensorflow_signals(tmp_path):
     check_graph(tmp_path, build, (2, 200))
 
 
+def test_cosine_transforms_and_complex_constants(tmp_path):
+    tf = need("tensorflow")
+
+    def build(x):
+        spectrum = tf.signal.rfft(x) * tf.constant(np.exp(1j * np.arange(9)), tf.complex64)
+        turned = tf.exp(spectrum / tf.constant(3 - 2j, tf.complex64, [9]))
+        cepstrum = tf.signal.mfccs_from_log_mel_spectrograms(x)
+        return cepstrum, tf.signal.idct(x, norm="ortho"), tf.math.imag(turned)
+
+    check_graph(tmp_path, build, (2, 16))
+
+
 def test_mfcc_from_the_samples_of_a_wav_file(tmp_path):
     tf, lite = need("tensorflow"), need("tflite_models")
 

@@ -1,6 +1,6 @@
 """Spectra, and the complex tensors that hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -28,6 +28,11 @@ _LINEAR = {
         "Transpose",
     ),
 }
+_ARITHMETIC: dict[str, Callable[..., Value]] = {
+    "Mul": spectra.product,
+    "RealDiv": spectra.quotient,
+    "Exp": spectra.exponential,
+}
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,9 @@ def convert_with_complex(b: tf.Builder, call: Call) -> Operand | Sequence[Operan
         return call.operands[0] if is_complex else complex_tensor(spectra.from_real(b, call[0]))
     if not any(isinstance(operand, Complex) for operand in call.operands):
         return convert(b, call)
-    if kind == "Mul":
-        return complex_tensor(spectra.product(b, _pairs(call, 0), _pairs(call, 1)))
+    if kind in _ARITHMETIC:
+        operands = (_pairs(call, index) for index in range(len(call.operands)))
+        return complex_tensor(_ARITHMETIC[kind](b, *operands))
     if kind not in (*_LINEAR, "Shape", "Size", "Rank"):
         return convert(b, call)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.tensorflow import protos
+from npu_mlir.frontends.tensorflow.audio import complex_tensor
 from npu_mlir.frontends.tensorflow.call import Call, NonTensor, Operand, converts
 from npu_mlir.ir.limits import check_range
 from npu_mlir.ir.types import F32, I32, Value, shape_of, type_of
@@ -16,6 +17,8 @@ def constant(b: tf.Builder, call: Call) -> Operand:
         return b.constant(value, F32 if "float" in value.dtype.name else None)
     if protos.type_name(value.dtype) == "string":
         return NonTensor("a string")
+    if protos.type_name(value.dtype).startswith("complex"):
+        return complex_tensor(b.constant(protos.complex_pairs(value)))
     return b.constant(protos.array(value))
 
 

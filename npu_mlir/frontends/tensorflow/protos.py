@@ -95,6 +95,22 @@ def _item(kind: str, item: Any) -> Any:
     return item
 
 
+def complex_pairs(tensor: Any) -> Array:
+    """The values of a complex TensorProto, with a last axis of two floats."""
+    real, is_double = type(tensor)(), type_name(tensor.dtype) == "complex128"
+    real.dtype = types_pb2.DT_DOUBLE if is_double else types_pb2.DT_FLOAT
+    real.tensor_content = tensor.tensor_content
+    real.tensor_shape.CopyFrom(tensor.tensor_shape)
+    if real.tensor_content:
+        real.tensor_shape.dim.add(size=2)
+        return array(real)
+    parts, listed = [], tensor.dcomplex_val if is_double else tensor.scomplex_val
+    for index in range(2):
+        (real.double_val if is_double else real.float_val)[:] = listed[index::2]
+        parts.append(array(real))
+    return np.stack(parts, -1)
+
+
 def array(tensor: Any) -> Array:
     """The values of a TensorProto. If it lists too few, its last value repeats."""
     name = type_name(tensor.dtype)
