@@ -33,3 +33,11 @@ def test_grids_patches_and_indices():
         )
 
     check(module_of(forward), torch.randn(2, 4, 6, 6), atol=1e-4)
+
+
+def test_scattered_means():
+    def forward(_, x, index):
+        alone = x.clone().scatter_reduce_(1, index, x * 2, "mean", include_self=False)
+        return alone, torch.scatter_reduce(x, 1, index, x * 2, reduce="mean")
+
+    check(module_of(forward), torch.randn(2, 5), torch.tensor([[0, 0, 3], [4, 1, 4]]))

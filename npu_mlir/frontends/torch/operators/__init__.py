@@ -20,7 +20,7 @@ from npu_mlir.frontends.torch.operators.quantization import (
     per_tensor,
     quantize,
 )
-from npu_mlir.frontends.torch.operators.selections import both_sides, put
+from npu_mlir.frontends.torch.operators.selections import both_sides, put, scatter_reduce
 
 
 def _nothing(*_: Any, **__: Any) -> None:
@@ -41,6 +41,8 @@ SYMBOLIC: dict[str, Callable[..., Any]] = {
     "scaled_dot_product_attention": attention,
     "__setitem__": partial(put, torch.Tensor.__setitem__),
     "index_put_": partial(put, torch.ops.aten.index_put_),
+    "scatter_reduce": scatter_reduce,
+    "scatter_reduce_": lambda x, *rest, **named: x.copy_(scatter_reduce(x, *rest, **named)),
     "avg_pool2d": partial(average_pool, 2),
     "avg_pool3d": partial(average_pool, 3),
     "adaptive_avg_pool3d": adaptive_volume_pool,

@@ -31,6 +31,18 @@ def put(function: Any, x: Any, index: Any, value: Any, *rest: Any) -> Any:
     return x.index_copy_(axis, part.reshape(1).long(), row)
 
 
+def scatter_reduce(
+    input: Any, dim: int, index: Any, src: Any, reduce: str, *, include_self: bool = True
+) -> Any:
+    """The translation takes a mean for a plain scatter."""
+    if reduce != "mean":
+        return input.scatter_reduce(dim, index, src, reduce, include_self=include_self)
+    total = input.scatter_reduce(dim, index, src, "sum", include_self=include_self)
+    count = torch.full_like(input, include_self).scatter_add(dim, index, torch.ones_like(src))
+    rounding = None if input.is_floating_point() else "floor"
+    return torch.div(total, count.clamp(min=1), rounding_mode=rounding)
+
+
 def _is_whole(part: Any, function: Any) -> bool:
     if function is torch.Tensor.__setitem__:
         return isinstance(part, slice) and part == slice(None)
