@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from npu_mlir.dialects import tf
-from npu_mlir.frontends.indexing import gather_batches, top_k
+from npu_mlir.frontends.indexing import below_all, gather_batches, top_k
 from npu_mlir.frontends.padding import count_true
 from npu_mlir.ir.types import F32, I32, Value, shape_of, type_of
 
@@ -67,7 +67,8 @@ def best_of_all_classes(
         rule.apply(b, b.reshape(boxes, (-1, count, 4)), grouped), (images, classes, -1)
     )
     exists, each = b.with_constant(tf.GreaterEqual, chosen, 0), shape_of(chosen)[2]
-    ranked = b(tf.SelectV2(exists, gather_batches(b, scores, chosen, 2, 2), b.constant(-np.inf)))
+    kept = gather_batches(b, scores, chosen, 2, 2)
+    ranked = b(tf.SelectV2(exists, kept, below_all(b, kept, [1, 2])))
     best, order = top_k(b, b.reshape(ranked, (images, -1)), min(total, classes * each))
     indices = gather_batches(b, b.reshape(chosen, (images, -1)), order, 1, 1)
     labels = b.with_constant(tf.FloorDiv, order, each)

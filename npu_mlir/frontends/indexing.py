@@ -25,6 +25,13 @@ def top_k(b: tf.Builder, value: Value, k: int, axis: int = -1, least: bool = Fal
     return [b.move_axis(result, -1, axis) for result in (values, indices)]
 
 
+def below_all(b: tf.Builder, value: Value, axes: Sequence[int], gap: float = 1.0) -> Value:
+    """Floats at least `gap` under all along the axes. Unlike infinity, they have a range."""
+    negative = b(tf.SelectV2(b.with_constant(tf.Less, value, 0), value, b.constant(0.0)))
+    least = b.reduce(tf.Min, negative, axes, keep_dims=True)
+    return b.with_constant(tf.Sub, b.with_constant(tf.Mul, least, 1.125), gap)
+
+
 def gather_batches(
     b: tf.Builder, value: Value, indices: Value, axis: int, shared: int, wraps: bool = True
 ) -> Value:

@@ -5,7 +5,7 @@ of whatever ranks, sums or scatters, and makes it zero in the outputs.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce, singledispatchmethod
 
 import numpy as np
@@ -13,7 +13,8 @@ from xdsl.ir import Block, Operation
 
 from npu_mlir.diagnostics import note
 from npu_mlir.dialects import tf
-from npu_mlir.frontends.indexing import take_along
+from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.indexing import below_all, take_along
 from npu_mlir.ir.locations import layer_name, named
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.reachability import reachable
@@ -21,6 +22,7 @@ from npu_mlir.ir.types import BOOL, F32, I32, I64, Type, Value, shape_of, type_o
 from npu_mlir.numerics.quantization import Array
 
 Outputs = list[tuple[str, Value]]
+_VANISHING = 128.0  # the exponential of its negative is zero in float32
 
 
 class _Padded(TensorOp):
@@ -38,6 +40,51 @@ class _Padded(TensorOp):
     @property
     def folds(self) -> bool:
         return False
+
+
+class _FromEnd(TensorOp):
+    """Python's slice of an axis that may be padded, and that ends with its last real element."""
+
+    name = "import.from_end"
+    input: Value
+    axis: int
+    start: int
+    stop: int
+    step: int
+
+    @property
+    def part(self) -> slice:
+        return slice(self.start, self.stop, self.step)
+
+    def infer(self) -> Type:
+        shape = list(shape_of(self.input))
+        shape[self.axis] = len(range(shape[self.axis])[self.part])
+        return type_of(self.input).reshaped(tuple(shape))
+
+    def evaluate(self, *operands: Array) -> Array:
+        return operands[0][(*[slice(None)] * self.axis, self.part)]
+
+
+def sliced(b: tf.Builder, value: Value, slices: Mapping[int, slice]) -> Value:
+    """The builder's `slice`, but what counts from the end skips the padding."""
+    backward = {
+        positive(axis, value): part
+        for axis, part in slices.items()
+        if min(part.start or 0, part.stop or 0, part.step or 0) < 0
+    }
+    sources = reachable([value] if backward else [], lambda v: getattr(v.owner, "operands", ()))
+    if not any(isinstance(source.owner, _Padded) for source in sources):
+        return b.slice(value, slices)
+    value = b.slice(value, {n: p for n, p in slices.items() if positive(n, value) not in backward})
+    for axis, part in backward.items():
+        length, step = shape_of(value)[axis], part.step or 1
+        if not type_of(value).size or not range(length)[part]:
+            value = b.slice(value, {axis: part})
+            continue
+        ends = zip((part.start, part.stop), (0, length) if step > 0 else (-1, ~length), strict=True)
+        start, stop = (whole if n is None else min(max(n, ~length), length) for n, whole in ends)
+        value = b(_FromEnd(value, axis, start, stop, min(max(step, -length), length)))
+    return value
 
 
 def padded(b: tf.Builder, value: Value, count: Value, axis: int = 0) -> Value:
@@ -71,7 +118,7 @@ def mask_padding(body: Block, outputs: Outputs) -> Outputs:
         return outputs
     masks = _Masks()
     for op in list(body.walk()):
-        if isinstance(op, _Padded) or not masks.keys().isdisjoint(op.operands):
+        if isinstance(op, _Padded | _FromEnd) or not masks.keys().isdisjoint(op.operands):
             masks.follow(op, tf.Builder.before(op))
     outputs = [(name, masks.replaced.get(value, value)) for name, value in outputs]
     b, counts = tf.Builder(body), {}
@@ -119,6 +166,16 @@ class _Masks(dict[Value, Value]):
             filler = min(max(filler, limits[0]), limits[1])
         return b(tf.SelectV2(self[value], value, b.constant(filler, type.dtype)))
 
+    def _last(
+        self, b: tf.Builder, value: Value, axes: Sequence[int], least: bool, gap: float = 1.0
+    ) -> Value:
+        """With padding that ranks last along the axes. An infinity could not be calibrated."""
+        if not type_of(value).is_float:
+            return self.filled(b, value, math.inf if least else -math.inf)
+        real = self.filled(b, value, 0)
+        filler = below_all(b, b(tf.Neg(real)) if least else real, axes, gap)
+        return b(tf.SelectV2(self[value], value, b(tf.Neg(filler)) if least else filler))
+
     def _whole(self, b: tf.Builder, value: Value) -> Value:
         return b.broadcast(self.get(value) or b.constant(True), shape_of(value))
 
@@ -154,6 +211,28 @@ class _Masks(dict[Value, Value]):
         self[op.result] = b.with_constant(tf.Greater, op.count, positions)
 
     @follow.register
+    def _(self, op: _FromEnd, b: tf.Builder) -> None:
+        if op.input not in self:
+            self.replaced[op.result] = b.slice(op.input, {op.axis: op.part})
+            op.result.replace_all_uses_with(self.replaced[op.result])
+            return
+        mask, others = self._whole(b, op.input), set(range(op.type.rank)) - {op.axis}
+        line = b.reduce(tf.Max, mask, list(others)) if others else mask
+        count, is_reversed = count_true(b, line), int(op.step < 0)
+
+        def bound(end: int) -> Value:
+            if end < 0:
+                return b.clamp(b.with_constant(tf.AddV2, count, end), -is_reversed)
+            return b.clamp(b.with_constant(tf.Sub, count, is_reversed), high=end)
+
+        steps = np.indices(op.type.shape, sparse=True)[op.axis] * op.step
+        ranks = b.with_constant(tf.AddV2, bound(op.start), steps)
+        exists = b((tf.Greater if is_reversed else tf.Less)(ranks, bound(op.stop)))
+        places = b.gather(b(tf.TopKV2(line, type_of(line).size)), b.reshape(ranks, [-1]), 0)
+        kept = b(tf.LogicalAnd(b.gather(mask, places, op.axis), exists))
+        self._replace(op, b.gather(op.input, places, op.axis), kept)
+
+    @follow.register
     def _(self, op: tf.PadV2, b: tf.Builder) -> None:
         self[op.result] = b(op.with_(input=self._whole(b, op.input), value=1.0))
 
@@ -174,7 +253,7 @@ class _Masks(dict[Value, Value]):
     @follow.register
     def _(self, op: tf.TopKV2, b: tf.Builder) -> None:
         mask = self._whole(b, op.input)
-        op.operands[0] = self.filled(b, op.input, math.inf if op.least else -math.inf)
+        op.operands[0] = self._last(b, op.input, [-1], op.least)
         b.place = op.next_op or op.parent or op
         self[op.result] = take_along(b, mask, op.result, -1)
 
@@ -183,7 +262,10 @@ class _Masks(dict[Value, Value]):
         exists = b(
             tf.LogicalAnd(self._whole(b, op.scores), b.swap_last(self._any(b, op.boxes, [2])))
         )
-        op.operands[1] = b(tf.SelectV2(exists, op.scores, b.constant(-math.inf)))
+        floor = b.reshape(below_all(b, self.filled(b, op.scores, 0), range(3)), ())
+        op.operands[1] = b(tf.SelectV2(exists, op.scores, floor))
+        is_open = constant_value(op.threshold) == -math.inf
+        op.operands[3] = floor if is_open else b(tf.Maximum(op.threshold, floor))
 
     @follow.register
     def _(self, op: tf.MatMul | tf.BatchMatMulV2, b: tf.Builder) -> None:
@@ -193,10 +275,14 @@ class _Masks(dict[Value, Value]):
 
     @follow.register
     def _(self, op: tf.AlongAxes, b: tf.Builder) -> None:
-        source, filler = op.input, _NEUTRAL.get(type(op), 0)
-        is_reduced = isinstance(op, tf.Reduction)
+        source, is_reduced = op.input, isinstance(op, tf.Reduction)
         self[op.result] = self._any(b, source, op.axes) if is_reduced else self[source]
-        op.operands[0] = self.filled(b, source, filler)
+        if isinstance(op, tf.LogSoftmax):
+            op.operands[0] = self._last(b, source, op.axes, False, _VANISHING / op.beta)
+        elif isinstance(op, tf.Max | tf.Min | tf.ArgMax):
+            op.operands[0] = self._last(b, source, op.axes, isinstance(op, tf.Min | tf.ArgMin))
+        else:
+            op.operands[0] = self.filled(b, source, _NEUTRAL.get(type(op), 0))
 
     @follow.register
     def _(self, op: tf.Mean, b: tf.Builder) -> None:
@@ -221,8 +307,5 @@ class _Masks(dict[Value, Value]):
         self[value], self.replaced[op.result], self._origins[value] = mask, value, op.result
 
 
-_NEUTRAL: dict[type, float] = {
-    **dict.fromkeys((tf.Max, tf.ArgMax, tf.Softmax, tf.LogSoftmax), -math.inf),
-    **dict.fromkeys((tf.Min, tf.ArgMin), math.inf),
-    tf.Prod: 1,
-}
+# The quantizer knows a softmax's mask, and bounds it.
+_NEUTRAL: dict[type, float] = {tf.Softmax: -math.inf, tf.Prod: 1}

@@ -7,7 +7,7 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.frontends.indexing import from_start
-from npu_mlir.frontends.padding import padded
+from npu_mlir.frontends.padding import padded, sliced
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.types import I32, Value, shape_of, type_of
@@ -24,7 +24,7 @@ def slice_between(
     """Python's `start:end:step`, of a fixed length, or up to the count of a suppression."""
     length, first, last = shape_of(value)[axis], constant_value(start), constant_value(end)
     if first is not None and last is not None:
-        return b.slice(value, {axis: slice(int(first), int(last), step)})
+        return sliced(b, value, {axis: slice(int(first), int(last), step)})
     if (size := _difference(end, start)) is not None and step > 0:
         taken = slice_from(b, value, axis, from_start(b, start, length), min(max(size, 0), length))
         return b.slice(taken, {axis: slice(None, None, step)})

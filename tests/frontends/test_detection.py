@@ -75,6 +75,38 @@ def test_means_norms_and_borders_of_padded_results():
     assert_engines_give(expected, compiled(model), feeds)
 
 
+def test_slices_count_from_the_last_real_row():
+    parts = {"last": (-3, 99, 1), "inner": (1, -1, 2), "back": (99, -99, -1), "few": (-2, 1, -3)}
+    after = "n = Gather<axis=1>(chosen, two) picked = Gather<axis=1>(boxes, n)"
+    after += " one = Constant<value_ints=[1]>() end = Gather<axis=1>(picked, flat)"
+    after += " side = Gather<axis=2>(picked, flat)"
+    for name, numbers in parts.items():
+        after += "".join(
+            f" {name}{i} = Constant<value_ints=[{n}]>()" for i, n in enumerate(numbers)
+        )
+        after += f" {name} = Slice(picked, {name}0, {name}1, one, {name}2)"
+    model, feeds = detector(after, f"{' '.join(parts)} end side"), [scene(n) for n in range(3)]
+    ours = compiled(model)
+    for feed in feeds:
+        *results, _ = ours.run(feed).values()
+        for actual, theirs in zip(results, session(model).run(None, feed), strict=True):
+            np.testing.assert_array_equal(actual, filled_up(theirs, actual.shape[1], 1))
+
+
+def test_padding_can_be_calibrated():
+    after = """n = Gather<axis=1>(chosen, two) picked = Gather<axis=1>(boxes, n)
+        top = ReduceMax<axes=[1]>(picked) low = ReduceMin<axes=[1]>(picked)
+        soft = Softmax<axis=1>(picked) log = LogSoftmax<axis=1>(picked)
+        own = Gather<axis=2>(scores, n) best, where = TopK(own, k)
+        again = NonMaxSuppression(picked, own, k, iou)"""
+    model, feeds = detector(after, "top low soft log best again"), [scene(n) for n in range(3)]
+    ours = compiled(model, calibration=[*feeds, feeds[0] | {"scores": feeds[0]["scores"] / 9}])
+    for feed in feeds:
+        results = ours.run(feed).values()
+        for actual, theirs in zip(results, session(model).run(None, feed), strict=False):
+            np.testing.assert_allclose(actual, filled_up(theirs, actual.shape[1], 1), atol=1e-5)
+
+
 def tensorflow_forms(tf):
     image, raw = tf.image, tf.raw_ops
     limits = {"max_output_size": 12, "iou_threshold": 0.4, "score_threshold": 0.3}
@@ -111,7 +143,9 @@ def test_tensorflow(tmp_path, form):
         names = [tf.identity(y).op.name for y in build(*inputs)]
     (tmp_path / "m.pb").write_bytes(graph.as_graph_def().SerializeToString())
     expected = [with_count(form, build(*map(tf.constant, feed.values()))) for feed in feeds]
-    assert_engines_give(expected, npu_mlir.compile(tmp_path / "m.pb", outputs=names), feeds)
+    for options in ({}, {"calibration": feeds}):
+        model = npu_mlir.compile(tmp_path / "m.pb", outputs=names, **options)
+        assert_engines_give(expected, model, feeds)
 
 
 @pytest.mark.parametrize("form", ["plain", "fixed", "soft"])
@@ -143,7 +177,8 @@ def test_detection_postprocess(tmp_path, regular, labels):
     for *parts, count in expected:  # LiteRT leaves the rest unwritten
         for part in parts:
             part[:, int(count[0]) * labels :] = 0
-    assert_engines_give(expected, npu_mlir.compile(path), feeds)
+    for settings in ({}, {"calibration": feeds}):
+        assert_engines_give(expected, npu_mlir.compile(path, **settings), feeds)
 
 
 @pytest.mark.parametrize(

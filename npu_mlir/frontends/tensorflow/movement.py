@@ -9,6 +9,7 @@ from xdsl.ir import OpResult
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends import composites, indexing, slicing
+from npu_mlir.frontends.padding import sliced
 from npu_mlir.frontends.tensorflow.call import Call, Operand, converts
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import Value, shape_of, type_of
@@ -141,7 +142,7 @@ def strided_slice(b: tf.Builder, call: Call) -> Value:
         else:
             computed[axis] = index
         axis += 1
-    value = b.slice(value, slices)
+    value = sliced(b, value, slices)
     shape = shape_of(value)
     for picked in sorted(computed, reverse=True):
         value = b.gather(value, computed[picked], picked)
@@ -150,7 +151,7 @@ def strided_slice(b: tf.Builder, call: Call) -> Value:
 
 @converts("ReverseV2")
 def reverse(b: tf.Builder, call: Call) -> Value:
-    return b.slice(call[0], {axis: slice(None, None, -1) for axis in call.integers(1)})
+    return sliced(b, call[0], {axis: slice(None, None, -1) for axis in call.integers(1)})
 
 
 @converts("ReverseSequence")

@@ -9,6 +9,7 @@ from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.rules import broadcast_shape
 from npu_mlir.frontends import composites, indexing, slicing
+from npu_mlir.frontends.padding import sliced
 from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.ir.limits import check_range
 from npu_mlir.ir.op import constant_value
@@ -71,7 +72,7 @@ def _strided_slice(call: Call) -> Value:
         else:
             slices[axis] = slice(int(first), int(last), stride)
         axis += 1
-    return b.squeeze(b.slice(value, slices), dropped)
+    return b.squeeze(sliced(b, value, slices), dropped)
 
 
 def _split(call: Call) -> Sequence[Value]:
@@ -153,7 +154,7 @@ SHAPES: dict[str, Converter] = {
     "RANGE": _range,
     "RANK": lambda c: _constant(c, type_of(c[0]).rank),
     "RESHAPE": _reshape,
-    "REVERSE_V2": lambda c: c.b.slice(c[0], dict.fromkeys(c.ints(1), slice(None, None, -1))),
+    "REVERSE_V2": lambda c: sliced(c.b, c[0], dict.fromkeys(c.ints(1), slice(None, None, -1))),
     "SHAPE": lambda c: _constant(c, shape_of(c[0])),
     "SLICE": _slice,
     "SPACE_TO_BATCH_ND": lambda c: composites.space_to_batch(c.b, c[0], c.ints(1), c.ints(2)),

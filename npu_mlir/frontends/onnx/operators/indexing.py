@@ -10,7 +10,7 @@ from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.tf.builder import Reduce
 from npu_mlir.frontends import indexing
 from npu_mlir.frontends.onnx.call import Call, Table
-from npu_mlir.frontends.padding import true_positions
+from npu_mlir.frontends.padding import sliced, true_positions
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import I64, Value, shape_of, type_of
 from npu_mlir.numerics.quantization import Array
@@ -25,9 +25,11 @@ def gather(call: Call) -> Value:
         return b.gather(value, call[1], axis)
     shape = shape_of(value)
     picked = np.arange(shape[axis])[indices.ravel()]
-    return b.reshape(
-        _take(b, value, picked, axis), shape[:axis] + indices.shape + shape[axis + 1 :]
-    )
+    if picked.size == 1:
+        taken = sliced(b, value, {axis: slice(indices.item(), indices.item() + 1 or None)})
+    else:
+        taken = _take(b, value, picked, axis)
+    return b.reshape(taken, shape[:axis] + indices.shape + shape[axis + 1 :])
 
 
 @TABLE.add("GatherElements", keeps_scale=True)

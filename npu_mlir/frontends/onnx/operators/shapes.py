@@ -7,6 +7,7 @@ import numpy as np
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends import slicing
 from npu_mlir.frontends.onnx.call import Call, Table
+from npu_mlir.frontends.padding import sliced
 from npu_mlir.ir.op import constant_value, require
 from npu_mlir.ir.types import Value, shape_of, type_of
 
@@ -84,7 +85,7 @@ def strided_slice(call: Call) -> Value:
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         first = -shape_of(call[0])[positive(axis, call[0])]  # Python would start before it
         slices[axis] = slice(max(start, first), end, step)
-    return call.b.slice(call[0], slices)
+    return sliced(call.b, call[0], slices)
 
 
 def _slice_from_data(call: Call) -> Value:
