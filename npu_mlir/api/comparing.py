@@ -12,9 +12,10 @@ from npu_mlir.api.levels import is_placed
 from npu_mlir.api.measuring import Outputs, first, output_noise, outputs_of
 from npu_mlir.api.mixed_precision import raise_layers
 from npu_mlir.api.self_check import wide_layers, with_layers
-from npu_mlir.api.trials import Trials
+from npu_mlir.api.trials import Trials, is_camera_layer
 from npu_mlir.data import Replay, Samples
 from npu_mlir.diagnostics import CompileError, note
+from npu_mlir.dialects import npu
 from npu_mlir.files import dry_run
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import Value
@@ -25,6 +26,7 @@ from npu_mlir.targets import TargetLike
 
 WORST_SHOWN = 5
 HARMLESS_DB = 100.0
+_NARROW = (npu.Int4Conv.name, npu.SparseConv.name)
 
 
 @dry_run()
@@ -62,9 +64,11 @@ def compare(
         trials.options = replace(trials.options, layer_precision=precisions)
 
     expected = list(outputs_of(trials.reference, samples))
-    actual = list(outputs_of(trials.compile(), samples))
+    aim = trials.within_limit()
+    actual = list(outputs_of(trials.compile(**aim), samples))
     few = first(samples, layer_samples)
-    errors = layer_errors(trials.floats, Function.main(trials.draft()._module), few)
+    draft = trials.draft(rough=False, **aim)
+    errors = layer_errors(trials.layered, Function.main(draft._module), few)
     return Comparison(
         len(samples),
         len(few),
@@ -72,7 +76,7 @@ def compare(
         _top1(expected, actual, classes),
         tuple(errors.values()),
         tuple(_mends(trials, errors, samples, expected)),
-        tuple(layer_errors(*trials.pruning, few).values()) if trials.pruning else (),
+        tuple(layer_errors(*pair, few).values()) if (pair := trials.pruning) else (),
     )
 
 
@@ -86,24 +90,31 @@ def _mends(
         changes = _remedy(trials, value, errors[value])
         if not changes or changes in tried:
             continue
-        model = trials.reference if "precision" in changes else trials.draft(**changes)
-        sqnr = min(n.sqnr for n in output_noise(expected, outputs_of(model, samples)).values())
-        yield Mend(errors[value].name, errors[value].cause, changes, sqnr)
-        tried.append(changes)
         if len(tried) == WORST_SHOWN:
             return
+        tried.append(changes)
+        try:
+            aimed = trials.within_limit(**changes)
+        except CompileError:  # weight_limit leaves no room for it
+            continue
+        model = trials.reference if "precision" in changes else trials.draft(rough=False, **aimed)
+        sqnr = min(n.sqnr for n in output_noise(expected, outputs_of(model, samples)).values())
+        yield Mend(errors[value].name, errors[value].cause, changes, sqnr)
 
 
 def _remedy(trials: Trials, value: Value, error: LayerError) -> dict[str, Any]:
     options = trials.options
-    if options.weight_bits is not None and options.weight_bits < 8 and not options.has_int4_weights:
+    is_float = error.stored_as.startswith("fp") and error.op not in _NARROW
+    if options.weight_bits and options.weight_bits < 8 and is_float and not trials.narrows:
         return {"weight_bits": options.weight_bits + 1}
     if options.calibration is None and options.calibration_table is None:
         return {"precision": "fp32"} | ({"weight_bits": None} if options.weight_bits else {})
     wider = precisions_to_mend(value, error, not options.integer_io)
-    if not options.machine.runs("int16"):
+    if trials.narrows and error.op in _NARROW and error.cause == "arithmetic":
+        wider = dict.fromkeys(wider, options.precision or "int8")  # a named layer keeps eight bits
+    elif not options.machine.runs("int16"):
         wider = {} if options.integer_io else dict.fromkeys(wider, "fp32")
-    precisions = trials.pinned | wider
+    precisions = trials.pinned | {k: v for k, v in wider.items() if not is_camera_layer(k)}
     return {} if precisions == trials.pinned else {"layer_precision": precisions}
 
 

@@ -10,7 +10,7 @@ from npu_mlir.api.goal import Goal
 from npu_mlir.api.judge import Judge
 from npu_mlir.api.measuring import first, output_noise, outputs_of
 from npu_mlir.api.model import Model
-from npu_mlir.api.trials import Raised, Trials
+from npu_mlir.api.trials import Raised, Trials, is_camera_layer
 from npu_mlir.data import progress
 from npu_mlir.diagnostics import CompileError, note, silenced
 from npu_mlir.dialects import tf
@@ -32,7 +32,8 @@ def compile_to_goal(module: ModuleOp, options: Compile, goal: Goal) -> Model:
     model = trials.compile(layer_precision=trials.pinned | raised)
     model.raised = raised
     if options.check_accuracy:
-        samples = trials.open(trials.options.calibration)
+        with silenced():
+            samples = trials.open(trials.options.calibration)
         model.accuracy = Judge(trials.source, samples, SAMPLES_TO_RANK)(model)
     return model
 
@@ -63,19 +64,22 @@ class _Search:
         self._trials, self._goal = trials, goal
         self._samples = trials.open(trials.options.calibration)
         self._expected = list(outputs_of(trials.reference, self._samples))
-        self._scores: dict[frozenset[tuple[str, str]], dict[str, float]] = {}
+        self._scores: dict[tuple[frozenset[tuple[str, str]], bool], dict[str, float]] = {}
         self.layers = _free_layers(trials)
+        self._is_rough = False
 
     def run(self) -> Raised:
         if self._suffices({}):
             return {}
         options = self._trials.options
         tries_int16 = options.precision != "int16" and options.machine.runs("int16")
-        ladder = ["int16"] * tries_int16 + ["fp32"] * (not options.integer_io)
+        # To name a layer is to keep its weights in eight bits.
+        ladder: list[str] = [options.precision or "int8"] * self._trials.narrows
+        ladder += ["int16"] * tries_int16 + ["fp32"] * (not options.integer_io)
         best: Raised = {}
         for step, precision in enumerate(ladder):
             if self._suffices(best := dict.fromkeys(self.layers, precision)):
-                return self._trim(self._shortest_prefix(precision), ladder[:step])
+                return self._fewest(precision, ladder[:step])
         widest = ladder[-1] if ladder else options.precision or "int8"
         way_out = "lower it" + ", or drop integer_io" * options.integer_io
         raise CompileError(
@@ -86,10 +90,20 @@ class _Search:
     def describe(self, raised: Raised) -> str:
         return _describe(self._score(raised))
 
-    def _shortest_prefix(self, precision: str) -> Raised:
+    def _fewest(self, precision: str, lower: Sequence[str]) -> Raised:
+        """Narrow weights take long to choose, so the search is rough, and its result checked."""
+        self._is_rough = self._trials.narrows
         harm = {name: self._harm(name, precision) for name in progress(self.layers, "ranking")}
         ranked = sorted(self.layers, key=harm.__getitem__, reverse=True)
+        raised = self._trim(self._shortest_prefix(ranked, precision), lower)
+        self._is_rough = False
+        for layer in (name for name in ranked if raised.get(name) != precision):
+            if self._suffices(raised):
+                break
+            raised[layer] = precision
+        return {name: raised[name] for name in self.layers if name in raised}
 
+    def _shortest_prefix(self, ranked: Sequence[str], precision: str) -> Raised:
         def prefix(count: int) -> Raised:
             return dict.fromkeys(ranked[:count], precision)
 
@@ -115,7 +129,7 @@ class _Search:
             for layer in reversed(list(raised)):
                 if self._suffices(lowered := raised | {layer: precision}):
                     raised = lowered
-        return {name: raised[name] for name in self.layers if name in raised}
+        return raised
 
     @property
     def _targets(self) -> dict[str, float]:
@@ -126,7 +140,7 @@ class _Search:
         return all(self._score(raised)[name] >= least for name, least in self._targets.items())
 
     def _score(self, raised: Raised) -> dict[str, float]:
-        if (key := frozenset(raised.items())) not in self._scores:
+        if (key := (frozenset(raised.items()), self._is_rough)) not in self._scores:
             model, scores = self._draft(raised), {}
             if self._goal.target_sqnr is not None:
                 noise = output_noise(self._expected, outputs_of(model, self._samples))
@@ -137,7 +151,9 @@ class _Search:
         return self._scores[key]
 
     def _draft(self, raised: Raised) -> Model:
-        return self._trials.draft(layer_precision=self._trials.pinned | raised)
+        return self._trials.draft(
+            layer_precision=self._trials.pinned | raised, rough=self._is_rough
+        )
 
 
 def _require_calibration(options: Compile) -> None:
@@ -167,7 +183,8 @@ def _free_layers(trials: Trials) -> list[str]:
         or (isinstance(op, CustomOp) and op.integer_bits)
         or (trials.options.integer_io and not (op.keeps_values or type(op) is tf.Clamp))
     ]
-    return [name for name in dict.fromkeys(found) if name and name not in trials.pinned]
+    names = (name for name in dict.fromkeys(found) if name and not is_camera_layer(name))
+    return [name for name in names if name not in trials.pinned]
 
 
 def _number(value: object) -> float:

@@ -106,6 +106,29 @@ def test_a_mend_holds_where_it_undoes_a_split_input(caplog):
     assert "reads the remainder" in caplog.text
 
 
+@pytest.mark.parametrize("narrow", [{"weight_bits": 4}, {"weight_limit": 1400}])
+def test_a_4_bit_layer_is_mended_by_keeping_eight_bits(narrow):
+    options = {"calibration": X, "check_accuracy": False, "weight_scales": "channel"} | narrow
+    found = npu_mlir.compare(chain(), X, **options)
+    model = npu_mlir.compile(chain(), **options)
+    assert found.outputs["y"] == pytest.approx(measured(chain(), model), abs=0.01)
+    mend = found.worst[0]
+    assert by_name(found)[mend.layer].op == "npu.int4_conv"
+    assert mend.options == {"layer_precision": {mend.layer: "int8"}}
+    mended = npu_mlir.compile(chain(), **options, **mend.options)
+    assert mend.sqnr == pytest.approx(measured(chain(), mended), abs=0.01)
+
+
+def test_a_goal_keeps_eight_bits_before_it_widens_activations():
+    options = {"calibration": X, "weight_bits": 4, "wide_share": 0}
+    goal = measured(chain(), npu_mlir.compile(chain(), **options)) + 2
+    model = npu_mlir.compile(chain(), target_sqnr=goal, **options)
+    assert measured(chain(), model) >= goal
+    assert set(model.raised.values()) == {"int8"} and len(model.raised) < 3
+    again = npu_mlir.compile(chain(), layer_precision=model.raised, **options)
+    np.testing.assert_array_equal(outputs(model), outputs(again))
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("options", [{"precision": "fp16"}, {"precision": "int16"}])
 def test_every_row_sets_like_against_like(seed, options):

@@ -41,11 +41,11 @@ class InsertAipp(Pass):
     own_scales: bool = True
 
     def run(self, function: Function) -> None:
-        cameras = camera_inputs(function, self.config, self.input_source)
+        cameras = self.cameras(function)
         target = use_target(function, self.target)
         for camera in cameras:
             self._check(camera, target)
-            _insert(function, self._scaled(camera, function.inputs[camera.name]))
+            _insert(function, camera)
         if any(camera.channels_first for camera in cameras):
             SinkTransposes().run(function)
             Canonicalize().run(function)
@@ -53,6 +53,11 @@ class InsertAipp(Pass):
         for op in function.walk():
             if isinstance(op, npu.Aipp):
                 _check_range(op, function)
+
+    def cameras(self, function: Function) -> list[CameraInput]:
+        """As `run` would insert them, with the means and scales that it would give them."""
+        found = camera_inputs(function, self.config, self.input_source)
+        return [self._scaled(camera, function.inputs[camera.name]) for camera in found]
 
     def _check(self, camera: CameraInput, target: Target) -> None:
         block = camera.block
