@@ -3,6 +3,8 @@
 import pytest
 from torch_modules import check, module_of, nn, torch
 
+import npu_mlir
+
 functional = nn.functional
 pytestmark = pytest.mark.filterwarnings("ignore:::torch", "ignore::DeprecationWarning")
 
@@ -41,3 +43,27 @@ def test_scattered_means():
         return alone, torch.scatter_reduce(x, 1, index, x * 2, reduce="mean")
 
     check(module_of(forward), torch.randn(2, 5), torch.tensor([[0, 0, 3], [4, 1, 4]]))
+
+
+def test_masks_and_stable_sorts():
+    def forward(_, x):
+        logs, rows, columns, mask = x.clone(), x.clone(), x.clone(), x > 0
+        logs[mask] = x[mask].log()
+        rows[mask[:, 0]] *= 2
+        rows[x[:, 0] > 9] += 1
+        rows[mask[:, 1], 2:] = x[0, :2]
+        columns[:, mask[0]] = x[:, mask[0]].sum(0)
+        columns[:, torch.arange(4) % 2 > 0] = x[:, :2]
+        return (
+            logs,
+            rows,
+            columns,
+            x.round().argsort(stable=True),
+            x[mask].std(),
+            x[mask].var(0, False),
+        )
+
+    x = torch.randn(5, 4, generator=torch.Generator().manual_seed(0))
+    results = npu_mlir.compile(module_of(forward), example_inputs=[x]).run({"x": x.numpy()})
+    for theirs, ours in zip(forward(None, x), results.values(), strict=False):
+        torch.testing.assert_close(torch.tensor(ours), theirs)

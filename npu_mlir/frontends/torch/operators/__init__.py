@@ -20,7 +20,13 @@ from npu_mlir.frontends.torch.operators.quantization import (
     per_tensor,
     quantize,
 )
-from npu_mlir.frontends.torch.operators.selections import both_sides, put, scatter_reduce
+from npu_mlir.frontends.torch.operators.selections import (
+    both_sides,
+    put,
+    scatter_reduce,
+    sort,
+    spread,
+)
 
 
 def _nothing(*_: Any, **__: Any) -> None:
@@ -41,6 +47,10 @@ SYMBOLIC: dict[str, Callable[..., Any]] = {
     "scaled_dot_product_attention": attention,
     "__setitem__": partial(put, torch.Tensor.__setitem__),
     "index_put_": partial(put, torch.ops.aten.index_put_),
+    "sort": sort,
+    "argsort": lambda *given, **named: sort(*given, **named)[1],
+    "var": partial(spread, torch.var),
+    "std": partial(spread, torch.std),
     "scatter_reduce": scatter_reduce,
     "scatter_reduce_": lambda x, *rest, **named: x.copy_(scatter_reduce(x, *rest, **named)),
     "avg_pool2d": partial(average_pool, 2),
