@@ -7,6 +7,7 @@ import pytest
 from support import need
 from tensorflow_support import assert_matches, check_file, imported, noise, op_names
 
+import npu_mlir
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.ir.locations import layer_name
 
@@ -154,3 +155,13 @@ def test_weights_in_another_file_are_not_followed(tmp_path):
         file["model_weights"] = h5py.ExternalLink("other.h5", "/")
     with pytest.raises(CompileError, match="'model_weights' is stored elsewhere"):
         imported(tmp_path / "model.h5")
+
+
+def test_argmax_of_keras_reads_sign_bits(tmp_path):
+    keras, x = need("keras"), noise(3, 5)
+    x[0] = -np.arange(5)
+    source = keras.Input([5], batch_size=3, name="x")
+    model = keras.Model(source, keras.ops.argmax(source, 1))
+    model.save(tmp_path / "m.keras")
+    (actual,) = npu_mlir.compile(tmp_path / "m.keras").run({"x": x}).values()
+    np.testing.assert_array_equal(actual, x.argmax(1))

@@ -1,15 +1,19 @@
 """Elementwise ops and reductions."""
 
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.frontends import casts, composites
-from npu_mlir.frontends.tensorflow.call import Call, converts
+from npu_mlir.frontends.tensorflow.call import Call, NonTensor, converts
 from npu_mlir.ir.op import constant_value, require
-from npu_mlir.ir.types import BOOL, F32, Value, type_of
+from npu_mlir.ir.types import BOOL, F32, I32, Value, type_of
+
+_SIGN_ONLY = "not supported, except to read the sign of a float32; replace it"
 
 _UNARY: dict[str, type[tf.Unary | tf.Clamp]] = {
     kind.name.removeprefix("tf."): kind
@@ -118,6 +122,27 @@ def cast(b: tf.Builder, call: Call) -> Value:
     truncates = call.attribute("Truncate", False) and call.dtype("DstT") == F32
     require(not truncates, "Truncate is set, but floats are only rounded; clear it")
     return casts.cast(b, call[0], call.dtype("DstT"), call.attribute("DstT"))
+
+
+@dataclass(frozen=True)
+class _Bits(NonTensor):
+    floats: Value
+
+
+@converts("Bitcast")
+def bits(b: tf.Builder, call: Call) -> NonTensor:
+    require((call.attribute("T"), call.attribute("type")) == ("float", "int32"), _SIGN_ONLY)
+    return _Bits("the bits of floats, of which only the sign is supported", call[0])
+
+
+@converts("BitwiseAnd")
+def sign_bit(b: tf.Builder, call: Call) -> Value:
+    """Keras's `signbit`, which its `argmax` calls. No rewrite keeps the sign of a zero."""
+    source, sign = call.operands[0], np.iinfo(I32).min
+    if not isinstance(source, _Bits) or not np.array_equal(call.array(1), sign):
+        raise CompileError(_SIGN_ONLY)
+    is_negative = b.with_constant(tf.Less, source.floats, 0)
+    return b(tf.SelectV2(is_negative, b.constant(sign, I32), b.constant(0, I32)))
 
 
 @converts("Select", "SelectV2")

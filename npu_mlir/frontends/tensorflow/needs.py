@@ -43,5 +43,6 @@ NEEDS = {
     "constant sample rate": "Mfcc",
     "constant shifts and axes": "Roll",
     "a trip count that is constant once shapes are pinned": "StatelessWhile While",
+    "only to read the sign of a float32, which is clear for a zero": "Bitcast BitwiseAnd",
     "padded": "Where",
 }
