@@ -22,6 +22,8 @@ from npu_mlir.ir.types import BOOL, F32, I32, I64, Type, Value, shape_of, type_o
 from npu_mlir.numerics.quantization import Array
 
 Outputs = list[tuple[str, Value]]
+# What these make of padding may not be finite, which calibration refuses.
+_PARTIAL = (tf.Sqrt, tf.Rsqrt, tf.Reciprocal, tf.RealDiv, tf.Log, tf.Log1p, tf.Exp, tf.Pow)
 _VANISHING = 128.0  # the exponential of its negative is zero in float32
 
 
@@ -119,10 +121,11 @@ def mask_padding(body: Block, outputs: Outputs) -> Outputs:
     masks = _Masks()
     for op in list(body.walk()):
         if isinstance(op, _Padded | _FromEnd) or not masks.keys().isdisjoint(op.operands):
+            masks.sources |= {r: [v for v in op.operands if v in masks] for r in op.results}
             masks.follow(op, tf.Builder.before(op))
     outputs = [(name, masks.replaced.get(value, value)) for name, value in outputs]
     b, counts = tf.Builder(body), {}
-    shown = reachable([value for _, value in outputs if value in masks], masks.sources)
+    shown = reachable([v for _, v in outputs if v in masks], lambda v: masks.sources.get(v, ()))
     for op in marks:
         name = f"{layer_name(op)}/count"
         if is_counted := op.parent is body and op.result in shown:
@@ -144,11 +147,8 @@ class _Masks(dict[Value, Value]):
 
     def __init__(self) -> None:
         self.replaced: dict[Value, Value] = {}
-        self._origins: dict[Value, Value] = {}
-
-    def sources(self, value: Value) -> Sequence[Value]:
-        operands = getattr(self._origins.get(value, value).owner, "operands", ())
-        return [operand for operand in operands if operand in self]
+        # The padded operands of each value, as they were before any was filled.
+        self.sources: dict[Value, list[Value]] = {}
 
     def filled(self, b: tf.Builder, value: Value, filler: float) -> Value:
         if value not in self:
@@ -192,6 +192,8 @@ class _Masks(dict[Value, Value]):
             return
         masked = [value for value in op.operands if value in self]
         if op.elementwise:
+            if isinstance(op, _PARTIAL):
+                op.operands = [self.filled(b, value, 1) for value in op.operands]
             self[op.result] = reduce(
                 lambda x, y: b(tf.LogicalAnd(x, y)), map(self.__getitem__, masked)
             )
@@ -304,7 +306,7 @@ class _Masks(dict[Value, Value]):
 
     def _replace(self, op: TensorOp, value: Value, mask: Value) -> None:
         op.result.replace_all_uses_with(value)
-        self[value], self.replaced[op.result], self._origins[value] = mask, value, op.result
+        self[value], self.replaced[op.result], self.sources[value] = mask, value, [op.result]
 
 
 # The quantizer knows a softmax's mask, and bounds it.

@@ -75,6 +75,15 @@ def test_means_norms_and_borders_of_padded_results():
     assert_engines_give(expected, compiled(model), feeds)
 
 
+@pytest.mark.parametrize(
+    "last", ["Softmax(picked)", "Sqrt(picked)", "Gemm<transB=1>(picked, picked)"]
+)
+def test_the_count_follows_layers_that_fill_the_padding(last):
+    after = f"""n = Gather<axis=1>(chosen, two) all = Flatten<axis=2>(boxes)
+        picked = Gather(all, n) y = {last}"""
+    assert list(compiled(detector(after, "y")).outputs) == ["y", "chosen/count"]
+
+
 def test_slices_count_from_the_last_real_row():
     parts = {"last": (-3, 99, 1), "inner": (1, -1, 2), "back": (99, -99, -1), "few": (-2, 1, -3)}
     after = "n = Gather<axis=1>(chosen, two) picked = Gather<axis=1>(boxes, n)"
@@ -98,13 +107,15 @@ def test_padding_can_be_calibrated():
         top = ReduceMax<axes=[1]>(picked) low = ReduceMin<axes=[1]>(picked)
         soft = Softmax<axis=1>(picked) log = LogSoftmax<axis=1>(picked)
         own = Gather<axis=2>(scores, n) best, where = TopK(own, k)
-        again = NonMaxSuppression(picked, own, k, iou)"""
-    model, feeds = detector(after, "top low soft log best again"), [scene(n) for n in range(3)]
+        again = NonMaxSuppression(picked, own, k, iou)
+        peak = ReduceMax<axes=[1]>(own) over = Sub(peak, least) root = Sqrt(over)"""
+    model, feeds = detector(after, "top low soft log best again root"), [scene(n) for n in range(3)]
     ours = compiled(model, calibration=[*feeds, feeds[0] | {"scores": feeds[0]["scores"] / 9}])
     for feed in feeds:
         results = ours.run(feed).values()
         for actual, theirs in zip(results, session(model).run(None, feed), strict=False):
-            np.testing.assert_allclose(actual, filled_up(theirs, actual.shape[1], 1), atol=1e-5)
+            widths = [(0, n) for n in np.subtract(actual.shape, theirs.shape)]
+            np.testing.assert_allclose(actual, np.pad(theirs, widths), atol=1e-5)
 
 
 def tensorflow_forms(tf):
