@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import need
-from tflite_models import Writer, convert, random_feeds, run_micro, schema
+from tflite_models import Writer, convert, random_feeds, run_litert, run_micro, schema
 
 import npu_mlir
 
@@ -261,6 +261,16 @@ def test_every_int16_input_of_a_sigmoid(tmp_path, kind, scale):
     w = Writer()
     w.op(kind, [w.input((65536,), "int16", scale, name="x")], [w.output((65536,), "int16", 2**-15)])
     assert_exact(w.save(tmp_path / "m.tflite"), [{"x": np.arange(-32768, 32768, dtype="int16")}])
+
+
+def test_roots_are_rounded_where_litert_truncates(tmp_path):
+    w, steps = Writer(), np.arange(256)
+    source = w.input((256,), "int8", 1 / 16, -128, name="x")
+    w.op("SQRT", [source], [w.output((256,), "int8", 1 / 32, -128)])
+    path, feed = w.save(tmp_path / "m.tflite"), {"x": np.int8(steps - 128)}
+    (ours,), [(theirs,)] = npu_mlir.compile(path).run(feed).values(), run_litert(path, [feed])
+    np.testing.assert_array_equal(ours, np.rint(8 * np.sqrt(steps)) - 128)
+    np.testing.assert_array_equal(theirs, np.floor(8 * np.sqrt(steps)) - 128)
 
 
 def mobile_block(layers, x):
