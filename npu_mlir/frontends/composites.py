@@ -6,6 +6,7 @@ import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.extents import like
 from npu_mlir.ir.op import constant_value
 from npu_mlir.ir.types import I64, Value, shape_of, type_of
 
@@ -42,7 +43,7 @@ def cumulative_sum(b: tf.Builder, value: Value, axis: int, exclusive: bool, reve
         return b.constant(np.moveaxis(totals, 0, axis))
     for bit in range(max(length - 1, 0).bit_length()):
         sums = b(tf.AddV2(sums, shifted(sums, 1 << bit)))
-    return sums
+    return like(b, sums, value)
 
 
 def one_hot(b: tf.Builder, indices: Value, depth: int, on: Value, off: Value, axis: int) -> Value:

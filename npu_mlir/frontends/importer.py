@@ -16,6 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 from npu_mlir.diagnostics import CompileError, note, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.custom import custom_operators
+from npu_mlir.frontends.counts import refuse_lost_counts, settled
 from npu_mlir.frontends.padding import mask_padding
 from npu_mlir.frontends.signatures import choose_signature
 from npu_mlir.ir.function import Function
@@ -187,6 +188,7 @@ def import_graph(graph: SourceGraph, signature: Signature) -> ModuleOp:
         outputs[result] = _next_state(b, body.args[argument_index], *outputs[result])
     module = Function.build(body, list(names.values()), outputs, states)
     erase_dead(body.walk())
+    refuse_lost_counts(body)
     leave_sparse_buffers(module)
     return module
 
@@ -260,7 +262,7 @@ def convert_nodes(
                     given = [value for value in operands if value is not None]
                     results = [b(operator.from_source(given, graph.plain_attributes(node)))]
                 values |= {
-                    t: v
+                    t: settled(b, v)
                     for t, v in zip(node.outputs, results, strict=False)
                     if t and t not in values
                 }

@@ -5,8 +5,9 @@ of whatever ranks, sums or scatters, and makes it zero in the outputs.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import reduce, singledispatchmethod
+from itertools import chain
 
 import numpy as np
 from xdsl.ir import Block, Operation
@@ -14,57 +15,21 @@ from xdsl.ir import Block, Operation
 from npu_mlir.diagnostics import note
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.counts import counts_in, marked_count
 from npu_mlir.frontends.indexing import below_all, take_along
+from npu_mlir.frontends.lengths import Lengths
+from npu_mlir.frontends.marks import Count, FromEnd, LostCount, Mark, Padded, follows_padding
 from npu_mlir.ir.locations import layer_name, named
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.reachability import reachable
-from npu_mlir.ir.types import BOOL, F32, I32, I64, Type, Value, shape_of, type_of
-from npu_mlir.numerics.quantization import Array
+from npu_mlir.ir.types import BOOL, F32, I32, I64, Value, shape_of, type_of
 
 Outputs = list[tuple[str, Value]]
 # What these make of padding may not be finite, which calibration refuses.
 _PARTIAL = (tf.Sqrt, tf.Rsqrt, tf.Reciprocal, tf.RealDiv, tf.Log, tf.Log1p, tf.Exp, tf.Pow)
+# These may have a result though there is nothing but padding, as in `where(n > 0, max(x), -1)`.
+_TOTAL = (tf.Sum, tf.Prod, tf.MatMul, tf.BatchMatMulV2, tf.SelectV2)
 _VANISHING = 128.0  # the exponential of its negative is zero in float32
-
-
-class _Padded(TensorOp):
-    name = "import.padded"
-    input: Value
-    count: Value
-    axis: int
-
-    def infer(self) -> Type:
-        return type_of(self.input)
-
-    def evaluate(self, *operands: Array) -> Array:
-        return operands[0]
-
-    @property
-    def folds(self) -> bool:
-        return False
-
-
-class _FromEnd(TensorOp):
-    """Python's slice of an axis that may be padded, and that ends with its last real element."""
-
-    name = "import.from_end"
-    input: Value
-    axis: int
-    start: int
-    stop: int
-    step: int
-
-    @property
-    def part(self) -> slice:
-        return slice(self.start, self.stop, self.step)
-
-    def infer(self) -> Type:
-        shape = list(shape_of(self.input))
-        shape[self.axis] = len(range(shape[self.axis])[self.part])
-        return type_of(self.input).reshaped(tuple(shape))
-
-    def evaluate(self, *operands: Array) -> Array:
-        return operands[0][(*[slice(None)] * self.axis, self.part)]
 
 
 def sliced(b: tf.Builder, value: Value, slices: Mapping[int, slice]) -> Value:
@@ -74,8 +39,7 @@ def sliced(b: tf.Builder, value: Value, slices: Mapping[int, slice]) -> Value:
         for axis, part in slices.items()
         if min(part.start or 0, part.stop or 0, part.step or 0) < 0
     }
-    sources = reachable([value] if backward else [], lambda v: getattr(v.owner, "operands", ()))
-    if not any(isinstance(source.owner, _Padded) for source in sources):
+    if not backward or not follows_padding(value):
         return b.slice(value, slices)
     value = b.slice(value, {n: p for n, p in slices.items() if positive(n, value) not in backward})
     for axis, part in backward.items():
@@ -85,7 +49,7 @@ def sliced(b: tf.Builder, value: Value, slices: Mapping[int, slice]) -> Value:
             continue
         ends = zip((part.start, part.stop), (0, length) if step > 0 else (-1, ~length), strict=True)
         start, stop = (whole if n is None else min(max(n, ~length), length) for n, whole in ends)
-        value = b(_FromEnd(value, axis, start, stop, min(max(step, -length), length)))
+        value = b(FromEnd(value, axis, start, stop, min(max(step, -length), length)))
     return value
 
 
@@ -94,7 +58,7 @@ def padded(b: tf.Builder, value: Value, count: Value, axis: int = 0) -> Value:
     count = b(tf.Cast(b.reshape(count, ()), I32))
     if (known := constant_value(count)) is not None:
         return b.slice(value, {axis: slice(int(known))})
-    return b(_Padded(value, count, axis))
+    return b(Padded(value, marked_count(b, count, shape_of(value)[axis]), axis))
 
 
 def count_true(b: tf.Builder, flags: Value) -> Value:
@@ -115,37 +79,52 @@ def true_positions(b: tf.Builder, value: Value) -> Value:
 
 def mask_padding(body: Block, outputs: Outputs) -> Outputs:
     """The outputs, and after them the count of each padded result that they come from."""
-    marks = [op for op in body.walk() if isinstance(op, _Padded)]
+    marks = [op for op in body.walk() if isinstance(op, Padded)]
     if not marks:
         return outputs
-    masks = _Masks()
-    for op in list(body.walk()):
-        if isinstance(op, _Padded | _FromEnd) or not masks.keys().isdisjoint(op.operands):
+    roots, ops = [op for op in marks if not op.is_derived], list(body.walk())
+    lengths = Lengths(tf.Builder(body))
+    masks = _Masks({op for op in ops if isinstance(op, _TOTAL) and not lengths.of(op.result)})
+    origins = {op: counts_in(op.count) for op in marks if op.is_derived}
+    for op in ops:
+        if isinstance(op, Count):
+            continue
+        if isinstance(op, Padded | FromEnd) or not masks.keys().isdisjoint(op.operands):
             masks.sources |= {r: [v for v in op.operands if v in masks] for r in op.results}
             masks.follow(op, tf.Builder.before(op))
+    for op, found in origins.items():
+        first = ([root.result for root in roots if root.count is n.result][:1] for n in found)
+        masks.sources[op.result] += [] if op.input in masks else chain.from_iterable(first)
     outputs = [(name, masks.replaced.get(value, value)) for name, value in outputs]
     b, counts = tf.Builder(body), {}
     shown = reachable([v for _, v in outputs if v in masks], lambda v: masks.sources.get(v, ()))
-    for op in marks:
+    for op in roots:
         name = f"{layer_name(op)}/count"
         if is_counted := op.parent is body and op.result in shown:
             counts[name] = b.reshape(op.count, [1])
         told = f"; the output '{name}' counts it" if is_counted else ""
         note(
             f"layer '{layer_name(op)}' is padded to its maximum of {op.type.shape[op.axis]}, "
-            f"which later shapes take for its length{told}"
+            f"and a shape read from it gives the true length{told}"
         )
     results = [(name, masks.filled(tf.Builder(body, named(name)), v, 0)) for name, v in outputs]
-    stand_ins = {op.result: op.input for op in marks}
-    for op in marks:
-        op.result.replace_all_uses_with(op.input)
-    return [(name, stand_ins.get(value, value)) for name, value in [*results, *counts.items()]]
+    return _without_marks(body, [*results, *counts.items()])
+
+
+def _without_marks(body: Block, outputs: Outputs) -> Outputs:
+    stand_ins: dict[Value, Value] = {}
+    for op in body.walk():
+        if isinstance(op, Mark) and not isinstance(op, LostCount):
+            stand_ins[op.result] = op.input
+            op.result.replace_all_uses_with(op.input)
+    return [(name, stand_ins.get(value, value)) for name, value in outputs]
 
 
 class _Masks(dict[Value, Value]):
     """For each tensor with padding: where it has none, in a shape that broadcasts to its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, unpadded: Container[Operation]) -> None:
+        self._unpadded = unpadded
         self.replaced: dict[Value, Value] = {}
         # The padded operands of each value, as they were before any was filled.
         self.sources: dict[Value, list[Value]] = {}
@@ -191,7 +170,10 @@ class _Masks(dict[Value, Value]):
                 op.operands = [self.filled(b, value, 0) for value in op.operands]
             return
         masked = [value for value in op.operands if value in self]
-        if op.elementwise:
+        if isinstance(op, tf.SelectV2) and op in self._unpadded:
+            test, *sides = (self.get(value) or b.constant(True) for value in op.operands)
+            self[op.result] = b(tf.LogicalAnd(test, b(tf.SelectV2(op.condition, *sides))))
+        elif op.elementwise:
             if isinstance(op, _PARTIAL):
                 op.operands = [self.filled(b, value, 1) for value in op.operands]
             self[op.result] = reduce(
@@ -208,12 +190,13 @@ class _Masks(dict[Value, Value]):
             op.operands = [self.filled(b, value, 0) for value in op.operands]
 
     @follow.register
-    def _(self, op: _Padded, b: tf.Builder) -> None:
+    def _(self, op: Padded, b: tf.Builder) -> None:
         positions = np.indices(op.type.shape, sparse=True)[op.axis]
-        self[op.result] = b.with_constant(tf.Greater, op.count, positions)
+        mask = b.with_constant(tf.Greater, op.count, positions)
+        self[op.result] = b(tf.LogicalAnd(mask, self[op.input])) if op.input in self else mask
 
     @follow.register
-    def _(self, op: _FromEnd, b: tf.Builder) -> None:
+    def _(self, op: FromEnd, b: tf.Builder) -> None:
         if op.input not in self:
             self.replaced[op.result] = b.slice(op.input, {op.axis: op.part})
             op.result.replace_all_uses_with(self.replaced[op.result])
@@ -272,13 +255,15 @@ class _Masks(dict[Value, Value]):
     @follow.register
     def _(self, op: tf.MatMul | tf.BatchMatMulV2, b: tf.Builder) -> None:
         lhs, rhs = op.operands[:2]
-        self[op.result] = b(tf.LogicalAnd(self._any(b, lhs, [-1]), self._any(b, rhs, [-2])))
+        exists = b(tf.LogicalAnd(self._any(b, lhs, [-1]), self._any(b, rhs, [-2])))
+        self[op.result] = b.constant(True) if op in self._unpadded else exists
         op.operands[0], op.operands[1] = self.filled(b, lhs, 0), self.filled(b, rhs, 0)
 
     @follow.register
     def _(self, op: tf.AlongAxes, b: tf.Builder) -> None:
         source, is_reduced = op.input, isinstance(op, tf.Reduction)
-        self[op.result] = self._any(b, source, op.axes) if is_reduced else self[source]
+        exists = self._any(b, source, op.axes) if is_reduced else self[source]
+        self[op.result] = b.constant(True) if op in self._unpadded else exists
         if isinstance(op, tf.LogSoftmax):
             op.operands[0] = self._last(b, source, op.axes, False, _VANISHING / op.beta)
         elif isinstance(op, tf.Max | tf.Min | tf.ArgMax):

@@ -6,6 +6,8 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
+from npu_mlir.frontends.counts import is_counted, settled
+from npu_mlir.frontends.extents import counted_slice
 from npu_mlir.frontends.indexing import from_start
 from npu_mlir.frontends.padding import padded, sliced
 from npu_mlir.ir.op import constant_value, require
@@ -21,16 +23,18 @@ def slice_from(b: tf.Builder, value: Value, axis: int, start: Value, size: int) 
 def slice_between(
     b: tf.Builder, value: Value, axis: int, start: Value, end: Value, step: int
 ) -> Value:
-    """Python's `start:end:step`, of a fixed length, or up to the count of a suppression."""
+    """Python's `start:end:step`, of a fixed length, or between bounds that counts give."""
     length, first, last = shape_of(value)[axis], constant_value(start), constant_value(end)
     if first is not None and last is not None:
         return sliced(b, value, {axis: slice(int(first), int(last), step)})
+    if is_counted(start, end):
+        return counted_slice(b, value, axis, start, end, step)
     if (size := _difference(end, start)) is not None and step > 0:
         taken = slice_from(b, value, axis, from_start(b, start, length), min(max(size, 0), length))
         return b.slice(taken, {axis: slice(None, None, step)})
     sources = reachable([end], lambda source: getattr(source.owner, "operands", ()))
     if first == 0 and step == 1 and any(isinstance(v.owner, tf.NonMaxSuppression) for v in sources):
-        return padded(b, value, end, axis)
+        return padded(b, value, b.clamp(end, 0, length), axis)
     raise CompileError(
         f"a length that depends on data is not supported along axis {axis}; "
         "take a fixed number of elements from the start, or mask the rest"
@@ -43,6 +47,9 @@ def slice_box(b: tf.Builder, value: Value, begin: Value, size: Value) -> Value:
         start, count = element(b, begin, axis), element(b, size, axis)
         is_rest = constant_value(count) == -1
         end = b.constant(length, type_of(start).dtype) if is_rest else b(tf.AddV2(count, start))
+        if is_counted(count):
+            rest = b.constant(length, type_of(start).dtype)
+            end = b(tf.SelectV2(b.with_constant(tf.Less, count, 0), rest, end))
         value = slice_between(b, value, axis, start, end, 1)
     return value
 
@@ -101,7 +108,7 @@ def element(b: tf.Builder, vector: Value, index: int) -> Value:
     """One scalar of a vector, which may be constant though the others are not."""
     if isinstance(joined := vector.owner, tf.ConcatV2) and joined.type.rank == 1:
         vector, index = [(v, n) for v in joined.inputs for n in range(type_of(v).size)][index]
-    return b.reshape(b.slice(b.reshape(vector, [-1]), {0: slice(index, index + 1)}), ())
+    return settled(b, b.reshape(b.slice(b.reshape(vector, [-1]), {0: slice(index, index + 1)}), ()))
 
 
 def _span(b: tf.Builder, start: Value, size: int, length: int) -> Value:

@@ -7,7 +7,7 @@ import pytest
 
 from npu_mlir.cli.operator_table import FRONTENDS, needs_of, operators_of
 
-ASKS = re.compile(r"\bc(all)?\.(array|ints|integers?|known|(need_)?numbers)\(")
+ASKS = re.compile(r"\bc(all)?\.(array|extents|ints|integers?|known|(need_)?numbers)\(")
 # They share a converter with one that asks, or ask only of what is constant already.
 FREE = """
     AvgPool AvgPool3D Conv2D DepthwiseConv2dNative EmptyTensorList FakeQuantWithMinMaxArgs Gather

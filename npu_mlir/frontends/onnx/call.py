@@ -10,6 +10,7 @@ from onnx import FunctionProto, GraphProto
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.quant import real_constant
+from npu_mlir.frontends.counts import is_counted, largest
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array, Quant
 
@@ -109,6 +110,16 @@ class Call:
             given = self.attributes[name]
             return given if isinstance(given, list) else [given]
         return None if self.optional(index) is None else [*self.known(index, name).ravel().tolist()]
+
+    def counted(self, index: int) -> Value | None:
+        """An operand, if it follows from the lengths of padded results."""
+        value = self.optional(index)
+        return value if value and is_counted(value) else None
+
+    def extents(self, name: str, index: int) -> list[Any]:
+        """Lengths, of which those that follow from padded results are at their largest."""
+        most = largest(value) if (value := self.counted(index)) else None
+        return self.need_numbers(name, index) if most is None else [*most.ravel().tolist()]
 
     def need_numbers(self, name: str, index: int) -> list[Any]:
         numbers = self.numbers(name, index)

@@ -1,10 +1,12 @@
-"""Conditions, of which only the branch that is taken is imported."""
+"""Conditions, of which only the branch that is taken is imported, unless a count decides."""
 
 from collections.abc import Sequence
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
-from npu_mlir.frontends.tensorflow.call import DEAD, Call, Operand, converts
+from npu_mlir.frontends import extents
+from npu_mlir.frontends.counts import is_counted
+from npu_mlir.frontends.tensorflow.call import DEAD, Call, Operand, converts, tensor_of
 from npu_mlir.frontends.tensorflow.nodes import CALLS
 from npu_mlir.ir.op import constant_value
 
@@ -31,6 +33,10 @@ def merge(b: tf.Builder, call: Call) -> Operand:
 
 @converts("If", "StatelessIf")
 def if_else(b: tf.Builder, call: Call) -> Sequence[Operand]:
+    if is_counted(call[0]):
+        names = "then_branch", "else_branch"
+        both = (map(tensor_of, call.run(b, call.attribute(n), call.operands[1:])) for n in names)
+        return [extents.either(b, call[0], *pair) for pair in zip(*both, strict=True)]
     branch = call.attribute("then_branch" if _holds(call, 0) else "else_branch")
     return call.run(b, branch, call.operands[1:])
 

@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.quant import real_constant
+from npu_mlir.frontends.counts import largest
 from npu_mlir.frontends.importer import Node
 from npu_mlir.frontends.tensorflow import protos
 from npu_mlir.frontends.tensorflow.nodes import Body
@@ -74,6 +75,11 @@ class Call:
 
     def integers(self, index: int) -> list[int]:
         return [int(number) for number in self.array(index).ravel()]
+
+    def extents(self, index: int) -> list[int]:
+        """Lengths, of which those that follow from padded results are at their largest."""
+        most = largest(self[index])
+        return self.integers(index) if most is None else [int(n) for n in most.ravel()]
 
     def integer(self, index: int) -> int:
         return int(self.array(index).item())

@@ -3,11 +3,14 @@
 import numpy as np
 
 from npu_mlir.dialects import tf
+from npu_mlir.frontends import extents
+from npu_mlir.frontends.counts import is_counted
+from npu_mlir.frontends.lengths import broadcast_lengths, true_shape, true_size
 from npu_mlir.frontends.tensorflow import protos
 from npu_mlir.frontends.tensorflow.audio import complex_tensor
 from npu_mlir.frontends.tensorflow.call import Call, NonTensor, Operand, converts
 from npu_mlir.ir.limits import check_range
-from npu_mlir.ir.types import F32, I32, Value, shape_of, type_of
+from npu_mlir.ir.types import F32, I32, Value, type_of
 
 
 @converts("Const")
@@ -24,12 +27,12 @@ def constant(b: tf.Builder, call: Call) -> Operand:
 
 @converts("Shape", "ShapeN", "VariableShape")
 def shape(b: tf.Builder, call: Call) -> list[Value]:
-    return [b.constant(shape_of(value), call.dtype("out_type", "int32")) for value in call.tensors]
+    return [true_shape(b, value, call.dtype("out_type", "int32")) for value in call.tensors]
 
 
 @converts("Size")
 def size(b: tf.Builder, call: Call) -> Value:
-    return b.constant(type_of(call[0]).size, call.dtype("out_type", "int32"))
+    return true_size(b, call[0], call.dtype("out_type", "int32"))
 
 
 @converts("Rank")
@@ -40,11 +43,14 @@ def rank(b: tf.Builder, call: Call) -> Value:
 @converts("ZerosLike", "OnesLike")
 def filled_like(b: tf.Builder, call: Call) -> Value:
     type = type_of(call[0])
-    return b.constant(np.full(type.shape, call.node.kind == "OnesLike"), type.element)
+    filled = b.constant(np.full(type.shape, call.node.kind == "OnesLike"), type.element)
+    return extents.like(b, filled, call[0])
 
 
 @converts("Range")
 def numbers(b: tf.Builder, call: Call) -> Value:
+    if is_counted(call[0], call[1]):
+        return extents.counted_range(b, call[0], call[1], call.array(2).item())
     start, limit, delta = (call.array(index).item() for index in range(3))
     check_range(start, limit, delta)
     return b.constant(np.arange(start, limit, delta), type_of(call[0]).element)
@@ -58,6 +64,8 @@ def evenly_spaced(b: tf.Builder, call: Call) -> Value:
 
 @converts("BroadcastArgs")
 def broadcast_shape(b: tf.Builder, call: Call) -> Value:
+    if is_counted(*call.tensors):
+        return broadcast_lengths(b, call[0], call[1])
     shape = np.broadcast_shapes(call.integers(0), call.integers(1))
     return b.constant(shape, type_of(call[0]).element)
 

@@ -4,7 +4,8 @@ import math
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.tf.builder import Reduce
-from npu_mlir.frontends import detection, indexing, slicing
+from npu_mlir.frontends import detection, extents, indexing, slicing
+from npu_mlir.frontends.counts import is_counted
 from npu_mlir.frontends.padding import padded, true_positions
 from npu_mlir.frontends.tensorflow.call import Call, converts
 from npu_mlir.ir.types import Value, shape_of
@@ -20,8 +21,10 @@ _REDUCTIONS: dict[str, Reduce] = {
 
 @converts("TopK", "TopKV2")
 def top_k(b: tf.Builder, call: Call) -> list[Value]:
-    k = call.attribute("k") if call.node.kind == "TopK" else call.integer(1)
+    k = call.attribute("k") if call.node.kind == "TopK" else call.extents(1)[0]
     values, indices = indexing.top_k(b, call[0], k)
+    if call.node.kind == "TopKV2":
+        values, indices = (extents.limited(b, v, call[1], -1) for v in (values, indices))
     return [values, b(tf.Cast(indices, call.dtype("index_type", "int32")))]
 
 
@@ -33,7 +36,7 @@ def where(b: tf.Builder, call: Call) -> Value:
 @converts("ScatterNd")
 def scatter_into_zeros(b: tf.Builder, call: Call) -> Value:
     call.choice("bad_indices_policy", "", "DEFAULT", "ERROR", "IGNORE")
-    return indexing.sum_at_points(b, call.integers(2), call[0], call[1])
+    return extents.shaped(b, indexing.sum_at_points(b, call.extents(2), call[0], call[1]), call[2])
 
 
 @converts(*(f"TensorScatter{name}" for name in _REDUCTIONS))
@@ -47,7 +50,8 @@ def scatter(b: tf.Builder, call: Call) -> Value:
 @converts(*(f"UnsortedSegment{name.title()}" for name in indexing.SEGMENT_REDUCTIONS))
 def segments(b: tf.Builder, call: Call) -> Value:
     name = call.node.kind.removeprefix("UnsortedSegment").lower()
-    return indexing.reduce_segments(b, call[0], call[1], call.integer(2), name)
+    reduced = indexing.reduce_segments(b, call[0], call[1], call.extents(2)[0], name)
+    return extents.limited(b, reduced, call[2])
 
 
 @converts("XlaDynamicSlice")
@@ -71,9 +75,10 @@ def non_max_suppression(b: tf.Builder, call: Call) -> list[Value]:
     threshold = limits[1] if limits[1:] else b.constant(-math.inf)
     sigma = call.array(5).item() if limits[2:] else 0.0
     is_fixed = call.attribute("pad_to_max_output_size", False)
-    most = call.integer(2) if is_fixed else min(call.integer(2), shape_of(scores)[0])
+    most = call.integer(2) if is_fixed else min(call.extents(2)[0], shape_of(scores)[0])
     rule = detection.Rule(overlap, threshold, most, sigma, cuts=not sigma)
     *results, count = detection.of_one_class(b, boxes, scores, rule)
+    count = b(tf.Minimum(count, call[2])) if is_counted(call[2]) else count
     kept = results[: 1 + len(limits[2:])]
     return [*(value if is_fixed else padded(b, value, count) for value in kept), count]
 

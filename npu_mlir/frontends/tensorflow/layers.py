@@ -9,6 +9,7 @@ import numpy as np
 
 from npu_mlir.dialects import tf
 from npu_mlir.frontends import patches, sampling, volumes
+from npu_mlir.frontends.counts import batch_first
 from npu_mlir.frontends.nearest import resize_as_tensorflow
 from npu_mlir.frontends.tensorflow.call import Call, Converter, converts
 from npu_mlir.ir.op import constant_value, require
@@ -105,7 +106,7 @@ def volume_convolution(b: tf.Builder, call: Call, volume: Value) -> Value:
 @_channels_last(operand=2)
 def transposed_convolution(b: tf.Builder, call: Call, image: Value) -> Value:
     axes = 2 if call.node.kind == "Conv2DBackpropInput" else 3
-    sizes, kernel = call.integers(0), shape_of(call[1])[:axes]
+    sizes, kernel = batch_first(call[0]) or call.integers(0), shape_of(call[1])[:axes]
     size = tuple(sizes[-axes:] if len(sizes) == axes or _channels_first(call) else sizes[1:-1])
     window = _window(call, size, kernel)
     crops = list(window.padding)

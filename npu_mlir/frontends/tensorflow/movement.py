@@ -8,7 +8,8 @@ from xdsl.ir import OpResult
 
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
-from npu_mlir.frontends import composites, indexing, slicing
+from npu_mlir.frontends import composites, extents, indexing, slicing
+from npu_mlir.frontends.counts import is_counted
 from npu_mlir.frontends.padding import sliced
 from npu_mlir.frontends.tensorflow.call import Call, Operand, converts
 from npu_mlir.ir.op import constant_value, require
@@ -26,7 +27,7 @@ def identity(b: tf.Builder, call: Call) -> Sequence[Operand]:
 
 @converts("Reshape")
 def reshape(b: tf.Builder, call: Call) -> Value:
-    return b.reshape(call[0], call.integers(1))
+    return b.reshape(call[0], call.extents(1))
 
 
 @converts("Squeeze")
@@ -46,24 +47,24 @@ def transpose(b: tf.Builder, call: Call) -> Value:
 
 @converts("Fill")
 def fill(b: tf.Builder, call: Call) -> Value:
-    return b.broadcast(call[1], call.integers(0))
+    return extents.shaped(b, b.broadcast(call[1], call.extents(0)), call[0])
 
 
 @converts("BroadcastTo")
 def broadcast(b: tf.Builder, call: Call) -> Value:
-    return b.broadcast(call[0], call.integers(1))
+    return extents.shaped(b, b.broadcast(call[0], call.extents(1)), call[1])
 
 
 @converts("Tile")
 def tile(b: tf.Builder, call: Call) -> Value:
-    return b.tile(call[0], call.integers(1))
+    return extents.tiled(b, call[0], call[1], call.extents(1))
 
 
 @converts("ConcatV2", "Concat")
 def concat(b: tf.Builder, call: Call) -> Value:
     if call.node.kind == "Concat":
-        return b.concat(call.tensors[1:], call.integer(0))
-    return b.concat(call.tensors[:-1], call.integer(-1))
+        return extents.joined(b, call.tensors[1:], call.integer(0))
+    return extents.joined(b, call.tensors[:-1], call.integer(-1))
 
 
 @converts("Pack")
@@ -84,6 +85,8 @@ def split(b: tf.Builder, call: Call) -> list[Value]:
 
 @converts("SplitV")
 def split_unevenly(b: tf.Builder, call: Call) -> list[Value]:
+    if is_counted(call[1]):
+        return extents.counted_parts(b, call[0], call[1], positive(call.integer(2), call[0]))
     axis, lengths = positive(call.integer(2), call[0]), call.integers(1)
     rest = shape_of(call[0])[axis] - sum(lengths) - 1
     return b.split(call[0], [rest if length == -1 else length for length in lengths], axis)
@@ -174,8 +177,10 @@ def roll(b: tf.Builder, call: Call) -> Value:
 
 @converts("Pad", "PadV2")
 def pad(b: tf.Builder, call: Call) -> Value:
-    before, after = call.array(1).T.tolist()
     value = call.array(2).item() if call.node.kind == "PadV2" else 0.0
+    if extents.moves_border(call[0], call[1]):
+        return extents.bordered(b, call[0], call[1], value)
+    before, after = call.array(1).T.tolist()
     return b.pad(call[0], before, after, value)
 
 
@@ -218,7 +223,8 @@ def gather_points(b: tf.Builder, call: Call) -> Value:
 @converts("OneHot")
 def one_hot(b: tf.Builder, call: Call) -> Value:
     axis = call.attribute("axis", -1)
-    return composites.one_hot(b, call[0], call.integer(1), call[2], call[3], axis)
+    rows = composites.one_hot(b, call[0], call.extents(1)[0], call[2], call[3], axis)
+    return extents.limited(b, rows, call[1], axis)
 
 
 @converts("MatrixBandPart")

@@ -9,6 +9,7 @@ import numpy as np
 
 from npu_mlir.diagnostics import CompileError, suggest
 from npu_mlir.dialects import quant, tf
+from npu_mlir.frontends.counts import largest
 from npu_mlir.frontends.importer import Node
 from npu_mlir.frontends.tflite.generated import enum_name
 from npu_mlir.frontends.tflite.tensors import Tensor
@@ -78,6 +79,11 @@ class Call:
 
     def ints(self, index: int) -> list[int]:
         return [int(n) for n in self.array(index).ravel()]
+
+    def extents(self, index: int) -> list[int]:
+        """Lengths, of which those that follow from padded results are at their largest."""
+        most = largest(self[index])
+        return self.ints(index) if most is None else [int(n) for n in most.ravel()]
 
     def integer(self, index: int) -> int:
         return self.ints(index)[0]

@@ -8,6 +8,8 @@ from xdsl.ir import Block
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.quant import real_constant
+from npu_mlir.frontends import extents
+from npu_mlir.frontends.counts import is_counted
 from npu_mlir.frontends.importer import Node, needed_nodes
 from npu_mlir.frontends.tflite.call import Call, Converter, Scope
 from npu_mlir.ir.op import constant_value
@@ -23,6 +25,10 @@ def _inline(call: Call, index: int, operands: Sequence[Value]) -> Sequence[Value
 
 
 def _if(call: Call) -> Sequence[Value]:
+    if is_counted(call[0]):
+        names = "then_subgraph_index", "else_subgraph_index"
+        both = (_inline(call, call.options[name], call.values[1:]) for name in names)
+        return [extents.either(call.b, call[0], *pair) for pair in zip(*both, strict=True)]
     branch = "then_subgraph_index" if call.integer(0) else "else_subgraph_index"
     return _inline(call, call.options[branch], call.values[1:])
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from npu_mlir.dialects import tf
-from npu_mlir.frontends import detection, indexing
+from npu_mlir.frontends import detection, extents, indexing
+from npu_mlir.frontends.counts import is_counted
 from npu_mlir.frontends.padding import true_positions
 from npu_mlir.frontends.tflite.call import Call, Converter, quant_of
 from npu_mlir.ir.op import require
@@ -11,21 +12,32 @@ from npu_mlir.ir.types import F32, Value, shape_of
 
 
 def _top_k(call: Call) -> Sequence[Value]:
-    values, indices = indexing.top_k(call.b, call[0], call.integer(1))
+    best = indexing.top_k(call.b, call[0], call.extents(1)[0])
+    values, indices = (extents.limited(call.b, part, call[1], -1) for part in best)
     return values, call.b(tf.Cast(indices, call.scope.tensors[call.node.outputs[1]].element))
 
 
 def _segments(call: Call) -> Value:
     name = call.node.kind.removeprefix("UNSORTED_SEGMENT_").lower()
-    return indexing.reduce_segments(call.b, call[0], call[1], call.integer(2), name)
+    reduced = indexing.reduce_segments(call.b, call[0], call[1], call.extents(2)[0], name)
+    return extents.limited(call.b, reduced, call[2])
+
+
+def _scatter(call: Call) -> Value:
+    sums = indexing.sum_at_points(call.b, call.extents(2), call[0], call[1])
+    return extents.shaped(call.b, sums, call[2])
 
 
 def _non_max_suppression(call: Call) -> Sequence[Value]:
     """Unlike TensorFlow's, it drops a box at the very limit, and does so with soft scores too."""
     b, is_soft = call.b, call.node.kind.endswith("V5")
     overlap = b.constant(detection.just_below(call.array(3).item()))
-    rule = detection.Rule(overlap, call[4], call.integer(2), call.array(5).item() if is_soft else 0)
+    sigma = call.array(5).item() if is_soft else 0
+    rule = detection.Rule(overlap, call[4], call.extents(2)[0], sigma)
     indices, scores, count = detection.of_one_class(b, call[0], call[1], rule)
+    if is_counted(call[2]):
+        indices, scores = (extents.limited(b, part, call[2]) for part in (indices, scores))
+        count = b(tf.Minimum(count, call[2]))
     return (indices, scores, count) if is_soft else (indices, count)
 
 
@@ -58,7 +70,7 @@ INDICES: dict[str, Converter] = {
     **{f"UNSORTED_SEGMENT_{name.upper()}": _segments for name in indexing.SEGMENT_REDUCTIONS},
     "NON_MAX_SUPPRESSION_V4": _non_max_suppression,
     "NON_MAX_SUPPRESSION_V5": _non_max_suppression,
-    "SCATTER_ND": lambda call: indexing.sum_at_points(call.b, call.ints(2), call[0], call[1]),
+    "SCATTER_ND": _scatter,
     "TOPK_V2": _top_k,
     "WHERE": lambda call: true_positions(call.b, call[0]),
     "custom op 'TFLite_Detection_PostProcess'": _detection_postprocess,

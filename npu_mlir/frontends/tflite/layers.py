@@ -8,6 +8,7 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.frontends import volumes
+from npu_mlir.frontends.counts import batch_first
 from npu_mlir.frontends.nearest import resize_as_tensorflow
 from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.ir.op import require
@@ -47,7 +48,7 @@ def _transposed_convolution(call: Call) -> Value:
 
 def _transposed_window(call: Call, kernel: Shape) -> Window:
     """Its padding is what the full result loses, to have the shape in operand 0."""
-    size = call.ints(0)[1:-1]
+    size = (batch_first(call[0]) or call.ints(0))[1:-1]
     forward = Window(kernel, *_geometry(call, size, kernel))
     padding: list[int] = []
     for axis, length in enumerate(shape_of(call[2])[1:-1]):

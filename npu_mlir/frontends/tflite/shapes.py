@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.rules import broadcast_shape
-from npu_mlir.frontends import composites, indexing, slicing
+from npu_mlir.frontends import composites, extents, indexing, slicing
+from npu_mlir.frontends.counts import is_counted
+from npu_mlir.frontends.lengths import broadcast_lengths, true_shape
 from npu_mlir.frontends.padding import sliced
 from npu_mlir.frontends.tflite.call import Call, Converter
 from npu_mlir.ir.limits import check_range
@@ -25,7 +27,7 @@ def _constant(call: Call, values: ArrayLike) -> Value:
 def _reshape(call: Call) -> Value:
     operand = call.optional(1)
     if operand is not None and type_of(operand).rank == 1:
-        return call.b.reshape(call[0], call.ints(1))
+        return call.b.reshape(call[0], call.extents(1))
     shape = call.options["new_shape"] or call.result.shape
     return call.b.reshape(call[0], () if shape == [0] else shape)  # old files spell a scalar so
 
@@ -81,14 +83,18 @@ def _split(call: Call) -> Sequence[Value]:
 
 
 def _split_unevenly(call: Call) -> Sequence[Value]:
+    if is_counted(call[1]):
+        return extents.counted_parts(call.b, call[0], call[1], positive(call.integer(2), call[0]))
     axis, lengths = call.integer(2), call.ints(1)
     rest = shape_of(call[0])[axis] - sum(n for n in lengths if n > 0)
     return call.b.split(call[0], [rest if n < 0 else n for n in lengths], axis)
 
 
 def _pad(call: Call) -> Value:
-    widths = call.ints(1)
     value = 0.0 if call.optional(2) is None else call.array(2).item()
+    if extents.moves_border(call[0], call[1]):
+        return extents.bordered(call.b, call[0], call[1], value)
+    widths = call.ints(1)
     return call.b.pad(call[0], widths[::2], widths[1::2], value)
 
 
@@ -125,10 +131,19 @@ def _update_slice(call: Call) -> Value:
 
 def _one_hot(call: Call) -> Value:
     axis = call.options["axis"]
-    return composites.one_hot(call.b, call[0], call.integer(1), call[2], call[3], axis)
+    rows = composites.one_hot(call.b, call[0], call.extents(1)[0], call[2], call[3], axis)
+    return extents.limited(call.b, rows, call[1], axis)
+
+
+def _broadcast_shape(call: Call) -> Value:
+    if is_counted(*call.values):
+        return broadcast_lengths(call.b, call[0], call[1])
+    return _constant(call, broadcast_shape(tuple(call.ints(0)), tuple(call.ints(1))))
 
 
 def _range(call: Call) -> Value:
+    if is_counted(call[0], call[1]):
+        return extents.counted_range(call.b, call[0], call[1], call.array(2).item())
     start, limit, step = (call.array(index).item() for index in range(3))
     check_range(start, limit, step)
     return _constant(call, np.arange(start, limit, step))
@@ -136,14 +151,14 @@ def _range(call: Call) -> Value:
 
 SHAPES: dict[str, Converter] = {
     "BATCH_TO_SPACE_ND": lambda c: composites.batch_to_space(c.b, c[0], c.ints(1), c.ints(2)),
-    "BROADCAST_ARGS": lambda c: _constant(c, broadcast_shape(tuple(c.ints(0)), tuple(c.ints(1)))),
-    "BROADCAST_TO": lambda c: c.b.broadcast(c[0], c.ints(1)),
-    "CONCATENATION": lambda c: c.activate(c.b.concat(c.values, c.options["axis"])),
+    "BROADCAST_ARGS": _broadcast_shape,
+    "BROADCAST_TO": lambda c: extents.shaped(c.b, c.b.broadcast(c[0], c.extents(1)), c[1]),
+    "CONCATENATION": lambda c: c.activate(extents.joined(c.b, c.values, c.options["axis"])),
     "DEPTH_TO_SPACE": lambda c: c.b.depth_to_space(c[0], *[c.options["block_size"]] * 2),
     "DYNAMIC_UPDATE_SLICE": _update_slice,
     "EMBEDDING_LOOKUP": lambda c: c.b.gather(c[1], c[0], 0),
     "EXPAND_DIMS": lambda c: c.b.expand_dims(c[0], c.ints(1)),
-    "FILL": lambda c: c.b.broadcast(c[1], c.ints(0)),
+    "FILL": lambda c: extents.shaped(c.b, c.b.broadcast(c[1], c.extents(0)), c[0]),
     "GATHER": _gather,
     "GATHER_ND": lambda c: indexing.gather_points(c.b, c[0], c[1]),
     "MIRROR_PAD": _mirror_pad,
@@ -155,7 +170,7 @@ SHAPES: dict[str, Converter] = {
     "RANK": lambda c: _constant(c, type_of(c[0]).rank),
     "RESHAPE": _reshape,
     "REVERSE_V2": lambda c: sliced(c.b, c[0], dict.fromkeys(c.ints(1), slice(None, None, -1))),
-    "SHAPE": lambda c: _constant(c, shape_of(c[0])),
+    "SHAPE": lambda c: true_shape(c.b, c[0], c.result_dtype),
     "SLICE": _slice,
     "SPACE_TO_BATCH_ND": lambda c: composites.space_to_batch(c.b, c[0], c.ints(1), c.ints(2)),
     "SPACE_TO_DEPTH": lambda c: c.b.space_to_depth(c[0], *[c.options["block_size"]] * 2),
@@ -163,8 +178,8 @@ SHAPES: dict[str, Converter] = {
     "SPLIT_V": _split_unevenly,
     "SQUEEZE": lambda c: c.b.squeeze(c[0], c.options["squeeze_dims"] or None),
     "STRIDED_SLICE": _strided_slice,
-    "TILE": lambda c: c.b.tile(c[0], c.ints(1)),
+    "TILE": lambda c: extents.tiled(c.b, c[0], c[1], c.extents(1)),
     "TRANSPOSE": lambda c: c.b.transpose(c[0], c.ints(1)),
     "UNPACK": lambda c: c.b.unstack(c[0], c.options["axis"]),
-    "ZEROS_LIKE": lambda c: _constant(c, np.zeros(shape_of(c[0]))),
+    "ZEROS_LIKE": lambda c: extents.like(c.b, _constant(c, np.zeros(shape_of(c[0]))), c[0]),
 }

@@ -4,6 +4,9 @@ import numpy as np
 from onnx import helper
 
 from npu_mlir.diagnostics import CompileError
+from npu_mlir.frontends import extents
+from npu_mlir.frontends.counts import is_counted
+from npu_mlir.frontends.lengths import true_shape, true_size
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.onnx.tensors import dtype_of
 from npu_mlir.ir.limits import check_range
@@ -24,22 +27,25 @@ def constant(call: Call) -> Value:
 @TABLE.add("ConstantOfShape", limits=_ONLY_CONSTANTS)
 def constant_of_shape(call: Call) -> Value:
     value = call.get("value", np.zeros((), F32)).reshape(())
-    call.b.reserve(*(shape := call.known(0, "shape").tolist()))
-    return call.b.constant(np.full(shape, value))
+    call.b.reserve(*(shape := call.extents("shape", 0)))
+    return extents.shaped(call.b, call.b.constant(np.full(shape, value)), call[0])
 
 
 @TABLE.add("Shape")
 def shape(call: Call) -> Value:
-    return call.b.constant(shape_of(call[0])[call.get("start", 0) : call.get("end", None)], I64)
+    part = slice(call.get("start", 0), call.get("end", None))
+    return call.b.slice(true_shape(call.b, call[0], I64), {0: part})
 
 
 @TABLE.add("Size")
 def size(call: Call) -> Value:
-    return call.b.constant(type_of(call[0]).size, I64)
+    return true_size(call.b, call[0], I64)
 
 
 @TABLE.add("Range", limits=_ONLY_CONSTANTS)
 def arange(call: Call) -> Value:
+    if is_counted(call[0], call[1]):
+        return extents.counted_range(call.b, call[0], call[1], call.known(2, "delta").item())
     start, limit, delta = (
         call.known(i, role).item() for i, role in enumerate(("start", "limit", "delta"))
     )
@@ -54,7 +60,9 @@ def eye_like(call: Call) -> Value:
     code = call.get("dtype", 0)
     dtype = dtype_of(code) if code else type_of(call[0]).dtype
     call.b.reserve(rows, columns)
-    return call.b.constant(np.eye(rows, columns, call.get("k", 0), dtype))
+    return extents.like(
+        call.b, call.b.constant(np.eye(rows, columns, call.get("k", 0), dtype)), call[0]
+    )
 
 
 @TABLE.add(

@@ -9,6 +9,7 @@ from xdsl.ir import Block
 from xdsl.utils.exceptions import VerifyException
 
 from npu_mlir.diagnostics import CompileError, note
+from npu_mlir.frontends import extents
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.ir.op import Constant, TensorOp, constant_value, require
 from npu_mlir.ir.types import I32, I64, Value, shape_of, type_of
@@ -19,6 +20,10 @@ _MOST_UNROLLED = 1024
 
 @TABLE.add("If", limits="a condition that is constant once shapes are pinned")
 def branch(call: Call) -> list[Value]:
+    if condition := call.counted(0):
+        names = "then_branch", "else_branch"
+        both = (call.surroundings.inline(call, call.need(name), []) for name in names)
+        return [extents.either(call.b, condition, *pair) for pair in zip(*both, strict=True)]
     taken = "then_branch" if call.known(0, "cond").item() else "else_branch"
     return call.surroundings.inline(call, call.need(taken), [])
 

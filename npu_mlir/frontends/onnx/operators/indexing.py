@@ -8,7 +8,7 @@ import numpy as np
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
 from npu_mlir.dialects.tf.builder import Reduce
-from npu_mlir.frontends import indexing
+from npu_mlir.frontends import extents, indexing
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.padding import sliced, true_positions
 from npu_mlir.ir.op import constant_value, require
@@ -49,8 +49,11 @@ def gather_nd(call: Call) -> Value:
 
 @TABLE.add("TopK", limits="constant k", keeps_scale=True)
 def top_k(call: Call) -> list[Value]:
-    (k,), least = call.need_numbers("k", 1), not call.get("largest", 1)
+    (k,), least = call.extents("k", 1), not call.get("largest", 1)
     values, indices = indexing.top_k(call.b, call[0], k, call.get("axis", -1), least)
+    if count := call.counted(1):
+        axis = call.get("axis", -1)
+        values, indices = (extents.limited(call.b, v, count, axis) for v in (values, indices))
     return [values, call.b(tf.Cast(indices, I64))]
 
 
@@ -117,15 +120,18 @@ def triangle(call: Call) -> Value:
 
 @TABLE.add("OneHot", limits="constant depth")
 def one_hot(call: Call) -> Value:
-    b, depth = call.b, int(call.known(1, "depth").item())
+    b, depth = call.b, int(call.extents("depth", 1)[0])
     b.reserve(2, depth)
     indices = b.expand_dims(b(tf.Cast(call[0], I64)), [-1])
+    if count := call.counted(1):  # negative indices count from the true depth
+        wrapped = b(tf.AddV2(indices, b(tf.Cast(b.reshape(count, ()), I64))))
+        indices = b(tf.SelectV2(b.with_constant(tf.Less, indices, 0), wrapped, indices))
     forward, backward = (
         b.with_constant(tf.Equal, indices, np.arange(depth) - n) for n in (0, depth)
     )
     off, on = b.unstack(call[2], 0)
     rows = b(tf.SelectV2(b(tf.LogicalOr(forward, backward)), on, off))
-    return b.move_axis(rows, -1, call.get("axis", -1))
+    return b.move_axis(extents.limited(b, rows, call[1], -1), -1, call.get("axis", -1))
 
 
 def _reduction(call: Call) -> Reduce:

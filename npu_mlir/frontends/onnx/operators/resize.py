@@ -10,6 +10,7 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import tf
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.counts import batch_first
 from npu_mlir.frontends.nearest import resize_nearest
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.onnx.operators.convolution import channels_last
@@ -69,7 +70,7 @@ def _scaled(length: int, scale: float) -> Target:
 
 def _targets(call: Call, axes: list[int]) -> dict[int, Target]:
     lengths = {axis: shape_of(call[0])[axis] for axis in axes}
-    if not (sizes := call.numbers("sizes", 3)):
+    if not (sizes := batch_first(call.counted(3)) or call.numbers("sizes", 3)):
         scales = zip(axes, call.need_numbers("scales", 2), strict=True)
         return {axis: _scaled(lengths[axis], scale) for axis, scale in scales}
     targets = {axis: Target(n, n / lengths[axis]) for axis, n in zip(axes, sizes, strict=True)}

@@ -1,9 +1,12 @@
 """Sequences of tensors, as PyTorch's lists are exported. They are resolved during import."""
 
+from functools import partial
+
 import numpy as np
 
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects.movement import positive
+from npu_mlir.frontends.extents import joined
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.ir.types import I64, Value, shape_of
 
@@ -54,7 +57,7 @@ def length(call: Call) -> Value:
 
 @TABLE.add("ConcatFromSequence", limits=_LIMITS)
 def join(call: Call) -> Value:
-    combine = call.b.stack if call.get("new_axis", 0) else call.b.concat
+    combine = call.b.stack if call.get("new_axis", 0) else partial(joined, call.b)
     return combine(_items(call), call.need("axis"))
 
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from npu_mlir.dialects.movement import positive
-from npu_mlir.frontends import slicing
+from npu_mlir.frontends import extents, slicing
 from npu_mlir.frontends.onnx.call import Call, Table
 from npu_mlir.frontends.padding import sliced
 from npu_mlir.ir.op import constant_value, require
-from npu_mlir.ir.types import Value, shape_of, type_of
+from npu_mlir.ir.types import I64, Value, shape_of, type_of
 
 TABLE = Table()
 
@@ -21,7 +21,7 @@ def identity(call: Call) -> Value:
 
 @TABLE.add("Reshape", limits="constant shape", keeps_scale=True)
 def reshape(call: Call) -> Value:
-    shape = call.need_numbers("shape", 1)
+    shape = call.extents("shape", 1)
     if not call.get("allowzero", 0):
         shape = [length or shape_of(call[0])[axis] for axis, length in enumerate(shape)]
     return call.b.reshape(call[0], shape)
@@ -51,23 +51,25 @@ def transpose(call: Call) -> Value:
 
 @TABLE.add("Expand", limits="constant shape", keeps_scale=True)
 def expand(call: Call) -> Value:
-    shape = np.broadcast_shapes(shape_of(call[0]), tuple(call.need_numbers("shape", 1)))
-    return call.b.broadcast(call[0], shape)
+    shape = np.broadcast_shapes(shape_of(call[0]), tuple(call.extents("shape", 1)))
+    return extents.shaped(call.b, call.b.broadcast(call[0], shape), call[1])
 
 
 @TABLE.add("Tile", limits="constant repeats", keeps_scale=True)
 def tile(call: Call) -> Value:
-    return call.b.tile(call[0], call.need_numbers("repeats", 1))
+    return extents.tiled(call.b, call[0], call[1], call.extents("repeats", 1))
 
 
 @TABLE.add("Concat", keeps_scale=True)
 def concat(call: Call) -> Value:
-    return call.b.concat(call.values, call.need("axis"))
+    return extents.joined(call.b, call.values, call.need("axis"))
 
 
 @TABLE.add("Split", limits="constant lengths", keeps_scale=True)
 def split(call: Call) -> list[Value]:
     axis, count = positive(call.get("axis", 0), call[0]), len(call.outputs)
+    if sizes := call.counted(1):
+        return extents.counted_parts(call.b, call[0], sizes, axis)
     total = shape_of(call[0])[axis]
     each = -(-total // count)
     even = [each] * (count - 1) + [total - each * (count - 1)]
@@ -101,15 +103,25 @@ def _slice_from_data(call: Call) -> Value:
 def pad(call: Call) -> Value:
     b, value, rank = call.b, call[0], type_of(call[0]).rank
     axes = [positive(axis, value) for axis in call.numbers("axes", 3) or range(rank)]
+    mode = call.choice("mode", "constant", "reflect", "edge", "wrap")
+    given = call.counted(1) or b.constant(call.need_numbers("pads", 1), I64)
+    if mode == "constant" and extents.moves_border(value, given):
+        rows = b.pad(b.swap_last(b.reshape(given, (2, len(axes)))), [0, 0], [1, 0])
+        order = [axes.index(axis) if axis in axes else -1 for axis in range(rank)]
+        return extents.bordered(b, value, b.gather(rows, order, 0), _filling(call))
     widths = np.zeros((2, rank), np.int64)
     widths[:, axes] = np.reshape(call.need_numbers("pads", 1), (2, len(axes)))
-    mode = call.choice("mode", "constant", "reflect", "edge", "wrap")
     (before, after), crops = np.maximum(widths, 0).tolist(), np.minimum(widths, 0).tolist()
     if mode != "constant":
         return b.pad_from_inside(b.pad(value, *crops), before, after, mode)
+    return b.pad(b.pad(value, before, after, _filling(call)), *crops)
+
+
+def _filling(call: Call) -> float:
     zero = call.grid.dequantize(np.zeros((), call.grid.dtype)) if call.grid else 0
     (fill,) = call.numbers("value", 2) or [zero]
-    return b.pad(b.pad(value, before, after, np.asarray(fill).item()), *crops)
+    number: float = np.asarray(fill).item()
+    return number
 
 
 @TABLE.add("DepthToSpace", keeps_scale=True)
