@@ -34,7 +34,8 @@ class Sensitivity:
             with np.errstate(all="ignore"):
                 outputs = self._interpreter.run(feed, given=given | {constant: values})
             for name, array in outputs.items():
-                noises.setdefault(name, Noise()).add(np.float32(expected[name]), np.float32(array))
+                pair = (np.asarray(x, np.float32) for x in (expected[name], array))
+                noises.setdefault(name, Noise()).add(*pair)
         return sum(min(10 ** (-noise.sqnr / 10), WORST) for noise in noises.values())
 
     def _recorded(
