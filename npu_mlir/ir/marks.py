@@ -75,6 +75,7 @@ ON_OP: Kinds = {
     "npu.mode": Text(("small-channel",)),
     "npu.offsets": Numbers("an offset for each result"),
     "npu.outer": Text(("channels", "pixels")),
+    "npu.precision": Text(("int8", "int16", "fp32")),
     "npu.prefetch": Text(("weights",)),
     "npu.rolling": Numbers(
         "a chain, a positive period, a lead, a ring and perhaps a positive band",

@@ -11,6 +11,7 @@ from npu_mlir.dialects.npu.products import Conv, Depthwise, Matmul
 from npu_mlir.dialects.npu.reductions import AlongAxes, Normalize, Pool, Reduce, Resize, Softmax
 from npu_mlir.dialects.npu.routines import (
     FixedFft,
+    Hadamard,
     Mfcc,
     NonMaxSuppression,
     Rfft,
@@ -59,6 +60,7 @@ __all__ = [
     "FixedFft",
     "For",
     "Gather",
+    "Hadamard",
     "Int4Conv",
     "Lookup",
     "Matmul",

@@ -89,3 +89,10 @@ class FixedFft(routines.FixedFft, Routine):
     def kernel_call(self) -> KernelCall:
         tables, points = self.transform.tables(), self.transform.points
         return KernelCall.of("fixed_fft", tables, points=points, inverse=int(self.inverse))
+
+
+class Hadamard(routines.Hadamard, Routine):
+    name = "npu.hadamard"
+
+    def kernel_call(self) -> KernelCall:
+        return KernelCall.of("hadamard", [self.factors], block=self.block)

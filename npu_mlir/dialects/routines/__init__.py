@@ -3,10 +3,11 @@
 from npu_mlir.dialects.routines.detection import NonMaxSuppression, RoiAlign
 from npu_mlir.dialects.routines.indices import Scatter, ScatterReduce, TopK
 from npu_mlir.dialects.routines.routine import Routine
-from npu_mlir.dialects.routines.spectra import FixedFft, Mfcc, Rfft
+from npu_mlir.dialects.routines.spectra import FixedFft, Hadamard, Mfcc, Rfft
 
 __all__ = [
     "FixedFft",
+    "Hadamard",
     "Mfcc",
     "NonMaxSuppression",
     "Rfft",

@@ -1,4 +1,4 @@
-"""Fourier transforms and mel cepstra."""
+"""Fourier and Hadamard transforms, and mel cepstra."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from npu_mlir.dialects.routines.routine import Routine, float_shape
 from npu_mlir.ir.op import require
 from npu_mlir.ir.types import F32, I16, I32, Type, Value, shape_of, type_of
-from npu_mlir.numerics import fixed_fft
+from npu_mlir.numerics import fixed_fft, hadamard
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.numerics.spectra import MelBands, cosine_transform
 
@@ -111,3 +111,23 @@ class FixedFft(Routine):
     @property
     def scratch_bytes(self) -> int:
         return 4 * self.transform.points * self.type.dtype.itemsize
+
+
+class Hadamard(Routine):
+    """Multiplies the last axis by `factors`, and each `block` of it by Sylvester's matrix."""
+
+    exact = True
+    input: Value
+    factors: Array
+    block: int
+
+    def infer(self) -> Type:
+        source = type_of(self.input)
+        *_, length = float_shape(self.input, max(source.rank, 1), "the input")
+        require((self.factors.dtype, self.factors.shape) == (F32, (length,)), "needs its factors")
+        fits = self.block.bit_count() == 1 and 0 < self.block <= hadamard.block_for(length)
+        require(fits, f"block must be a power of two up to 128 that divides {length}")
+        return source
+
+    def evaluate(self, *operands: Array) -> Array:
+        return hadamard.transform(operands[0] * self.factors, self.block)

@@ -100,6 +100,7 @@ from npu_mlir.dialects.tf.linear import (
 from npu_mlir.dialects.tf.routines import (
     RFFT,
     FixedFft,
+    Hadamard,
     Mfcc,
     NonMaxSuppression,
     RoiAlign,
@@ -163,6 +164,7 @@ __all__ = [
     "GeluTanh",
     "Greater",
     "GreaterEqual",
+    "Hadamard",
     "HardSwish",
     "LayerNorm",
     "LeakyRelu",

@@ -33,3 +33,7 @@ class Mfcc(routines.Mfcc):
 
 class FixedFft(routines.FixedFft):
     name = "tf.FixedFft"
+
+
+class Hadamard(routines.Hadamard):
+    name = "tf.Hadamard"

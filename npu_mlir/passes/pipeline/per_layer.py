@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from npu_mlir.diagnostics import CompileError, suggest, warn
@@ -17,6 +18,7 @@ PerLayer = str | Mapping[str, str] | None
 """A dict, or its text `first=a,second=b`."""
 
 BITS = {"int8": 8, "int16": 16, "fp32": 32}
+PRECISION = "npu.precision"
 
 _ENTRY = re.compile(r"(.+?)=([\w.:-]+)(?:,|$)")
 
@@ -50,7 +52,10 @@ class LayerSettings:
 
 
 def layer_bits(function: Function, layer_precision: PerLayer) -> dict[Operation, int]:
-    """The bits that each named op is to read. An activation speaks for the op that it joins."""
+    """The bits that each named op is to read. An activation speaks for the op that it joins.
+
+    A pass sets them with the mark `npu.precision`, which overrides `layer_precision`.
+    """
     settings = LayerSettings("layer_precision", layer_precision, BITS)
     ops = dict.fromkeys(op for op in function.walk() if isinstance(op, TensorOp) and op.operands)
     settings.require_known(dict.fromkeys(name for op in ops for name in names(op.location)))
@@ -61,6 +66,9 @@ def layer_bits(function: Function, layer_precision: PerLayer) -> dict[Operation,
         producer = op.operands[0].owner
         joins = isinstance(op, tf.Clamp) and sole_user(op.input) and producer in ops
         bits.setdefault(producer if joins else op, BITS[precision])  # type: ignore[arg-type]
+    for op in ops:
+        if isinstance(mark := op.attributes.get(PRECISION), StringAttr):
+            bits[op] = BITS[mark.data]
     settable = [
         *(op for op in ops if not op.moves_data),
         *(embeddings(function) if settings.values else ()),

@@ -59,6 +59,7 @@ def quantization(o: Options) -> list[Pass]:
         o.jobs,
         wide="int16" in known or "int8" not in known,
         float_ends=o.cpu_fallback or "fp32" in known,
+        tokens=o.machine.npu is None,
         weight_bits=4 if o.has_int4_weights else 8,
         weight_limit=o.weight_limit,
         weight_scales=o.weight_scales,

@@ -23,7 +23,7 @@ Jobs = int | Executor
 # Batches never depend on the workers and merge in order, so even float sums come out the same.
 BATCH = 32
 BATCHES_IN_FLIGHT = 16
-FEWEST_SAMPLES = 32
+FEWEST_SAMPLES, FEWEST_STEPS = 32, 256
 
 
 class Statistic(Protocol):
@@ -43,15 +43,19 @@ S = TypeVar("S", bound=Statistic)
 def samples_for(function: Function, data: Any, budget: float | None = None) -> Samples:
     """The data, thinned until it costs about `budget` billion multiply-accumulates.
 
-    A model with states needs an unbroken stream, and gets all of it.
+    A model with states needs an unbroken stream, which is cut short instead.
     """
     types = {name: type_of(value) for name, value in function.inputs.items()}
     every = open_samples(data, {name: (t.shape, t.dtype) for name, t in types.items()})
     if function.states and every.is_shuffled:
         raise CompileError("states need the data in time order; give the loader shuffle=False")
-    if budget is None or function.states:
+    if budget is None:
         return every
-    step = max(len(every) // max(int(budget * 1e9) // work(function), FEWEST_SAMPLES), 1)
+    affordable = int(budget * 1e9) // work(function)
+    if function.states:
+        length = min(max(affordable, FEWEST_STEPS), len(every))
+        return Samples(lambda: islice(every, length), length)
+    step = max(len(every) // max(affordable, FEWEST_SAMPLES), 1)
     return Samples(lambda: islice(every, 0, None, step), -(-len(every) // step))
 
 

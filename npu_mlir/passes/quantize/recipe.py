@@ -16,7 +16,9 @@ from npu_mlir.passes.quantize.gather import Jobs
 from npu_mlir.passes.quantize.insert_quant import InsertQuant
 from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
 from npu_mlir.passes.quantize.quantize_tables import QuantizeTables
+from npu_mlir.passes.quantize.rotate_tokens import RotateTokens
 from npu_mlir.passes.quantize.round_weights import RoundWeights
+from npu_mlir.passes.quantize.scale_tokens import ScaleTokens
 from npu_mlir.passes.quantize.split_inputs import SplitInputs
 
 # Billions of multiply-accumulates for each reading of the data but that for the ranges.
@@ -28,7 +30,8 @@ class Quantize(Pipeline):
     """From a simplified float model to one with casts. The options are those of `compile`.
 
     With `keep_inputs`, nothing is put between an input and its first layer, as camera bytes need.
-    `wide` and `float_ends` are those of `insert-quant`.
+    `wide` and `float_ends` are those of `insert-quant`. With `tokens`, a transformer gets the
+    passes that need a CPU's floats.
     """
 
     name = "quantize"
@@ -46,6 +49,7 @@ class Quantize(Pipeline):
     jobs: Jobs = 1
     wide: bool = True
     float_ends: bool = True
+    tokens: bool = False
     weight_bits: int = 8
     weight_limit: int | None = None
     weight_scales: Literal["block", "channel"] | None = None
@@ -83,6 +87,11 @@ class Quantize(Pipeline):
         if equalizes:
             if self.table:  # it must fit the model as a later compile will find it
                 yield calibrate
+            if self.tokens and self.precision == "int8" and not self.integer_io:
+                yield RotateTokens(
+                    data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs
+                )
+                yield ScaleTokens(self.layer_precision)
             precision: Literal["int8", "int16"] = "int16" if self.precision == "int16" else "int8"
             yield Equalize(
                 data, precision, self.integer_io, self.keep_inputs, budget=budget, jobs=self.jobs

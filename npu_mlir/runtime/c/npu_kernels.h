@@ -60,7 +60,8 @@
     X(rfft, npu_spectrum, windows)                                                                 \
     X(mfcc, npu_cepstrum, windows)                                                                 \
     X(fixed_fft, npu_fixed_spectrum, windows)                                                      \
-    X(int4_conv, npu_product, windows)
+    X(int4_conv, npu_product, windows)                                                             \
+    X(hadamard, npu_rotation, lines)
 
 #endif
 
@@ -86,6 +87,7 @@
 #include "kernels/dequantize.c"
 #include "kernels/fixed_fft.c"
 #include "kernels/gather.c"
+#include "kernels/hadamard.c"
 #include "kernels/int4_conv.c"
 #include "kernels/interpolate.c"
 #include "kernels/lookup.c"

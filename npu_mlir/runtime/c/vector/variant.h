@@ -12,6 +12,7 @@
 #include "vector/depthwise_real.c"
 #include "vector/dequantize.c"
 #include "vector/gather.c"
+#include "vector/hadamard.c"
 #include "vector/interpolate.c"
 #include "vector/lookup.c"
 #include "vector/matmul_int.c"
@@ -36,7 +37,8 @@
     X(aipp) X(aipp_conv) X(binary_int) X(binary_real) X(convert_real) X(copy) X(dequantize)        \
     X(gather) X(interpolate) X(lookup) X(matmul_int) X(matmul_real) X(normalize_int)               \
     X(normalize_real) X(quantize) X(reduce_int) X(reduce_real) X(requantize) X(resize_int)         \
-    X(resize_real) X(select) X(sigmoid_int) X(softmax_int) X(softmax_real) X(unary_real)
+    X(resize_real) X(select) X(sigmoid_int) X(softmax_int) X(softmax_real) X(unary_real)           \
+    X(hadamard)
 /* Each with the vector kernel that runs it, and how its weights are stored. Vector units gain
  * nothing from 2:4 or narrow weights, so they take them all packed alike. */
 #define PACKING_KERNELS(X)                                                                         \

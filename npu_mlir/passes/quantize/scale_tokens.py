@@ -1,0 +1,61 @@
+"""The `scale-tokens` pass."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation
+
+from npu_mlir.dialects import tf
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import layer_name, named
+from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.passes.pipeline.per_layer import PRECISION, PerLayer, layer_bits
+from npu_mlir.passes.quantize.probe import has_casts
+from npu_mlir.passes.quantize.tokens import SHORTEST_TOKEN, attention_shares, token_layers
+
+LEAST_PEAK = 1e-20
+
+
+@dataclass(frozen=True)
+class ScaleTokens(Pass):
+    """Gives each token of a transformer its own scale, which is found at run time.
+
+    A row is divided by its largest magnitude before it is rounded, and its product is multiplied by
+    that again, both in floats. This is done for dense layers after a norm or attention, and for
+    long rows of attention probabilities, unless `layer_precision` widens the product.
+    """
+
+    name = "scale-tokens"
+    layer_precision: PerLayer = None
+
+    def run(self, function: Function) -> None:
+        if has_casts(function):
+            return
+        pinned = layer_bits(function, self.layer_precision)
+        for value, layers in token_layers(function, self.layer_precision).items():
+            _scale(value, [*layers], is_signed=True)
+        for op in list(filter(attention_shares, function.body.ops)):
+            if pinned.get(op, 8) == 8 and shape_of(op.operands[0])[-1] >= SHORTEST_TOKEN:
+                _scale(op.operands[0], [op], is_signed=False)
+
+
+def _scale(rows: Value, products: list[Operation], is_signed: bool) -> None:
+    b = tf.Builder(products[0], named(f"{layer_name(products[0])}/scale"))
+    sizes = _in_floats(b(tf.Abs(rows))) if is_signed else rows
+    peaks = b.clamp(_in_floats(b.reduce(tf.Max, sizes, [-1], keep_dims=True)), LEAST_PEAK)
+    scaled = _in_floats(b(tf.RealDiv(rows, peaks)))
+    for op in products:
+        product, readers = op.results[0], set(op.results[0].uses)
+        b = tf.Builder.after(product, named(f"{layer_name(op)}/unscale"))
+        result = _in_floats(b(tf.Mul(product, peaks)))
+        if op.operands[2:]:
+            result = _in_floats(b(tf.AddV2(result, op.operands[2])))
+        op.operands = [scaled, op.operands[1]]
+        product.replace_uses_with_if(result, readers.__contains__)
+
+
+def _in_floats(value: Value) -> Value:
+    if isinstance(op := value.owner, Operation):
+        op.attributes[PRECISION] = StringAttr("fp32")
+    return value

@@ -1,0 +1,56 @@
+"""Finds a transformer's dense layers, whose input rows are tokens."""
+
+from collections.abc import Iterator
+
+from npu_mlir.dialects import tf
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.op import TensorOp, constant_value
+from npu_mlir.ir.reachability import reachable
+from npu_mlir.ir.types import Value, shape_of
+from npu_mlir.passes.pipeline.per_layer import PerLayer, layer_bits
+from npu_mlir.passes.quantize.probe import has_casts
+
+SHORTEST_TOKEN = 64
+
+
+def token_layers(function: Function, layer_precision: PerLayer) -> dict[Value, list[tf.MatMul]]:
+    """By their input, the dense layers with weights of their own that follow a norm or attention.
+
+    Those that `layer_precision` widens have bits enough.
+    """
+    if has_casts(function):
+        return {}
+    pinned, found = layer_bits(function, layer_precision), dict[Value, list[tf.MatMul]]()
+    later = reachable((op.results[0] for op in function.body.ops if _starts(op)), _made_from)
+    for op in function.body.ops:
+        if not isinstance(op, tf.MatMul) or op.input not in later or pinned.get(op, 8) > 8:
+            continue
+        is_known = all(constant_value(value) is not None for value in op.operands[1:])
+        readers = sum(isinstance(use.operation, tf.Linear) for use in op.filter.uses)
+        if is_known and readers == 1 and op.macs and shape_of(op.input)[-1] >= SHORTEST_TOKEN:
+            found.setdefault(op.input, []).append(op)
+    return found
+
+
+def attention_shares(op: object) -> bool:
+    """Whether it is the product of a softmax's rows with some values."""
+    if not isinstance(op, tf.BatchMatMulV2):
+        return False
+    shares = op.lhs.owner
+    while isinstance(shares, tf.Reshape):
+        shares = shares.input.owner
+    return type(shares) is tf.Softmax
+
+
+def _starts(op: object) -> bool:
+    """An RMS norm is spelled out, with a root of a mean along the last axis."""
+    if isinstance(op, tf.Rsqrt | tf.Sqrt):
+        op = op.input.owner
+        op = op.lhs.owner if isinstance(op, tf.AddV2) else op
+        return isinstance(op, tf.Mean) and op.axes == (op.type.rank - 1,)
+    is_norm = isinstance(op, tf.LayerNorm) and op.axes == (op.type.rank - 1,)
+    return is_norm or attention_shares(op)
+
+
+def _made_from(value: Value) -> Iterator[Value]:
+    return (use.operation.result for use in value.uses if isinstance(use.operation, TensorOp))
