@@ -17,6 +17,7 @@ from npu_mlir.passes.export.drop_wide_casts import DropWideCasts
 from npu_mlir.passes.export.expand_floats import ExpandFloats
 from npu_mlir.passes.export.expand_for_ascend import ExpandForAscend
 from npu_mlir.passes.export.expand_functions import ExpandFunctions
+from npu_mlir.passes.export.expand_hadamard import ExpandHadamard
 from npu_mlir.passes.export.expand_integers import ExpandIntegers
 from npu_mlir.passes.export.expand_lookups import ExpandLookups
 from npu_mlir.passes.export.gather_to_slices import GatherToSlices
@@ -40,7 +41,7 @@ from npu_mlir.passes.simplify.expand_fft import ExpandFft
 def _plain_graph(unpack: UnpackWeights) -> Iterator[Pass]:
     """No placement, fused adds or loops, and only the packed weights that the format has."""
     yield from (CheckExportable(), StripPlacement(), JoinBatch(), unpack)
-    yield from (SplitResiduals(), UnrollLoops())
+    yield from (ExpandHadamard(), SplitResiduals(), UnrollLoops())
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,6 @@ class LegalizeForAscend(Pipeline):
     format: Literal["onnx", "pb"] = "onnx"
 
     def stages(self) -> Iterator[Pass]:
-        yield from (ExpandFft(), CheckDeployable(), DropWideCasts())
+        yield from (ExpandFft(), ExpandHadamard(), CheckDeployable(), DropWideCasts())
         yield ExpandFunctions() if self.format == "onnx" else SplitPadding()
         yield from (PlaceCasts(), ExpandForAscend())

@@ -35,6 +35,7 @@ OWN_PASSES = {
     "expand-for-ascend": "npu_mlir.passes.export.expand_for_ascend:ExpandForAscend",
     "expand-for-tflite": "npu_mlir.passes.export.expand_for_tflite:ExpandForTflite",
     "expand-functions": "npu_mlir.passes.export.expand_functions:ExpandFunctions",
+    "expand-hadamard": "npu_mlir.passes.export.expand_hadamard:ExpandHadamard",
     "expand-integers": "npu_mlir.passes.export.expand_integers:ExpandIntegers",
     "expand-lookups": "npu_mlir.passes.export.expand_lookups:ExpandLookups",
     "fold-batch-norm": "npu_mlir.passes.simplify.fold_batch_norm:FoldBatchNorm",

@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.custom import CustomOp
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
 from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.types import I32, I64, Value, shape_of, type_of
@@ -89,6 +90,12 @@ class QuantPlan:
         """The type of `bits` bits that suits a value."""
         if (known := quant.real_constant(value)) is not None:
             low, high = float(known.min(initial=0)), float(known.max(initial=0))
+            if not np.isfinite([low, high]).all():
+                raise error_at(
+                    next(iter(value.uses)).operation,
+                    "reads an infinity, which has no integer form; use a large finite number, or "
+                    "drop integer_io",
+                )
             return Quant.covering(low, high, f"int{bits}")
         if bits == 8 and self._has_fixed_type(value):
             return _TFLITE_TYPES[type(value.owner)]
@@ -221,6 +228,7 @@ class QuantPlan:
         if any(isinstance(op, quant.QCast) for op in self._ops):
             return {}
         states = [self._function.arguments[index] for index in self._function.states]
+        states = [state for state in states if type_of(state).is_float]
         signals = [v for op in self._ops if op.macs for v in op.data_operands if v in self._needed]
         sources = {signal: self._since_products([signal]) for signal in signals} if states else {}
         coarse: dict[Value, list[Value]] = {}

@@ -17,16 +17,20 @@ NEGLIGIBLE = 10.0  # e to the minus this is under one step of an int16 probabili
 
 @dataclass(frozen=True)
 class Watcher:
-    """Passes a tensor on to `inner`, with all that is `depth` below its row's largest raised."""
+    """Passes a tensor on to `inner`, with all that is `depth` below its row's largest raised.
+
+    With `is_masked`, infinities count as zero.
+    """
 
     inner: Extremes
     axes: tuple[int, ...] = ()
     depth: float = math.inf
+    is_masked: bool = False
 
     def add(self, array: Array, sample: int) -> None:
         if self.axes:
             array = np.maximum(array, array.max(self.axes, keepdims=True) - self.depth)
-        self.inner.add(array, sample)
+        self.inner.add(np.where(np.isinf(array), 0, array) if self.is_masked else array, sample)
 
     def settle(self) -> None:
         self.inner.settle()
@@ -35,8 +39,9 @@ class Watcher:
         self.inner.merge(other.inner)
 
 
-def watch(value: Value, statistic: Extremes) -> Watcher:
+def watch(value: Value, statistic: Extremes, is_masked: bool = False) -> Watcher:
     if not isinstance(user := sole_user(value), tf.Softmax) or user.log:
-        return Watcher(statistic)
+        return Watcher(statistic, is_masked=is_masked)
     length = math.prod(shape_of(value)[axis] for axis in user.axes)
-    return Watcher(statistic, tuple(user.axes), (NEGLIGIBLE + math.log(length)) / user.beta)
+    depth = (NEGLIGIBLE + math.log(length)) / user.beta
+    return Watcher(statistic, tuple(user.axes), depth, is_masked)
