@@ -130,6 +130,15 @@ def random_line(bench, kernel, scale):
     return replace(call_of(bench, kernel, parameters, y_at, x_at, table), channels=range(shape[2]))
 
 
+def random_hadamard(bench, kernel, scale):
+    block = bench.pick(4, *[16, 32, 64, 128] * 3)
+    shape = bench.pick(1, 3) * scale, bench.pick(1, 5), block * bench.pick(1, 3)
+    (x, x_at), (y, y_at) = (bench.tensor("float32", *shape, gaps=True) for _ in range(2))
+    factors = bench.constant(bench.rng.normal(size=shape[2]).astype("float32"))
+    call = call_of(bench, kernel, p.of_kernel(kernel)(x, y, block), y_at, x_at, factors)
+    return replace(call, channels=range(shape[2]))
+
+
 def random_matmul(bench, kernel, scale):
     pick, types = bench.pick, REALS if kernel == "matmul_real" else QUANTIZED
     batch, rows, depth, columns = (
@@ -244,6 +253,7 @@ MAKERS = {
         random_select: "select",
         random_gather: "gather",
         random_line: "softmax_int softmax_real normalize_int normalize_real",
+        random_hadamard: "hadamard",
         random_matmul: "matmul_int matmul_real",
         random_reduction: "reduce_int reduce_real",
         random_resize: "resize_int resize_real",

@@ -26,7 +26,8 @@ LACKS = {
     # Only TOSA in floats has these, as other ops.
     "npu.normalize": "tflite tosa",
     "npu.sigmoid": "tflite tosa",
-    # It becomes a product first.
+    # These become products first.
+    "npu.hadamard": "onnx tflite tosa",
     "npu.rfft": "tflite tosa",
     # These are refused by name.
     **dict.fromkeys(("npu.top_k", "npu.scatter", "npu.scatter_reduce"), "onnx tflite tosa"),

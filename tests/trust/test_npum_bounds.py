@@ -142,6 +142,7 @@ def routines():
         ("RoiAlign", regions, {"size": (2, 3)}),
         ("RFFT", [((2, 40), real)], {"window": hann, "length": 30, "step": 7}),
         ("RFFT", [((2, 40), real)], {"window": hann, "length": 15, "form": "power"}),
+        ("Hadamard", [((2, 96), real)], {"factors": np.ones(96, "f"), "block": 32}),
         ("Mfcc", [((1, 3, 33), real)], bands),
         ("FixedFft", [((2, 32), "int16")], {}),
         ("FixedFft", [((2, 18), "int32")], {"inverse": True}),

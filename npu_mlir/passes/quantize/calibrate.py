@@ -1,6 +1,6 @@
 """The `calibrate` pass."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,14 @@ from npu_mlir.dialects import quant, tf
 from npu_mlir.files import write_later
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import names
-from npu_mlir.ir.op import TensorOp, sole_user
-from npu_mlir.ir.reachability import reachable
+from npu_mlir.ir.op import sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.numerics.estimators import Estimator, with_unseen_tails
 from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer
 from npu_mlir.passes.quantize.calibration_table import format_table
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
+from npu_mlir.passes.quantize.masks import with_infinities
 from npu_mlir.passes.quantize.quant_plan import exact_head
 from npu_mlir.passes.quantize.softmax_inputs import watch
 
@@ -47,7 +47,7 @@ class Calibrate(Pass):
     def run(self, function: Function) -> None:
         tensors = {v: name for v, name in function.value_names().items() if _needs_range(v)}
         estimators = self._estimators(tensors)
-        masked = _masked(function)
+        masked = with_infinities(function)
         watched = [(v, watch(v, estimators[v].statistic(), v in masked)) for v in tensors]
         samples = samples_for(function, self.data, self.budget)
         seen = gather(function, samples, watched, self.jobs, "calibrating")
@@ -81,19 +81,6 @@ def _parse(option: str, text: object) -> Estimator:
         return Estimator.parse(str(text))
     except ValueError as error:
         raise CompileError(f"{option} cannot be {text!r}; {error}") from None
-
-
-def _masked(function: Function) -> set[Value]:
-    """The tensors into which the model itself may put an infinity, up to the next product."""
-
-    def made_from(value: Value) -> Iterator[Value]:
-        readers = (use.operation for use in value.uses)
-        return (op.result for op in readers if isinstance(op, TensorOp) and not op.macs)
-
-    constants = (op for op in function.walk() if isinstance(op, tf.Const) and op.type.is_float)
-    weights = {op.filter for op in function.walk() if isinstance(op, tf.Linear)}
-    masks = (op.result for op in constants if op.result not in weights and np.isinf(op.value).any())
-    return reachable(masks, made_from)
 
 
 def _needs_range(value: Value) -> bool:

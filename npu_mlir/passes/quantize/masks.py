@@ -102,6 +102,19 @@ def bound_masks(function: Function, observe: Observe) -> None:
             mask.op.operands[mask.position] = tf.Builder(mask.op).constant(bounded, known.dtype)
 
 
+def with_infinities(function: Function) -> set[Value]:
+    """The tensors into which the model itself may put an infinity, up to a softmax or product."""
+
+    def made_from(value: Value) -> Iterator[Value]:
+        readers = (use.operation for use in value.uses if not _is_softmax(use.operation))
+        return (op.result for op in readers if isinstance(op, TensorOp) and not op.macs)
+
+    constants = (op for op in function.walk() if isinstance(op, tf.Const) and op.type.is_float)
+    weights = {op.filter for op in function.walk() if isinstance(op, tf.Linear)}
+    masks = (op.result for op in constants if op.result not in weights and np.isinf(op.value).any())
+    return reachable(masks, made_from)
+
+
 def _is_softmax(op: object) -> TypeGuard[tf.Softmax]:
     return isinstance(op, tf.Softmax) and not op.log
 

@@ -16,6 +16,7 @@ from npu_mlir.ir.types import I32, I64, Value, shape_of, type_of
 from npu_mlir.numerics.integer_functions import softmax_type
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.ranges import Range
+from npu_mlir.passes.quantize.masks import with_infinities
 
 # Sixteen bits can spare one for values that the calibration data did not reach.
 WIDE_HEADROOM = 2.0
@@ -63,6 +64,8 @@ class QuantPlan:
             if op.result not in read_as_floats or op.macs or "fp32" not in op.precisions
         }
         self._needed = self._feeding_products() - read_as_floats
+        if not everything:
+            self._needed -= with_infinities(function)
         self.coarse_states = {} if everything else self._find_coarse_states()
         for state, signals in self.coarse_states.items():
             self._needed -= self._since_products([state, *signals])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from models import run, worst_sqnr
 from support import sqnr
 
 import npu_mlir
@@ -33,3 +34,19 @@ def test_the_ends_stay_floats(held, options):
     assert {end.dtype.name for end in (model.inputs | model.outputs).values()} == {"float32"}
     wanted, got = ([list(m.run({"x": x}).values()) for x in DATA] for m in (exact, model))
     assert sqnr(wanted, got) > 35
+
+
+def test_a_counter_beside_the_layers_stays_an_integer():
+    rng, g = np.random.default_rng(0), npu_mlir.Graph()
+    count = g.input("count", (1, 1), "int32")
+    x = g.op(
+        "Mul", g.input("x", (1, 8)), g.op("Cos", g.op("Cast", count, element=np.dtype("float32")))
+    )
+    g.output("y", g.dense(x, rng.normal(size=(8, 4))))
+    g.output("next", g.op("AddV2", count, np.ones((1, 1), "int32")))
+    feeds = [{"x": x} for x in rng.normal(size=(64, 1, 8)).astype("f")]
+    exact, model = (
+        npu_mlir.compile(g, states={"count": "next"}, **more)
+        for more in ({}, {"calibration": feeds})
+    )
+    assert worst_sqnr(run(exact, feeds), run(model, feeds)) > 30

@@ -1,0 +1,125 @@
+"""Transformers in int8: rotations, scales for each token, masks and counters."""
+
+import numpy as np
+import pytest
+from accuracy_models import Net, noise, ops_of, outputs, quality, transformed
+from models import assert_engines_give, interpret
+from support import need, sqnr
+
+import npu_mlir
+from npu_mlir.dialects import tf
+from npu_mlir.numerics import hadamard
+from npu_mlir.passes.quantize.recipe import Quantize
+from npu_mlir.passes.quantize.rotate_tokens import RotateTokens
+from npu_mlir.passes.quantize.scale_tokens import ScaleTokens
+
+TOKENS, WIDTH = 8, 96
+
+
+def block():
+    """One token is huge in the hidden layer, as those that soak up attention are."""
+    net, loudness = Net(TOKENS, WIDTH), np.ones((TOKENS, 1))
+    loudness[0] = 30
+    x = net(tf.LayerNorm(net.x, axes=(1,), epsilon=1e-5))
+    x = net(tf.Mul(net(tf.Gelu(net.dense(x, 128))), net.constant(loudness)))
+    return net.finish(net(tf.LayerNorm(net.dense(x, WIDTH), axes=(1,), epsilon=1e-5)))
+
+
+def test_the_transform_is_sylvesters():
+    matrix = np.kron(np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]]), [[1, 1], [1, -1]])
+    rows = np.random.default_rng(0).integers(-9, 9, (3, 16)).astype(np.float32)
+    np.testing.assert_array_equal(hadamard.transform(rows, 8), rows @ np.kron(np.eye(2), matrix))
+
+
+def test_in_floats_nothing_changes():
+    model = block()
+    assert quality(model, noise(model, 4, 1), RotateTokens(noise(model, 8)), ScaleTokens()) > 110
+
+
+def test_a_token_of_zeros_stays_finite():
+    model = block()
+    assert quality(model, np.zeros_like(noise(model, 1)), ScaleTokens()) > 110
+
+
+def test_a_huge_token_no_longer_drowns_the_others():
+    model = block()
+    data, unseen = noise(model, 32), noise(model, 8, 1)
+    plain = quality(model, unseen, Quantize(data, wide=False))
+    assert quality(model, unseen, Quantize(data, tokens=True)) > max(plain + 10, 33)
+
+
+def test_rotation_helps_where_outliers_wander_between_channels():
+    net = Net(TOKENS, 128)
+    x = net(tf.LayerNorm(net.x, axes=(1,), epsilon=1e-5))
+    model = net.finish(net.dense(x, 16))
+    data, unseen = (noise(model, 64, seed) ** 7 for seed in (0, 1))
+    plain = quality(model, unseen, Quantize(data))
+    assert quality(model, unseen, RotateTokens(data), Quantize(data)) > plain + 2
+
+
+def test_engines_emitted_c_and_onnx_runtime_agree(tmp_path):
+    function = block()
+    model = npu_mlir.compile(function.module, "portable", calibration=noise(function, 16))
+    assert "npu.hadamard" in {layer.op for layer in model.layers}
+    feeds = [{"x": x} for x in noise(function, 2, 1)]
+    expected = [[model.run(feed)["y0"]] for feed in feeds]
+    assert_engines_give(expected, model, feeds, tmp_path, decibels=45)
+    model.emit("onnx", tmp_path / "m.onnx")
+    session = need("onnxruntime").InferenceSession(tmp_path / "m.onnx")
+    assert sqnr(expected[0][0], session.run(None, feeds[0])[0]) > 40
+
+
+def test_all_integer_models_have_no_such_ops():
+    function = block()
+    model = npu_mlir.compile(function.module, calibration=noise(function, 16), integer_io=True)
+    assert "npu.hadamard" not in {layer.op for layer in model.layers}
+
+
+def test_a_tied_table_is_turned_back_and_stays_single():
+    rng, g = np.random.default_rng(0), npu_mlir.Graph()
+    table = np.float32(rng.normal(size=(500, 64)))
+    x = g.op("GatherV2", table, g.input("token", (3,), "int64"), axis=0)
+    g.output("y", g.dense(g.op("LayerNorm", x, axes=(1,), epsilon=1e-5), table.T))
+    feeds = [{"token": tokens} for tokens in rng.integers(0, 500, (16, 3))]
+    model = npu_mlir.compile(module := g.to_module(), calibration=feeds)
+    assert [layer.op for layer in model.layers].count("npu.hadamard") == 2
+    assert model.memory.weights < 1.3 * table.size
+    assert_engines_give([[y] for y in interpret(module, feeds)["y"]], model, feeds, decibels=35)
+
+
+def masked_attention():
+    net = Net(TOKENS, TOKENS)
+    mask = net.constant(np.triu(np.full((TOKENS, TOKENS), -np.inf), 1))
+    scores = net(tf.AddV2(net.dense(net.x, TOKENS), mask))
+    shares = net(tf.Softmax(net(tf.Mul(scores, net.constant(0.5))), axes=(1,)))
+    return net.finish(net(tf.BatchMatMulV2(shares, net.x)))
+
+
+def test_a_mask_of_infinities_is_calibrated_around():
+    function = masked_attention()
+    model, unseen = (
+        npu_mlir.compile(function.module, calibration=noise(function)),
+        noise(function, 4, 1),
+    )
+    actual = [model.run({"x": x})["y0"].ravel() for x in unseen]
+    assert sqnr(outputs(function, unseen), actual) > 30
+
+
+def test_a_mask_that_cannot_be_bounded_has_no_integer_form():
+    function = masked_attention()
+    with pytest.raises(npu_mlir.CompileError, match="reads an infinity"):
+        npu_mlir.compile(function.module, calibration=noise(function), integer_io=True)
+
+
+def test_infinities_from_the_data_are_still_refused():
+    net = Net(1, 4)
+    function = net.finish(net.dense(net(tf.Exp(net.x)), 4))
+    with pytest.raises(npu_mlir.CompileError, match="not finite"):
+        transformed(function, Quantize(np.full((4, 1, 4), 1e3, np.float32)))
+
+
+def test_layers_that_are_sparse_stay_so():
+    net = Net(TOKENS, 64)
+    x = net(tf.LayerNorm(net.x, axes=(1,), epsilon=1e-5))
+    model = net.finish(net.dense(x, 8, before=np.arange(64) % 2))
+    assert not ops_of(transformed(model, RotateTokens(noise(model, 4))), tf.Hadamard)
