@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import lit.formats
@@ -17,6 +18,9 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = tempfile.mkdtemp(prefix="npu-mlir-lit-")
 atexit.register(shutil.rmtree, config.test_exec_root, ignore_errors=True)
+
+if find_spec("torch"):
+    config.available_features.add("torch")
 
 config.environment = dict(os.environ)
 config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

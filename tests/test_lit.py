@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import need
 
 from npu_mlir.passes.pipeline.registry import OWN_PASSES
 
@@ -27,10 +28,19 @@ def dead_directives(text):
     return [c for c in comments if re.match(lookalike, c) and not re.match(f"({alive}):", c)]
 
 
-def test_lit_suite():
+def run_lit(*paths):
     lit = Path(sys.executable).with_name("lit")
-    done = subprocess.run([lit, "-sv", SUITE], capture_output=True, text=True)
+    done = subprocess.run([lit, "-sv", *paths], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_lit_suite():
+    run_lit(SUITE)
+
+
+def test_what_lit_passes_over_without_pytorch():
+    need("torch")
+    run_lit(*(file for file in SUITE.rglob("*.mlir") if "REQUIRES: torch" in file.read_text()))
 
 
 @pytest.mark.parametrize("name", OWN_PASSES)

@@ -1,5 +1,7 @@
 """More pictures from few, for fitting that needs no labels."""
 
+import math
+
 import numpy as np
 
 from npu_mlir.numerics.quantization import Array
@@ -27,3 +29,17 @@ def varied(picture: Array, mirror: bool, rng: np.random.Generator) -> Array:
         part = (positions - below).astype(np.float32).reshape(-1, *[1] * (3 - axis))
         result = result.take(below, axis) * (1 - part) + result.take(below + 1, axis) * part
     return result.astype(picture.dtype)
+
+
+def blended(first: Array, second: Array, rng: np.random.Generator) -> Array:
+    """A new sample from two, as in CutMix or mixup, or from the first alone."""
+    if axes := picture_axes(first.shape):
+        first, second = (varied(x, rng.random() < 0.5, rng) for x in (first, second))
+    if rng.random() < 0.5:
+        return np.asarray(first + max(rng.uniform(-0.5, 0.5), 0) * (second - first))
+    result, box = first.copy(), [slice(None)] * first.ndim
+    for axis in axes or range(first.ndim):
+        size = math.ceil(first.shape[axis] * rng.uniform(0.3, 0.8))
+        box[axis] = slice(start := rng.integers(first.shape[axis] - size + 1), start + size)
+    result[tuple(box)] = second[tuple(box)]
+    return result

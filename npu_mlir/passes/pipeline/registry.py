@@ -79,6 +79,7 @@ OWN_PASSES = {
     "record-inputs": "npu_mlir.passes.quantize.apply_record:RecordInputs",
     "record-weights": "npu_mlir.passes.quantize.apply_record:RecordWeights",
     "roll-rows": "npu_mlir.passes.memory.roll_rows:RollRows",
+    "reconstruct": "npu_mlir.passes.quantize.reconstruct:Reconstruct",
     "rotate-tokens": "npu_mlir.passes.quantize.rotate_tokens:RotateTokens",
     "round-by-floats": "npu_mlir.passes.lower.round_by_floats:RoundByFloats",
     "round-weights": "npu_mlir.passes.quantize.round_weights:RoundWeights",

@@ -30,12 +30,13 @@ def with_record(o: Options, simplify: Pass) -> list[Pass]:
 
 def pruning(o: Options) -> Iterator[Pass]:
     if o.sparsity == "prune":
+        from npu_mlir.passes.quantize.recipe import TRAINING
         from npu_mlir.passes.sparsity.permute_channels import PermuteChannels
         from npu_mlir.passes.sparsity.prune_2of4 import Prune2of4
 
         views = {"quick": 1, "normal": 4, "high": 8}[o.effort]
         yield PermuteChannels(o.calibration, o.dense_share)
-        yield Prune2of4(o.calibration, o.dense_share, views)
+        yield Prune2of4(o.calibration, o.dense_share, views, TRAINING * (o.effort == "high"))
 
 
 def quantization(o: Options) -> list[Pass]:

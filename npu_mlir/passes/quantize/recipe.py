@@ -16,6 +16,7 @@ from npu_mlir.passes.quantize.gather import Jobs
 from npu_mlir.passes.quantize.insert_quant import InsertQuant
 from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
 from npu_mlir.passes.quantize.quantize_tables import QuantizeTables
+from npu_mlir.passes.quantize.reconstruct import Reconstruct
 from npu_mlir.passes.quantize.rotate_tokens import RotateTokens
 from npu_mlir.passes.quantize.round_weights import RoundWeights
 from npu_mlir.passes.quantize.scale_tokens import ScaleTokens
@@ -23,6 +24,7 @@ from npu_mlir.passes.quantize.split_inputs import SplitInputs
 
 # Billions of multiply-accumulates for each reading of the data but that for the ranges.
 NORMAL_BUDGET = 150.0
+TRAINING = 20_000.0  # likewise, for the gradient descent of the effort high
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Quantize(Pipeline):
             shares = self.weight_limit, self.wide_share
             yield ChooseWeights(data, *shares, scales, self.compress_layers, self.layer_precision)
         if narrows or rounding != "nearest":
-            weights = RoundWeights(
+            weights = (Reconstruct if is_high and rounding == "compensate" else RoundWeights)(
                 data,
                 rounding == "compensate",
                 rounding != "nearest",

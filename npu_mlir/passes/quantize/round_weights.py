@@ -1,10 +1,12 @@
 """The `round-weights` pass."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from npu_mlir.data import Samples
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
@@ -12,9 +14,10 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.blocks import by_columns
-from npu_mlir.numerics.grids import grid_for
+from npu_mlir.numerics.grids import Grid, grid_for
 from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.numerics.ranges import Range
 from npu_mlir.numerics.rounding import round_compensating
 from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
 from npu_mlir.passes.quantize.choose_weights import MARK, form_of
@@ -23,9 +26,33 @@ from npu_mlir.passes.quantize.moments import float_layers, input_moments
 from npu_mlir.passes.quantize.probe import has_casts
 from npu_mlir.passes.quantize.quant_plan import exact_head
 from npu_mlir.passes.simplify.tie_tables import is_tied
+from npu_mlir.passes.sparsity.prunable import filter_of
 
 WEIGHTS_TRIED = 1 << 18  # small layers can afford to try more scales
 WIDEST_NARROW, ROWS_NARROW = 2400, 16384
+
+
+class Rounded(NamedTuple):
+    """The int8 steps for layers that share a filter, and what to add to their biases."""
+
+    layers: Sequence[tf.Linear]
+    grid: Grid
+    steps: Array
+    offset: Array | None
+
+    def install(self) -> None:
+        source = self.layers[0].filter.owner
+        assert isinstance(source, tf.Const)
+        b = tf.Builder(source)  # unnamed, so that the calibrated tensors keep their names
+        filter = b.dequantize(b.constant(self.steps, self.grid.element(self.steps.ndim)))
+        for op in self.layers:
+            op.operands[1] = filter
+            op.attributes.pop(MARK, None)
+            if self.offset is not None:
+                bias = quant.real_constant(op.bias)
+                total = self.offset if bias is None else bias + self.offset
+                op.operands = [op.input, filter, tf.Builder(op).constant(total)]
+        erase_dead([source])
 
 
 @dataclass(frozen=True)
@@ -65,16 +92,21 @@ class RoundWeights(Pass):
             if pinned.get(op, default) < BITS["fp32"]
             and (op.bias is None or constant_value(op.bias) is not None)
         ]
+        for rounded in self.round(function, layers):
+            rounded.install()
+        erase_dead(function.walk())
+
+    def round(
+        self, function: Function, layers: Sequence[tf.Linear], samples: Samples | None = None
+    ) -> Iterator[Rounded]:
+        """The model is read before the first is given."""
         marked = [op for op in layers if form_of(op) != "int8"]
-        samples = samples_for(function, self.data, None if marked else self.budget)
+        samples = samples or samples_for(function, self.data, None if marked else self.budget)
         widest = dict.fromkeys(layers, self.widest if self.compensate else 1)
         widest |= {op: max(widest[op], WIDEST_NARROW * self.compensate) for op in marked}
         rows = max(self.rows, ROWS_NARROW) if marked else self.rows
-        narrow = [op for op in layers if pinned.get(op, default) == BITS["int8"]]
-        if self.exact_inputs:
-            head = exact_head(function, ())
-            narrow = [op for op in narrow if op.input not in head]
-        types = _input_types(function, narrow) if self.correct_bias else {}
+        spans = self.input_spans(function, layers) if self.correct_bias else {}
+        types = {op: Quant.covering(span.low, span.high, "int8") for op, span in spans.items()}
         moments = input_moments(function, samples, layers, rows, widest, self.jobs, types)
         sharing: dict[tuple[Value, int], list[tf.Linear]] = {}
         for op in layers:
@@ -84,13 +116,23 @@ class RoundWeights(Pass):
             for op in ops[1:]:
                 total.merge(moments.pop(op))
             if np.isfinite(total.second).all():
-                self._round(ops, total)
-        erase_dead(function.walk())
+                yield self._rounded(ops, total)
 
-    def _round(self, ops: list[tf.Linear], moments: Moments) -> None:
-        source = ops[0].filter.owner
-        assert isinstance(source, tf.Const)
-        weights, form = source.value, form_of(ops[0])
+    def input_spans(
+        self, function: Function, layers: Sequence[tf.Linear]
+    ) -> dict[tf.Linear, Range]:
+        """What `insert-quant` will cover in int8 for these layers' inputs, where that is plain."""
+        if not isinstance(recorded := function.op.attributes.get(quant.RANGES), quant.Ranges):
+            return {}
+        ranges, names = dict(recorded.data), function.value_names()
+        pinned, default = layer_bits(function, self.layer_precision), BITS[self.precision]
+        exact = exact_head(function, ()) if self.exact_inputs else ()
+        narrow = (op for op in layers if pinned.get(op, default) == BITS["int8"])
+        plain = (op for op in narrow if op.input not in exact and _has_own_type(op.input))
+        return {op: span for op in plain if (span := ranges.get(names.get(op.input, "")))}
+
+    def _rounded(self, ops: list[tf.Linear], moments: Moments) -> Rounded:
+        weights, form = filter_of(ops[0]), form_of(ops[0])
         grid = grid_for(weights, form, None if form == "int8" else _importance(moments))
         if self.compensate and not is_tied(ops[0]):
             tries = max(min(WEIGHTS_TRIED * self.tries // 16 // weights.size, self.tries), 1)
@@ -98,18 +140,8 @@ class RoundWeights(Pass):
             grid = grid._replace(scales=scales)
         else:
             steps = grid.nearest(weights)
-        element = grid.element(weights.ndim)
-        b = tf.Builder(source)  # unnamed, so that the calibrated tensors keep their names
-        filter = b.dequantize(b.constant(steps, element))
-        drift = _drift(weights, steps, element, moments)
-        for op in ops:
-            op.operands[1] = filter
-            op.attributes.pop(MARK, None)
-            if self.correct_bias:
-                bias = quant.real_constant(op.bias)
-                corrected = tf.Builder(op).constant(-drift if bias is None else bias - drift)
-                op.operands = [op.input, filter, corrected]
-        erase_dead([source])
+        drift = _drift(weights, steps, grid.element(weights.ndim), moments)
+        return Rounded(ops, grid, steps, -drift if self.correct_bias else None)
 
 
 def _importance(moments: Moments) -> Array:
@@ -128,15 +160,6 @@ def _drift(weights: Array, steps: Array, element: Quant, moments: Moments) -> Ar
 
     operands = weights, steps, np.array(element.scales, np.float32)
     return of(*operands) if moments.groups > 1 else by_columns(of, *operands)
-
-
-def _input_types(function: Function, layers: list[tf.Linear]) -> dict[tf.Linear, Quant]:
-    """The int8 types that `insert-quant` will give to these layers' inputs, where that is plain."""
-    if not isinstance(recorded := function.op.attributes.get(quant.RANGES), quant.Ranges):
-        return {}
-    ranges, names = dict(recorded.data), function.value_names()
-    spans = {op: ranges.get(names.get(op.input, "")) for op in layers if _has_own_type(op.input)}
-    return {op: Quant.covering(span.low, span.high, "int8") for op, span in spans.items() if span}
 
 
 def _has_own_type(value: Value) -> bool:

@@ -20,6 +20,7 @@ from npu_mlir.ir.types import Value, shape_of, type_of
 from npu_mlir.numerics import augmentation, pruning
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.quantize.gather import samples_for
+from npu_mlir.passes.quantize.reconstruction import Student, for_training, teach
 from npu_mlir.passes.sparsity.lockstep import Lockstep, Tensors
 from npu_mlir.passes.sparsity.prunable import filter_of, has_plain_weights, layers_to_prune
 
@@ -34,6 +35,8 @@ class Prune2of4(Pass):
     Each layer in turn is fitted to give its dense output from what the pruned layers before it now
     yield. The smallest layers, up to `dense_share` of the weights, are refitted but stay dense.
     Where pictures are too few, each is used up to `views` times, cropped and mirrored.
+    With `training`, so many billion multiply-accumulates of gradient descent then improve all the
+    weights and masks together. That needs PyTorch.
     """
 
     name = "prune-2of4"
@@ -41,19 +44,28 @@ class Prune2of4(Pass):
     data: str | Any
     dense_share: float = 0.2
     views: int = 4
+    training: float = 0.0
 
     def run(self, function: Function) -> None:
         pruned = layers_to_prune(function, self.dense_share)
         samples = samples_for(function, self.data)
+        if not pruned:
+            return
+        seen = for_training(function, samples) if self.training else samples
         fits: dict[Value, tuple[Array, Array]] = {}
         for block in dict.fromkeys(op.parent for op in pruned):
             assert block is not None
             layers = [op for op in block.ops if isinstance(op, tf.Linear) and has_plain_weights(op)]
             layers = layers[min(layers.index(op) for op in pruned if op.parent is block) :]
-            lockstep = Lockstep(function, block, self._views(function, samples, pruned))
+            lockstep = Lockstep(function, block, self._views(function, seen, pruned))
             fits |= _fit_in_turn(lockstep, [op for op in layers if _is_worth_fitting(op)], pruned)
+        students = _students(function, fits, pruned)
+        if self.training:
+            teach(function, samples, students, {}, self.training)
         _report(function, pruned)
-        _install(function, fits)
+        for student in students:
+            student.install()
+        erase_dead(function.walk())
 
     def _views(
         self, function: Function, samples: Samples, pruned: Sequence[tf.Linear]
@@ -69,6 +81,20 @@ class Prune2of4(Pass):
                 yield {
                     name: augmentation.varied(x, view % 2 == 1, rng) for name, x in sample.items()
                 }
+
+
+def _students(
+    function: Function, fits: dict[Value, tuple[Array, Array]], pruned: Sequence[tf.Linear]
+) -> list[Student]:
+    """The fitted layers, and all after the first pruned one."""
+    layers = [op for op in function.walk() if isinstance(op, tf.Linear) and has_plain_weights(op)]
+    later = {op.filter for op in layers[min(map(layers.index, pruned)) :]}
+    students = Student.all_of(op for op in layers if op.filter in later)
+    for student in students:
+        first = student.layers[0]
+        student.weights, student.offset = fits.get(first.filter, (student.weights, student.offset))
+        student.is_sparse = first in pruned
+    return students
 
 
 def _is_worth_fitting(op: tf.Linear) -> bool:
@@ -155,24 +181,13 @@ def _bias(op: tf.Linear) -> Array:
     return np.zeros(op.channels, np.float32) if known is None else known
 
 
-def _install(function: Function, fits: dict[Value, tuple[Array, Array]]) -> None:
-    for old, (weights, offset) in fits.items():
-        assert isinstance(old.owner, tf.Const)
-        filter = tf.Builder.before(old.owner).constant(weights)
-        for op in [use.operation for use in old.uses]:
-            if isinstance(op, tf.Linear) and op.filter is old and has_plain_weights(op):
-                op.operands = [op.input, filter, tf.Builder.before(op).constant(_bias(op) + offset)]
-    erase_dead(function.walk())
-
-
 def _report(function: Function, pruned: Sequence[tf.Linear]) -> None:
     def size(ops: Iterable[tf.Linear]) -> int:
         return sum(type_of(filter).size for filter in {op.filter for op in ops})
 
-    if pruned:
-        layers = [op for op in function.walk() if isinstance(op, tf.Linear)]
-        work = sum(op.macs for op in pruned) / sum(op.macs for op in layers)
-        note(
-            f"pruned {len(pruned)} of {len(layers)} layers to 2:4, with "
-            f"{size(pruned) / size(layers):.0%} of the weights and {work:.0%} of the MACs"
-        )
+    layers = [op for op in function.walk() if isinstance(op, tf.Linear)]
+    work = sum(op.macs for op in pruned) / sum(op.macs for op in layers)
+    note(
+        f"pruned {len(pruned)} of {len(layers)} layers to 2:4, with "
+        f"{size(pruned) / size(layers):.0%} of the weights and {work:.0%} of the MACs"
+    )

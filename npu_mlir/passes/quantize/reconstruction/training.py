@@ -1,0 +1,105 @@
+"""The loop of gradient steps."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+import torch
+from torch import Tensor
+
+from npu_mlir.data import Samples, progress
+from npu_mlir.diagnostics import note
+from npu_mlir.ir.function import Function
+from npu_mlir.ir.types import Value
+from npu_mlir.numerics.ranges import Range
+from npu_mlir.passes.quantize.probe import work
+from npu_mlir.passes.quantize.reconstruction import Student
+from npu_mlir.passes.quantize.reconstruction.examples import Batch, Examples
+from npu_mlir.passes.quantize.reconstruction.network import Network
+from npu_mlir.passes.quantize.reconstruction.parameters import Layer
+
+BATCH, MOST_EPOCHS = 16, 64
+FIRST_RATE, MOST_RATE = 0.0005, 0.03
+BEARABLE = 1.2  # times the first loss
+INNER_SHARE = 1.0  # of the loss, for what the later layers read
+MASK_EVERY, MASK_UNTIL = 16, 0.6  # steps, and the share of them after which a mask stays
+
+
+def train(
+    function: Function,
+    samples: Samples,
+    students: Sequence[Student],
+    spans: dict[Value, Range],
+    budget: float,
+) -> bool:
+    network = Network(function, students)
+    cost = work(function, overhead=0) + 3 * sum(op.macs for op in network.ops)
+    runs = min(MOST_EPOCHS * len(samples), int(1e9 * budget / cost))
+    values = [*network.sources, *network.ends, *network.inner]
+    examples = Examples(function, samples, list(dict.fromkeys(values)), runs)
+    first = _tensors(examples.drawn(2 * BATCH))
+    learners, loss = network.start(first, spans), _Loss(network, first)
+    before = loss.held_out(examples)
+    with torch.enable_grad():
+        _descend(learners, loss, examples, runs // BATCH)
+    if not (after := loss.held_out(examples)) < before:
+        note("reconstruction gains nothing on the samples that it held out, and is dropped")
+        return False
+    note(f"reconstruction gains {10 * math.log10(before / after):.1f} dB on held-out samples")
+    for layer in dict.fromkeys(network.layers.values()):
+        layer.store()
+    spans |= {value: rounding.span() for value, rounding in network.roundings.items()}
+    return True
+
+
+class _Loss:
+    """Squared errors, each relative to how much its tensor varies."""
+
+    def __init__(self, network: Network, tensors: dict[Value, Tensor]) -> None:
+        self._network = network
+        self._ends, self._inner = (
+            {
+                v: 1 / (variance * len(values))
+                for v in values
+                if 0 < (variance := float(tensors[v].var(correction=0))) < math.inf
+            }
+            for values in (network.ends, network.inner)
+        )
+
+    def __call__(self, batch: Batch, inner_share: float) -> Tensor:
+        wanted = _tensors(batch)
+        got = self._network({value: wanted[value] for value in self._network.sources})
+        weights = self._ends | {v: inner_share * w for v, w in self._inner.items() if inner_share}
+        errors = (w * torch.nn.functional.mse_loss(got[v], wanted[v]) for v, w in weights.items())
+        return sum(errors, torch.full((), 1e-30, requires_grad=True))
+
+    def held_out(self, examples: Examples) -> float:
+        with torch.no_grad():
+            return sum(float(self(batch, 0)) for batch in examples.held_out(BATCH))
+
+
+def _descend(learners: torch.nn.Module, loss: _Loss, examples: Examples, steps: int) -> None:
+    """The rate rises for as long as the loss can bear it, and falls to zero over the run."""
+    with torch.no_grad():
+        start = recent = fmean(float(loss(examples.drawn(BATCH), INNER_SHARE)) for _ in range(3))
+    rate, change = FIRST_RATE, 1 + 20 / max(steps, 200)
+    optimizer = torch.optim.Adam(learners.parameters(), rate, (0.9, 0.99), 1e-12, fused=True)
+    layers = [module for module in learners.children() if isinstance(module, Layer)]
+    for step in progress(range(steps), "reconstructing"):
+        done = step / steps
+        if done < 0.5:
+            rate = min(rate * change, MOST_RATE) if recent < BEARABLE * start else rate / change
+        optimizer.param_groups[0]["lr"] = rate * (1 - done)
+        optimizer.zero_grad()
+        (now := loss(examples.drawn(BATCH), INNER_SHARE)).backward()
+        if torch.nn.utils.clip_grad_norm_(learners.parameters(), 1.0).isfinite():
+            optimizer.step()
+            recent += 0.2 * (float(now.detach()) - recent)
+        for layer in layers if done < MASK_UNTIL else ():
+            layer.decay()
+            if not step % MASK_EVERY:
+                layer.choose_mask()
+
+
+def _tensors(batch: Batch) -> dict[Value, Tensor]:
+    return {value: torch.from_numpy(array) for value, array in batch.items()}
