@@ -21,6 +21,7 @@ OWN_PASSES = {
     "check-schedule": "npu_mlir.passes.schedule.check_schedule:CheckSchedule",
     "choose-kernels": "npu_mlir.passes.commands.choose_kernels:ChooseKernels",
     "choose-weights": "npu_mlir.passes.quantize.choose_weights:ChooseWeights",
+    "clip-inputs": "npu_mlir.passes.quantize.clip_inputs:ClipInputs",
     "compare-steps": "npu_mlir.passes.export.compare_steps:CompareSteps",
     "compile": "npu_mlir.passes.pipeline.pipelines:Compile",
     "compress-weights": "npu_mlir.passes.lower.compress_weights:CompressWeights",

@@ -11,6 +11,7 @@ from npu_mlir.passes.export.expand_for_tflite import ExpandForTflite
 from npu_mlir.passes.pipeline.per_layer import PerLayer
 from npu_mlir.passes.quantize.calibrate import Calibrate
 from npu_mlir.passes.quantize.choose_weights import ChooseWeights
+from npu_mlir.passes.quantize.clip_inputs import ClipInputs
 from npu_mlir.passes.quantize.equalize import Equalize
 from npu_mlir.passes.quantize.gather import Jobs
 from npu_mlir.passes.quantize.insert_quant import InsertQuant
@@ -82,13 +83,15 @@ class Quantize(Pipeline):
         budget = None if is_high else NORMAL_BUDGET
         estimator = self.estimator or ("minmax" if is_quick else "mse:4")
         calibrate = Calibrate(data, self.table, estimator, self.layer_estimator, jobs=self.jobs)
+        has_free_inputs = self.estimator is None and not self.keep_inputs
         # The scale of an integer input is part of the model's interface.
-        is_free = self.estimator is None and not (self.integer_io or self.keep_inputs)
-        calibrate = replace(calibrate, headroom=is_free)
+        calibrate = replace(calibrate, headroom=has_free_inputs and not self.integer_io)
         equalizes = not is_quick if self.equalize is None else self.equalize
         if equalizes:
             if self.table:  # it must fit the model as a later compile will find it
                 yield calibrate
+            if self.integer_io and self.precision == "int8" and has_free_inputs:
+                yield ClipInputs(data, layer_estimator=self.layer_estimator, budget=budget)
             if self.tokens and self.precision == "int8" and not self.integer_io:
                 yield RotateTokens(
                     data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs

@@ -20,7 +20,7 @@ def _straight_through(exact: Tensor, rounded: Tensor) -> Tensor:
     return exact + (rounded - exact).detach()
 
 
-class Layer(torch.nn.Module):
+class Layer(torch.nn.Module):  # type: ignore[misc]
     """A student's weights as they would be on centred inputs of one size, so one pace suits all."""
 
     def __init__(self, student: Student, inputs: Tensor) -> None:
@@ -87,7 +87,7 @@ class Layer(torch.nn.Module):
         return latent * self._kept
 
 
-class Rounding(torch.nn.Module):
+class Rounding(torch.nn.Module):  # type: ignore[misc]
     """Rounds a tensor to eight bits, over a range whose ends learn as in LSQ."""
 
     def __init__(self, span: Range) -> None:

@@ -1,0 +1,24 @@
+// One value in 400 lies far below the others.
+// RUN: %python -c "import numpy as n; x = n.random.default_rng(0).uniform(-1, 1, (100, 1, 4)); x[0, 0, 0] = -50; n.save(r'%t.npy', x)"
+// RUN: npu-opt %s --clip-inputs='data=%t.npy' | filecheck %s
+// RUN: npu-opt %s --clip-inputs='data=%t.npy layer-estimator=x=minmax' | filecheck %s --check-prefix NAMED
+
+!row = tensor<1x4xf32>
+
+// NAMED-NOT: tf.Clamp
+
+// CHECK-LABEL: @the_extreme_says_nothing_more
+// CHECK: %[[CLIPPED:.*]] = tf.Clamp %x {{.*}}-5.0, {{.*}}0.99
+// CHECK: tf.Tanh %[[CLIPPED]]
+func.func @the_extreme_says_nothing_more(%x: !row {npu.name = "x"}) -> !row {
+  %y = tf.Tanh %x : !row
+  return %y : !row
+}
+
+// CHECK-LABEL: @the_extreme_matters
+// CHECK-NOT: tf.Clamp
+func.func @the_extreme_matters(%x: !row {npu.name = "x"}) -> (!row, !row) {
+  %y = tf.Tanh %x : !row
+  %z = tf.Neg %x : !row
+  return %y, %z : !row, !row
+}
