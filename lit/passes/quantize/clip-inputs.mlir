@@ -5,10 +5,10 @@
 
 !row = tensor<1x4xf32>
 
-// NAMED-NOT: tf.Clamp
+// NAMED-NOT: tf.ClipByValue
 
 // CHECK-LABEL: @the_extreme_says_nothing_more
-// CHECK: %[[CLIPPED:.*]] = tf.Clamp %x {{.*}}-5.0, {{.*}}0.99
+// CHECK: %[[CLIPPED:.*]] = tf.ClipByValue %x {min = -5.0, max = 0.99
 // CHECK: tf.Tanh %[[CLIPPED]]
 func.func @the_extreme_says_nothing_more(%x: !row {npu.name = "x"}) -> !row {
   %y = tf.Tanh %x : !row
@@ -16,7 +16,7 @@ func.func @the_extreme_says_nothing_more(%x: !row {npu.name = "x"}) -> !row {
 }
 
 // CHECK-LABEL: @the_extreme_matters
-// CHECK-NOT: tf.Clamp
+// CHECK-NOT: tf.ClipByValue
 func.func @the_extreme_matters(%x: !row {npu.name = "x"}) -> (!row, !row) {
   %y = tf.Tanh %x : !row
   %z = tf.Neg %x : !row
