@@ -34,7 +34,7 @@ def pruning(o: Options) -> Iterator[Pass]:
         from npu_mlir.passes.sparsity.permute_channels import PermuteChannels
         from npu_mlir.passes.sparsity.prune_2of4 import Prune2of4
 
-        views = {"quick": 1, "normal": 4, "high": 8}[o.effort]
+        views = {"quick": 1, "normal": 4, "high": 16}[o.effort]
         yield PermuteChannels(o.calibration, o.dense_share)
         yield Prune2of4(o.calibration, o.dense_share, views, TRAINING * (o.effort == "high"))
 

@@ -1,8 +1,9 @@
 """The `prune-2of4` pass."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from npu_mlir.passes.sparsity.prunable import filter_of, has_plain_weights, laye
 
 # The windows that a layer is fitted on: some for each of its inputs, within limits of memory.
 ROWS_PER_INPUT, FEWEST_ROWS, MOST_NUMBERS = 64, 16384, 100_000_000
+PLAIN_VIEWS = 4  # further ones blend two pictures
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Prune2of4(Pass):
 
     Each layer in turn is fitted to give its dense output from what the pruned layers before it now
     yield. The smallest layers, up to `dense_share` of the weights, are refitted but stay dense.
-    Where pictures are too few, each is used up to `views` times, cropped and mirrored.
+    Where pictures are too few, each is used up to `views` times, cropped, mirrored and blended.
     With `training`, so many billion multiply-accumulates of gradient descent then improve all the
     weights and masks together. That needs PyTorch.
     """
@@ -58,7 +60,8 @@ class Prune2of4(Pass):
             layers = [op for op in block.ops if isinstance(op, tf.Linear) and has_plain_weights(op)]
             layers = layers[min(layers.index(op) for op in pruned if op.parent is block) :]
             lockstep = Lockstep(function, block, self._views(function, seen, pruned))
-            fits |= _fit_in_turn(lockstep, [op for op in layers if _is_worth_fitting(op)], pruned)
+            rows = {op: self._rows_wanted(op) for op in layers if _is_worth_fitting(op)}
+            fits |= _fit_in_turn(lockstep, rows, pruned)
         students = _students(function, fits, pruned)
         if self.training:
             teach(function, samples, students, {}, self.training)
@@ -74,13 +77,24 @@ class Prune2of4(Pass):
         shapes = [shape_of(value) for value in function.inputs.values()]
         if function.states or len(shapes) != 1 or not augmentation.picture_axes(shapes[0]):
             return
-        needed = max(_rows_wanted(op) / (_positions(op) * len(samples)) for op in pruned)
-        rng = np.random.default_rng(0)
-        for view in range(1, min(math.ceil(needed), self.views)):
-            for sample in samples:
-                yield {
-                    name: augmentation.varied(x, view % 2 == 1, rng) for name, x in sample.items()
-                }
+        needed = max(self._rows_wanted(op) / (_positions(op) * len(samples)) for op in pruned)
+        rng, (name,) = np.random.default_rng(0), function.inputs
+        for view in range(1, min(math.ceil(needed * self._surplus), self.views)):
+            others = chain(islice(samples, view, None), samples)
+            for x, other in zip(samples, others, strict=False):
+                if view < PLAIN_VIEWS:
+                    yield {name: augmentation.varied(x[name], view % 2 == 1, rng)}
+                else:
+                    yield {name: augmentation.blended(x[name], other[name], rng)}
+
+    @property
+    def _surplus(self) -> float:
+        return math.sqrt(max(self.views / PLAIN_VIEWS, 1))
+
+    def _rows_wanted(self, op: tf.Linear) -> int:
+        width = math.prod(shape_of(op.filter)[:-1])
+        most = int(self._surplus * MOST_NUMBERS) // (width * op.groups)
+        return min(max(ROWS_PER_INPUT * width, FEWEST_ROWS), most)
 
 
 def _students(
@@ -105,20 +119,18 @@ def _positions(op: tf.Linear) -> int:
     return op.type.size // op.channels
 
 
-def _rows_wanted(op: tf.Linear) -> int:
-    width = math.prod(shape_of(op.filter)[:-1])
-    return min(max(ROWS_PER_INPUT * width, FEWEST_ROWS), MOST_NUMBERS // (width * op.groups))
-
-
 def _fit_in_turn(
-    lockstep: Lockstep, layers: Sequence[tf.Linear], pruned: Sequence[tf.Linear]
+    lockstep: Lockstep, layers: Mapping[tf.Linear, int], pruned: Sequence[tf.Linear]
 ) -> dict[Value, tuple[Array, Array]]:
-    """New weights and a change of the bias, by filter. Layers that share one are fitted as one."""
+    """New weights and a change of the bias, by filter, from so many rows for each layer.
+
+    Layers that share a filter are fitted as one.
+    """
     fits, rng = {}, np.random.default_rng(0)
     rows: dict[Value, list[tuple[Array, ...]]] = {}
-    for op in progress(layers, "pruning"):
+    for op in progress(list(layers), "pruning"):
         sharing = [other for other in layers if other.filter is op.filter]
-        quota = math.ceil(_rows_wanted(op) / (len(lockstep) * len(sharing)))
+        quota = math.ceil(layers[op] / (len(lockstep) * len(sharing)))
 
         def observe(tensors: Tensors, op: tf.Linear = op, quota: int = quota) -> None:
             chosen = rng.permutation(_positions(op))[:quota]

@@ -19,7 +19,8 @@ from npu_mlir.passes.quantize.reconstruction.network import Network
 from npu_mlir.passes.quantize.reconstruction.parameters import Layer
 
 BATCH, MOST_EPOCHS = 16, 64
-FIRST_RATE, MOST_RATE = 0.0005, 0.03
+# The rise is slow, since a short run has no time to settle after a high rate.
+FIRST_RATE, RISE, MOST_RATE = 0.0005, 1.018, 0.03
 BEARABLE = 1.2  # times the first loss
 INNER_SHARE = 1.0  # of the loss, for what the later layers read
 MASK_EVERY, MASK_UNTIL = 16, 0.6  # steps, and the share of them after which a mask stays
@@ -82,13 +83,13 @@ def _descend(learners: torch.nn.Module, loss: _Loss, examples: Examples, steps: 
     """The rate rises for as long as the loss can bear it, and falls to zero over the run."""
     with torch.no_grad():
         start = recent = fmean(float(loss(examples.drawn(BATCH), INNER_SHARE)) for _ in range(3))
-    rate, change = FIRST_RATE, 1 + 20 / max(steps, 200)
+    rate = FIRST_RATE
     optimizer = torch.optim.Adam(learners.parameters(), rate, (0.9, 0.99), 1e-12, fused=True)
     layers = [module for module in learners.children() if isinstance(module, Layer)]
     for step in progress(range(steps), "reconstructing"):
         done = step / steps
         if done < 0.5:
-            rate = min(rate * change, MOST_RATE) if recent < BEARABLE * start else rate / change
+            rate = min(rate * RISE, MOST_RATE) if recent < BEARABLE * start else rate / RISE
         optimizer.param_groups[0]["lr"] = rate * (1 - done)
         optimizer.zero_grad()
         (now := loss(examples.drawn(BATCH), INNER_SHARE)).backward()
