@@ -15,7 +15,8 @@ from npu_mlir.ir.rewrite import erase_dead, rewrite
 from npu_mlir.ir.types import Value
 from npu_mlir.passes.quantize.calibration_table import read_table
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
-from npu_mlir.passes.quantize.masks import Seen, bound_masks
+from npu_mlir.passes.quantize.masks import Seen, bound_masks, with_infinities
+from npu_mlir.passes.quantize.tokens import attention_shares, behind_guard, unshaped
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class PrepareSoftmax(Pass):
     largest score if that is more. Deeper masks stay deeper. The scores' range comes from `data`, or
     else from `table`, and with neither, masks stay. A large factor is a mask only if what it
     multiplies is whole numbers. A LogSoftmax is spelled out in ops that have integer forms, if a
-    product follows it or with `integer_io`.
+    product follows it or with `integer_io`. Attention loses its guard against NaNs, unless a mask
+    of infinities is left.
     """
 
     name = "prepare-softmax"
@@ -42,6 +44,7 @@ class PrepareSoftmax(Pass):
             return
         bound_masks(function, partial(self._observe, function))
         erase_dead(function.walk())
+        _drop_guards(function)
         rewrite(function, _spell_out if self.integer_io else _spell_out_before_product)
 
     def _observe(self, function: Function, values: Sequence[Value]) -> Mapping[Value, Seen]:
@@ -52,6 +55,17 @@ class PrepareSoftmax(Pass):
         ranges = read_table(self.table) if values and self.table else {}
         names = function.value_names()
         return {v: Seen.between(*ranges[names[v]][2:]) for v in values if names[v] in ranges}
+
+
+def _drop_guards(function: Function) -> None:
+    products = filter(attention_shares, function.walk())
+    rows = dict.fromkeys(unshaped(op.operands[0]) for op in products)
+    guarded = {guard: shares for guard in rows if (shares := behind_guard(guard))}
+    infinite = with_infinities(function) if guarded else set()
+    for guard, shares in guarded.items():
+        if isinstance(softmax := shares.owner, tf.Softmax) and softmax.input not in infinite:
+            guard.replace_all_uses_with(shares)
+    erase_dead(guard.owner for guard in guarded if isinstance(guard.owner, Operation))
 
 
 def _spell_out(op: tf.LogSoftmax, b: tf.Builder) -> Value:

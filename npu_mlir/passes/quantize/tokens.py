@@ -36,10 +36,23 @@ def attention_shares(op: object) -> bool:
     """Whether it is the product of a softmax's rows with some values."""
     if not isinstance(op, tf.BatchMatMulV2):
         return False
-    shares = op.lhs.owner
-    while isinstance(shares, tf.Reshape):
-        shares = shares.input.owner
-    return type(shares) is tf.Softmax
+    shares = unshaped(op.lhs)
+    return type((behind_guard(shares) or shares).owner) is tf.Softmax
+
+
+def unshaped(value: Value) -> Value:
+    while isinstance(value.owner, tf.Reshape):
+        value = value.owner.input
+    return value
+
+
+def behind_guard(value: Value) -> Value | None:
+    """What it holds wherever that is not NaN. PyTorch so zeroes rows that are all masked."""
+    if not isinstance(select := value.owner, tf.SelectV2):
+        return None
+    condition, _, kept = select.operands
+    is_guard = isinstance(test := condition.owner, tf.NotEqual) and test.lhs is test.rhs is kept
+    return kept if is_guard and shape_of(kept) == shape_of(value) else None
 
 
 def _starts(op: object) -> bool:

@@ -9,6 +9,7 @@ from support import need, sqnr
 import npu_mlir
 from npu_mlir.dialects import tf
 from npu_mlir.numerics import hadamard
+from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
 from npu_mlir.passes.quantize.recipe import Quantize
 from npu_mlir.passes.quantize.rotate_tokens import RotateTokens
 from npu_mlir.passes.quantize.scale_tokens import ScaleTokens
@@ -123,3 +124,23 @@ def test_layers_that_are_sparse_stay_so():
     x = net(tf.LayerNorm(net.x, axes=(1,), epsilon=1e-5))
     model = net.finish(net.dense(x, 8, before=np.arange(64) % 2))
     assert not ops_of(transformed(model, RotateTokens(noise(model, 4))), tf.Hadamard)
+
+
+def guarded_attention(hidden):
+    """As PyTorch exports it. The mask hides the whole of the first row."""
+    net = Net(64, 64)
+    mask = net.constant(np.triu(np.full((64, 64), hidden)))
+    shares = net(tf.Softmax(net(tf.AddV2(net.dense(net.x, 64), mask)), axes=(1,)))
+    shares = net(tf.SelectV2(net(tf.NotEqual(shares, shares)), net.constant(0.0), shares))
+    return net.finish(net(tf.BatchMatMulV2(shares, net.x)))
+
+
+@pytest.mark.parametrize(("hidden", "guards"), [(-50.0, 0), (-np.inf, 1)])
+def test_a_guard_against_nans_stays_only_if_they_can_arise(hidden, guards):
+    model = guarded_attention(hidden)
+    assert len(ops_of(transformed(model, PrepareSoftmax()), tf.NotEqual)) == guards
+    assert quality(model, noise(model, 2), PrepareSoftmax(), ScaleTokens()) > 110
+
+
+def test_attention_is_found_behind_a_guard():
+    assert ops_of(transformed(guarded_attention(-np.inf), ScaleTokens()), tf.RealDiv)
