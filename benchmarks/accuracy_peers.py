@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,10 +29,33 @@ def quantized_outputs(source: Source, calibration: np.ndarray, samples: np.ndarr
         return [_stream(source, step, samples) for step in peer(source, calibration, Path(folder))]
 
 
-def quantize_onnx(
-    path: Path, feeds: list[dict], folder: Path, method: str = "MinMax", activations: str = "QInt8"
-) -> Path:
+def fold_onnx(path: Path, inputs: Container[str], folder: Path) -> Path:
+    """The file as ONNX Runtime prepares it for a quantizer."""
     import onnx
+    from onnxruntime import quantization
+
+    model = onnx.load(path)
+    # Old files list their weights as inputs too, which would keep them in floats.
+    fed = [end for end in model.graph.input if end.name in inputs]
+    model.graph.ClearField("input")
+    model.graph.input.extend(fed)
+    model.ir_version = max(model.ir_version, 7)
+    if model.opset_import[0].version < 13:  # the first with per-channel scales
+        model = onnx.version_converter.convert_version(model, 13)
+    plain, folded = folder / "plain.onnx", folder / "folded.onnx"
+    onnx.save(model, plain)
+    quantization.quant_pre_process(plain, folded, skip_symbolic_shape=True)
+    return folded
+
+
+def quantize_onnx(
+    path: Path,
+    feeds: list[dict],
+    folder: Path,
+    method: str = "MinMax",
+    activations: str = "QInt8",
+    **options: object,
+) -> Path:
     from onnxruntime import quantization
 
     class Reader(quantization.CalibrationDataReader):
@@ -41,26 +64,23 @@ def quantize_onnx(
         def get_next(self) -> dict | None:
             return next(self.remaining, None)
 
-    model = onnx.load(path)
-    # Old files list their weights as inputs too, which would keep them in floats.
-    inputs = [end for end in model.graph.input if end.name in feeds[0]]
-    model.graph.ClearField("input")
-    model.graph.input.extend(inputs)
-    model.ir_version = max(model.ir_version, 7)
-    if model.opset_import[0].version < 13:  # the first with per-channel scales
-        model = onnx.version_converter.convert_version(model, 13)
-    plain, folded, quantized = (folder / f"{name}.onnx" for name in ("plain", "folded", method))
-    onnx.save(model, plain)
-    quantization.quant_pre_process(plain, folded, skip_symbolic_shape=True)
+    quantized = folder / f"{method}.onnx"
     quantization.quantize_static(
-        folded,
+        fold_onnx(path, feeds[0], folder),
         quantized,
         Reader(),
         per_channel=True,
         activation_type=quantization.QuantType[activations],
         calibrate_method=quantization.CalibrationMethod[method],
+        **options,
     )
     return quantized
+
+
+def onnx_outputs(path: Path, feeds: list[dict]) -> Result:
+    session = _session(path)
+    results = [session.run(None, feed) for feed in feeds]
+    return [np.array(output, float) for output in zip(*results, strict=True)]
 
 
 def _stream(source: Source, step: Step, samples: np.ndarray) -> Result:
@@ -73,14 +93,18 @@ def _stream(source: Source, step: Step, samples: np.ndarray) -> Result:
     return [np.array(output, float) for output in zip(*results, strict=True)]
 
 
-def _onnx(source: Source) -> Step:
+def _session(path: Path):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     # Its fused int8 kernels saturate on some processors, which is no fault of the quantizer.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(source.path, options)
+    return onnxruntime.InferenceSession(path, options)
+
+
+def _onnx(source: Source) -> Step:
+    session = _session(source.path)
     return lambda feed: session.run([*source.outputs, *source.states.values()], feed)
 
 

@@ -73,12 +73,14 @@ def write(name: str, folder: Path) -> Path:
     return path
 
 
-def resnet(name: str, corpus: Path, folder: Path) -> Source:
-    """The network with the corpus's ImageNet photos."""
+def imagenet(path: Path, corpus: Path) -> Source:
+    """A classifier with the corpus's ImageNet photos."""
     photos = corpus / "data" / "imagenet_samples.zip"
-    return Source(
-        write(name, folder), "image", {"image": SHAPE}, ["logits"], {}, photos, PREPROCESSING
-    )
+    return Source(path, "image", {"image": SHAPE}, ["logits"], {}, photos, PREPROCESSING)
+
+
+def resnet(name: str, corpus: Path, folder: Path) -> Source:
+    return imagenet(write(name, folder), corpus)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,19 @@ Result = list[np.ndarray]
 
 
 def outputs_of(model: npu_mlir.Model, samples: np.ndarray) -> Result:
+    (name,) = model.inputs
+    return outputs_on(model, [{name: sample} for sample in samples])
+
+
+def outputs_on(model: npu_mlir.Model, feeds: list[dict]) -> Result:
     """In floats, even if the model's ends are integers."""
-    ((name, end),) = model.inputs.items()
-    if end.scale:
-        steps = np.rint(samples / end.scale) + end.zero_point
-        samples = steps.clip(-128, 127).astype(np.int8)
-    results = [model.run({name: sample}) for sample in samples]
+
+    def stored(name: str, values: np.ndarray) -> np.ndarray:
+        if not (end := model.inputs[name]).scale:
+            return values
+        return (np.rint(values / end.scale) + end.zero_point).clip(-128, 127).astype(np.int8)
+
+    results = [model.run({name: stored(name, feed[name]) for name in feed}) for feed in feeds]
     return [
         (np.array([result[key] for result in results], float) - (end.zero_point or 0))
         * (end.scale or 1)
@@ -29,3 +36,10 @@ def sqnr(expected: Result, actual: Result) -> float:
 
 def top1(result: Result, labels: np.ndarray) -> float:
     return 100 * np.mean(result[0].reshape(len(labels), -1).argmax(1) == labels)
+
+
+def divergence(expected: Result, actual: Result) -> float:
+    """The mean KL divergence between the softmaxes of two sets of logits, in nats."""
+    rows = (result[0].reshape(-1, result[0].shape[-1]) for result in (expected, actual))
+    p, q = (logits - np.logaddexp.reduce(logits, 1, keepdims=True) for logits in rows)
+    return np.mean(np.sum(np.exp(p) * (p - q), 1))
