@@ -1,6 +1,7 @@
 """The `rotate-tokens` pass."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from npu_mlir.numerics.frozen import made
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.pipeline.per_layer import PerLayer
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
-from npu_mlir.passes.quantize.tokens import token_layers
+from npu_mlir.passes.quantize.tokens import token_convolutions, token_layers
 from npu_mlir.passes.sparsity.prunable import filter_of, is_sparse
 
 # Of the mean power: a channel that the samples hardly stir may still matter on others.
@@ -32,6 +33,9 @@ class RotateTokens(Pass):
     weights take the inverse. Before that, its channels are balanced against their weights on
     `data`, by the power `smoothing` of the ratio of their sizes. A table that is tied to the layer
     is turned back after each lookup. Layers that are 2:4, or that `layer_precision` widens, stay.
+
+    A convolution along a sequence, between a norm and attention, first becomes a dense layer over
+    its windows, so that each of them can have a scale of its own.
     """
 
     name = "rotate-tokens"
@@ -42,6 +46,9 @@ class RotateTokens(Pass):
     jobs: Jobs = 1
 
     def run(self, function: Function) -> None:
+        for conv in token_convolutions(function, self.layer_precision):
+            if not is_sparse(conv):
+                _unfold(conv)
         found = token_layers(function, self.layer_precision).items()
         readers = {value: ops for value, ops in found if not any(map(is_sparse, ops))}
         samples = samples_for(function, self.data, self.budget)
@@ -76,6 +83,20 @@ class _Shares:
 
     def merge(self, other: Self) -> None:
         self.total = self.total + other.total
+
+
+def _unfold(conv: tf.Conv2D) -> None:
+    b, window = tf.Builder.before(conv), conv.window
+    before, after = window.padding[::2], window.padding[1::2]
+    padded = b.pad(conv.input, (0, *before, 0), (0, *after, 0))
+    batch, *size, channels = shape_of(padded)
+    pixels = np.arange(math.prod(size)).reshape(1, *size, 1)
+    places = replace(window, padding=(0, 0, 0, 0)).patches(pixels).ravel()
+    taken = b.gather(b.reshape(padded, (batch, -1, channels)), places, 1)
+    rows = b.reshape(taken, (*conv.type.shape[:3], -1))
+    filter = b.constant(filter_of(conv).reshape(-1, conv.channels))
+    conv.result.replace_all_uses_with(b(tf.MatMul(rows, filter, conv.bias)))
+    erase_dead([conv])
 
 
 def _rotate(value: Value, ops: list[tf.MatMul], gains: Array) -> None:

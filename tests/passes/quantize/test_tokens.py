@@ -8,6 +8,7 @@ from support import need, sqnr
 
 import npu_mlir
 from npu_mlir.dialects import tf
+from npu_mlir.ir.types import shape_of
 from npu_mlir.numerics import hadamard
 from npu_mlir.passes.quantize.prepare_softmax import PrepareSoftmax
 from npu_mlir.passes.quantize.recipe import Quantize
@@ -124,6 +125,60 @@ def test_layers_that_are_sparse_stay_so():
     x = net(tf.LayerNorm(net.x, axes=(1,), epsilon=1e-5))
     model = net.finish(net.dense(x, 8, before=np.arange(64) % 2))
     assert not ops_of(transformed(model, RotateTokens(noise(model, 4))), tf.Hadamard)
+
+
+def front_end(size=(1, 40), kernel=(1, 3, 64), attends=True, **window):
+    """A norm over time leaves quiet frames quiet, until one over channels lifts their errors."""
+    net = Net(1, *size, 64)
+    loudness = np.geomspace(1, 300, np.prod(size)).reshape(*size, 1)
+    x = net(tf.Mul(net.x, net.constant(loudness)))
+    x = net(tf.LayerNorm(x, axes=(1, 2), epsilon=1e-5))
+    x = net.layer(tf.Conv2D, x, (*kernel, 64), **window)
+    x = net(tf.LayerNorm(net.reshape(x, (-1, 64)), axes=(1,), epsilon=1e-5))
+    if not attends:
+        return net.finish(x)
+    shares = net(tf.Softmax(net.dense(x, shape_of(x)[0]), axes=(1,)))
+    return net.finish(net(tf.BatchMatMulV2(shares, x)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"strides": (1, 2)},
+        {"kernel": (1, 1, 64)},
+        {"kernel": (3, 3, 64), "padding": (1, 1, 1, 1)},
+        {"size": (40, 1), "kernel": (3, 1, 64), "dilations": (2, 1), "padding": (4, 0, 0, 0)},
+    ],
+)
+def test_a_convolution_ahead_of_attention_becomes_a_dense_layer(options):
+    model = front_end(**options)
+    rotate = RotateTokens(noise(model, 4))
+    assert not ops_of(transformed(model, rotate), tf.Conv2D)
+    assert quality(model, noise(model, 2, 1), rotate, ScaleTokens()) > 100
+
+
+@pytest.mark.parametrize(
+    ("options", "widths"),
+    [
+        ({"size": (4, 10)}, None),
+        ({"kernel": (1, 3, 16)}, None),
+        ({"attends": False}, None),
+        ({"before": np.arange(64) % 2}, None),
+        ({}, {"l0": "int16"}),
+    ],
+)
+def test_other_convolutions_stay(options, widths):
+    model = front_end(**options)
+    rotate = RotateTokens(noise(model, 4), layer_precision=widths)
+    assert ops_of(transformed(model, rotate), tf.Conv2D)
+
+
+def test_quiet_frames_survive_a_convolution():
+    function = front_end(strides=(1, 2))
+    model = npu_mlir.compile(function.module, calibration=noise(function, 32))
+    unseen = noise(function, 4, 1)
+    actual = [model.run({"x": x})["y0"].ravel() for x in unseen]
+    assert sqnr(outputs(function, unseen), actual) > 35
 
 
 def guarded_attention(hidden):
