@@ -1,6 +1,6 @@
 // REQUIRES: torch
 // RUN: %python -c "import numpy as n; n.save(r'%t.npy', n.random.default_rng(0).normal(size=(64, 1, 4)))"
-// RUN: npu-opt %s %close -p 'remember,reconstruct{data=%t.npy},require-close{db=25}' 2> %t.notes | filecheck %s
+// RUN: npu-opt %s %close -p 'remember,reconstruct{data=%t.npy},require-close{db=32}' 2> %t.notes | filecheck %s
 // RUN: filecheck %s --check-prefix NOTES < %t.notes
 
 !row = tensor<1x4xf32>
@@ -9,7 +9,7 @@
 // NOTES: reconstruction gains {{[0-9.]+}} dB on held-out samples
 // CHECK-LABEL: @two_layers
 // CHECK: tf.Const dense<{{([][, -]*[0-8])+[]]*}}> : tensor<4x4x!quant
-// CHECK: tf.Const dense<{{.*}}127{{.*}}> : tensor<4x4x!quant
+// CHECK: tf.Const dense<{{.*}}12{{.*}}> : tensor<4x4x!quant
 // CHECK-NOT: npu.weights
 func.func @two_layers(%x: !row) -> !row {
   %w = tf.Const dense<[[7.0, 0.4, 1.5, 0.6], [0.5, 7.0, 0.4, 2.5], [1.4, 0.6, 7.0, 0.5], [0.4, 2.5, 0.5, 7.0]]> : tensor<4x4xf32>

@@ -14,6 +14,7 @@ USUAL_FILTER = 64
 GAIN_PACE, SPAN_PACE = 0.3, 1.0
 # What pulls the pruned weights to zero at each step, and so keeps the mask from flickering.
 PRUNED_DECAY = 0.003
+MEMORY = 50  # steps
 
 
 def _straight_through(exact: Tensor, rounded: Tensor) -> Tensor:
@@ -43,6 +44,7 @@ class Layer(torch.nn.Module):  # type: ignore[misc]
         self.gain, self.shift = (Parameter(torch.zeros(channels)) for _ in range(2))
         if grid := student.grid:
             factors = torch.tensor(np.float32(1) if grid.factors is None else grid.factors).float()
+            self._usual = self.latent.detach().clone()
             self._kept = factors != 0  # a code of zero may become another
             self._steps = (
                 torch.tensor(grid.scales) * torch.where(self._kept, factors, 1) / self._unit
@@ -66,9 +68,17 @@ class Layer(torch.nn.Module):  # type: ignore[misc]
             kept = torch.zeros_like(groups, dtype=torch.bool).scatter(-1, groups.topk(2)[1], True)
             self._kept = kept.flatten(-2)[..., : sizes.shape[-1]].transpose(-1, -2).contiguous()
 
-    def decay(self) -> None:
+    def follow(self) -> None:
+        """After each step while masks and codes are free."""
         if self._student.is_sparse:
             self.latent.data *= torch.where(self._kept, 1, 1 - PRUNED_DECAY)
+        if self._student.grid:
+            self._usual.lerp_(self._allowed(self.latent.detach()), 1 / MEMORY)
+
+    def fix_codes(self) -> None:
+        """A weight between two codes swings to and fro, and gets the one that it held most."""
+        if self._student.grid:
+            self.latent.requires_grad_(False).copy_(self._usual)
 
     def store(self) -> None:
         student, gain = self._student, self._gain.detach()

@@ -23,7 +23,8 @@ BATCH, MOST_EPOCHS = 16, 64
 FIRST_RATE, RISE, MOST_RATE = 0.0005, 1.018, 0.03
 BEARABLE = 1.2  # times the first loss
 INNER_SHARE = 1.0  # of the loss, for what the later layers read
-MASK_EVERY, MASK_UNTIL = 16, 0.6  # steps, and the share of them after which a mask stays
+MASK_EVERY = 16  # steps
+FREE_SHARE = 0.6  # of the steps, after which masks and codes stay
 
 
 def train(
@@ -83,7 +84,7 @@ def _descend(learners: torch.nn.Module, loss: _Loss, examples: Examples, steps: 
     """The rate rises for as long as the loss can bear it, and falls to zero over the run."""
     with torch.no_grad():
         start = recent = fmean(float(loss(examples.drawn(BATCH), INNER_SHARE)) for _ in range(3))
-    rate = FIRST_RATE
+    rate, last_free = FIRST_RATE, int(FREE_SHARE * steps)
     optimizer = torch.optim.Adam(learners.parameters(), rate, (0.9, 0.99), 1e-12, fused=True)
     layers = [module for module in learners.children() if isinstance(module, Layer)]
     for step in progress(range(steps), "reconstructing"):
@@ -96,10 +97,12 @@ def _descend(learners: torch.nn.Module, loss: _Loss, examples: Examples, steps: 
         if torch.nn.utils.clip_grad_norm_(learners.parameters(), 1.0).isfinite():
             optimizer.step()
             recent += 0.2 * (float(now.detach()) - recent)
-        for layer in layers if done < MASK_UNTIL else ():
-            layer.decay()
+        for layer in layers if step < last_free else ():
+            layer.follow()
             if not step % MASK_EVERY:
                 layer.choose_mask()
+        for layer in layers if step == last_free else ():
+            layer.fix_codes()
 
 
 def _tensors(batch: Batch) -> dict[Value, Tensor]:
