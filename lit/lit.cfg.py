@@ -23,7 +23,9 @@ if find_spec("torch"):
     config.available_features.add("torch")
 
 config.environment = dict(os.environ)
-config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+installed = str(Path(sys.executable).parent)
+tools = globals()["lit_config"].params.get("tools", installed)
+config.environment["PATH"] = os.pathsep.join([tools, installed, os.environ["PATH"]])
 config.substitutions.append(
     ("%small", f"target={Path(__file__).parent}/passes/Inputs/small-npu.toml")
 )

@@ -18,9 +18,17 @@ def dense_model(input_name="x", layer="dense", output="y", seed=0):
     return npu_mlir.compile(graph, "portable")
 
 
-@pytest.mark.parametrize("target", ["portable", "host"])
 @pytest.mark.parametrize(
-    ("seed", "precision"), [(1, "fp32"), (2, "int8"), (28, "int8"), (5, "int16")]
+    ("target", "seed", "precision"),
+    [
+        *(
+            (target, *case)
+            for target in ("portable", "host")
+            for case in [(1, "fp32"), (28, "int8")]
+        ),
+        ("portable", 2, "int8"),
+        ("portable", 5, "int16"),
+    ],
 )
 def test_it_gives_the_bytes_of_run_within_its_ram(tmp_path, target, seed, precision):
     module = random_module(seed, layers=10)

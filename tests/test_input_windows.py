@@ -51,6 +51,7 @@ def models():
         yield random_module(seed, 4, ["residual", "activation"], size=8), {"precision": "int8"}
     yield rare_ops(), {}
     yield convolutions(16), {"weight_bits": 4}
+    yield convolutions(16), {"weight_bits": 4, "precision": "int8", "wide_share": 0}
     yield convolutions(16), {"sparsity": "prune", "dense_share": 0, "precision": "fp32"}
     yield convolutions(3), {"input_source": "pyramid"}
     fused = {"precision": "int8", "enable_first_layer_quantization": True}

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -28,14 +29,21 @@ def dead_directives(text):
     return [c for c in comments if re.match(lookalike, c) and not re.match(f"({alive}):", c)]
 
 
-def run_lit(*paths):
+def run_lit(*arguments):
     lit = Path(sys.executable).with_name("lit")
-    done = subprocess.run([lit, "-sv", *paths], capture_output=True, text=True)
+    done = subprocess.run([lit, "-sv", *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_lit_suite():
-    run_lit(SUITE)
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, Path(__file__).with_name("warm_tools.py"), folder]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+            try:
+                assert server.stdout.readline() == b"ready\n"
+                run_lit(SUITE, f"--param=tools={folder}")
+            finally:
+                server.kill()
 
 
 def test_what_lit_passes_over_without_pytorch():

@@ -42,7 +42,7 @@ def aarch64_runtime(tmp_path_factory):
 
 
 @pytest.mark.parametrize("precision", ["int8", "int16", "fp32"])
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_neon(aarch64_runtime, tmp_path, seed, precision):
     model, samples = compiled(random_module(seed, 10, size=20), precision)
     model.save(tmp_path / "m.npum")

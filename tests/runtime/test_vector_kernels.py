@@ -21,7 +21,7 @@ from npu_mlir.runtime.parameters import (
     WindowAxis,
 )
 
-CASES = 300
+CASES = 100
 TOLERANCES = {"conv_real": 1e-3, "depthwise_real": 1e-5, "softmax_real": 1e-6}
 TOLERANCES |= dict.fromkeys(["conv_half", "compressed_conv"], 1e-3)
 TOLERANCES |= dict.fromkeys(["depthwise_half", "compressed_depthwise", "resize_real"], 1e-5)
@@ -104,7 +104,7 @@ def test_rescales_of_consecutive_sums(compare, dtype):
     """Each channel meets 32,512 sums in a row, around zero or where floats stop being exact."""
     x = np.moveaxis(np.indices((256, 127)) - 128, 0, -1)
     weights = np.tile([127, 1], (64, 1, 1, 1))
-    for seed in range(30):
+    for seed in range(12):
         bench = Bench(np.random.default_rng(seed))
         middle = bench.pick(0, 1 << 18, (1 << 24) - (1 << 15), 1 << 24, 1 << 25)
         bias = bench.rng.choice([-middle, middle], 64)

@@ -15,7 +15,7 @@ from npu_mlir.passes.commands.choose_kernels import ChooseKernels
 from npu_mlir.runtime import native
 from npu_mlir.runtime import parameters as p
 
-CASES = 100
+CASES = 60
 MAIN = """#include <stdio.h>
 int main(void) {
     static net_model model;

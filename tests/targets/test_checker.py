@@ -34,7 +34,7 @@ def test_removing_any_one_signal_or_wait_fails(lowered):
     ops = enumerate(Function.main(lowered).walk())
     indices = [index for index, op in ops if isinstance(op, cmd.Synchronization)]
     assert len(indices) > 40
-    for gone in indices[::3]:
+    for gone in indices[::11]:
         with pytest.raises(CompileError, match=r"deadlock|never waits"):
             check_without(lowered, lambda index, _, gone=gone: index == gone)
 

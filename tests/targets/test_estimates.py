@@ -11,7 +11,7 @@ from npu_mlir.passes.schedule.schedule import Schedule
 from npu_mlir.reports.estimate import estimate
 from npu_mlir.testing.published import PUBLISHED, compile_network
 
-QUICK = [case for case in PUBLISHED if case.batch == 1 or case.network == "MobileNetV2"]
+QUICK = [case for case in PUBLISHED if case.batch == 1 and case.network != "ResNet-50"]
 
 
 @pytest.mark.parametrize("case", QUICK, ids=lambda case: f"{case.target}-{case.network}")

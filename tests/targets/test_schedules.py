@@ -108,5 +108,5 @@ def test_mobilenet_keeps_its_wide_tensors_on_chip():
 
 
 def test_a_large_batch_is_near_its_published_latency():
-    (case,) = (case for case in PUBLISHED if (case.batch, case.precision) == (64, "fp16"))
+    (case,) = (case for case in PUBLISHED if (case.batch, case.target) == (16, "ascend310p"))
     assert 1 / 1.5 < estimate(case.compile()).latency_us / 1000 / case.ms < 1.5

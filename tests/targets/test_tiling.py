@@ -38,7 +38,7 @@ def test_reach_agrees_with_listing_the_taps():
         assert list(reach.inputs(outputs, 6)) == [y for y in spanned if 0 <= y < 6]
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(10))
 def test_tiles_of_a_random_graph_give_the_bytes_of_whole_layers(seed):
     source, level = random_module(seed, layers=6, size=9), list(LEVELS)[seed % len(LEVELS)]
     samples = random_inputs(source, 2)

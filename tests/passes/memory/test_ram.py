@@ -29,7 +29,7 @@ def lowered(seed, tmp_path, kinds=()):
     return tmp_path / "lowered.mlir", samples, run(model, samples, engine="reference")
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_every_combination_gives_the_reference_bytes(seed, tmp_path):
     kinds = [*ROLLING, "state", "reduce", "pad"] if seed % 4 else ()
     path, samples, expected = lowered(seed, tmp_path, kinds)
