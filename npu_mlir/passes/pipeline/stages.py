@@ -30,13 +30,15 @@ def with_record(o: Options, simplify: Pass) -> list[Pass]:
 
 def pruning(o: Options) -> Iterator[Pass]:
     if o.sparsity == "prune":
-        from npu_mlir.passes.quantize.recipe import TRAINING
+        from npu_mlir.passes.quantize.reconstruction import TRAINING
         from npu_mlir.passes.sparsity.permute_channels import PermuteChannels
         from npu_mlir.passes.sparsity.prune_2of4 import Prune2of4
 
         views = {"quick": 1, "normal": 4, "high": 16}[o.effort]
-        yield PermuteChannels(o.calibration, o.dense_share)
-        yield Prune2of4(o.calibration, o.dense_share, views, TRAINING * (o.effort == "high"))
+        # Where sparsity saves time too, the layers that are spared may not do most of the work.
+        work = 0.5 if "sparsity" in o.machine.features else 1.0
+        yield PermuteChannels(o.calibration, o.dense_share, work)
+        yield Prune2of4(o.calibration, o.dense_share, views, TRAINING * (o.effort == "high"), work)
 
 
 def quantization(o: Options) -> list[Pass]:
@@ -66,6 +68,7 @@ def quantization(o: Options) -> list[Pass]:
         weight_scales=o.weight_scales,
         wide_share=o.wide_share,
         compress_layers=o.compress_layers,
+        reconstruct=o.sparsity != "prune",  # beside its error, that of rounding is nothing
     )
     return list(recipe.stages())
 

@@ -25,7 +25,6 @@ from npu_mlir.passes.quantize.split_inputs import SplitInputs
 
 # Billions of multiply-accumulates for each reading of the data but that for the ranges.
 NORMAL_BUDGET = 150.0
-TRAINING = 20_000.0  # likewise, for the gradient descent of the effort high
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Quantize(Pipeline):
 
     With `keep_inputs`, nothing is put between an input and its first layer, as camera bytes need.
     `wide` and `float_ends` are those of `insert-quant`. With `tokens`, a transformer gets the
-    passes that need a CPU's floats.
+    passes that need a CPU's floats. Without `reconstruct`, the effort high trains nothing.
     """
 
     name = "quantize"
@@ -58,6 +57,7 @@ class Quantize(Pipeline):
     weight_scales: Literal["block", "channel"] | None = None
     wide_share: float = 0.1
     compress_layers: str | Sequence[str] = "all"
+    reconstruct: bool = True
 
     def stages(self) -> Iterator[Pass]:
         if self.integer_io and self.precision == "int8":
@@ -87,10 +87,13 @@ class Quantize(Pipeline):
         # The scale of an integer input is part of the model's interface.
         calibrate = replace(calibrate, headroom=has_free_inputs and not self.integer_io)
         equalizes = not is_quick if self.equalize is None else self.equalize
+        narrows = self.weight_bits == 4 or self.weight_limit is not None
+        # Splitting needs floats before the first layer, and doubles that layer's weights.
+        splits = not (self.integer_io or narrows)
         if equalizes:
             if self.table:  # it must fit the model as a later compile will find it
                 yield calibrate
-            if self.integer_io and self.precision == "int8" and has_free_inputs:
+            if not splits and self.precision == "int8" and has_free_inputs:
                 yield ClipInputs(data, layer_estimator=self.layer_estimator, budget=budget)
             if self.tokens and self.precision == "int8" and not self.integer_io:
                 yield RotateTokens(
@@ -103,17 +106,18 @@ class Quantize(Pipeline):
             )
             calibrate = replace(calibrate, table=None)
         yield calibrate
-        if equalizes and self.precision == "int8" and not (self.integer_io or self.keep_inputs):
+        if equalizes and self.precision == "int8" and splits and not self.keep_inputs:
             yield SplitInputs(
                 data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs
             )
         rounding = self.weight_rounding or ("nearest" if is_quick else "compensate")
-        if narrows := self.weight_bits == 4 or self.weight_limit is not None:
+        if narrows:
             scales = self.weight_scales or ("channel" if self.integer_io else "block")
             shares = self.weight_limit, self.wide_share
             yield ChooseWeights(data, *shares, scales, self.compress_layers, self.layer_precision)
         if narrows or rounding != "nearest":
-            weights = (Reconstruct if is_high and rounding == "compensate" else RoundWeights)(
+            trains = is_high and self.reconstruct and rounding == "compensate"
+            weights = (Reconstruct if trains else RoundWeights)(
                 data,
                 rounding == "compensate",
                 rounding != "nearest",

@@ -10,7 +10,7 @@ from npu_mlir.ir.types import F32, Value
 from npu_mlir.numerics.ranges import Range
 from npu_mlir.passes.quantize.choose_weights import form_of
 from npu_mlir.passes.quantize.gather import samples_for
-from npu_mlir.passes.quantize.reconstruction import Student, for_training, teach
+from npu_mlir.passes.quantize.reconstruction import TRAINING, Student, for_training, teach
 from npu_mlir.passes.quantize.round_weights import Rounded, RoundWeights
 from npu_mlir.passes.sparsity.prunable import has_plain_weights
 
@@ -26,7 +26,7 @@ class Reconstruct(RoundWeights):
     """
 
     name = "reconstruct"
-    training: float = 5000.0
+    training: float = TRAINING
 
     def round(
         self, function: Function, layers: Sequence[tf.Linear], samples: Samples | None = None

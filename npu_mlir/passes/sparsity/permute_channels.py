@@ -38,9 +38,10 @@ class PermuteChannels(Pass):
     name = "permute-channels"
     data: str | Any
     dense_share: float = 0.2
+    dense_work: float = 0.5
 
     def run(self, function: Function) -> None:
-        layers = layers_to_prune(function, self.dense_share)
+        layers = layers_to_prune(function, self.dense_share, self.dense_work)
         samples = samples_for(function, self.data, BUDGET)
         moments = input_moments(function, samples, layers, widest=1)
         for tensors in list(_sharing_channels(function)):

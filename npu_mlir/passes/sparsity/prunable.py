@@ -11,9 +11,6 @@ from npu_mlir.numerics.quantization import Array
 from npu_mlir.numerics.sparsity import group_count, is_2of4
 from npu_mlir.passes.simplify.tie_tables import is_tied
 
-# Sparsity is also there to save time, so the layers that are spared may not do most of the work.
-MOST_DENSE_WORK = 0.5
-
 
 def has_plain_weights(op: tf.Linear) -> bool:
     """Whether it is a convolution or a dense layer with float constants of its own."""
@@ -31,8 +28,8 @@ def is_sparse(op: tf.Linear) -> bool:
     return is_2of4(filter_of(op).swapaxes(-1, -2))
 
 
-def layers_to_prune(function: Function, dense_share: float) -> list[tf.Linear]:
-    """All that can be, but for the smallest, until `dense_share` of the weights stay dense.
+def layers_to_prune(function: Function, dense_share: float, dense_work: float) -> list[tf.Linear]:
+    """All that can be, but for the smallest, until so much of the weights or work is dense.
 
     Pruning a small layer costs about as much accuracy as pruning a large one, and saves far less.
     """
@@ -46,7 +43,7 @@ def layers_to_prune(function: Function, dense_share: float) -> list[tf.Linear]:
             users[op.filter].append(op)
     size = {filter: type_of(filter).size for filter in users}
     work = {filter: sum(op.macs for op in ops) for filter, ops in users.items()}
-    spare_size, spare_work = dense_share * sum(size.values()), MOST_DENSE_WORK * sum(work.values())
+    spare_size, spare_work = dense_share * sum(size.values()), dense_work * sum(work.values())
     pruned = []
     for filter in sorted(users, key=lambda filter: (_can_shrink(users[filter]), size[filter])):
         can_shrink = _can_shrink(users[filter])

@@ -35,7 +35,8 @@ class Prune2of4(Pass):
     """Makes float layers 2:4 along their input channels, in one shot from sample `data`.
 
     Each layer in turn is fitted to give its dense output from what the pruned layers before it now
-    yield. The smallest layers, up to `dense_share` of the weights, are refitted but stay dense.
+    yield. The smallest layers, up to `dense_share` of the weights and `dense_work` of the MACs, are
+    refitted but stay dense.
     Where pictures are too few, each is used up to `views` times, cropped, mirrored and blended.
     With `training`, so many billion multiply-accumulates of gradient descent then improve all the
     weights and masks together. That needs PyTorch.
@@ -47,9 +48,10 @@ class Prune2of4(Pass):
     dense_share: float = 0.2
     views: int = 4
     training: float = 0.0
+    dense_work: float = 0.5
 
     def run(self, function: Function) -> None:
-        pruned = layers_to_prune(function, self.dense_share)
+        pruned = layers_to_prune(function, self.dense_share, self.dense_work)
         samples = samples_for(function, self.data)
         if not pruned:
             return

@@ -17,6 +17,7 @@ from npu_mlir.numerics.grids import Grid
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.numerics.ranges import Range
 
+TRAINING = 5000.0  # billion multiply-accumulates, or a few minutes
 HELD_OUT_EVERY, MOST_HELD_OUT = 8, 64
 
 
