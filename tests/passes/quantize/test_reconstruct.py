@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 import pytest
-from accuracy_models import Net, noise, ops_of, quality, transformed
+from accuracy_models import Net, noise, ops_of, outputs, quality, transformed
 from support import need
 
 from npu_mlir.dialects import tf
@@ -80,3 +80,28 @@ def test_too_few_samples_are_named(caplog):
     with caplog.at_level(logging.INFO):
         transformed(model, Quantize(noise(model, 3), effort="high"))
     assert "fewer than 8 samples" in caplog.text
+
+
+def test_the_callers_modes_of_pytorch_change_nothing():
+    torch = need("torch")
+    model = network()
+    data = noise(model, 8)
+    recipe = Quantize(data, effort="high", weight_bits=4)
+    usual = outputs(transformed(model, recipe), data)
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode(), torch.autocast("cpu"), torch.device("meta"):
+            trained = transformed(model, recipe)
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+    np.testing.assert_array_equal(outputs(trained, data), usual)
+
+
+def test_a_filter_may_serve_a_plain_and_a_depthwise_layer():
+    need("torch")
+    net = Net(1, 5, 5, 1)
+    filter = net.constant(net.rng.normal(size=(2, 2, 1, 8)))
+    model = net.finish(net(tf.Conv2D(net(tf.Conv2D(net.x, filter)), filter)))
+    data = noise(model, 8)
+    assert quality(model, data, Quantize(data, effort="high")) > 25

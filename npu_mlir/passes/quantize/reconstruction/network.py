@@ -43,7 +43,8 @@ class Network:
         """Makes the parameters, from a batch of the sources, the ends and the inner tensors."""
         tensors = {**self._constants, **first}
         for student in self._students:
-            inputs = [tensors[op.input].flatten(0, -2) for op in student.layers]
+            alike = (op for op in student.layers if op.groups == student.layers[0].groups)
+            inputs = [tensors[op.input].flatten(0, -2) for op in alike]
             self.layers |= dict.fromkeys(student.layers, Layer(student, torch.cat(inputs)))
             rounded = (op.input for op in student.layers if op.input in spans)
             self.roundings |= {value: Rounding(spans[value]) for value in rounded}

@@ -1,7 +1,8 @@
 """The loop of gradient steps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from statistics import fmean
 
 import torch
@@ -27,6 +28,25 @@ MASK_EVERY = 16  # steps
 FREE_SHARE = 0.6  # of the steps, after which masks and codes stay
 
 
+@contextmanager
+def _usual_modes() -> Iterator[None]:
+    """Whatever the caller has set: with gradients, in float32, on the CPU."""
+    dtype = torch.get_default_dtype()
+    device = nullcontext() if torch.empty(0).is_cpu else torch.device("cpu")
+    torch.set_default_dtype(torch.float32)
+    try:
+        with (
+            torch.inference_mode(False),
+            torch.enable_grad(),
+            torch.autocast("cpu", enabled=False),
+            device,
+        ):
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
+
+
+@_usual_modes()
 def train(
     function: Function,
     samples: Samples,
@@ -42,8 +62,7 @@ def train(
     first = _tensors(examples.drawn(2 * BATCH))
     learners, loss = network.start(first, spans), _Loss(network, first)
     before = loss.held_out(examples)
-    with torch.enable_grad():
-        _descend(learners, loss, examples, runs // BATCH)
+    _descend(learners, loss, examples, runs // BATCH)
     if not (after := loss.held_out(examples)) < before:
         note("reconstruction gains nothing on the samples that it held out, and is dropped")
         return False
