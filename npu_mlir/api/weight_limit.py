@@ -18,7 +18,8 @@ def compile_within(
 ) -> Model:
     """Tables and layers that stay wide may add bytes, so a model that is over is made again."""
     limit = aim = options.weight_limit or 0
-    options = replace(options, calibration=Replay(options.calibration))
+    if options.calibration is not None:  # or else the pipeline says that it needs some
+        options = replace(options, calibration=Replay(options.calibration))
     for round in range(1, MOST_ROUNDS + 1):
         model = compile(module.clone(), replace(options, weight_limit=aim))
         if (size := model.memory.weights) <= limit:

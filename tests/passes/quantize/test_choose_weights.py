@@ -60,3 +60,8 @@ def test_a_tighter_limit_costs_more_and_each_is_kept():
 def test_a_limit_out_of_reach_is_refused():
     with pytest.raises(npu_mlir.CompileError, match="weight_limit"):
         compiled(weight_limit=1000)
+
+
+def test_a_limit_on_ir_asks_for_samples():
+    with pytest.raises(npu_mlir.CompileError, match="weight_limit needs samples"):
+        npu_mlir.compile(network().to_module(), weight_limit=100)
