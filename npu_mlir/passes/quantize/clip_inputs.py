@@ -6,20 +6,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
 from npu_mlir.data import Samples
 from npu_mlir.diagnostics import note
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import named
+from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.numerics.histogram import Histogram
 from npu_mlir.numerics.noise import Noise
 from npu_mlir.numerics.quantization import Array, Quant
-from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer
+from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer, layer_bits
 from npu_mlir.passes.quantize.gather import gather, samples_for
 from npu_mlir.passes.quantize.probe import Probe, has_casts, make_probe
+from npu_mlir.passes.simplify.matching import float_scalar
 
 Span = tuple[float, float]
 
@@ -33,7 +37,9 @@ class ClipInputs(Pass):
 
     Silence in MFCCs is far below all else, and says as much when it is clipped. Each range is tried
     in int8 on `data`, with the rest of the model in floats, and one must gain `above` dB. A Clamp
-    then shows it to `calibrate`. Inputs that `layer_estimator` names stay as they are.
+    then shows it to `calibrate`. Inputs that `layer_estimator` names stay as they are, and so do
+    those that are read in more bits: by a layer that `layer_precision` widens or, without
+    `integer_io`, by anything but a product.
     """
 
     name = "clip-inputs"
@@ -42,6 +48,8 @@ class ClipInputs(Pass):
     above: float = 2.0
     layer_estimator: PerLayer = None
     budget: float | None = None
+    layer_precision: PerLayer = None
+    integer_io: bool = False
 
     def run(self, function: Function) -> None:
         if has_casts(function):
@@ -49,6 +57,8 @@ class ClipInputs(Pass):
         settings = LayerSettings("layer_estimator", self.layer_estimator)
         floats = {n: v for n, v in function.inputs.items() if type_of(v).is_float and v.uses}
         inputs = {n: v for n, v in floats.items() if type_of(v).size and not settings.find([n])}
+        pinned = layer_bits(function, self.layer_precision)
+        inputs = {n: v for n, v in inputs.items() if self._is_int8(v, pinned)}
         samples = samples_for(function, self.data)
         seen = gather(function, samples, [(value, Histogram()) for value in inputs.values()])
         for (name, value), histogram in zip(inputs.items(), seen, strict=True):
@@ -63,6 +73,23 @@ class ClipInputs(Pass):
                         f"cuts its noise in the outputs by {gain:.0f} dB; equalize=False undoes it"
                     )
                     _clamp(value, name, best)
+
+    def _is_int8(self, value: Value, pinned: Mapping[Operation, int]) -> bool:
+        readers = [use.operation for copy in reachable([value], _copies) for use in copy.uses]
+        computing = (op for op in readers if isinstance(op, TensorOp) and not _is_copy(op))
+        is_rounded = self.integer_io or all(op.macs for op in computing)
+        return is_rounded and all(pinned.get(op, 8) == 8 for op in readers)
+
+
+def _copies(value: Value) -> Iterator[Value]:
+    return (use.operation.results[0] for use in value.uses if _is_copy(use.operation))
+
+
+def _is_copy(op: Operation) -> bool:
+    """Up to one factor or offset, which rounding follows."""
+    if isinstance(op, tf.Mul | tf.AddV2 | tf.Sub | tf.RealDiv):
+        return float_scalar(op.rhs) is not None
+    return isinstance(op, TensorOp) and op.moves_data
 
 
 def _shorter(whole: Span, histogram: Histogram) -> Iterator[Span]:

@@ -94,7 +94,13 @@ class Quantize(Pipeline):
             if self.table:  # it must fit the model as a later compile will find it
                 yield calibrate
             if not splits and self.precision == "int8" and has_free_inputs:
-                yield ClipInputs(data, layer_estimator=self.layer_estimator, budget=budget)
+                yield ClipInputs(
+                    data,
+                    layer_estimator=self.layer_estimator,
+                    budget=budget,
+                    layer_precision=self.layer_precision,
+                    integer_io=self.integer_io,
+                )
             if self.tokens and self.precision == "int8" and not self.integer_io:
                 yield RotateTokens(
                     data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs

@@ -1,10 +1,14 @@
 """An integer input's range is the one that serves the outputs best."""
 
 import numpy as np
+import pytest
+from accuracy_models import Net, ops_of, transformed
 from models import interpret, quantized_samples, run
 from support import sqnr
 
 import npu_mlir
+from npu_mlir.dialects import tf
+from npu_mlir.passes.quantize.clip_inputs import ClipInputs
 
 
 def feeds(seed):
@@ -38,3 +42,22 @@ def test_extremes_that_reach_the_output_stay():
 
 def test_a_named_estimator_decides():
     assert compiled(True, estimator="minmax")[0].inputs["x"].scale > 0.75
+
+
+@pytest.mark.parametrize(
+    ("norms", "options", "clips"),
+    [
+        (False, {}, True),
+        (False, {"layer_precision": "l0=int16"}, False),
+        (False, {"layer_precision": "l0=int16", "integer_io": True}, False),
+        (True, {}, False),
+        (True, {"integer_io": True}, True),
+    ],
+)
+def test_only_what_is_rounded_to_int8_is_clipped(norms, options, clips):
+    net = Net(1, 16)
+    x = net(tf.Mul(net.reshape(net.x, (2, 8)), net.constant(0.5)))
+    x = net(tf.LayerNorm(x, axes=(1,), epsilon=1e-5)) if norms else x
+    model = net.finish(net(tf.Tanh(net.dense(x, 8))))
+    clipped = transformed(model, ClipInputs(feeds(0)[:16], **options))
+    assert bool(ops_of(clipped, tf.Clamp)) == clips
