@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.op import TensorOp
+from npu_mlir.ir.locations import layer_name, named
+from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead, rewrite
 from npu_mlir.ir.types import Value
@@ -28,7 +30,7 @@ class PrepareSoftmax(Pass):
     else from `table`, and with neither, masks stay. A large factor is a mask only if what it
     multiplies is whole numbers. A LogSoftmax is spelled out in ops that have integer forms, if a
     product follows it or with `integer_io`. Attention loses its guard against NaNs, unless a mask
-    of infinities is left.
+    of infinities is left. Infinities in a bias become such a mask.
     """
 
     name = "prepare-softmax"
@@ -42,6 +44,7 @@ class PrepareSoftmax(Pass):
         # Quantized weights alone settle no activation's scale.
         if any(isinstance(op, quant.QCast) for op in function.walk()):
             return
+        _split_biases(function)
         bound_masks(function, partial(self._observe, function))
         erase_dead(function.walk())
         _drop_guards(function)
@@ -55,6 +58,17 @@ class PrepareSoftmax(Pass):
         ranges = read_table(self.table) if values and self.table else {}
         names = function.value_names()
         return {v: Seen.between(*ranges[names[v]][2:]) for v in values if names[v] in ranges}
+
+
+def _split_biases(function: Function) -> None:
+    """A mask of logits is folded into the bias before it, where no integer could hold it."""
+    for op in [op for op in function.walk() if isinstance(op, tf.Linear)]:
+        if (bias := constant_value(op.bias)) is not None and (hidden := np.isinf(bias)).any():
+            readers = set(op.result.uses)
+            op.operands[2] = tf.Builder(op).constant(np.where(hidden, 0, bias))
+            b = tf.Builder.after(op.result, named(f"{layer_name(op)}/mask"))
+            masked = b(tf.AddV2(op.result, b.constant(np.where(hidden, bias, 0))))
+            op.result.replace_uses_with_if(masked, readers.__contains__)
 
 
 def _drop_guards(function: Function) -> None:

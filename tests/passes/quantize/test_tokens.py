@@ -199,3 +199,14 @@ def test_a_guard_against_nans_stays_only_if_they_can_arise(hidden, guards):
 
 def test_attention_is_found_behind_a_guard():
     assert ops_of(transformed(guarded_attention(-np.inf), ScaleTokens()), tf.RealDiv)
+
+
+@pytest.mark.parametrize("squashes", [True, False])
+def test_logits_may_be_masked_with_infinities(squashes):
+    net = Net(2, 16)
+    y = net(tf.AddV2(net.dense(net.x, 4), net.constant([0, 0, 0, -np.inf])))
+    function = net.finish(net(tf.Softmax(y, axes=(1,))) if squashes else y)
+    data = noise(function, 16)
+    expected = outputs(function, data)
+    model = npu_mlir.compile(function.module, calibration=data)
+    np.testing.assert_allclose([model.run({"x": x})["y0"].ravel() for x in data], expected, 0, 0.1)
