@@ -13,7 +13,7 @@ from npu_mlir.dialects import quant, tf
 from npu_mlir.files import write_later
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import names
-from npu_mlir.ir.op import sole_user
+from npu_mlir.ir.op import TensorOp, sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.numerics.estimators import Estimator, with_unseen_tails
@@ -73,7 +73,19 @@ class Calibrate(Pass):
         default = _parse("estimator", self.estimator)
         known = {value: [name, *_layer_names(value)] for value, name in tensors.items()}
         settings.require_known(dict.fromkeys(name for own in known.values() for name in own))
-        return {v: parsed.get(settings.find(own) or "", default) for v, own in known.items()}
+        return {v: parsed.get(estimator_named(settings, v, tensors) or "", default) for v in known}
+
+
+def estimator_named(
+    settings: LayerSettings, value: Value, tensors: Mapping[Value, str]
+) -> str | None:
+    """A tensor that is only moved takes the range of its copy, so the copy takes its estimator."""
+    own = settings.find([tensors[value], *_layer_names(value)])
+    if own is None and isinstance(op := value.owner, TensorOp) and op.moves_data:
+        sources = op.data_operands
+        if len(sources) == 1 and sources[0] in tensors and sole_user(sources[0]):
+            return estimator_named(settings, sources[0], tensors)
+    return own
 
 
 def _parse(option: str, text: object) -> Estimator:

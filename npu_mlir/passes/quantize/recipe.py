@@ -133,4 +133,8 @@ class Quantize(Pipeline):
                 jobs=self.jobs,
                 exact_inputs=self.keep_inputs,
             )
+            if isinstance(weights, Reconstruct):
+                weights = replace(
+                    weights, estimator=self.estimator, layer_estimator=self.layer_estimator
+                )
             yield replace(weights, rows=32768, widest=2400, tries=64) if is_high else weights

@@ -8,6 +8,8 @@ from npu_mlir.dialects import quant, tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.types import F32, Value
 from npu_mlir.numerics.ranges import Range
+from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer
+from npu_mlir.passes.quantize.calibrate import estimator_named
 from npu_mlir.passes.quantize.choose_weights import form_of
 from npu_mlir.passes.quantize.gather import samples_for
 from npu_mlir.passes.quantize.reconstruction import TRAINING, Student, for_training, teach
@@ -22,11 +24,14 @@ class Reconstruct(RoundWeights):
     The float model teaches a copy of itself whose layers read int8 tensors. What learns is the
     ranges of those tensors, the biases, the rounded weights of layers that `choose-weights` has
     marked, and the others' float weights, which are rounded last. An eighth of `data` is held out,
-    and what does not gain on it is dropped. It needs PyTorch.
+    and what does not gain on it is dropped. A range stays if `estimator` or `layer_estimator`
+    names its estimator. It needs PyTorch.
     """
 
     name = "reconstruct"
     training: float = TRAINING
+    estimator: str | None = None
+    layer_estimator: PerLayer = None
 
     def round(
         self, function: Function, layers: Sequence[tf.Linear], samples: Samples | None = None
@@ -37,7 +42,10 @@ class Reconstruct(RoundWeights):
         narrow = list(super().round(function, marked, for_training(function, samples)))
         students = [*map(_student, narrow), *Student.all_of(filter(has_plain_weights, others))]
         spans = {op.input: span for op, span in self.input_spans(function, layers).items()}
-        if teach(function, samples, students, spans, self.training):
+        settings = LayerSettings("layer_estimator", self.layer_estimator)
+        names = function.value_names()
+        fixed = {v for v in spans if self.estimator or estimator_named(settings, v, names)}
+        if teach(function, samples, students, spans, self.training, fixed):
             _record(function, spans)
             narrow = [_rounded(student) for student in students[: len(narrow)]]
             for student in students:

@@ -7,6 +7,7 @@ import pytest
 from accuracy_models import Net, noise, ops_of, outputs, quality, transformed
 from support import need
 
+import npu_mlir
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
@@ -105,3 +106,15 @@ def test_a_filter_may_serve_a_plain_and_a_depthwise_layer():
     model = net.finish(net(tf.Conv2D(net(tf.Conv2D(net.x, filter)), filter)))
     data = noise(model, 8)
     assert quality(model, data, Quantize(data, effort="high")) > 25
+
+
+@pytest.mark.parametrize("effort", ["normal", "high"])
+@pytest.mark.parametrize("option", [{"estimator": "minmax"}, {"layer_estimator": "x=minmax"}])
+def test_a_named_estimator_decides_the_range(effort, option):
+    need("torch")
+    net = Net(1, 512)
+    model = net.finish(net.dense(net(tf.Tanh(net.dense(net.reshape(net.x, (64, 8)), 8))), 1))
+    data = noise(model, 16)
+    options = {"effort": effort, "integer_io": True, "weight_bits": 4, **option}
+    compiled = npu_mlir.compile(model.module, calibration=data, **options)
+    assert compiled.inputs["x"].scale == pytest.approx(np.ptp(data) / 255, 0.003)

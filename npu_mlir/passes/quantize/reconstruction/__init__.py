@@ -1,6 +1,6 @@
 """Trains a model's pruned or rounded layers to give what its float ones do, with no labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Self
@@ -79,10 +79,12 @@ def teach(
     students: Sequence[Student],
     spans: dict[Value, Range],
     budget: float,
+    fixed: Container[Value] = (),
 ) -> bool:
     """Improves the students, and the `spans` of int8 tensors, in place. False if nothing changed.
 
     The function is the teacher. It takes about `budget` billion multiply-accumulates at most.
+    The spans of the `fixed` tensors stay.
     """
     if not find_spec("torch"):
         warn("effort 'high' reconstructs nothing without PyTorch; pip install 'npu-mlir[torch]'")
@@ -95,5 +97,5 @@ def teach(
     else:
         from npu_mlir.passes.quantize.reconstruction.training import train
 
-        return train(function, samples, students, spans, budget)
+        return train(function, samples, students, spans, budget, fixed)
     return False

@@ -1,7 +1,7 @@
 """The loop of gradient steps."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from statistics import fmean
 
@@ -53,6 +53,7 @@ def train(
     students: Sequence[Student],
     spans: dict[Value, Range],
     budget: float,
+    fixed: Container[Value],
 ) -> bool:
     network = Network(function, students)
     cost = work(function, overhead=0) + 3 * sum(op.macs for op in network.ops)
@@ -61,6 +62,8 @@ def train(
     examples = Examples(function, samples, list(dict.fromkeys(values)), runs)
     first = _tensors(examples.drawn(2 * BATCH))
     learners, loss = network.start(first, spans), _Loss(network, first)
+    for value, rounding in network.roundings.items():
+        rounding.requires_grad_(value not in fixed)
     before = loss.held_out(examples)
     _descend(learners, loss, examples, runs // BATCH)
     if not (after := loss.held_out(examples)) < before:
@@ -69,7 +72,7 @@ def train(
     note(f"reconstruction gains {10 * math.log10(before / after):.1f} dB on held-out samples")
     for layer in dict.fromkeys(network.layers.values()):
         layer.store()
-    spans |= {value: rounding.span() for value, rounding in network.roundings.items()}
+    spans |= {v: rounding.span() for v, rounding in network.roundings.items() if v not in fixed}
     return True
 
 
