@@ -14,16 +14,14 @@ RECIPES = {
     "+ compensate": {"effort": "quick", "weight_rounding": "compensate"},
     "+ mse": {"equalize": False},
     "+ equalize (default)": {},
-    "high": {"effort": "high"},
-    "integer_io": {"integer_io": True},
 }
 SAMPLES = 500
 
 
-def cells(source):
+def cells(source, recipes):
     calibration, (samples, labels) = source.calibration(), source.evaluation(SAMPLES)
     expected = outputs_of(source.compile(precision="fp32"), samples)
-    for options in RECIPES.values():
+    for options in recipes.values():
         actual = outputs_of(source.compile(calibration=calibration, **options), samples)
         change = (
             "" if labels is None else f" ({top1(actual, labels) - top1(expected, labels):+.1f})"
@@ -31,12 +29,12 @@ def cells(source):
         yield f"{sqnr(expected, actual):.1f}{change}"
 
 
-def main():
-    corpus, rows = command_line(__doc__, SMALL)
-    print_header("Model", *RECIPES)
+def main(description, models, recipes):
+    corpus, rows = command_line(description, models)
+    print_header("Model", *recipes)
     for name, file in rows.items():
-        print_row(name, *cells(sources(corpus)[file]))
+        print_row(name, *cells(sources(corpus)[file], recipes))
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, SMALL, RECIPES)
