@@ -1,11 +1,13 @@
 // One value in 400 lies far below the others.
 // RUN: %python -c "import numpy as n; x = n.random.default_rng(0).uniform(-1, 1, (100, 1, 4)); x[0, 0, 0] = -50; n.save(r'%t.npy', x)"
-// RUN: npu-opt %s --clip-inputs='data=%t.npy' | filecheck %s
-// RUN: npu-opt %s --clip-inputs='data=%t.npy layer-estimator=x=minmax' | filecheck %s --check-prefix NAMED
+// RUN: npu-opt %s --clip-inputs='data=%t.npy integer-io=true' | filecheck %s
+// RUN: npu-opt %s --clip-inputs='data=%t.npy integer-io=true layer-estimator=x=minmax' | filecheck %s --check-prefix NONE
+// Without integer-io, a tanh reads floats.
+// RUN: npu-opt %s --clip-inputs='data=%t.npy' | filecheck %s --check-prefix NONE
 
 !row = tensor<1x4xf32>
 
-// NAMED-NOT: tf.ClipByValue
+// NONE-NOT: tf.ClipByValue
 
 // CHECK-LABEL: @the_extreme_says_nothing_more
 // CHECK: %[[CLIPPED:.*]] = tf.ClipByValue %x {min = -5.0, max = 0.99
