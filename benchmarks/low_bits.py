@@ -1,6 +1,7 @@
 """What 4-bit weights and 2:4, with int8 activations, cost in top-1."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from accuracy_peers import float_outputs
@@ -24,11 +25,12 @@ FORMS = {
 
 def cells(source):
     calibration, (samples, labels) = source.calibration(500), source.evaluation(3000)
-    dense = source.compile(calibration=source.calibration(), effort="quick").memory.weights
+    compile = partial(source.compile, precision="int8")
+    dense = compile(calibration=source.calibration(), effort="quick").memory.weights
     before = top1(float_outputs(source, samples), labels)
     yield from (len(calibration), f"{len(samples):,}", f"{before:.1f}%")
     for options in FORMS.values():
-        model = source.compile(calibration=calibration, **options)
+        model = compile(calibration=calibration, **options)
         lost = before - top1(outputs_of(model, samples), labels)
         yield f"{lost:.1f} ({model.memory.weights / dense:.2f})"
 
