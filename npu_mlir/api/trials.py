@@ -34,7 +34,7 @@ Raised = dict[str, str]
 
 _CHANGING_CHANNELS = ("permute-channels", "prune-2of4", "equalize")
 _FOLD = "fold-normalization"
-_ROUNDING = ("split-inputs", "choose-weights", "round-weights")
+_ROUNDING = ("split-inputs", "choose-weights", "round-weights", "reconstruct")
 _SPLIT = "/split"
 # `opt` never changes integer results, and at O0 every layer keeps a tensor of its own.
 _DRAFT: dict[str, Any] = {"opt": "O0", "ram_limit": None, "cpu_fallback": True}

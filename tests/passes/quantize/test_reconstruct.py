@@ -8,9 +8,11 @@ from accuracy_models import Net, noise, ops_of, outputs, quality, transformed
 from support import need
 
 import npu_mlir
+from npu_mlir.api.trials import Trials
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
+from npu_mlir.passes.pipeline.pipelines import Compile
 from npu_mlir.passes.quantize import reconstruction
 from npu_mlir.passes.quantize.recipe import Quantize
 from npu_mlir.passes.sparsity.prunable import is_sparse
@@ -118,3 +120,13 @@ def test_a_named_estimator_decides_the_range(effort, option):
     options = {"effort": effort, "integer_io": True, "weight_bits": 4, **option}
     compiled = npu_mlir.compile(model.module, calibration=data, **options)
     assert compiled.inputs["x"].scale == pytest.approx(np.ptp(data) / 255, 0.003)
+
+
+def test_a_layer_that_a_trial_widens_gets_its_float_weights_back():
+    model = network()
+    weights = constant_value(ops_of(model, tf.Linear)[0].filter)
+    data = noise(model, 3)
+    options = Compile(calibration=data, effort="high", equalize=False)
+    module, _ = Trials(model.module, options).start(layer_precision={"l0": "fp32"})
+    first = ops_of(Function.main(module), tf.Linear)[0]
+    np.testing.assert_array_equal(constant_value(first.filter), weights)
