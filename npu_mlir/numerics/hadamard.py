@@ -12,6 +12,11 @@ def block_for(length: int) -> int:
     return min(length & -length, LARGEST_BLOCK)
 
 
+def matrix(block: int) -> Array:
+    """Sylvester's, by which `transform` multiplies."""
+    return transform(np.eye(block, dtype=np.float32), block)
+
+
 def transform(values: Array, block: int) -> Array:
     """Of each block along the last axis, unscaled, with the kernels' order of sums."""
     lanes = values.reshape(-1, block).T.copy()  # so that numpy's loops are long

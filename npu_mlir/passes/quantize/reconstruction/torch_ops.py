@@ -158,7 +158,7 @@ def _(op: tf.LayerNorm, x: Tensor) -> Tensor:
 
 @apply.register
 def _(op: tf.Hadamard, x: Tensor) -> Tensor:
-    matrix = torch.tensor(hadamard.transform(np.eye(op.block, dtype=F32), op.block))
+    matrix = torch.tensor(hadamard.matrix(op.block))
     return ((x * torch.tensor(op.factors)).reshape(-1, op.block) @ matrix).reshape(x.shape)
 
 
