@@ -48,7 +48,7 @@ def quantized_samples(model, samples):
 
 def run_emitted_c(model, samples, folder, flags=()):
     """Emit the model, build it with strict warnings, and stream the samples through it."""
-    from npu_mlir.emitters.c_syntax import identifiers
+    from npu_mlir.emitters.c.syntax import identifiers
 
     model.emit("c", folder / "net.c")
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import npu_mlir
-from npu_mlir.emitters.c_syntax import identifiers
+from npu_mlir.emitters.c.syntax import identifiers
 
 # QEMU's board, and the instructions in one tick of its timer.
 BOARDS = {"cortex-m4": ("mps2-an386", 40), "cortex-m55": ("mps3-an547", 31.25)}

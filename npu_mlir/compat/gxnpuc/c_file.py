@@ -6,7 +6,8 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from npu_mlir.emitters import c_syntax, emit
+from npu_mlir.emitters import emit
+from npu_mlir.emitters.c import syntax as c_syntax
 from npu_mlir.program.summary import TensorInfo
 
 _TEMPLATE = """\

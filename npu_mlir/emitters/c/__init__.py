@@ -13,9 +13,9 @@ from npu_mlir.dialects import cmd
 from npu_mlir.dialects.cmd import kernels
 from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.dialects.cmd.syntax import INDICES, spell_affine, spell_engine
-from npu_mlir.dialects.custom import CustomOp
-from npu_mlir.emitters import c_custom, c_syntax
-from npu_mlir.emitters.c_header import header
+from npu_mlir.emitters.c import syntax
+from npu_mlir.emitters.c.header import header
+from npu_mlir.emitters.c.kernel_library import KernelLibrary
 from npu_mlir.files import Content, Streamed
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
@@ -25,7 +25,6 @@ from npu_mlir.program.summary import Summary
 from npu_mlir.runtime import sources
 from npu_mlir.runtime.native import PORTABLE
 from npu_mlir.runtime.parameters import TYPES
-from npu_mlir.targets import cortex_m
 
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, Content]:
@@ -34,7 +33,7 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, Content]:
     include = source.with_suffix(".h")
     if re.search(r"""["'\\\n]|\?\?""", include.name):
         raise CompileError(f"{include}: C cannot include a file of this name; choose a plainer one")
-    (prefix,) = c_syntax.identifiers([source.stem])
+    (prefix,) = syntax.identifiers([source.stem])
     if prefix[0].isdigit() or prefix.lower().split("_")[0] == "npu":
         prefix = f"model_{prefix}"
     program = program_for_c(Function.main(module))
@@ -57,18 +56,12 @@ class _SourceWriter:
     def __init__(self, prefix: str, program: Program) -> None:
         self._prefix, self._program, self._is_host = prefix, program, program.target.is_vector
         ops = [op for top in (*program.reset, *program.run) for op in cmd.commands_in(top)]
-        self._numbers = {op: number for number, op in enumerate(ops)}
         read = {access.buffer for op in ops for access in op.call.accesses()}
         used = (value for value in program.constants if value in read)
         self._constants = {value: f"constant_{index}" for index, value in enumerate(used)}
         self._has_floats = any(_has_floats(op.call) for op in ops)
-        if len(variants := {op.call.variant for op in ops} - {""}) > 1:
-            raise CompileError(
-                f"the calls mix the variants {', '.join(sorted(variants))}; keep one"
-            )
-        self._variant = next(iter(variants), PORTABLE)
-        self.isa = PORTABLE if self._variant in cortex_m.BLOCKS else self._variant
-        self._custom = c_custom.CustomKernels()
+        self._kernels = KernelLibrary(ops)
+        self.isa = self._kernels.isa
         self._needs_isa = self.isa != PORTABLE
 
     def opening(self, include: str) -> Iterator[str]:
@@ -81,15 +74,10 @@ class _SourceWriter:
         for value, name in self._constants.items():
             if (constant := self._program.constants[value]).alignment:
                 yield f"__attribute__((aligned({constant.alignment})))"
-            yield from c_syntax.array(name, constant.value)
+            yield from syntax.array(name, constant.value)
 
     def code(self) -> Iterator[str]:
-        for op, number in self._numbers.items():
-            if custom := _custom_of(op):
-                yield from self._custom.definitions(custom, op.call, f"step_{number}")
-                continue
-            kind, struct = sources.kernels()[op.call.kernel].struct, kernels.c_struct(op.call)
-            yield f"static const {kind} step_{number} = {c_syntax.initializer(struct)};"
+        yield from self._kernels.definitions()
         if self._is_host:
             answer = "npu_isa_supported()" if self._needs_isa else "1"
             yield f"\nint {self._prefix}_supported(void) {{\n    return {answer};\n}}"
@@ -101,12 +89,7 @@ class _SourceWriter:
         yield "emitted/begin.h"
         if self._has_floats:
             yield "npu_subnormals.h"
-        if self._needs_isa:
-            yield from (f"vector/{self._variant}.h", "emitted/require_isa.h")
-        for folder, kernel in sorted({(_folder(op.call), op.call.kernel) for op in self._numbers}):
-            if folder == "cortex_m":
-                yield f"cortex_m/{self._variant}.h"
-            yield c_custom.HEADER if kernel == kernels.CUSTOM else f"{folder}/{kernel}.c"
+        yield from self._kernels.files()
 
     def _function(self, name: str, body: Iterator[str]) -> Iterator[str]:
         yield f"\nvoid {self._prefix}_{name}({self._prefix}_model *model) {{"
@@ -147,9 +130,9 @@ class _SourceWriter:
                 yield from (indent + line for line in self._command(op))
 
     def _command(self, op: cmd.Call | cmd.Copy) -> Iterator[str]:
-        call, step = op.call, f"step_{self._numbers[op]}"
+        call = op.call
         if name := layer_name(op.layer or op):
-            yield f"/* {c_syntax.quoted(name)} */"
+            yield f"/* {syntax.quoted(name)} */"
         height, channels = kernels.height_of(call), kernels.box_of(call)[kernels.CHANNELS]
         first, length = call.rows or (cmd.Affine(), height)
         output, scratch, *inputs = (
@@ -163,13 +146,9 @@ class _SourceWriter:
             str(call.scratch.tensor.channels if call.scratch else 0),
         )
         yield f"call = (npu_call){{{', '.join(fields)}}};"
-        family = "" if (folder := _folder(call)) == "kernels" else f"{folder}_"
-        statement = f"npu_{family}{call.kernel}(&{step}, &call);"
-        if custom := _custom_of(op):
-            statement = self._custom.statement(custom, step)
         if call.rows:
             yield f"if (npu_clip_rows(&call, {height}))"
-        yield f"{'    ' * bool(call.rows)}{statement}"
+        yield f"{'    ' * bool(call.rows)}{self._kernels.statement(op)}"
 
     def _pointer(self, access: cmd.Access | None, core: cmd.Affine) -> str:
         if access is None:
@@ -186,17 +165,6 @@ class _SourceWriter:
         return name if offset == "0" else f"(const uint8_t *){name} + {offset}"
 
 
-def _folder(call: Call) -> str:
-    """Where its kernel's source lies."""
-    return (
-        "cortex_m" if call.variant in cortex_m.BLOCKS else "vector" if call.variant else "kernels"
-    )
-
-
 def _has_floats(call: Call) -> bool:
     is_float = (TYPES[access.tensor.type].kind == "f" for access in call.accesses())
     return call.kernel == kernels.CUSTOM or any(is_float)
-
-
-def _custom_of(op: cmd.Command) -> CustomOp | None:
-    return op.layer.custom if op.layer and op.call.kernel == kernels.CUSTOM else None

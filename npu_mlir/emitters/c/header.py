@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from npu_mlir.emitters import c_syntax
+from npu_mlir.emitters.c import syntax
 from npu_mlir.program.layout import Program, Region
 from npu_mlir.program.summary import Summary, TensorInfo
 from npu_mlir.runtime.native import PORTABLE
@@ -59,7 +59,7 @@ def header(prefix: str, summary: Summary, program: Program, variant: str, is_hos
         *_ports(prefix, "output", summary.outputs, program.outputs),
     ]
     return _HEADER.format(
-        target=c_syntax.quoted(summary.target),
+        target=syntax.quoted(summary.target),
         needs="" if variant == PORTABLE else _NEEDS.format(variant=variant),
         supported=_SUPPORTED.format(prefix=prefix) if is_host else "",
         prefix=prefix,
@@ -72,13 +72,13 @@ def header(prefix: str, summary: Summary, program: Program, variant: str, is_hos
 def _ports(
     prefix: str, role: str, tensors: dict[str, TensorInfo], addresses: Sequence[Region]
 ) -> Iterator[str]:
-    tails = c_syntax.identifiers(tensors)
+    tails = syntax.identifiers(tensors)
     for (name, tensor), tail, address in zip(tensors.items(), tails, addresses, strict=True):
-        function, element = f"{prefix}_{role}_{tail}", c_syntax.type_name(tensor.dtype)
-        yield f"\n/* {c_syntax.quoted(name)}, of shape {list(tensor.shape)} */"
+        function, element = f"{prefix}_{role}_{tail}", syntax.type_name(tensor.dtype)
+        yield f"\n/* {syntax.quoted(name)}, of shape {list(tensor.shape)} */"
         yield f"#define {function.upper()}_COUNT {address.size // tensor.dtype.itemsize}"
         if tensor.scale is not None:
-            yield f"#define {function.upper()}_SCALE {c_syntax.real(tensor.scale)}"
+            yield f"#define {function.upper()}_SCALE {syntax.real(tensor.scale)}"
             yield f"#define {function.upper()}_ZERO_POINT ({tensor.zero_point})"
         yield f"static inline {element} *{function}({prefix}_model *model) {{"
         yield f"    return ({element} *)(void *)(model->bytes + {address.offset});"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.dialects.custom import CustomOp
-from npu_mlir.emitters import c_syntax
+from npu_mlir.emitters.c import syntax
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.types import Value, type_of
 
@@ -37,7 +37,7 @@ class CustomKernels:
             self._names[op] = self._by_body[body]
         if op.elementwise:
             accesses = (*filter(None, call.inputs), call.output)
-            tensors = ", ".join(c_syntax.initializer(at.tensor) for at in accesses)
+            tensors = ", ".join(syntax.initializer(at.tensor) for at in accesses)
             fields = f"{self._names[op]}, {len(call.inputs)}, {{{tensors}}}"
             yield f"static const npu_custom {step} = {{{fields}}};"
 
@@ -62,4 +62,4 @@ def _body(op: CustomOp) -> str:
 
 def _type(value: Value) -> str:
     dtype = type_of(value).dtype
-    return _TYPES.get(dtype.name) or c_syntax.type_name(dtype)
+    return _TYPES.get(dtype.name) or syntax.type_name(dtype)
