@@ -196,6 +196,7 @@ def test_a_parameter_out_of_range_names_its_layer(target):
 def test_a_note_says_that_given_commands_went_unchecked(monkeypatch, caplog):
     monkeypatch.setenv("CC", "no-such-compiler")
     monkeypatch.setattr(native, "library", native.library.__wrapped__)
+    monkeypatch.setattr(native, "variants", native.variants.__wrapped__)
     model = npu_mlir.compile(NET, "portable")
     model.emit("c", "compiled.c")
     assert "not checked" not in caplog.text

@@ -5,7 +5,7 @@ import platform
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,6 +15,10 @@ from typing import Self
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.runtime.cache import Cache, digest
 from npu_mlir.runtime.sources import FOLDER, amalgamate
+
+PORTABLE = "portable"
+
+Flags = tuple[str, ...]
 
 # They follow any flags in CC. Linked with fast math, the library would make all of Python flush
 # subnormal floats. Contraction would make float results depend on the processor.
@@ -65,8 +69,17 @@ class Compiler:
             raise NotNative(f"{problem}\n{os.fsdecode(result.stderr[-2000:])}".strip())
 
 
-def library_path() -> Path:
-    return built(_library)
+def library_path(variant: str = PORTABLE, flags: Flags = ()) -> Path:
+    """The runtime with the portable kernels and one variant, since each takes long to build.
+
+    The flags are for that variant and the check of its features.
+    """
+    return built(partial(_library, variant, flags))
+
+
+def probe_path() -> Path:
+    """A library that only names the variants which this processor can run."""
+    return built(partial(_link, "probe", {FOLDER / "npu_processor.c": ()}))
 
 
 def built(build: Callable[[Compiler, Cache], Path]) -> Path:
@@ -78,18 +91,35 @@ def built(build: Callable[[Compiler, Cache], Path]) -> Path:
         return build(compiler, Cache.of_process())
 
 
-def _library(compiler: Compiler, cache: Cache) -> Path:
+def _library(variant: str, flags: Flags, compiler: Compiler, cache: Cache) -> Path:
+    listed = " ".join(f"X({name})" for name in dict.fromkeys([variant, PORTABLE]))
+    own = {f"npu_{variant}": flags, "npu_processor": flags}
+    own["npu_prepare"] = (f"-DNPU_VARIANTS(X)={listed}",)
+    return _link("runtime", {u: own.get(u.stem, ()) for u in units_for([variant])}, compiler, cache)
+
+
+def units_for(variants: Collection[str]) -> list[Path]:
+    """The sources of a runtime with these variants, whose own come first as they take longest."""
+    units = sorted(FOLDER.glob("*.c"))
+    vector = [unit for unit in units if b"vector/variant.h" in unit.read_bytes()]
+    wanted = [unit for unit in vector if unit.stem.removeprefix("npu_") in variants]
+    return wanted + [unit for unit in units if unit not in vector]
+
+
+def _link(name: str, units: Mapping[Path, Flags], compiler: Compiler, cache: Cache) -> Path:
     def link(output: Path) -> None:
-        units = sorted(FOLDER.glob("*.c"))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            objects = list(pool.map(partial(_object, compiler, cache), units))
+            objects = list(pool.map(partial(_object, compiler, cache), units, units.values()))
         compiler.run(["-shared", *map(str, objects)], output)
 
     sources = map(Path.read_bytes, sorted(FOLDER.rglob("*.[ch]")))
-    return cache.get_once(f"runtime-{digest(compiler.identity, *sources)}", ".so", link)
+    recipe = repr([(unit.name, flags) for unit, flags in units.items()]).encode()
+    return cache.get_once(f"{name}-{digest(compiler.identity, recipe, *sources)}", ".so", link)
 
 
-def _object(compiler: Compiler, cache: Cache, source: Path) -> Path:
+def _object(compiler: Compiler, cache: Cache, source: Path, flags: Flags) -> Path:
     """One translation unit, compiled again only if a file that it includes has changed."""
-    key = f"{source.stem}-{digest(compiler.identity, amalgamate([str(source)]).encode())}"
-    return cache.get(key, ".o", partial(compiler.run, [f"-I{FOLDER}", "-c", str(source)]))
+    text = " ".join([*flags, amalgamate([str(source)])]).encode()
+    arguments = [*flags, f"-I{FOLDER}", "-c", str(source)]
+    key = f"{source.stem}-{digest(compiler.identity, text)}"
+    return cache.get(key, ".o", partial(compiler.run, arguments))

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import count, takewhile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,11 @@ import numpy as np
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.frozen import Sealed, make_room
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.runtime.build import NotNative, library_path
+from npu_mlir.runtime.build import PORTABLE as PORTABLE
+from npu_mlir.runtime.build import NotNative, library_path, probe_path
 from npu_mlir.runtime.extension import extension
 
 Layout = Mapping[str, tuple[tuple[int, ...], np.dtype[Any]]]
-
-PORTABLE = "portable"
 
 
 class VectorCall(NamedTuple):
@@ -32,16 +32,19 @@ class VectorCall(NamedTuple):
         return bool(self.packed.size)
 
 
-@cache
-def library() -> ctypes.CDLL:
+def _load(path: Path) -> ctypes.CDLL:
     try:
-        runtime = ctypes.CDLL(str(library_path()))
+        return ctypes.CDLL(str(path))
     except OSError as error:
         way_out = "if CC names a cross compiler, unset it"
         raise NotNative(f"this machine cannot load the runtime ({error}); {way_out}") from error
+
+
+@cache
+def library(variant: str = PORTABLE) -> ctypes.CDLL:
+    runtime = _load(library_path(variant))
     pointer, size, word, text = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_uint32, ctypes.c_char_p
     for name, result, *arguments in (
-        ("variant_name", text, word),
         ("model_open_variant", text, pointer, size, word, text, pointer),
         ("model_set_threads", text, pointer, ctypes.c_int32),
         ("model_close", None, pointer),
@@ -59,9 +62,12 @@ def library() -> ctypes.CDLL:
     return runtime
 
 
-def variants() -> list[str]:
+@cache
+def variants() -> tuple[str, ...]:
     """The variants of the kernels that this processor can run, the fastest first."""
-    return [name.decode() for name in takewhile(bool, map(library().npu_variant_name, count()))]
+    name_of = _load(probe_path()).npu_variant_name
+    name_of.restype = ctypes.c_char_p
+    return tuple(name.decode() for name in takewhile(bool, map(name_of, count())))
 
 
 def chosen_variant() -> str:
@@ -88,7 +94,7 @@ class NativeEngine:
         self, content: bytes, inputs: Layout, outputs: Layout, vector: bool = True, plan: int = 0
     ) -> None:
         self.variant = chosen_variant() if vector else PORTABLE
-        self._runtime, self._content, self.threads = library(), content, 1
+        self._runtime, self._content, self.threads = library(self.variant), content, 1
         self._handle = ctypes.c_void_p()
         make_room(len(content))  # for the packed weights
         problem = self._runtime.npu_model_open_variant(

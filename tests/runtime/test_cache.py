@@ -16,16 +16,19 @@ import npu_mlir
 from npu_mlir.runtime import build, native, sources
 
 UNIT = "#ifndef ANSWER\n#define ANSWER 42\n#endif\nint answer(void) { return ANSWER; }\n"
+PROBE = 'const char *npu_variant_name(int i) { return i ? 0 : "portable"; }\n'
 
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     (tmp_path / "c").mkdir()
     (tmp_path / "c/unit.c").write_text(UNIT)
+    (tmp_path / "c/npu_processor.c").write_text(PROBE)
     shutil.copy(sources.FOLDER / "npu_kernels.h", tmp_path / "c")
     for module in (build, sources):
         monkeypatch.setattr(module, "FOLDER", tmp_path / "c")
     monkeypatch.setattr(native, "library", native.library.__wrapped__)
+    monkeypatch.setattr(native, "variants", native.variants.__wrapped__)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("CC", need_program("cc"))
     return tmp_path / "npu-mlir"
@@ -125,7 +128,7 @@ folder = sys.argv[1]
 words = [f"{folder}/model.onnx", "--calibration", f"{folder}/calib.npz"]
 sys.exit(npuc.main(["compile", *words, "-o", "m.c", "-o", "m.npum", "-o", "m.mlir"]))
 """
-    build.library_path()  # with no fcntl, it could not lock a build
+    build.library_path(native.chosen_variant())  # with no fcntl, it could not lock a build
     case = Path(__file__).parents[1] / "cases/onnx_gemm_attributes"
     command = [sys.executable, "-X", "warn_default_encoding", "-c", script, case]
     subprocess.run(command, cwd=tmp_path, check=True)

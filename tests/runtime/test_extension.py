@@ -72,7 +72,7 @@ def test_no_references_leak(model):
 
 @pytest.mark.parametrize("header", [None, "#error unfit headers"])
 def test_ctypes_serves_without_the_extension(tmp_path, monkeypatch, caplog, header):
-    native.library()
+    native.library(native.chosen_variant())
     if header:
         (tmp_path / "Python.h").write_text(header)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

@@ -1,6 +1,7 @@
 """Every vector variant that this processor can run, against the portable kernels."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from raw_calls import Call
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.fixed_point import Alignment, split
 from npu_mlir.runtime import native
+from npu_mlir.runtime.build import library_path
 from npu_mlir.runtime.parameters import (
     TYPES,
     Binary,
@@ -28,9 +30,22 @@ TOLERANCES |= dict.fromkeys(["depthwise_half", "compressed_depthwise", "resize_r
 CONVOLUTIONS = ("conv_int", "conv_real")
 
 
-@pytest.fixture(params=["avx2", "avx512_vnni"])
+@cache
+def library_as_evex(variant, library=native.library):
+    """AVX-VNNI's kernels in the encoding that AVX-512 has for the same instructions."""
+    if variant != "avx_vnni":
+        return library(variant)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(native, "library_path", partial(library_path, flags=("-DNPU_VNNI_AS_EVEX",)))
+        return library.__wrapped__(variant)
+
+
+@pytest.fixture(params=["avx2", "avx_vnni", "avx512", "avx512_vnni"])
 def compare(request, monkeypatch):
     """Runs a call on a variant and portably. Returns whether the variant took it."""
+    if request.param == "avx_vnni" and "avx512_vnni" in native.variants():
+        monkeypatch.setattr(native, "variants", lambda: ("avx_vnni", "portable"))
+        monkeypatch.setattr(native, "library", library_as_evex)
     if request.param not in native.variants():
         pytest.skip(f"this processor has no {request.param}")
 

@@ -15,7 +15,8 @@ from npu_mlir.ir.function import Function
 from npu_mlir.passes.memory.fuse_in_cache import FuseInCache
 from npu_mlir.program import Program
 from npu_mlir.program.encoding import encode_plan, plan_file
-from npu_mlir.runtime import npum, sources
+from npu_mlir.runtime import native, npum, sources
+from npu_mlir.runtime.build import units_for
 from npu_mlir.runtime.native import NativeEngine
 from npu_mlir.testing import random_inputs, random_module
 
@@ -155,8 +156,13 @@ def routines():
 
 def build_fuzzer(folder, compiler):
     """Checks that are calls, and not inlined, take half the time to compile."""
-    units = [Path(__file__).with_name("fuzz_npum.c"), *sources.FOLDER.glob("*.c")]
+    *vector, portable = native.variants()
+    variants = [*dict.fromkeys(vector[:1] + vector[-1:]), portable]  # the others are blends
+    if compiler.startswith("aarch64"):
+        variants = ["neon_dot", "neon", portable]
+    units = [Path(__file__).with_name("fuzz_npum.c"), *units_for(variants)]
     flags = ["-std=c99", "-O1", "-g1", "-fsanitize=address", "-pthread", f"-I{sources.FOLDER}"]
+    flags.append(f"-DNPU_VARIANTS(X)={' '.join(f'X({name})' for name in variants)}")
     flags.append("--param=asan-instrumentation-with-call-threshold=0")
     subprocess.run([need_program(compiler), *flags, *units, "-o", folder / "fuzz"], check=True)
     return folder / "fuzz"

@@ -5,5 +5,5 @@
 
 #include "vector/variant.h"
 
-const npu_variant npu_avx2 = {NPU_ISA, npu_isa_supported, NPU_VECTOR_KERNELS};
+const npu_variant npu_avx2 = {NPU_ISA, NPU_VECTOR_KERNELS};
 #endif

@@ -5,5 +5,5 @@
 
 #include "vector/variant.h"
 
-const npu_variant npu_neon = {NPU_ISA, npu_isa_supported, NPU_VECTOR_KERNELS};
+const npu_variant npu_neon = {NPU_ISA, NPU_VECTOR_KERNELS};
 #endif

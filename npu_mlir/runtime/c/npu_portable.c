@@ -9,10 +9,6 @@
     }
 NPU_KERNELS(AS_FUNCTION)
 
-static int supported(void) {
-    return 1;
-}
-
 #define AS_ENTRY(name, parameters, reads) run_##name,
 npu_kernel_function *const npu_portable_kernels[] = {NPU_KERNELS(AS_ENTRY)};
-const npu_variant npu_portable = {"portable", supported, {{0}}, {{0}}};
+const npu_variant npu_portable = {"portable", {{0}}, {{0}}};

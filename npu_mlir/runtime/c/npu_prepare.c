@@ -3,26 +3,13 @@
 
 #include <string.h>
 
-static const npu_variant *const variants[] = {
-#ifdef NPU_X86
-    &npu_avx512_vnni,
-    &npu_avx2,
-#elif defined(NPU_AARCH64)
-    &npu_neon_dot,
-    &npu_neon,
-#endif
-    &npu_portable,
-};
+#define AS_ADDRESS(name) &npu_##name,
+static const npu_variant *const built[] = {NPU_VARIANTS(AS_ADDRESS)};
 
-static const npu_variant *supported_variant(uint32_t index) {
-    for (size_t i = 0; i < sizeof variants / sizeof *variants; i++)
-        if (variants[i]->supported() && index-- == 0) return variants[i];
-    return NULL;
-}
-
-const char *npu_variant_name(uint32_t index) {
-    const npu_variant *variant = supported_variant(index);
-    return variant ? variant->name : NULL;
+static int can_run(const char *variant) {
+    for (uint32_t i = 0; npu_variant_name(i); i++)
+        if (!strcmp(npu_variant_name(i), variant)) return 1;
+    return 0;
 }
 
 /* Weights that are computed, that are copied into the arena or that move with a loop can't be
@@ -94,9 +81,10 @@ static void adopt_kernel(npu_model *model, command *c) {
 }
 
 const char *npu_prepare(npu_model *model, const char *variant) {
-    for (uint32_t i = 0; (model->variant = supported_variant(i)); i++)
-        if (!strcmp(model->variant->name, variant)) break;
-    if (!model->variant) return "this processor cannot run that variant of the kernels";
+    if (!can_run(variant)) return "this processor cannot run that variant of the kernels";
+    for (size_t i = 0; i < sizeof built / sizeof *built; i++)
+        if (!strcmp(built[i]->name, variant)) model->variant = built[i];
+    if (!model->variant) return "the runtime was built without that variant of the kernels";
     const char *problem = pack(model);
     for (uint32_t i = 0; !problem && i < model->run.length; i++)
         if (model->run.commands[i].function) adopt_kernel(model, &model->run.commands[i]);

@@ -11,6 +11,25 @@
 #define NPU_AARCH64
 #endif
 
+/* Tools from before 2021 cannot encode it. */
+#if defined(NPU_X86) && defined(__has_include)
+#if __has_include(<avxvnniintrin.h>)
+#define NPU_AVX_VNNI
+#endif
+#endif
+
+/* The fastest first. A build may define a shorter list, and leave out the other units. */
+#if defined(NPU_VARIANTS)
+#elif defined(NPU_AVX_VNNI)
+#define NPU_VARIANTS(X) X(avx512_vnni) X(avx512) X(avx_vnni) X(avx2) X(portable)
+#elif defined(NPU_X86)
+#define NPU_VARIANTS(X) X(avx512_vnni) X(avx512) X(avx2) X(portable)
+#elif defined(NPU_AARCH64)
+#define NPU_VARIANTS(X) X(neon_dot) X(neon) X(portable)
+#else
+#define NPU_VARIANTS(X) X(portable)
+#endif
+
 #define NPU_AS_NUMBER(name, parameters, reads) NPU_KERNEL_##name,
 enum { NPU_KERNELS(NPU_AS_NUMBER) NPU_KERNEL_COUNT };
 
@@ -48,12 +67,12 @@ typedef struct {
 /* The calls that a variant leaves go to the portable kernels, which take any. */
 typedef struct {
     const char *name;
-    int (*supported)(void);
     npu_special_kernel special[NPU_KERNEL_COUNT];
     npu_packing_kernel packing[NPU_KERNEL_COUNT];
 } npu_variant;
 
 extern npu_kernel_function *const npu_portable_kernels[NPU_KERNEL_COUNT];
-extern const npu_variant npu_portable, npu_avx2, npu_avx512_vnni, npu_neon, npu_neon_dot;
+#define NPU_AS_DECLARATION(name) extern const npu_variant npu_##name;
+NPU_VARIANTS(NPU_AS_DECLARATION)
 
 #endif

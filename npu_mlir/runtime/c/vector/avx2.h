@@ -1,14 +1,17 @@
-/* AVX2 with FMA and F16C: 16 registers of 8 lanes. Its dot product of bytes saturates, so it goes
- * unused. */
+/* AVX2 with FMA and F16C: 16 registers of 8 lanes. vector/avx_vnni.h adds the dot products. */
 #ifndef NPU_AVX2_H
 #define NPU_AVX2_H
 
 #include "vector/x86.h"
 
+#ifndef NPU_HAS_BYTE_DOT
 #define NPU_ISA "avx2"
+#define NPU_HAS_ISA npu_has_avx2
+#define NPU_HAS_BYTE_DOT 0
+#define NPU_HAS_BYTE_PAIRS 1
+#endif
 #define NPU_TARGET NPU_IEEE __attribute__((target("avx2,fma,f16c")))
 #define NPU_LANES 8
-#define NPU_HAS_BYTE_DOT 0
 #define NPU_HAS_FLOORED_FMA 0
 #define NPU_HAS_MASKS 0
 #define NPU_TILE_VECTORS 2
@@ -17,11 +20,8 @@
 
 #include "vector/lanes.h"
 
-NPU_INLINE int npu_isa_supported(void) {
-    return npu_x86_has(bit_AVX2, 0, NPU_YMM_STATE);
-}
-
-/* As intrinsics, these make GCC hold many products at once, and spill the sums. */
+#if !NPU_HAS_BYTE_DOT
+/* As intrinsics, the dot products make GCC hold many products at once, and spill the sums. */
 NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
     npu_ints products;
     __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
@@ -29,6 +29,12 @@ NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
             : "x"(a), "x"(b));
     return sums;
 }
+
+/* The sums of two neighbouring products of bytes, as int16. They saturate. */
+NPU_VECTOR npu_ints npu_pair_products(npu_ints unsigned_bytes, npu_ints signed_bytes) {
+    return (npu_ints)_mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes);
+}
+#endif
 
 NPU_VECTOR npu_ints npu_dot_reals(npu_ints sums, npu_ints a, npu_ints b) {
     __asm__("vfmadd231ps %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
@@ -171,6 +177,21 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
         _mm_storeu_si128((__m128i *)to, npu_narrowed(x));
     else
         npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(npu_narrowed(x)), 2 * (count & 7));
+}
+
+/* Transposes four vectors of bytes: word i of the result holds byte i of each. */
+NPU_VECTOR void npu_interleave_bytes(npu_ints rows[4]) {
+    const __m256i order = _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7);
+    __m256i r[4];
+    NPU_UNROLLED(i, 4) r[i] = _mm256_permutevar8x32_epi32((__m256i)rows[i], order);
+    const __m256i low01 = _mm256_unpacklo_epi8(r[0], r[1]),
+                  high01 = _mm256_unpackhi_epi8(r[0], r[1]);
+    const __m256i low23 = _mm256_unpacklo_epi8(r[2], r[3]),
+                  high23 = _mm256_unpackhi_epi8(r[2], r[3]);
+    rows[0] = (npu_ints)_mm256_unpacklo_epi16(low01, low23);
+    rows[1] = (npu_ints)_mm256_unpackhi_epi16(low01, low23);
+    rows[2] = (npu_ints)_mm256_unpacklo_epi16(high01, high23);
+    rows[3] = (npu_ints)_mm256_unpackhi_epi16(high01, high23);
 }
 
 /* A tile's width of whole vectors at once, saturating. */

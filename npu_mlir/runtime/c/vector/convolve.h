@@ -85,7 +85,7 @@ NPU_VECTOR void npu_convolve_band(npu_band *band, npu_phases phases) {
     for (; block < end; block++) {
         const int32_t channel = packed->fold > 1 ? 0 : block->channel;
         if (channel < band->call->channels.begin || channel >= band->call->channels.end) continue;
-#if NPU_HAS_FLOORED_FMA
+#if NPU_HAS_FLOORED_FMA && NPU_HAS_BYTE_DOT
         if (block->slides) {
             npu_slide(band, block);
             continue;

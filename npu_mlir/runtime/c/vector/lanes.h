@@ -4,6 +4,7 @@
 #define NPU_LANES_H
 
 #include "npu_access.h"
+#include "vector/features.h"
 
 #define NPU_VECTOR static inline __attribute__((always_inline, unused)) NPU_TARGET
 #define NPU_STEP static inline NPU_TARGET /* for functions that are passed to a loop */
@@ -15,6 +16,11 @@
 #define NPU_BYTE_OFFSET 128
 #endif
 
+/* Whether it has npu_pair_products, for want of a dot product of bytes. */
+#ifndef NPU_HAS_BYTE_PAIRS
+#define NPU_HAS_BYTE_PAIRS 0
+#endif
+
 enum { NPU_VECTOR_BYTES = 4 * NPU_LANES };
 
 typedef int32_t npu_ints __attribute__((vector_size(NPU_VECTOR_BYTES)));
@@ -23,6 +29,11 @@ typedef uint64_t npu_longs __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef float npu_reals __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef int32_t npu_stored __attribute__((vector_size(NPU_VECTOR_BYTES), aligned(1), may_alias));
 typedef int32_t npu_stored_word __attribute__((aligned(1), may_alias));
+
+NPU_INLINE int npu_isa_supported(void) {
+    static int known = -1;
+    return npu_ask_once(&known, NPU_HAS_ISA);
+}
 
 NPU_VECTOR npu_ints npu_load(const void *from) {
     return *(const npu_stored *)from;

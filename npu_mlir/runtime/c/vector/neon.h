@@ -12,12 +12,9 @@
 
 #ifndef NPU_HAS_BYTE_DOT
 #define NPU_ISA "neon"
+#define NPU_HAS_ISA npu_has_neon
 #define NPU_TARGET
 #define NPU_HAS_BYTE_DOT 0
-
-NPU_INLINE int npu_isa_supported(void) {
-    return 1;
-}
 #endif
 #define NPU_LANES 4
 #define NPU_HAS_FLOORED_FMA 0

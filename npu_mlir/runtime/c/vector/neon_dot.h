@@ -3,25 +3,12 @@
 #define NPU_NEON_DOT_H
 
 #define NPU_ISA "neon_dot"
+#define NPU_HAS_ISA npu_has_neon_dot
 #define NPU_TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
 #define NPU_HAS_BYTE_DOT 1
 #define NPU_BYTE_OFFSET 0
 
 #include "vector/neon.h"
-
-#ifdef __linux__
-#include <sys/auxv.h>
-#endif
-
-NPU_INLINE int npu_isa_supported(void) {
-#if defined(__linux__)
-    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-#elif defined(__ARM_FEATURE_DOTPROD)
-    return 1;
-#else
-    return 0;
-#endif
-}
 
 NPU_VECTOR npu_ints npu_dot_bytes(npu_ints sums, npu_ints a, npu_ints b) {
     __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));

@@ -21,7 +21,7 @@ NPU_INLINE void npu_order_for_sliding(npu_i32 *slice) {
     for (int32_t i = 0; i < NPU_SLICE; i++) slice[i] = plain[i / 4 % 4 * 16 + i / 16 * 4 + i % 4];
 }
 
-#if NPU_HAS_FLOORED_FMA
+#if NPU_HAS_FLOORED_FMA && NPU_HAS_BYTE_DOT
 enum { NPU_LEFT = NPU_OFFSET + 1, NPU_MIDDLE, NPU_RIGHT }; /* the weights follow the constants */
 
 typedef struct {

@@ -1,0 +1,9 @@
+#include "npu_variant.h"
+
+#ifdef NPU_X86
+#include "vector/avx512.h"
+
+#include "vector/variant.h"
+
+const npu_variant npu_avx512 = {NPU_ISA, NPU_VECTOR_KERNELS};
+#endif
