@@ -145,6 +145,11 @@ class Model:
         return self._program.function.module.clone()
 
     @property
+    def core(self) -> str:
+        """The processor that its firmware is built for, if its target names one."""
+        return self._program.target.core
+
+    @property
     def plans(self) -> Sequence["Model"]:
         """A model for each size of input that `run` takes."""
         return [self]

@@ -16,6 +16,18 @@ TARGET_ATTRIBUTE = "npu.target"  # a built-in target's name, or the whole text o
 
 Precision = Literal["int8", "int16", "fp16", "fp32"]
 Feature = Literal["aipp", "small_channel", "first_layer_quantization", "sparsity"]
+Core = Literal[
+    "",
+    "cortex-m0",
+    "cortex-m3",
+    "cortex-m4",
+    "cortex-m7",
+    "cortex-m33",
+    "cortex-m55",
+    "cortex-m85",
+    "rv32",
+    "rv32v",
+]
 PRECISIONS: tuple[Precision, ...] = ("int8", "int16", "fp16", "fp32")
 _NOT_FOR_USERS = ("aliases", "variants", "source")
 
@@ -24,7 +36,7 @@ _NOT_FOR_USERS = ("aliases", "variants", "source")
 class Target:
     """`npu` is None for a CPU. `origins` says of each figure: published, fitted or assumed.
 
-    A `backend` lowers its commands to instructions of its own.
+    A `backend` lowers its commands to instructions of its own. Firmware is built for its `core`.
     """
 
     name: str
@@ -40,6 +52,7 @@ class Target:
     matrix_precisions: tuple[Precision, ...] = PRECISIONS
     vector_precisions: tuple[Precision, ...] = PRECISIONS
     limits: tuple[Limit, ...] = ()
+    core: Core = ""
     version: int = VERSION
     npu: Npu | None = None
     origins: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)

@@ -26,6 +26,13 @@ from npu_mlir.runtime import sources
 from npu_mlir.runtime.native import PORTABLE
 from npu_mlir.runtime.parameters import TYPES
 
+_HOOKS = """
+#ifdef {macro}_PROFILE
+#define NPU_HOOK(when, layer) {prefix}_layer_##when(layer)
+#else
+#define NPU_HOOK(when, layer) (void)0
+#endif"""
+
 
 def emit(module: ModuleOp, path: Path) -> dict[Path, Content]:
     """`name.c` gets `name.h`, and symbols that start with `name`. A folder gets `model.c`."""
@@ -61,6 +68,7 @@ class _SourceWriter:
         self._constants = {value: f"constant_{index}" for index, value in enumerate(used)}
         self._has_floats = any(_has_floats(op.call) for op in ops)
         self._kernels = KernelLibrary(ops)
+        self._layers = {op: i for i, op in enumerate(op for op in program.layers if op.precision)}
         self.isa = self._kernels.isa
         self._needs_isa = self.isa != PORTABLE
 
@@ -78,6 +86,7 @@ class _SourceWriter:
 
     def code(self) -> Iterator[str]:
         yield from self._kernels.definitions()
+        yield _HOOKS.format(prefix=self._prefix, macro=self._prefix.upper())
         if self._is_host:
             answer = "npu_isa_supported()" if self._needs_isa else "1"
             yield f"\nint {self._prefix}_supported(void) {{\n    return {answer};\n}}"
@@ -127,12 +136,20 @@ class _SourceWriter:
                 verb = " signals " if isinstance(op, cmd.Signal) else " waits for "
                 yield f"{indent}/* {verb.join(map(spell_engine, op.engines))} */"
             elif isinstance(op, cmd.Call | cmd.Copy):
-                yield from (indent + line for line in self._command(op))
+                yield from (indent + line for line in self._timed(op))
+
+    def _timed(self, op: cmd.Call | cmd.Copy) -> Iterator[str]:
+        if name := layer_name(op.layer or op):
+            yield f"/* {syntax.quoted(name)} */"
+        if op.layer not in self._layers or isinstance(op.parent_op(), cmd.Reset):
+            yield from self._command(op)
+            return
+        yield f"NPU_HOOK(begin, {self._layers[op.layer]});"
+        yield from self._command(op)
+        yield f"NPU_HOOK(end, {self._layers[op.layer]});"
 
     def _command(self, op: cmd.Call | cmd.Copy) -> Iterator[str]:
         call = op.call
-        if name := layer_name(op.layer or op):
-            yield f"/* {syntax.quoted(name)} */"
         height, channels = kernels.height_of(call), kernels.box_of(call)[kernels.CHANNELS]
         first, length = call.rows or (cmd.Affine(), height)
         output, scratch, *inputs = (

@@ -45,6 +45,14 @@ typedef union {{
 void {prefix}_reset({prefix}_model *model);
 void {prefix}_run({prefix}_model *model);
 {ports}
+/* With {macro}_PROFILE defined, a run calls these two, which the firmware defines, around the work
+ * of each layer. A layer that runs by rows or in a loop has many turns. */
+#define {macro}_LAYER_COUNT {layers}
+#ifdef {macro}_PROFILE
+void {prefix}_layer_begin(int32_t layer);
+void {prefix}_layer_end(int32_t layer);
+#endif
+
 #ifdef __cplusplus
 }}
 #endif
@@ -65,6 +73,7 @@ def header(prefix: str, summary: Summary, program: Program, variant: str, is_hos
         prefix=prefix,
         macro=prefix.upper(),
         ram=max(program.memories.size, 1),
+        layers=len(summary.layers),
         ports="".join(f"{line}\n" for line in ports),
     )
 
@@ -77,6 +86,7 @@ def _ports(
         function, element = f"{prefix}_{role}_{tail}", syntax.type_name(tensor.dtype)
         yield f"\n/* {syntax.quoted(name)}, of shape {list(tensor.shape)} */"
         yield f"#define {function.upper()}_COUNT {address.size // tensor.dtype.itemsize}"
+        yield f"#define {function.upper()}_BYTES {address.size}"
         if tensor.scale is not None:
             yield f"#define {function.upper()}_SCALE {syntax.real(tensor.scale)}"
             yield f"#define {function.upper()}_ZERO_POINT ({tensor.zero_point})"
