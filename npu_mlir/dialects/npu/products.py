@@ -161,9 +161,13 @@ class Conv(Compute):
         # Doubles hold these sums exactly, and unlike integers they go through BLAS.
         filter = self.as_filter(weights).astype(np.float64) - self.weight_zero_point
         sums = convolve(image.astype(np.float64), filter, self.window).astype(np.int64) + bias
+        return self.rescaled(sums, *residual)
+
+    def rescaled(self, sums: Array, *residual: Array) -> Array:
+        """What `compute` makes of integer sums."""
         assert self.multiplier is not None
         if self.shift is not None:
-            rescale = fixed.rescale_wide if bias.dtype == I64 else fixed.rescale
+            rescale = fixed.rescale_wide if type_of(self.bias).dtype == I64 else fixed.rescale
             steps = rescale(sums, self.multiplier, self.shift)
         elif self.type.is_float:
             return sum(residual, sums.astype(np.float32) * self.multiplier)

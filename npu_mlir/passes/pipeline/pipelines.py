@@ -119,6 +119,7 @@ class Compile(Options, Pipeline):
             "lowered": [
                 Lower(keep_weights=self.weight_bits is None),
                 *stages.arithmetic(self),
+                *stages.dead_channels(self),
                 *[FuseResiduals()] * (self.opt != "O0"),
                 *stages.storage(self),
             ],

@@ -29,6 +29,7 @@ OWN_PASSES = {
     "cse": "npu_mlir.passes.simplify.from_xdsl:Cse",
     "dce": "npu_mlir.passes.simplify.from_xdsl:Dce",
     "double-buffer": "npu_mlir.passes.commands.double_buffer:DoubleBuffer",
+    "drop-dead-channels": "npu_mlir.passes.lower.dead_channels:DropDeadChannels",
     "drop-wide-casts": "npu_mlir.passes.export.drop_wide_casts:DropWideCasts",
     "equalize": "npu_mlir.passes.quantize.equalize:Equalize",
     "expand-fft": "npu_mlir.passes.simplify.expand_fft:ExpandFft",

@@ -111,8 +111,24 @@ def arithmetic(o: Options) -> Iterator[Pass]:
         yield CheckPrecision(o.integer_io, o.layer_precision)
 
 
+def dead_channels(o: Options) -> Iterator[Pass]:
+    if o.opt != "O0" and not o.stays_float:
+        from npu_mlir.passes.lower.dead_channels import DropDeadChannels
+
+        yield DropDeadChannels(keep_sparse=_packs_sparse(o), keep_int4=_packs_int4(o))
+
+
+def _packs_int4(o: Options) -> bool:
+    is_asked = o.weight_bits == 4 and o.precision not in ("fp32", "fp16")
+    return is_asked or o.weight_limit is not None
+
+
+def _packs_sparse(o: Options) -> bool:
+    return o.sparsity != "off" or o.weight_limit is not None
+
+
 def storage(o: Options) -> Iterator[Pass]:
-    if (o.weight_bits == 4 and o.precision not in ("fp32", "fp16")) or o.weight_limit is not None:
+    if _packs_int4(o):
         from npu_mlir.passes.lower.pack_int4 import PackInt4
 
         yield PackInt4(required=o.has_int4_weights)  # without ranges, for a file that has them
@@ -132,7 +148,7 @@ def storage(o: Options) -> Iterator[Pass]:
         from npu_mlir.passes.lower.use_float_type import UseFloatType
 
         yield UseFloatType(None, o.keep_fp32)
-    if o.sparsity != "off" or o.weight_limit is not None:
+    if _packs_sparse(o):
         from npu_mlir.passes.sparsity.pack_sparse import PackSparse
 
         yield PackSparse(required=o.sparsity != "off")
