@@ -1,14 +1,12 @@
-"""The instructions of one run on a Cortex-M, under QEMU. Needs what examples/firmware does."""
+"""The instructions of one run on a Cortex-M, under QEMU. Needs what npuc bench does."""
 
-import runpy
-from pathlib import Path
 
 import numpy as np
 from tables import command_line, print_header, print_row
 
 import npu_mlir
+from npu_mlir import firmware
 
-FIRMWARE = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "firmware" / "run.py"))
 MODELS = {
     "keyword DS-CNN": "mlperf_kws_dscnn/kws_ref_model.tflite",
     "ResNet-8": "mlperf_resnet8/pretrainedResnet_quant.tflite",
@@ -19,9 +17,9 @@ def instructions(path, target):
     model = npu_mlir.compile(path, target)
     ((name, end),) = model.inputs.items()
     sample = np.random.default_rng(0).integers(-128, 128, end.shape, np.int8)
-    (output,), count = FIRMWARE["run_firmware"](model, sample[None])
-    np.testing.assert_array_equal(output, *model.run({name: sample}).values())
-    return f"{count / 1e6:.2f} M"
+    found = firmware.run(model, [{name: sample}])
+    np.testing.assert_equal(found.outputs, [model.run({name: sample})])
+    return f"{found.instructions / 1e6:.2f} M"
 
 
 def main():

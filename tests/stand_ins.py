@@ -87,6 +87,34 @@ def exports():
     quantization()
 
 
+def firmware():
+    for program in ("arm-none-eabi-gcc", "qemu-system-arm"):
+        need_program(program)
+    import npu_mlir
+
+    def dense(seed):
+        graph, rng = npu_mlir.Graph(), np.random.default_rng(seed)
+        graph.output("y", graph.dense(graph.input("x", (1, 8)), rng.normal(size=(8, 4))))
+        options = {"calibration": {"x": _normal(8, 1, 8)}, "integer_io": True, "effort": "quick"}
+        return npu_mlir.compile(graph, "cortex-m4", **options)
+
+    for seed, name in enumerate(("kws", "vww", "retrained")):
+        dense(seed).save(f"{name}.npum")
+
+    def run_c(snippet):
+        include, _, body = snippet.partition("\n")
+        Path("main.c").write_text(
+            f"#include <stdio.h>\n{include}\n_Alignas(64) char slot[4096];\n"
+            'int main(void) { if (!fread(slot, 1, sizeof slot, fopen("lib/kws.npuw", "rb"))) '
+            f"return 9;\n{body} return x->scale <= 0; }}"
+        )
+        sources = ["main.c", *Path("lib/src").glob("*.c")]
+        subprocess.run([need_program("cc"), "-Ilib/src", *sources], check=True)
+        subprocess.run(["./a.out"], check=True)
+
+    return {"run_c": run_c, "features": np.zeros((1, 8), np.int8)}
+
+
 def formats():
     import npu_mlir
 

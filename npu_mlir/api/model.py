@@ -147,7 +147,8 @@ class Model:
     @property
     def core(self) -> str:
         """The processor that its firmware is built for, if its target names one."""
-        return self._program.target.core
+        is_other = self._stored.is_vector or self._stored.has_backend  # spares parsing the IR
+        return "" if is_other else self._program.target.core
 
     @property
     def plans(self) -> Sequence["Model"]:

@@ -13,7 +13,7 @@ from npu_mlir.cli.shell import MISUSED, exit_status
 # A command is a module with `add_arguments(parser)` and `main(args)`. Its docstring is its help.
 COMMANDS = (
     *("compile", "check", "inspect", "run", "compare"),
-    *("bench", "perf", "visualize", "targets", "atc"),
+    *("package", "bench", "perf", "visualize", "targets", "atc"),
 )
 
 

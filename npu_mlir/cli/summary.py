@@ -52,9 +52,13 @@ def _print_memory(model: Model) -> None:
     rows = [
         ("RAM", memory.ram, bound if memory.ram_bound else ""),
         ("weights", memory.weights, ""),
-        ("ROM", memory.rom, "weights and commands"),
+        ("ROM", memory.rom, f"weights and commands, {_without_code(model)}"),
     ]
     print_table("Memory, in bytes", rows)
+
+
+def _without_code(model: Model) -> str:
+    return "without the kernels' code" + "; npuc bench measures real flash" * bool(model.core)
 
 
 def _print_precisions(model: Model) -> None:

@@ -51,7 +51,7 @@ def run(
     by_layer: bool = False,
     core: str = "",
     compiler: str = "",
-    flags: Sequence[str] = (),
+    flags: str | Sequence[str] = (),
     folder: StrPath | None = None,
     timeout: float | None = 600,
 ) -> Measurement:
@@ -68,8 +68,7 @@ def run(
         raise CompileError("firmware runs on samples; give a list with a dict of inputs for each")
     feeds = [model._checked(sample) for sample in samples]
     with _workplace(folder) as place:
-        words = shlex.split(flags) if isinstance(flags, str) else flags
-        tools = Toolchain(core_named(core), place, compiler, words, timeout)
+        tools = Toolchain(core_named(core), place, compiler, _words(flags), timeout)
         inputs = b"".join(feed[name].tobytes() for feed in feeds for name in model.inputs)
         own = {place / "ports.h": _ports(model).encode(), place / "inputs.bin": inputs}
         write_files(model.contents("c", place / "net.c"), own)
@@ -92,6 +91,13 @@ def run(
         stack=int(records["stack"].max()),
         symbols=symbols,
     )
+
+
+def _words(flags: str | Sequence[str]) -> Sequence[str]:
+    try:
+        return shlex.split(flags) if isinstance(flags, str) else flags
+    except ValueError as error:
+        raise CompileError(f"the flags {flags!r}: {error}; quote them as for a shell") from None
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Compiles, links and emulates for one core, in one folder."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -21,19 +22,23 @@ class Toolchain:
         self.core, self.folder, self._timeout = core, folder, timeout
         architecture = core.architecture
         gcc = f"{architecture.prefix}gcc"
+        if compiler and not shutil.which(compiler):
+            raise CompileError(f"there is no compiler '{compiler}'; give a path, or mend the PATH")
         compiler = compiler or (_clang() if core.clang_flags else gcc)
         packages = {gcc: architecture.gcc_packages, architecture.qemu: architecture.qemu_package}
-        if missing := [tool for tool in {**packages, compiler: ""} if not shutil.which(tool)]:
+        packages.setdefault(compiler, compiler)
+        if missing := [tool for tool in packages if not shutil.which(tool)]:
             raise CompileError(
                 f"firmware for {core.name} needs {' and '.join(missing)}, not found on the PATH; "
-                f"on Debian, apt install {' '.join(packages.get(tool, tool) for tool in missing)}"
+                f"on Debian, apt install {' '.join(packages[tool] for tool in missing)}"
             )
         common = [*core.flags.split(), "-std=c99", "-O2"]
         common += [] if architecture.has_libc else ["-ffreestanding", "-fbuiltin"]
         self._gcc = [gcc, *common]
         if "clang" in Path(compiler).name:
             common += [*architecture.clang_flags.split(), *core.clang_flags.split()]
-        self.command = [compiler, *common, *flags]
+        program = os.path.abspath(compiler) if os.sep in compiler else compiler
+        self.command = [program, *common, *flags]
         self._libraries = ["-lc", "-lgcc"] if architecture.has_libc else [self._strings(), "-lgcc"]
 
     def compile(self, source: str, output: str, *flags: str) -> None:

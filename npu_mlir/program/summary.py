@@ -37,7 +37,10 @@ class Layer:
 
 @dataclass(frozen=True)
 class Memory:
-    """Bytes. `rom` is the weights and the commands; no plan of these tensors beats `ram_bound`."""
+    """Bytes. No plan of these tensors beats `ram_bound`, and `ram` leaves out the stack.
+
+    `rom` is the weights and the commands, without the kernels' code and any padding for them.
+    """
 
     ram: int
     weights: int

@@ -18,6 +18,8 @@ Rows = list[tuple[str, ...]]
 
 
 def timing_status(target: Target) -> str:
+    if target.core:
+        return "instructions, by npuc bench"
     if target.npu is None:
         return "none" if target.kernels in cortex_m.BLOCKS else "measured by npuc bench"
     return "estimated, calibrated" if target.is_calibrated else "estimated, uncalibrated"

@@ -206,6 +206,8 @@ def _build(table: Table, where: str, source: str) -> Target:
         )
     if target.npu and target.is_vector:
         raise CompileError(f'{where}: an NPU is simulated with kernels = "portable"; use that')
+    if target.core and (target.is_vector or target.backend):
+        raise CompileError(f"{where}: a core needs a microcontroller's kernels; drop one of them")
     if target.limits and not target.npu:
         raise CompileError(f"{where}: limits need an NPU; add its figures, or a base that has one")
     for limit in target.limits:

@@ -9,7 +9,7 @@ from support import need_program
 
 import npu_mlir
 
-FIRMWARE = Path(__file__).parents[2] / "examples/firmware/main.c"
+FIRMWARE = Path(__file__).with_name("board_main.c")
 BOARDS = {"cortex-m4": "mps2-an386", "cortex-m55": "mps3-an547"}
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 MAIN = """#include <stdio.h>

@@ -1,7 +1,5 @@
 """The Cortex-M kernels under QEMU, against the reference engine."""
 
-import importlib.util
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +8,7 @@ from models import assert_same_bytes, quantized_samples, run, run_emitted_c
 from support import need_program
 
 import npu_mlir
+from npu_mlir import firmware
 from npu_mlir.testing import random_inputs, random_module
 
 CORTEX_M = ["cortex-m4", "cortex-m55"]
@@ -27,10 +26,13 @@ def compiled(module, precision, target="host", **options):
 @pytest.fixture(scope="module")
 def run_firmware():
     need_program("arm-none-eabi-gcc"), need_program("qemu-system-arm")
-    path = Path(__file__).parents[2] / "examples/firmware/run.py"
-    spec = importlib.util.spec_from_file_location("firmware", path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return module.run_firmware
+
+    def on_the_board(model, samples):
+        (source,), (result,) = model.inputs, model.outputs
+        found = firmware.run(model, [{source: x} for x in samples], flags="-Wall -Wextra -Werror")
+        return np.stack([outputs[result] for outputs in found.outputs]), found.instructions
+
+    return on_the_board
 
 
 @pytest.mark.parametrize("target", CORTEX_M)

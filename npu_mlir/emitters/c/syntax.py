@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -20,16 +21,34 @@ def type_name(dtype: np.dtype[Any]) -> str:
 
 
 def identifiers(names: Iterable[str]) -> list[str]:
-    """The tail of an identifier for each name. They differ even in upper case."""
+    """The tail of an identifier for each name. They differ even in upper case.
+
+    A character beyond ASCII is spelled by its code, as in `u0436`.
+    """
     taken: dict[str, str] = {}
     for name in names:
-        stem = re.sub(r"[^0-9A-Za-z]+", "_", name).strip("_") or "x"
+        composed = unicodedata.normalize("NFC", name)  # macOS decomposes file names
+        spelled = "".join(c if c.isascii() else f"u{ord(c):04x}" for c in composed)
+        stem = re.sub(r"[^0-9A-Za-z]+", "_", spelled).strip("_") or "x"
         candidate, count = stem, 1
         while candidate.upper() in taken:
             count += 1
             candidate = f"{stem}_{count}"
         taken[candidate.upper()] = candidate
     return list(taken.values())
+
+
+def prefix(name: str) -> str:
+    """The start of a model's symbols, clear of those of the kernels."""
+    (own,) = identifiers([name])
+    return f"model_{own}" if own[0].isdigit() or own.lower().split("_")[0] == "npu" else own
+
+
+def string(name: str) -> str:
+    """A user's name as a literal, in UTF-8."""
+    encoded = name.encode(errors="backslashreplace")
+    escaped = re.sub(rb"[^\w .,:;/-]", lambda byte: b"\\%03o" % byte[0][0], encoded)
+    return f'"{escaped.decode()}"'
 
 
 def quoted(name: str) -> str:
