@@ -1,6 +1,5 @@
 """The instructions of one run on a Cortex-M, under QEMU. Needs what npuc bench does."""
 
-
 import numpy as np
 from tables import command_line, print_header, print_row
 

@@ -60,7 +60,7 @@ class Busy(CustomOp):
 
 
 @pytest.fixture
-def busy(tmp_path):
+def busy(tmp_path, own_plugins):
     npu_mlir.load_plugin(npu_mlir.Plugin(operators=[Busy]))
     (tmp_path / "m.mlir").write_text("""
         func.func @main(%x: tensor<1xf32> {npu.name = "x"}) -> tensor<1xf32> {

@@ -1,6 +1,5 @@
 """The Cortex-M kernels under QEMU, against the reference engine."""
 
-
 import numpy as np
 import pytest
 from compress_support import images, int4_network
