@@ -13,6 +13,7 @@ from npu_mlir.diagnostics import CompileError, note, warn
 from npu_mlir.firmware.self_test import tolerance
 from npu_mlir.numerics.quantization import Array
 
+NAME_WIDTH = 48
 Tensors = Mapping[str, Array]
 
 
@@ -66,7 +67,7 @@ def _record(model: Model, found: firmware.Measurement) -> dict[str, object]:
 def _print_tables(model: Model, found: firmware.Measurement) -> None:
     rows = [
         (
-            *(layer.name, layer.op, layer.macs, count),
+            *(_shortened(layer.name), layer.op, layer.macs, count),
             Figure(f"{count / layer.macs:.2f}" if layer.macs else ""),
             Figure(f"{count / max(found.instructions, 1):.1%}"),
         )
@@ -81,3 +82,8 @@ def _print_tables(model: Model, found: firmware.Measurement) -> None:
         ("stack", found.stack, "the most that these runs used"),
     ]
     print_table("Memory, in bytes", memory)
+
+
+def _shortened(name: str) -> str:
+    """TFLite joins the names of fused ops, which would push the figures off the screen."""
+    return name if len(name) <= NAME_WIDTH else f"{name[: NAME_WIDTH - 3]}..."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from npu_mlir.api import Model
@@ -159,6 +160,6 @@ def _write(models: Mapping[str, Model], root: Path, files: Mapping[str, Content]
 
 def _ours_in(root: Path) -> Iterator[Path]:
     for path in filter(Path.is_file, sorted([*root.glob("src/*.[ch]"), *root.glob("*.npuw")])):
-        with path.open("rb") as file:
+        with suppress(OSError), path.open("rb") as file:
             if _OURS.match(file.read(64)):
                 yield path
