@@ -27,6 +27,13 @@
 #define NPU_KERNEL NPU_IEEE
 #endif
 
+/* Emitted C says when it has none, so that a kernel that could take floats links no routine. */
+#ifdef NPU_INTEGERS_ONLY
+#define NPU_WITH_FLOATS 0
+#else
+#define NPU_WITH_FLOATS 1
+#endif
+
 /* One block of memory holds tensors of many types in turn. */
 typedef int16_t npu_i16 NPU_ALIASES;
 typedef int32_t npu_i32 NPU_ALIASES;

@@ -9,7 +9,7 @@ NPU_INLINE int64_t npu_truncate(float x) {
 }
 
 NPU_INLINE int npu_is_real(const npu_tensor *t) {
-    return t->type == NPU_F32 || t->type == NPU_F16;
+    return NPU_WITH_FLOATS && (t->type == NPU_F32 || t->type == NPU_F16);
 }
 
 NPU_KERNEL void npu_convert_i64(const npu_map *p, const npu_call *call) {

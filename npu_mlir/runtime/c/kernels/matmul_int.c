@@ -13,7 +13,7 @@ NPU_KERNEL void npu_matmul_int(const npu_matmul *p, const npu_call *call) {
             npu_load_ints(values, &p->rhs, call->in[1], npu_run_at(run, run.y, k));
             for (int32_t i = 0; i < run.count; i++) sums[i] += weight * values[i];
         }
-        if (p->scale != 0) {
+        if (NPU_WITH_FLOATS && p->scale != 0) {
             float reals[NPU_RUN];
             for (int32_t i = 0; i < run.count; i++) reals[i] = (float)sums[i] * p->scale;
             npu_finish_reals(call->out, &p->output, &p->bounds, reals, run);

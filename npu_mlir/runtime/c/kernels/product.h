@@ -65,7 +65,7 @@ NPU_INLINE void npu_finish_sums(const npu_product *p, const npu_call *call, int6
     } values;
     for (int32_t i = 0, c = run.channel; bias && i < run.count; i++, c++)
         sums[i] += wide ? ((const npu_i64 *)bias)[c] : ((const npu_i32 *)bias)[c];
-    if (p->rounding == NPU_ROUND_FLOAT) {
+    if (NPU_WITH_FLOATS && p->rounding == NPU_ROUND_FLOAT) {
         const npu_f32 *scales = (const npu_f32 *)call->in[NPU_MULTIPLIERS] + run.channel;
         for (int32_t i = 0; i < run.count; i++) values.reals[i] = (float)sums[i] * scales[i];
         if (p->output.type == NPU_F32 || p->output.type == NPU_F16) {
