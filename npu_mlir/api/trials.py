@@ -38,6 +38,7 @@ _ROUNDING = ("split-inputs", "choose-weights", "round-weights", "reconstruct")
 _SPLIT = "/split"
 # `opt` never changes integer results, and at O0 every layer keeps a tensor of its own.
 _DRAFT: dict[str, Any] = {"opt": "O0", "ram_limit": None, "cpu_fallback": True}
+_DRAFT |= {"stream_rows": False, "stream_inputs": ""}
 
 
 class _Phases(NamedTuple):

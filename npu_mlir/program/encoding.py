@@ -23,7 +23,7 @@ _ABSENT, _ARENA, _WEIGHTS = range(3)
 def encode_plan(program: Program, offsets: Sequence[int] = ()) -> bytes:
     """`offsets` are those of its constants, if it shares the weights with other plans."""
     encoder, ends = _Encoder(program, offsets), [*program.inputs, *program.outputs]
-    head = words(program.memories.size, len(program.inputs), len(program.outputs))
+    head = words(program.memories.size_with_streams, len(program.inputs), len(program.outputs))
     parts = [_counted(encoder.commands(ops, ())) for ops in (program.reset, program.run)]
     return b"".join([head, *(words(*end) for end in ends), *parts])
 
@@ -33,7 +33,7 @@ def encode_executions(program: Program, executions: Iterable[Execution]) -> byte
     encoder, commands = _Encoder(program, ()), []
     for op, indices in executions:
         commands += encoder.commands([op], tuple(map(_Index, indices)))
-    return words(program.memories.size, 0, 0) + _counted([]) + _counted(commands)
+    return words(program.memories.size_with_streams, 0, 0) + _counted([]) + _counted(commands)
 
 
 def plan_file(program: Program, *plans: bytes) -> bytes:

@@ -50,7 +50,7 @@ class Evaluator:
             parts.append(encode_plan(program))
         self._parts = [self._open(part) if isinstance(part, bytes) else part for part in parts]
         self._reset = self._open(encode_executions(program, cmd.unroll(program.reset)))
-        self._arena = np.full(program.memories.size, _UNWRITTEN, np.uint8)
+        self._arena = np.full(program.memories.size_with_streams, _UNWRITTEN, np.uint8)
         ends = zip(function.arguments, program.arguments, strict=True)
         self._arguments = [_view(self._arena, at.offset, type_of(value)) for value, at in ends]
         self._states = {index: self._arguments[index] for index in function.states}

@@ -12,21 +12,33 @@ from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.targets import target_of
 
+LARGEST_ELEMENT = 8  # bytes
+
 
 class Memories(NamedTuple):
-    """The bytes of the arena's parts, in order. Each core of an NPU has a `local` buffer."""
+    """The bytes of the arena's parts, in order. Each core of an NPU has a `local` buffer.
+
+    A `stream` is no part of the `size`. Only an engine that is handed whole inputs holds it.
+    """
 
     main: int = 0
     shared: int = 0
     local: int = 0
     cores: int = 1
+    stream: int = 0
 
     @property
     def size(self) -> int:
         return self.main + self.shared + self.cores * self.local
 
+    @property
+    def size_with_streams(self) -> int:
+        return self.start("stream") + self.stream if self.stream else self.size
+
     def start(self, memory: str) -> int:
         """For local memory, that of the first core."""
+        if memory == "stream":
+            return self.size + -self.size % LARGEST_ELEMENT
         return sum(self[: self._fields.index(memory)])
 
 
@@ -85,9 +97,15 @@ class Program:
         steps = [start.step(depth) + core.step(depth) * pitch for depth in depths]
         return cmd.Affine.of(start.start + core.start * pitch, steps)
 
+    def region(self, buffer: Value) -> Region:
+        """Where a buffer lies in the arena."""
+        memory, size, _ = cmd.buffer_of(buffer)
+        return Region(self.memories.start(memory) + self.offsets[buffer], size)
+
     def _lay_out(self, allocs: list[cmd.Alloc], is_draft: bool) -> Memories:
         planned = placement.read(self.function.op, placement.ARENA) or (0,)
-        ends, alignment = {"main": planned[0], "shared": 0, "local": 0}, self.target.alignment
+        ends = {"main": planned[0], "shared": 0, "local": 0, "stream": 0}
+        alignment = self.target.alignment
         for op in sorted(allocs, key=lambda op: op.offset is None):
             if op.offset is None and not is_draft:
                 raise error_at(op, "has no offset; run assign-addresses")
@@ -98,22 +116,20 @@ class Program:
             )
             ends[buffer.memory] = max(end, at + buffer.nbytes)
         cores = [op.call.engine.core.extremes(op.loops)[1] for op in self.commands]
+        stream = ends.pop("stream")
         sizes = [end + -end % alignment for end in ends.values()]
         main, shared, local = sizes if any(sizes[1:]) else ends.values()
-        return Memories(main, shared, local, max(cores, default=0) + 1)
+        return Memories(main, shared, local, max(cores, default=0) + 1, stream)
 
     def _argument(self, value: Value) -> Region:
         if not isinstance(op := value.get_user_of_unique_use(), cmd.Input):
             raise error_at(self.function.op, "each argument needs one cmd.input")
-        return self._region(op.result)
+        return self.region(op.result)
 
     def _result(self, value: Value) -> Region:
         if not isinstance(value.owner, cmd.Output):
             raise error_at(self.function.terminator, "each result comes from a cmd.output")
-        return self._region(value.owner.buffer)
-
-    def _region(self, buffer: Value) -> Region:
-        return Region(self.offsets[buffer], cmd.buffer_of(buffer).size)
+        return self.region(value.owner.buffer)
 
 
 def _require_commands(ops: list[Operation]) -> None:

@@ -1,10 +1,11 @@
 """What users are told of a compiled model: its ends, its layers and its memory."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from npu_mlir.dialects import cmd
 from npu_mlir.dialects.npu import placement
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.limits import check_shape
@@ -17,12 +18,16 @@ from npu_mlir.runtime.parameters import TYPES
 
 @dataclass(frozen=True)
 class TensorInfo:
-    """An input or output. `scale` and `zero_point` are None unless it is quantized."""
+    """An input or output. `scale` and `zero_point` are None unless it is quantized.
+
+    `rows` is 0 unless it is streamed, and then the number of rows that emitted C pulls.
+    """
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     scale: float | None = None
     zero_point: int | None = None
+    rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ class Summary:
         layers = (op for op in program.layers if op.precision)  # a loop's copies have none
         return cls(
             program.target.name,
-            {name: _tensor_info(value) for name, value in function.inputs.items()},
+            {name: _input_info(value) for name, value in function.inputs.items()},
             {name: _tensor_info(value) for name, value in function.outputs.items()},
             {
                 function.argument_names[i]: _tensor_info(function.arguments[i])
@@ -76,13 +81,16 @@ class Summary:
 
     def describes(self, function: Function) -> bool:
         """Whether the function takes these inputs."""
-        return self.inputs == {name: _tensor_info(value) for name, value in function.inputs.items()}
+        whole = {name: replace(tensor, rows=0) for name, tensor in self.inputs.items()}
+        return whole == {name: _tensor_info(value) for name, value in function.inputs.items()}
 
     def to_json(self) -> dict[str, Any]:
         record = asdict(self)
         for key in ("inputs", "outputs", "states"):
             for tensor in record[key].values():
                 tensor["dtype"] = tensor["dtype"].name
+                if not tensor["rows"]:
+                    del tensor["rows"]
         return record
 
     @classmethod
@@ -101,6 +109,13 @@ def _stored_tensor(shape: list[int], dtype: str, **quant: Any) -> TensorInfo:
         raise ValueError(shape)
     check_shape(shape)
     return TensorInfo(tuple(shape), {known.name: known for known in TYPES}[dtype], **quant)
+
+
+def _input_info(argument: Value) -> TensorInfo:
+    buffers = (buffer for use in argument.uses for buffer in use.operation.results)
+    sizes = [pull.row_bytes for buffer in buffers for pull in cmd.pulls_of(buffer)]
+    rows = type_of(argument).nbytes // sizes[0] if sizes else 0
+    return replace(_tensor_info(argument), rows=rows)
 
 
 def _tensor_info(value: Value) -> TensorInfo:

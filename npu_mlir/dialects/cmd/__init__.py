@@ -17,6 +17,7 @@ from npu_mlir.dialects.cmd.commands import (
     Command,
     Copy,
     EnginesAttribute,
+    Pull,
     Signal,
     Synchronization,
     Wait,
@@ -40,6 +41,7 @@ from npu_mlir.dialects.cmd.structure import (
     unroll,
 )
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.types import Value
 
 __all__ = [
     "DIALECT",
@@ -63,6 +65,7 @@ __all__ = [
     "Layer",
     "LayerType",
     "Output",
+    "Pull",
     "Reset",
     "Signal",
     "Synchronization",
@@ -75,12 +78,13 @@ __all__ = [
     "launches_in",
     "loads_weights",
     "memory_of",
+    "pulls_of",
     "unroll",
 ]
 
 DIALECT = Dialect(
     "cmd",
-    [Alias, Alloc, Call, Constant, Copy, For, Input, Launch, Layer, Output, Reset, Signal, Wait],
+    [Alias, Alloc, Call, Constant, Copy, For, Input, Launch, Layer, Output, Pull, Reset, Signal, Wait],
     [CallAttribute, EnginesAttribute, LayerType],
 )
 
@@ -96,6 +100,10 @@ def commands_in(op: Operation) -> Iterator[Call | Copy]:
     for region in op.regions:
         for inner in region.block.ops:
             yield from commands_in(inner)
+
+
+def pulls_of(buffer: Value) -> list[Pull]:
+    return [op for use in buffer.uses if isinstance(op := use.operation, Pull)]
 
 
 def launches_in(function: Function) -> list[Launch]:

@@ -9,7 +9,7 @@ from npu_mlir.runtime.parameters import Tensor
 MAX_LOOP_DEPTH = 8
 ENGINES = ("host", "load", "store", "matrix", "vector")
 DMA_ENGINES = ("load", "store")
-MEMORIES = ("main", "shared", "local", "weights")
+MEMORIES = ("main", "shared", "local", "weights", "stream")
 
 
 class Affine(NamedTuple):

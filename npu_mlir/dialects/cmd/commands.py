@@ -1,5 +1,6 @@
 """The ops that an engine executes: calls, copies, signals and waits."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from xdsl.ir import Data
@@ -209,6 +210,43 @@ class Copy(Command):
         require(call.kernel == "copy" and source and len(call.inputs) == 1, "takes one source")
         sizes = {tensors.itemsize(at.tensor) for at in call.accesses()}
         require(len(sizes) == 1, "its operands differ in the size of an element")
+
+
+class Pull(Copy):
+    """`cmd.pull source to destination rows [n : 1]` asks the caller for a streamed input's row."""
+
+    name = "cmd.pull"
+
+    @property
+    def source(self) -> Access:
+        return next(self.call.accesses())
+
+    @property
+    def row_bytes(self) -> int:
+        return self.source.tensor.channels * tensors.itemsize(self.source.tensor)
+
+    @property
+    def skipped(self) -> int:
+        """The input's rows before those that the call counts."""
+        return self.source.offset.start // self.row_bytes
+
+    def row_at(self, indices: Sequence[int]) -> int | None:
+        """Of the input, at these steps of the loops, unless the call is left out."""
+        rows = kernels.box_of(self.call, indices)[kernels.ROWS]
+        return self.skipped + rows[0] if rows else None
+
+    def verify_(self) -> None:
+        super().verify_()
+        call, source = self.call, self.source
+        memories = [buffer_of(at.buffer).memory for at in call.accesses()]
+        require(memories == ["stream", "main"], "goes from a stream to main memory")
+        is_one_row = call.rows and call.rows.length == 1 and not call.channels
+        require(is_one_row and call.engine == HOST, "takes one whole row, on the host")
+        for at in call.accesses():
+            is_dense = at.tensor.width == at.tensor.channel_stride == 1
+            require(is_dense and at.tensor.row_stride == at.tensor.channels, "takes dense rows")
+        starts_a_row = not source.offset.steps and source.offset.start % self.row_bytes == 0
+        require(starts_a_row and not source.tensor.ring, "its source starts at a row, and is no ring")
 
 
 class Alias(Command):

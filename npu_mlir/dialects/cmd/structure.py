@@ -144,21 +144,30 @@ class Alloc(Declaration):
     def check(self) -> None:
         super().check()
         require(buffer_of(self.result).memory != "weights", "only cmd.constant lies in weights")
+        is_input = isinstance(self, Input)
+        require(is_input or memory_of(self.result) != "stream", "only cmd.input can be a stream")
         require((self.offset or 0) >= 0, "an offset cannot be negative")
 
 
 class Input(Alloc):
-    """The buffer in which the caller puts an input, or in which a state stays."""
+    """The buffer in which the caller puts an input, or in which a state stays.
+
+    One in the memory `stream` stays with the caller, and `cmd.pull` asks for its rows.
+    """
 
     name = "cmd.input"
     argument: Value = field(kw_only=True)
+
+    @property
+    def is_streamed(self) -> bool:
+        return memory_of(self.result) == "stream"
 
     def check(self) -> None:
         super().check()
         self._require_top_level()
         require(self.argument.owner is self.parent, "takes an argument of the function")
         require(self.argument.has_one_use(), "an argument has one buffer")
-        _require_port(self.result, type_of(self.argument))
+        _require_port(self.result, type_of(self.argument), "stream" if self.is_streamed else "main")
 
 
 class Output(Declaration):
@@ -173,9 +182,9 @@ class Output(Declaration):
         _require_port(self.buffer, type_of(self.result))
 
 
-def _require_port(value: Value, type: Type) -> None:
-    fits = buffer_of(value) == Buffer("main", type.nbytes)
-    require(fits, f"{type} needs a buffer of {type.nbytes} bytes in main memory")
+def _require_port(value: Value, type: Type, memory: str = "main") -> None:
+    fits = buffer_of(value) == Buffer(memory, type.nbytes)
+    require(fits, f"{type} needs a buffer of {type.nbytes} bytes in {memory} memory")
 
 
 class Constant(Declaration):

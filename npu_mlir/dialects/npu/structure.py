@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from npu_mlir.dialects import movement
 from npu_mlir.ir import loop, op
-from npu_mlir.ir.fields import ResultElement
+from npu_mlir.ir.fields import Ints, ResultElement
 from npu_mlir.ir.types import Type, Value, type_of
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.numerics.reach import InputWindow
+from npu_mlir.numerics.reach import InputWindow, Reach
 
 
 class Constant(op.Constant):
@@ -63,6 +63,30 @@ class Copy(movement.Movement):
 
     def input_windows(self) -> Sequence[InputWindow]:
         return [self.alike_window(self.input)]
+
+
+class Stream(movement.Movement):
+    """An input's rows as they arrive, less the `skipped` ones at its top and its bottom."""
+
+    name = "npu.stream"
+    skipped: Ints = (0, 0)
+
+    def infer(self) -> Type:
+        shape = self.source.shape
+        op.require(len(shape) == 4 and shape[0] == 1, f"takes one image, not {list(shape)}")
+        fits = len(self.skipped) == 2 and min(self.skipped) >= 0 and sum(self.skipped) < shape[1]
+        op.require(fits, f"cannot skip {list(self.skipped)} of {shape[1]} rows")
+        return self.source.reshaped((1, shape[1] - sum(self.skipped), *shape[2:]))
+
+    def evaluate(self, *operands: Array) -> Array:
+        return operands[0][:, self.skipped[0] :][:, : self.type.shape[1]]
+
+    @property
+    def is_identity(self) -> bool:
+        return False
+
+    def input_windows(self) -> Sequence[InputWindow]:
+        return [(Reach(), Reach(padding=-self.skipped[0]), Reach(), Reach())]
 
 
 class Bitcast(op.TensorOp):

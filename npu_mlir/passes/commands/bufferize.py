@@ -12,7 +12,7 @@ from npu_mlir.dialects.cmd import tensors
 from npu_mlir.dialects.cmd.calls import Rows
 from npu_mlir.dialects.npu import placement, schedule
 from npu_mlir.dialects.npu.interleaving import is_fused_away, units_of
-from npu_mlir.dialects.npu.rolling import is_global_pool, rolling_of
+from npu_mlir.dialects.npu.rolling import is_global_pool, is_streamed, rolling_of
 from npu_mlir.dialects.npu.strides import needing_dense
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.interpreter import zeros
@@ -23,6 +23,7 @@ from npu_mlir.ir.types import Value, type_of
 from npu_mlir.passes.commands.calls import write_calls, write_running_totals
 from npu_mlir.passes.commands.chains import write_chain
 from npu_mlir.passes.commands.ir_writer import IrWriter
+from npu_mlir.passes.commands.streams import skipping_rows, write_pull
 from npu_mlir.passes.commands.views import View
 from npu_mlir.targets import target_of
 
@@ -83,9 +84,14 @@ class _Bufferizer:
         function, w = self._function, self._w
         offsets = self._offsets(function.op, function.arguments)
         for old, new, offset in zip(function.arguments, self.body.args, offsets, strict=True):
-            self._require_inside(function.op, old, offset, size := type_of(old).nbytes)
-            type = cmd.buffer_type(cmd.Buffer("main", size))
-            buffer = w.builder.insert(cmd.Input.make(new, result=type, offset=offset)).result
+            size = type_of(old).nbytes
+            if is_streamed(old):  # assign-addresses lines the streams up
+                op = cmd.Input.make(new, result=cmd.buffer_type(cmd.Buffer("stream", size)))
+            else:
+                self._require_inside(function.op, old, offset, size)
+                type = cmd.buffer_type(cmd.Buffer("main", size))
+                op = cmd.Input.make(new, result=type, offset=offset)
+            buffer = w.builder.insert(op).result
             w.views[old] = View.dense(self._named(buffer, old), type_of(old))
         if function.states:
             with w.builder.inside(cmd.Reset):
@@ -116,7 +122,9 @@ class _Bufferizer:
             chain = {op: r for op in ops if isinstance(op, TensorOp) and (r := rolling_of(op))}
             if chain:
                 w.op = ops[0]
-                write_chain(w, chain, self._calls)
+                streams = {op: self._layers[op] for op in chain if isinstance(op, npu.Stream)}
+                with skipping_rows(w, streams):
+                    write_chain(w, chain, self._calls)
             elif isinstance(ops[0], npu.For):
                 self._loop(ops[0])
             elif schedule.engine_of(ops[-1]) == "host":
@@ -137,6 +145,8 @@ class _Bufferizer:
         self._w.begin(op, keeps_rows, self._layers[op], rows, self._scratch.get(op))
         if rows and isinstance(op, npu.Pool | npu.Reduce) and is_global_pool(op):
             write_running_totals(op, self._w)
+        elif isinstance(op, npu.Stream):
+            write_pull(op, self._w, self._layers[op], rows)
         else:
             write_calls(op, self._w)
 

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.interleaving import is_fused_away, units_of
 from npu_mlir.dialects.npu.placement import SHARES, dense_strides, read, viewed, write
-from npu_mlir.dialects.npu.rolling import rolling_of
+from npu_mlir.dialects.npu.rolling import is_streamed, rolling_of
 from npu_mlir.dialects.npu.schedule import GROUP
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp
@@ -162,7 +162,7 @@ def _interleaved(block: Block) -> list[list[Operation]]:
 
 
 def _stored_bytes(value: Value) -> int:
-    if is_fused_away(value):
+    if is_fused_away(value) or is_streamed(value):
         return 0
     rolling = rolling_of(value.owner) if isinstance(value.owner, Operation) else None
     return rolling.ring * row_bytes(value) if rolling and rolling.ring else type_of(value).nbytes

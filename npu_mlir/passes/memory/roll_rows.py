@@ -5,10 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xdsl.ir import Operation
+
+from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement
-from npu_mlir.dialects.npu.rolling import ROLLING, is_global_pool, reaches, row_count
+from npu_mlir.dialects.npu.rolling import ROLLING, frames_of, is_global_pool, is_streamed, reaches, row_count
 from npu_mlir.ir.function import Function
+from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import type_of
@@ -44,7 +48,8 @@ class RollRows(Pass):
 
     It finds the least RAM, or with `ram_limit` the plan with the least rolling that fits. Even a
     chain of one op lets its result overlap the dead rows of its input. The switches say what
-    `plan-memory` and the passes between will do.
+    `plan-memory` and the passes between will do. A streamed input is always in a chain, and with
+    `streams_only` nothing else is.
     """
 
     name = "roll-rows"
@@ -55,6 +60,7 @@ class RollRows(Pass):
     views: bool = True
     in_place: bool = True
     keep_input: bool = False
+    streams_only: bool = False
 
     def run(self, function: Function) -> None:
         target, limit = use_target(function, self.target), self.ram_limit or 0
@@ -68,9 +74,15 @@ class RollRows(Pass):
 
     def _plans(self, function: Function, target: Target) -> Iterator[Sequence[Step]]:
         """Lists of chains, from the fastest that may fit to the smallest."""
-        yield []
+        has_streams = any(map(is_streamed, function.arguments))
+        if not has_streams:
+            yield []
         _mark(function, [])
         steps = list(_StepFinder(function, target, self).steps())
+        if has_streams:
+            yield _fastest(steps)
+        if self.streams_only:
+            return
         least = _least_ram(steps)
         budgets = [least * slack for slack in reversed(SLACKS)]
         if self.ram_limit:
@@ -123,7 +135,8 @@ class _StepFinder:
         self._lifetimes = lifetimes = Lifetimes(function, options.keep_input)
         self._ops = [op for op in function.body.ops if not isinstance(op, npu.Constant)]
         self._reads = [reaches(op) for op in self._ops]
-        self._floor = sum(type_of(argument).nbytes for argument in function.arguments)
+        self._floor = sum(lifetimes.buffers[argument].size for argument in function.arguments)
+        self._frames = {op: frames_of(op) for op in self._ops if isinstance(op, npu.Stream)}
         self._live = live_bytes(lifetimes.buffers.values(), len(lifetimes.steps))
         # Each op is in hundreds of the chains that are tried, so what they ask of it is kept.
         ops = [op for op in self._ops if isinstance(op, TensorOp)]
@@ -133,13 +146,31 @@ class _StepFinder:
         self._homes = {op for op in ops if lifetimes.home(op.result) is op.result}
 
     def steps(self) -> Iterator[Step]:
-        """In the order of their starts."""
-        for start, op in enumerate(self._ops):
-            first, end = self._lifetimes.spans[op]
-            plain = int(self._live[first:end].max()) + self._scratch[op]
+        """In the order of their starts. Each starts where another ends."""
+        reached = {0}
+        for start in range(len(self._ops)):
+            for step in self._steps_from(start) if start in reached else ():
+                reached.add(step.end)
+                yield step
+        if (stuck := max(reached)) < len(self._ops):
+            raise self._refusal(self._ops[stuck])
+
+    def _steps_from(self, start: int) -> Iterator[Step]:
+        first, end = self._lifetimes.spans[op := self._ops[start]]
+        plain = int(self._live[first:end].max()) + self._scratch[op]
+        if op not in self._frames:
             yield Step(start, start + 1, plain, 0)
-            if plain > self._floor:
-                yield from self._chains_from(start)
+        if op in self._frames or (plain > self._floor and not self._options.streams_only):
+            yield from self._chains_from(start)
+
+    def _refusal(self, stream: Operation) -> CompileError:
+        assert isinstance(stream, npu.Stream)
+        readers = {use.operation for op in self._frames[stream] for use in op.result.uses}
+        return CompileError(
+            f"input '{layer_name(stream)}' cannot be streamed: this layer needs all its rows at "
+            "once, or runs too long after they have passed; drop stream_rows",
+            layer=layer_name(next(op for op in reversed(self._ops) if op in readers or op is stream)),
+        )
 
     def _chains_from(self, start: int) -> Iterator[Step]:
         reads: dict[TensorOp, Reads] = {}
@@ -151,8 +182,12 @@ class _StepFinder:
             reads[op] = operands
             weights = sum(type_of(value).nbytes for value, reach in operands if reach is None)
             delay += row_count(op) * (CALL_BYTES + weights)
-            if chain := Chain.schedule(0, dict(reads)):
+            if (chain := Chain.schedule(0, dict(reads))) and not self._holds_a_frame(chain):
                 yield Step(start, index + 1, self._ram(chain), delay, chain)
+
+    def _holds_a_frame(self, chain: Chain) -> bool:
+        frames = (op for stream, ops in self._frames.items() if stream in chain.reads for op in ops)
+        return not all(op in chain.rolling and chain.rolling[op].ring for op in frames)
 
     def _ram(self, chain: Chain) -> int:
         lifetimes, ops = self._lifetimes, list(chain.rolling)
@@ -168,6 +203,7 @@ class _StepFinder:
             value
             for value in dict.fromkeys(sources)
             if (buffer := lifetimes.buffers.get(value))
+            and buffer.size
             and buffer.end <= end
             and value.owner not in chain.rolling
         ]

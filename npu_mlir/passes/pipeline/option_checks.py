@@ -19,6 +19,7 @@ _OPTION_OF = {
     "limit": "weight_limit",
     "reuse": "reuse_memory",
     "scales": "weight_scales",
+    "streamed": "stream_inputs",
     "table": "calibration_table",
     "types": "io_type",
 }
@@ -63,6 +64,8 @@ def _refuse_conflicts(o: Options) -> None:
     if o.calibration is None and (o.weight_limit or o.has_int4_weights):
         option = "weight_limit" if o.weight_limit else "weight_bits for integer layers"
         raise CompileError(f"{option} needs samples; give calibration data")
+    if o.streams and not o.roll_rows:
+        raise conflict("stream_rows", "roll_rows=False")
     if o.integer_io and o.stays_float:
         raise conflict("integer_io", precision)
     if o.sparsity == "prune" and o.calibration is None:

@@ -81,6 +81,10 @@ class Options:
     """End at IR: imported, simplified, quantized, lowered, placed, cmd, or after a named pass."""
     ram_limit: int | None = None
     """The most RAM, in bytes, that the model may need."""
+    stream_rows: bool = False
+    """Emitted C pulls each input image a row at a time from a callback, and holds no frame."""
+    stream_inputs: str | Sequence[str] = ""
+    """Likewise, but only for these inputs: a list, or names with commas between."""
     reuse_memory: bool = True
     """Off, every tensor has bytes of its own."""
     keep_input: bool = False
@@ -138,6 +142,10 @@ class Options:
     @property
     def checks_itself(self) -> bool:
         return self.check_accuracy and self.calibration is not None and not self.stays_float
+
+    @property
+    def streams(self) -> bool:
+        return self.stream_rows or bool(self.stream_inputs)
 
     @property
     def reads_camera(self) -> bool:

@@ -99,6 +99,7 @@ OWN_PASSES = {
     "split-inputs": "npu_mlir.passes.quantize.split_inputs:SplitInputs",
     "split-padding": "npu_mlir.passes.export.split_padding:SplitPadding",
     "split-residuals": "npu_mlir.passes.export.split_residuals:SplitResiduals",
+    "stream-rows": "npu_mlir.passes.memory.stream_rows:StreamRows",
     "strip-names": "npu_mlir.passes.simplify.strip_names:StripNames",
     "strip-placement": "npu_mlir.passes.export.strip_placement:StripPlacement",
     "strip-quant": "npu_mlir.passes.quantize.strip_quant:StripQuant",

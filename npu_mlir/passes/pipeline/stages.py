@@ -164,6 +164,10 @@ def memory(o: Options) -> Iterator[Pass]:
     squeezes = o.opt == "size" or o.ram_limit is not None
     if saves and o.order_ops:
         yield OrderOps()
+    if o.streams:
+        from npu_mlir.passes.memory.stream_rows import StreamRows
+
+        yield StreamRows(o.stream_inputs)
     if o.machine.backend:
         yield PlanMemory(reuse=False)
         return
@@ -171,13 +175,15 @@ def memory(o: Options) -> Iterator[Pass]:
         from npu_mlir.passes.schedule.split_batch import SplitBatch
 
         yield SplitBatch()
-    if shares and squeezes and (o.roll_rows or o.overlap):
+    rolls = shares and squeezes and (o.roll_rows or o.overlap)
+    if rolls or o.streams:
         from npu_mlir.passes.memory.roll_rows import RollRows
 
         limit = None if o.opt == "size" else o.ram_limit
         longest = RollRows.longest if o.roll_rows else 1
-        yield RollRows(None, limit, longest, o.overlap, o.views, o.in_place, o.keep_input)
-    if shares and not squeezes and o.opt != "O1" and o.machine.is_vector:
+        switches = o.overlap, o.views, o.in_place, o.keep_input
+        yield RollRows(None, limit, longest, *switches, streams_only=not rolls)
+    elif shares and not squeezes and o.opt != "O1" and o.machine.is_vector:
         yield FuseInCache()
     if shares and o.views:
         yield MakeViews()

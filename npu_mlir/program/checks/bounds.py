@@ -15,8 +15,8 @@ def check_bounds(program: Program) -> None:
     for op in (inner for top in program.reset for inner in top.walk()):
         if isinstance(op, cmd.Synchronization) or _is_on_a_core(op):
             raise error_at(op, "cannot stand in cmd.reset, which the host runs alone")
-    if program.memories.size > LARGEST_ARENA:
-        raise CompileError(f"the commands take {program.memories.size} bytes of RAM, over 2 GB")
+    if (size := program.memories.size_with_streams) > LARGEST_ARENA:
+        raise CompileError(f"the commands take {size} bytes of RAM, over 2 GB")
     function = program.function
     for argument, result in function.states.items():
         if program.arguments[argument] != program.results[result]:

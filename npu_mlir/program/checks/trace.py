@@ -90,7 +90,7 @@ class Trace:
     def _touch_ends(self, op: Operation, buffers: Sequence[Value], *modes: Mode) -> None:
         for mode in modes:
             for buffer in buffers:
-                at = Footprint(self.program.offsets[buffer], cmd.buffer_of(buffer).size)
+                at = Footprint(*self.program.region(buffer))
                 touch = Touch(len(self.steps), mode, at, buffer, self._lives[buffer])
                 self.touches += [touch] * bool(at.length)
         self.steps.append(Step(op, cmd.HOST.at(())))
