@@ -84,7 +84,22 @@ __all__ = [
 
 DIALECT = Dialect(
     "cmd",
-    [Alias, Alloc, Call, Constant, Copy, For, Input, Launch, Layer, Output, Pull, Reset, Signal, Wait],
+    [
+        Alias,
+        Alloc,
+        Call,
+        Constant,
+        Copy,
+        For,
+        Input,
+        Launch,
+        Layer,
+        Output,
+        Pull,
+        Reset,
+        Signal,
+        Wait,
+    ],
     [CallAttribute, EnginesAttribute, LayerType],
 )
 

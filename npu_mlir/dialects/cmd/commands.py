@@ -246,7 +246,9 @@ class Pull(Copy):
             is_dense = at.tensor.width == at.tensor.channel_stride == 1
             require(is_dense and at.tensor.row_stride == at.tensor.channels, "takes dense rows")
         starts_a_row = not source.offset.steps and source.offset.start % self.row_bytes == 0
-        require(starts_a_row and not source.tensor.ring, "its source starts at a row, and is no ring")
+        require(
+            starts_a_row and not source.tensor.ring, "its source starts at a row, and is no ring"
+        )
 
 
 class Alias(Command):

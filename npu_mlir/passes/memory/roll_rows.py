@@ -10,7 +10,14 @@ from xdsl.ir import Operation
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu import placement
-from npu_mlir.dialects.npu.rolling import ROLLING, frames_of, is_global_pool, is_streamed, reaches, row_count
+from npu_mlir.dialects.npu.rolling import (
+    ROLLING,
+    frames_of,
+    is_global_pool,
+    is_streamed,
+    reaches,
+    row_count,
+)
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.op import TensorOp
@@ -169,7 +176,9 @@ class _StepFinder:
         return CompileError(
             f"input '{layer_name(stream)}' cannot be streamed: this layer needs all its rows at "
             "once, or runs too long after they have passed; drop stream_rows",
-            layer=layer_name(next(op for op in reversed(self._ops) if op in readers or op is stream)),
+            layer=layer_name(
+                next(op for op in reversed(self._ops) if op in readers or op is stream)
+            ),
         )
 
     def _chains_from(self, start: int) -> Iterator[Step]:

@@ -30,7 +30,7 @@ class Options:
     keep_fp32: str | Sequence[str] = ""
     """Layers that stay fp32 in an fp16 model: a list, or names with commas between."""
     io_type: str | Mapping[str, str] | None = None
-    """fp16 or fp32 for every float input and output, or for some, as in x=fp16,y=fp32."""
+    """fp32, fp16, int16, int8 or uint8 for every end, or for some, as in inputs=uint8,y=fp16."""
     aipp: str | None = None
     """An AIPP config, which makes the input camera bytes."""
     input_source: str | Sequence[str] | Mapping[str, str] | None = None

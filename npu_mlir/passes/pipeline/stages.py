@@ -68,6 +68,7 @@ def quantization(o: Options) -> list[Pass]:
         weight_scales=o.weight_scales,
         wide_share=o.wide_share,
         compress_layers=o.compress_layers,
+        io_type=o.io_type,
         reconstruct=o.sparsity != "prune",  # beside its error, that of rounding is nothing
     )
     return list(recipe.stages())

@@ -17,11 +17,12 @@ from npu_mlir.ir.op import TensorOp, sole_user
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value, type_of
 from npu_mlir.numerics.estimators import Estimator, with_unseen_tails
+from npu_mlir.passes.pipeline.io_types import IoType
 from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer
 from npu_mlir.passes.quantize.calibration_table import format_table
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
 from npu_mlir.passes.quantize.masks import with_infinities
-from npu_mlir.passes.quantize.quant_plan import exact_head
+from npu_mlir.passes.quantize.quant_plan import float_head
 from npu_mlir.passes.quantize.softmax_inputs import watch
 
 
@@ -31,7 +32,7 @@ class Calibrate(Pass):
 
     `layer_estimator` gives other estimators to the tensors that some layers yield, or to inputs.
     With `headroom`, an input that has shown few values gets room for those that it has not, and so
-    does what exact arithmetic makes of it.
+    does what exact arithmetic makes of it, unless `io_type` gives it eight bits.
     The ranges stay on the function for `insert-quant`, and also go to the file `table` if given.
     """
 
@@ -43,6 +44,7 @@ class Calibrate(Pass):
     budget: float | None = None
     jobs: Jobs = 1
     headroom: bool = False
+    io_type: IoType = None
 
     def run(self, function: Function) -> None:
         tensors = {v: name for v, name in function.value_names().items() if _needs_range(v)}
@@ -51,7 +53,7 @@ class Calibrate(Pass):
         watched = [(v, watch(v, estimators[v].statistic(), v in masked)) for v in tensors]
         samples = samples_for(function, self.data, self.budget)
         seen = gather(function, samples, watched, self.jobs, "calibrating")
-        rows, head = {}, exact_head(function, ()) if self.headroom else set()
+        rows, head = {}, float_head(function, (), self.io_type) if self.headroom else set()
         for (value, name), watcher in zip(tensors.items(), seen, strict=True):
             if not np.isfinite([watcher.inner.least, watcher.inner.most]).all():
                 raise CompileError(

@@ -20,6 +20,7 @@ from npu_mlir.ir.types import Value, type_of
 from npu_mlir.numerics.histogram import Histogram
 from npu_mlir.numerics.noise import Noise
 from npu_mlir.numerics.quantization import Array, Quant
+from npu_mlir.passes.pipeline.io_types import IoType, byte_inputs
 from npu_mlir.passes.pipeline.per_layer import LayerSettings, PerLayer, layer_bits
 from npu_mlir.passes.quantize.gather import gather, samples_for
 from npu_mlir.passes.quantize.probe import Probe, has_casts, make_probe
@@ -39,7 +40,8 @@ class ClipInputs(Pass):
     in int8 on `data`, with the rest of the model in floats, and one must gain `above` dB. A Clamp
     then shows it to `calibrate`. Inputs that `layer_estimator` names stay as they are, and so do
     those that are read in more bits: by a layer that `layer_precision` widens or, without
-    `integer_io`, by anything but a product.
+    `integer_io`, by anything but a product. Those to which `io_type` gives eight bits are always
+    tried, and without `floats` no others are.
     """
 
     name = "clip-inputs"
@@ -50,6 +52,8 @@ class ClipInputs(Pass):
     budget: float | None = None
     layer_precision: PerLayer = None
     integer_io: bool = False
+    io_type: IoType = None
+    floats: bool = True
 
     def run(self, function: Function) -> None:
         if has_casts(function):
@@ -58,7 +62,10 @@ class ClipInputs(Pass):
         floats = {n: v for n, v in function.inputs.items() if type_of(v).is_float and v.uses}
         inputs = {n: v for n, v in floats.items() if type_of(v).size and not settings.find([n])}
         pinned = layer_bits(function, self.layer_precision)
-        inputs = {n: v for n, v in inputs.items() if self._is_int8(v, pinned)}
+        narrow = byte_inputs(function, self.io_type)
+        narrow += [v for v in inputs.values() if self.floats and self._is_int8(v, pinned)]
+        if not (inputs := {name: value for name, value in inputs.items() if value in narrow}):
+            return
         samples = samples_for(function, self.data)
         seen = gather(function, samples, [(value, Histogram()) for value in inputs.values()])
         for (name, value), histogram in zip(inputs.items(), seen, strict=True):

@@ -18,11 +18,12 @@ from npu_mlir.numerics.equalization import FIXED, Reader, Tensor, choose_gains
 from npu_mlir.numerics.frozen import computed
 from npu_mlir.numerics.histogram import ChannelStatistics
 from npu_mlir.numerics.quantization import Array
+from npu_mlir.passes.pipeline.io_types import IoType
 from npu_mlir.passes.pipeline.per_layer import BITS
 from npu_mlir.passes.quantize.channel_classes import ChannelClasses
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
 from npu_mlir.passes.quantize.probe import has_casts
-from npu_mlir.passes.quantize.quant_plan import exact_head
+from npu_mlir.passes.quantize.quant_plan import exact_head, float_head
 
 SMALLEST_BENEFIT = 1.05
 
@@ -34,8 +35,8 @@ class Equalize(Pass):
     The gains go into the layers on both sides, across ReLU, pools, residual adds and moves of data.
     Across ReLU6 they go only as far as `data` leaves room. Where no layer can take them, as after
     an input or a table, a Mul is inserted if it cuts the reader's noise by `insert_above` dB. With
-    `integer_io` there are no spare bits for that, and `keep_inputs` rules it out on inputs.
-    A model with quantized tensors is left alone.
+    `integer_io` there are no spare bits for that, and `keep_inputs` rules it out on inputs, as
+    `io_type` does on those of eight bits. A model with quantized tensors is left alone.
     """
 
     name = "equalize"
@@ -46,6 +47,7 @@ class Equalize(Pass):
     insert_above: float = 4.0
     budget: float | None = None
     jobs: Jobs = 1
+    io_type: IoType = None
 
     def run(self, function: Function) -> None:
         if has_casts(function):
@@ -60,7 +62,8 @@ class Equalize(Pass):
                 gains[tensors[value].classes] = channel_gains if benefit > SMALLEST_BENEFIT else 1
         _absorb(classes, gains)
         if not self.integer_io:
-            kept = exact_head(function, ()) if self.keep_inputs else ()
+            free = set() if self.keep_inputs else float_head(function, (), self.io_type)
+            kept = exact_head(function, ()) - free
             lifted = {v: _lifted(t, gains[t.classes]) for v, t in tensors.items() if v not in kept}
             self._insert_gains(classes.layers, lifted)
         erase_dead(function.walk())

@@ -21,6 +21,7 @@ from npu_mlir.numerics import int4
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.ranges import Range
 from npu_mlir.numerics.weights import holding_bias, weight_type
+from npu_mlir.passes.pipeline.io_types import IoType, integer_bits
 from npu_mlir.passes.pipeline.per_layer import BITS, PerLayer, layer_bits
 from npu_mlir.passes.quantize import scale_limits
 from npu_mlir.passes.quantize.calibration_table import read_table
@@ -39,7 +40,8 @@ class InsertQuant(Pass):
     that the model has already are kept, and no other is too fine for TFLite's and TOSA's
     multipliers. `layer_precision` names layers that read other bits.
     With `float_ends`, ops before the first product and after the last stay in floats. With
-    `centred_inputs`, a float input that is only moved before it is rounded gets no zero point.
+    `centred_inputs`, a float input that is only moved before it is rounded gets no zero point. The
+    ends that `io_type` makes integers get its bits, and `set-io-type` then their signs.
     """
 
     name = "insert-quant"
@@ -51,6 +53,7 @@ class InsertQuant(Pass):
     layer_precision: PerLayer = None
     float_ends: bool = True
     centred_inputs: bool = False
+    io_type: IoType = None
 
     def run(self, function: Function) -> None:
         recorded = function.op.attributes.pop(quant.RANGES, None)
@@ -83,6 +86,7 @@ class _Insertion:
             options.integer_io,
             pinned,
             options.float_ends,
+            options.io_type,
         )
         self._origin: dict[Value, Value] = {}  # what the plan called a value that has been replaced
         self._held: dict[Value, Quant] = {}  # the type whose values a float tensor holds
@@ -97,13 +101,20 @@ class _Insertion:
             )
         fed = {result: function.arguments[arg] for arg, result in function.states.items()}
         ends = {i: plan.wanted(state) for i, state in fed.items() if plan.is_integer(state)}
+        given = integer_bits(function, self._options.io_type)
         for argument in list(function.arguments):
-            if argument in plan.elements:
+            if argument in given:
+                self._store_as(argument, plan.input_element(argument, given[argument]))
+            elif argument in plan.elements:
                 self._store_as(argument, plan.elements[argument])
         self._visit(function.body)
         for index, value in enumerate(function.returned):
-            if self._options.integer_io and index not in fed and type_of(value).is_float:
-                ends[index] = self._held.get(value) or self._element(value, self._bits)
+            held = self._held.get(value)
+            if index in given:
+                fits = held is not None and 8 * held.dtype.itemsize == given[index]
+                ends[index] = held if held and fits else self._element(value, given[index])
+            elif self._options.integer_io and index not in fed and type_of(value).is_float:
+                ends[index] = held or self._element(value, self._bits)
         for index, element in ends.items():
             self._quantize_operand(function.terminator, index, element)
         function.update_type()

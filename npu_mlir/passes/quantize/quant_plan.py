@@ -16,6 +16,7 @@ from npu_mlir.ir.types import I32, I64, Value, shape_of, type_of
 from npu_mlir.numerics.integer_functions import softmax_type
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.ranges import Range
+from npu_mlir.passes.pipeline.io_types import IoType, byte_inputs
 from npu_mlir.passes.quantize.masks import with_infinities
 
 # Sixteen bits can spare one for values that the calibration data did not reach.
@@ -37,7 +38,8 @@ class QuantPlan:
     Products read `product_bits`. Between them, tensors get `inner_bits`. With `float_ends`,
     exact arithmetic before the first product and all ops after the last stay in floats. So do the
     `coarse_states`, with the ops around them. With `everything`, none of those do, nor the inputs.
-    The ops in `pinned` read the bits given there.
+    The ops in `pinned` read the bits given there. No float head follows an input to which
+    `io_type` gives eight bits.
     """
 
     def __init__(
@@ -49,6 +51,7 @@ class QuantPlan:
         everything: bool,
         pinned: Mapping[Operation, int],
         float_ends: bool = True,
+        io_type: IoType = None,
     ) -> None:
         self._float_ends = float_ends and not everything
         self._function, self._range_of, self._everything = function, range_of, everything
@@ -73,7 +76,7 @@ class QuantPlan:
         # A state that holds an input gets a rounded copy, so that the input stays float.
         self._head = set() if everything else set(function.inputs.values())
         if self._float_ends:
-            self._head |= exact_head(function, pinned) - self._carried.keys()
+            self._head |= float_head(function, pinned, io_type) - self._carried.keys()
         self._wanted: dict[Value, Quant] = {}
         # From the last to the first, so that `wanted` never has to recurse far.
         self.elements = {value: self.wanted(value) for value in reversed(list(self._rounded()))}
@@ -108,6 +111,17 @@ class QuantPlan:
         if bits == 8:
             return Quant.covering(span.low, span.high, "int8")
         return Quant.covering(WIDE_HEADROOM * span.least, WIDE_HEADROOM * span.most, "int16")
+
+    def input_element(self, value: Value, bits: int) -> Quant:
+        """The type of an input that is to arrive in `bits` bits. A clamp on it sets its range."""
+        if (
+            isinstance(cast := sole_user(value), quant.QCast)
+            and cast.quant.dtype.itemsize == bits // 8
+        ):
+            return cast.quant
+        if isinstance(op := sole_user(value), tf.Clamp | tf.Reshape | tf.Transpose):
+            return self.input_element(op.result, bits)
+        return self.element(value, bits)
 
     def keeps_scale(self, op: TensorOp) -> bool:
         """Whether the op's result takes the type of its data."""
@@ -272,7 +286,12 @@ def exact_head(function: Function, pinned: Container[Operation]) -> set[Value]:
 
     A spectrum counts too, since its range is too wide to round before a product must.
     """
-    head = set(function.inputs.values())
+    return float_head(function, pinned, None)
+
+
+def float_head(function: Function, pinned: Container[Operation], io_type: IoType) -> set[Value]:
+    """The part of the `exact_head` that comes from no input of eight bits."""
+    head = set(function.inputs.values()).difference(byte_inputs(function, io_type))
     for op in function.walk():
         is_exact = isinstance(op, TensorOp) and (op.exact or op.moves_data) and op not in pinned
         if isinstance(op, TensorOp) and (is_exact or isinstance(op, tf.RFFT | tf.Mfcc)):

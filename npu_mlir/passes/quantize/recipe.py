@@ -8,6 +8,7 @@ from npu_mlir.data import Replay
 from npu_mlir.diagnostics import note
 from npu_mlir.ir.passes import Pass, Pipeline
 from npu_mlir.passes.export.expand_for_tflite import ExpandForTflite
+from npu_mlir.passes.pipeline.io_types import IoType, names_bytes
 from npu_mlir.passes.pipeline.per_layer import PerLayer
 from npu_mlir.passes.quantize.calibrate import Calibrate
 from npu_mlir.passes.quantize.choose_weights import ChooseWeights
@@ -58,6 +59,7 @@ class Quantize(Pipeline):
     wide_share: float = 0.1
     compress_layers: str | Sequence[str] = "all"
     reconstruct: bool = True
+    io_type: IoType = None
 
     def stages(self) -> Iterator[Pass]:
         if self.integer_io and self.precision == "int8":
@@ -73,7 +75,13 @@ class Quantize(Pipeline):
                 "correction are off; give calibration data to have them"
             )
         yield InsertQuant(
-            table, self.precision, self.integer_io, self.wide, self.layer_precision, self.float_ends
+            table,
+            self.precision,
+            self.integer_io,
+            self.wide,
+            self.layer_precision,
+            self.float_ends,
+            io_type=self.io_type,
         )
         if self.float_ends and not self.integer_io and self.precision != "fp32":
             yield QuantizeTables(self.layer_precision)
@@ -85,7 +93,9 @@ class Quantize(Pipeline):
         calibrate = Calibrate(data, self.table, estimator, self.layer_estimator, jobs=self.jobs)
         has_free_inputs = self.estimator is None and not self.keep_inputs
         # The scale of an integer input is part of the model's interface.
-        calibrate = replace(calibrate, headroom=has_free_inputs and not self.integer_io)
+        calibrate = replace(
+            calibrate, headroom=has_free_inputs and not self.integer_io, io_type=self.io_type
+        )
         equalizes = not is_quick if self.equalize is None else self.equalize
         narrows = self.weight_bits == 4 or self.weight_limit is not None
         # Splitting needs floats before the first layer, and doubles that layer's weights.
@@ -93,13 +103,16 @@ class Quantize(Pipeline):
         if equalizes:
             if self.table:  # it must fit the model as a later compile will find it
                 yield calibrate
-            if not splits and self.precision == "int8" and has_free_inputs:
+            clips_floats = not splits and self.precision == "int8"
+            if has_free_inputs and (clips_floats or names_bytes(self.io_type)):
                 yield ClipInputs(
                     data,
                     layer_estimator=self.layer_estimator,
                     budget=budget,
                     layer_precision=self.layer_precision,
                     integer_io=self.integer_io,
+                    io_type=self.io_type,
+                    floats=clips_floats,
                 )
             if self.tokens and self.precision == "int8" and not self.integer_io:
                 yield RotateTokens(
@@ -108,13 +121,23 @@ class Quantize(Pipeline):
                 yield ScaleTokens(self.layer_precision)
             precision: Literal["int8", "int16"] = "int16" if self.precision == "int16" else "int8"
             yield Equalize(
-                data, precision, self.integer_io, self.keep_inputs, budget=budget, jobs=self.jobs
+                data,
+                precision,
+                self.integer_io,
+                self.keep_inputs,
+                budget=budget,
+                jobs=self.jobs,
+                io_type=self.io_type,
             )
             calibrate = replace(calibrate, table=None)
         yield calibrate
         if equalizes and self.precision == "int8" and splits and not self.keep_inputs:
             yield SplitInputs(
-                data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs
+                data,
+                layer_precision=self.layer_precision,
+                budget=budget,
+                jobs=self.jobs,
+                io_type=self.io_type,
             )
         rounding = self.weight_rounding or ("nearest" if is_quick else "compensate")
         if narrows:

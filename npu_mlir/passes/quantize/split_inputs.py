@@ -17,11 +17,12 @@ from npu_mlir.ir.types import Value
 from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.ranges import Range
+from npu_mlir.passes.pipeline.io_types import IoType
 from npu_mlir.passes.pipeline.per_layer import PerLayer, layer_bits
 from npu_mlir.passes.quantize.gather import Jobs, samples_for
 from npu_mlir.passes.quantize.moments import float_layers, input_moments
 from npu_mlir.passes.quantize.probe import has_casts, work
-from npu_mlir.passes.quantize.quant_plan import exact_head
+from npu_mlir.passes.quantize.quant_plan import float_head
 
 # The remainder gets four bits as an activation, which leaves four for its weights.
 REMAINDER_GAIN = 16.0
@@ -33,7 +34,8 @@ class SplitInputs(Pass):
 
     This is for inputs such as MFCCs, where one channel holds values of very unequal size. It runs
     after `calibrate`, on layers that int8 inputs would leave under `below` dB. It doubles their
-    work, so they must have at most `share` of the model's.
+    work, so they must have at most `share` of the model's. An input to which `io_type` gives eight
+    bits has no remainder.
     """
 
     name = "split-inputs"
@@ -43,6 +45,7 @@ class SplitInputs(Pass):
     layer_precision: PerLayer = None
     budget: float | None = None
     jobs: Jobs = 1
+    io_type: IoType = None
 
     def run(self, function: Function) -> None:
         recorded = function.op.attributes.get(quant.RANGES)
@@ -71,7 +74,7 @@ class SplitInputs(Pass):
 
     def _candidates(self, function: Function) -> list[tf.Linear]:
         pinned = layer_bits(function, self.layer_precision)
-        head = exact_head(function, pinned)
+        head = float_head(function, pinned, self.io_type)
         total = work(function, overhead=0)
         layers = [
             op
