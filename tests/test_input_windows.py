@@ -63,6 +63,7 @@ def specimens():
     """By name. Each op is apart from its model, and reads arguments in place of its signals."""
     x = Block(arg_types=[Type((1, 4, 3, 2), Quant.of("int16", 2**-12)).to_attribute()]).args[0]
     ops = [npu.Sigmoid(x, (3, 0)), npu.Copy(x), npu.Bitcast(x, np.dtype("int16"))]
+    ops.append(npu.Stream(x, (1, 1)))
     for module, options in models():
         if "precision" in options:
             options |= {"calibration": random_inputs(module, 2), "effort": "quick"}

@@ -31,7 +31,8 @@ def _print_interface(model: Model) -> None:
             quant = (
                 f"scale {tensor.scale:.9g}, zero point {tensor.zero_point}" if tensor.scale else ""
             )
-            rows.append((name, f"{tensor.dtype}{list(tensor.shape)}", quant))
+            remarks = filter(None, [quant, f"streamed in {tensor.rows} rows" * bool(tensor.rows)])
+            rows.append((name, f"{tensor.dtype}{list(tensor.shape)}", ", ".join(remarks)))
         print_table(title, rows)
 
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from npu_mlir.api import Model
 from npu_mlir.diagnostics import CompileError
-from npu_mlir.emitters.c.syntax import identifiers
+from npu_mlir.emitters.c.streams import row_length
+from npu_mlir.emitters.c.syntax import identifiers, type_name
 from npu_mlir.files import StrPath, write_files
 from npu_mlir.firmware.cores import core_named
 from npu_mlir.firmware.toolchain import BOARD_SOURCES, Toolchain
@@ -69,8 +70,8 @@ def run(
     feeds = [model._checked(sample) for sample in samples]
     with _workplace(folder) as place:
         tools = Toolchain(core_named(core), place, compiler, _words(flags), timeout)
-        inputs = b"".join(feed[name].tobytes() for feed in feeds for name in model.inputs)
-        own = {place / "ports.h": _ports(model).encode(), place / "inputs.bin": inputs}
+        own = {place / "ports.h": _ports(model).encode()}
+        own |= {place / file: content for file, content in _input_files(model, feeds).items()}
         write_files(model.contents("c", place / "net.c"), own)
         records = _records(tools, model, len(feeds), is_profiled=False)
         layers = _records(tools, model, len(feeds), True)["layers"][-1] if by_layer else ()
@@ -115,14 +116,31 @@ def _workplace(folder: StrPath | None) -> Iterator[Path]:
     yield Path(folder)
 
 
+def _input_files(model: Model, feeds: Sequence[Mapping[str, Array]]) -> dict[str, bytes]:
+    """Each streamed input has a file of its own."""
+    files: dict[str, list[str]] = {"inputs.bin": []}
+    for index, (name, tensor) in enumerate(model.inputs.items()):
+        files.setdefault(f"rows_{index}.bin" if tensor.rows else "inputs.bin", []).append(name)
+    return {
+        file: b"".join(feed[name].tobytes() for feed in feeds for name in names)
+        for file, names in files.items()
+    }
+
+
 def _ports(model: Model) -> str:
     """What board/main.c needs to know of the header."""
     lines = []
     for role, tensors in (("input", model.inputs), ("output", model.outputs)):
-        ports = (f"net_{role}_{tail}" for tail in identifiers(tensors))
+        tails = zip(identifiers(tensors), tensors.values(), strict=True)
+        ports = (f"net_{role}_{tail}" for tail, tensor in tails if not tensor.rows)
         entries = " ".join(f"X({port}, {port.upper()}_BYTES)" for port in ports)
         lines.append(f"#define EACH_{role.upper()}(X) {entries}\n")
-    return "".join(lines)
+    streams = " ".join(
+        f"X(rows_{index}, {type_name(tensor.dtype)}, {row_length(tensor)})"
+        for index, tensor in enumerate(model.inputs.values())
+        if tensor.rows
+    )
+    return "".join(lines) + f"#define EACH_STREAM(X) {streams}\n" * bool(streams)
 
 
 def _records(tools: Toolchain, model: Model, count: int, is_profiled: bool) -> Array:

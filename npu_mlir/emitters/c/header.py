@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from npu_mlir.emitters.c import syntax, weights
 from npu_mlir.emitters.c.source import Source
+from npu_mlir.emitters.c.streams import row_length
 from npu_mlir.program.layout import Region
 from npu_mlir.program.summary import TensorInfo
 from npu_mlir.runtime import sources
@@ -15,7 +16,7 @@ _HEADER = """\
  *
  *     static {prefix}_model model;
  *     {start};
- *     (write the inputs)  {prefix}_run(&model);  (read the outputs)
+ *     (write the inputs)  {prefix}_run(&model{arguments});  (read the outputs)
  *
  * Inputs and outputs share memory: write every input before each run, and read the outputs
  * before writing the next inputs. A quantized value stands for (value - ZERO_POINT) * SCALE. */
@@ -64,10 +65,10 @@ typedef union {{
     uint8_t bytes[{macro}_RAM_BYTES];
     int64_t alignment;
 }} {prefix}_model;
-
+{callbacks}
 /* Zeroes the states. Call it once before the first run. */
 void {prefix}_reset({prefix}_model *model);
-void {prefix}_run({prefix}_model *model);
+void {prefix}_run({prefix}_model *model{parameters});
 """
 
 _WITH_BLOB = """\
@@ -82,14 +83,14 @@ typedef struct {{
     }} weights;
     uint8_t bytes[{macro}_RAM_BYTES];
 }} {prefix}_model;
-
+{callbacks}
 /* Checks the blob that lies within `room` bytes, takes it, and zeroes the states. The blob must
  * stay in place and unchanged. If it is refused, the model stays as it was. */
 npu_blob_status {prefix}_load({prefix}_model *model, const void *blob, size_t room);
 
 /* Zeroes the states. */
 npu_blob_status {prefix}_reset({prefix}_model *model);
-npu_blob_status {prefix}_run({prefix}_model *model);
+npu_blob_status {prefix}_run({prefix}_model *model{parameters});
 
 /* These, and the quantization of the inputs and outputs, need a blob to be loaded. */
 static inline const void *{prefix}_piece(const {prefix}_model *model, int32_t index) {{
@@ -143,6 +144,7 @@ def header(source: Source, has_self_test: bool = False) -> str:
         target=syntax.quoted(source.summary.target),
         needs="" if source.isa == PORTABLE else _NEEDS.format(variant=source.isa),
         start=f"{prefix}_load(&model, blob, room)" if has_blob else f"{prefix}_reset(&model)",
+        arguments=", callbacks..., context" * bool(source.streams.parameters),
         includes=f"\n{sources.amalgamate(['emitted/blob_types.h'])}" if has_blob else "",
         ram=max(source.program.memories.size, 1),
         model=(_WITH_BLOB if has_blob else _LINKED).format(
@@ -150,6 +152,8 @@ def header(source: Source, has_self_test: bool = False) -> str:
             hash=source.code_hash if has_blob else source.model_hash,
             alignment=source.weights.alignment,
             hash_piece=weights.MODEL_HASH,
+            callbacks="".join(source.streams.callback_types()),
+            parameters=source.streams.parameters,
         ),
         extras=extras.format(**names, without_blob=", or -1 without a blob" * has_blob),
         ports="".join(f"{line}\n" for lines in ports for line in lines),
@@ -176,6 +180,10 @@ def _port(source: Source, port: Port, index: int) -> Iterator[str]:
     elif tensor.scale is not None:
         yield f"#define {macro}_SCALE {syntax.real(tensor.scale)}"
         yield f"#define {macro}_ZERO_POINT ({tensor.zero_point})"
+    if tensor.rows:
+        yield f"#define {macro}_ROWS {tensor.rows}"
+        yield f"#define {macro}_ROW_LENGTH {row_length(tensor)}"
+        return
     yield f"static inline {element} *{port.function}({prefix}_model *model) {{"
     yield f"    return ({element} *)(void *)(model->bytes + {port.region.offset});"
     yield "}"

@@ -21,7 +21,9 @@ _HEADER = """\
 
 
 def commands_of(program: Program) -> list[cmd.Command]:
-    return [op for top in (*program.reset, *program.run) for op in cmd.commands_in(top)]
+    """Those that call a kernel."""
+    ops = (op for top in (*program.reset, *program.run) for op in cmd.commands_in(top))
+    return [op for op in ops if not isinstance(op, cmd.Pull)]
 
 
 def has_floats(commands: Iterable[cmd.Command]) -> bool:

@@ -99,9 +99,30 @@ OPAQUE static void measure(void (*function)(net_model *)) {
 #define READ(port, size) transfer(SYS_READ, inputs, port(&model), size);
 #define WRITE(port, size) transfer(SYS_WRITE, records, port(&model), size);
 
+#ifdef EACH_STREAM
+/* Each row comes straight from its input's file. */
+#define DEFINE_PULL(name, type, length)                                                            \
+    static uintptr_t name##_file;                                                                  \
+    static void name(void *context, int32_t row, type *values) {                                   \
+        (void)context, (void)row;                                                                  \
+        transfer(SYS_READ, name##_file, values, length * sizeof *values);                          \
+    }
+#define OPEN(name, type, length) name##_file = open_file(#name ".bin", READING);
+#define ARGUMENT(name, type, length) name,
+
+EACH_STREAM(DEFINE_PULL)
+
+static void run(net_model *instance) {
+    net_run(instance, EACH_STREAM(ARGUMENT) 0);
+}
+#else
+#define EACH_STREAM(X)
+#define run net_run
+#endif
+
 static void run_sample(uint64_t overhead) {
     EACH_INPUT(READ)
-    measure(net_run);
+    measure(run);
     figures.instructions -= overhead;
     EACH_OUTPUT(WRITE)
     transfer(SYS_WRITE, records, &figures.instructions, sizeof figures.instructions);
@@ -115,6 +136,7 @@ static void run_sample(uint64_t overhead) {
 OPAQUE void run_samples(void) {
     inputs = open_file("inputs.bin", READING);
     records = open_file("records.bin", WRITING);
+    EACH_STREAM(OPEN)
 #ifdef NET_PROFILE
     measure_hooks();
 #endif

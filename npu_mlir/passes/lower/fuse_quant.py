@@ -22,7 +22,7 @@ from npu_mlir.numerics.integer_functions import softmax_type
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.passes.lower.keep_weights import keep_weights
 from npu_mlir.passes.lower.overflow import could_wrap, is_centred
-from npu_mlir.passes.lower.tabulate import tabulate_chain
+from npu_mlir.passes.lower.tabulate import tabulate_chain, tabulate_unless_blurred
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,20 @@ class FuseQuant(Pass):
     a table. A product that no quantize follows writes floats straight from its sums. An op whose
     32-bit sums could wrap reads int16 instead, and so sums in 64 bits. Whatever has no integer form
     stays in floats, and is still right. With `keep_weights`, such a layer holds its quantized
-    weights as they are, in a compressed convolution.
+    weights as they are, in a compressed convolution. With `keep_steps`, a chain that rounds an
+    int16 input stays in floats, since the lines between a table's entries would blur its steps.
     """
 
     name = "fuse-quant"
     changes_numbers = True
     keep_weights: bool = True
+    keep_steps: bool = False
 
     def run(self, function: Function) -> None:
         rewrite(function, _split_clamp, _merge_casts, _sink_dequantize)
         moves = _merge_casts, _sink_dequantize, _hoist_quantize
-        rewrite(function, *moves, tabulate_chain, _absorb_casts, _absorb_into_custom)
+        tabulate = tabulate_unless_blurred if self.keep_steps else tabulate_chain
+        rewrite(function, *moves, tabulate, _absorb_casts, _absorb_into_custom)
         rewrite(function, _absorb_inputs, _rank_steps, _explain_custom)
         if self.keep_weights:
             keep_weights(function)

@@ -1,17 +1,20 @@
 """Turns a chain of float elementwise ops between two casts into one table."""
 
 import numpy as np
+from xdsl.ir import Block
 
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.compute import alignment_field, is_activation, quant_of
+from npu_mlir.dialects.npu.placement import viewed
 from npu_mlir.ir.locations import fused
 from npu_mlir.ir.op import constant_value
-from npu_mlir.ir.types import I8, Value, shape_of
+from npu_mlir.ir.types import I8, I16, Value, shape_of
 from npu_mlir.numerics import micro_activations as micro
 from npu_mlir.numerics.integer_functions import INTEGER_BINARY, tabulate
 from npu_mlir.numerics.quantization import Array, Quant
 
 LONGEST_CHAIN = 32
+_STEPPING = ("floor", "ceil", "round")
 
 
 def tabulate_chain(op: npu.Convert, b: npu.Builder) -> Value | None:
@@ -43,6 +46,17 @@ def tabulate_chain(op: npu.Convert, b: npu.Builder) -> Value | None:
         return exact
     table = tabulate(function, quant_of(source), output)
     return b(npu.Lookup(source, table, output, first.function, first.alpha))
+
+
+def tabulate_unless_blurred(op: npu.Convert, b: npu.Builder) -> Value | None:
+    chain: list[npu.Compute] = []
+    casts: list[npu.Convert] = []
+    _trace(op.input, chain, {}, casts)
+    is_wide_input = any(
+        cast.source.dtype == I16 and isinstance(viewed(cast.input).owner, Block) for cast in casts
+    )
+    steps = any(isinstance(link, npu.Unary) and link.function in _STEPPING for link in chain)
+    return None if is_wide_input and steps else tabulate_chain(op, b)
 
 
 def _as_micro_has_it(op: npu.Unary, source: Value, output: Quant, b: npu.Builder) -> Value | None:

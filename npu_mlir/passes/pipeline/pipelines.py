@@ -56,12 +56,13 @@ class Lower(Pipeline):
 
     name = "lower"
     keep_weights: bool = True
+    keep_steps: bool = False
 
     def stages(self) -> Iterator[Pass]:
         yield from (
             LowerToNpu(),
             FuseActivations(),
-            FuseQuant(self.keep_weights),
+            FuseQuant(self.keep_weights, self.keep_steps),
             FuseActivations(),
         )
 
@@ -117,7 +118,9 @@ class Compile(Options, Pipeline):
                 *stages.with_camera_inputs(self, stages.quantization(self)),
             ],
             "lowered": [
-                Lower(keep_weights=self.weight_bits is None),
+                Lower(
+                    self.weight_bits is None, keep_steps=bool(self.io_type) and not self.integer_io
+                ),
                 *stages.arithmetic(self),
                 *stages.dead_channels(self),
                 *[FuseResiduals()] * (self.opt != "O0"),

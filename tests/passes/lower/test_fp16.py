@@ -178,7 +178,7 @@ def test_a_state_of_squares_stays_fp32():
     assert [model.run({"x": [[x]]})["y"].item() for x in (300, 400)] == [300, 500]
 
 
-@pytest.mark.parametrize(("io_type", "message"), [("int8", "'int8'"), ({"z": "fp16"}, "'z'")])
+@pytest.mark.parametrize(("io_type", "message"), [("int4", "'int4'"), ({"z": "fp16"}, "'z'")])
 def test_a_wrong_io_type_is_refused(io_type, message):
     with pytest.raises(npu_mlir.CompileError, match=message):
         npu_mlir.compile(network(), io_type=io_type)
