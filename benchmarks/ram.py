@@ -1,11 +1,13 @@
 """RAM, instructions and stack of emitted C at the default level and at `size`, as Markdown.
 
-Usage: python benchmarks/ram.py CORPUS [models | bound | minimalloc | plot [WORD...]]
-Words choose rows. Needs gcc, valgrind and vela, and matplotlib for the plot.
+Usage: python benchmarks/ram.py CORPUS [models | streamed | bound | minimalloc | plot [WORD...]]
+Words choose rows. Needs gcc, valgrind and vela, matplotlib for the plot, and Arm's gcc and QEMU
+for streamed.
 """
 
 import csv
 import logging
+import math
 import re
 import statistics
 import subprocess
@@ -21,6 +23,7 @@ from corpus_samples import sources
 from tables import choose, print_tables
 
 import npu_mlir
+from npu_mlir import firmware
 from npu_mlir.memory.allocator import allocate, peak
 from npu_mlir.memory.problem import Buffer, find_overlap
 
@@ -44,7 +47,12 @@ MAIN = """
 #include "net.h"
 static net_model *model;
 static unsigned char stack[1 << 16];
+#ifdef STREAMED /* the bytes of a row */
+static void pull(void *context, int32_t row, ELEMENT *values) { memset(values, row, STREAMED); }
+static void run(void) { net_run(model, pull, NULL); }
+#else
 static void run(void) { net_run(model); }
+#endif
 int main(int count, char **words) {
     ucontext_t outer, inner;
     size_t clean = 0;
@@ -73,6 +81,8 @@ def measure_c(model: npu_mlir.Model, sanitize: bool) -> tuple[int, int]:
         model.emit("c", Path(folder, "net.c"))
         Path(folder, "main.c").write_text(MAIN)
         ram, build = str(model.memory.ram), ("gcc", "net.c", "main.c", "-o", "net", "-Wl,-z,now")
+        for end in (end for end in model.inputs.values() if end.rows):
+            build += (f"-DSTREAMED={math.prod(end.shape) // end.rows}", f"-DELEMENT={end.dtype}_t")
         if sanitize:
             shell(*build, "-O1", "-fsanitize=address")
             shell("./net", ram)
@@ -102,6 +112,23 @@ def models(corpus: Path, words: list[str]) -> Iterator[str]:
         sizes = f"{plain.memory.ram:,} | {small.memory.ram:,} | {vela:,}"
         yield f"| {name} | {sizes} | {ratios[-1]:.2f} | {after / before:.2f}x | {stack:,} |"
     yield f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f} of Vela."
+
+
+def streamed(corpus: Path, words: list[str]) -> Iterator[str]:
+    yield "| Model | Frame, B | Streamed, B | Of `size` | Instructions | On `cortex-m4`, B |"
+    yield "|---|---|---|---|---|---|"
+    images = {name: file for name, file in MODELS.items() if "keyword" not in name}
+    for name, file in choose(images, words).items():
+        build = partial(npu_mlir.compile, corpus / "models" / file, opt="size")
+        whole, rows = (build("portable", stream_rows=on) for on in (False, True))
+        (before, _), (after, _) = measure_c(whole, False), measure_c(rows, True)
+        ((input, end),), arm = rows.inputs.items(), build("cortex-m4", stream_rows=True)
+        feed = {input: np.random.default_rng(0).integers(0, 256, end.shape).astype(end.dtype)}
+        (outputs,) = firmware.run(arm, [feed]).outputs
+        assert all((outputs[key] == array).all() for key, array in whole.run(feed).items())
+        ram = f"{rows.memory.ram:,} | {rows.memory.ram / whole.memory.ram:.2f}"
+        rest = f"{after / before:.2f}x | {arm.memory.ram:,}"
+        yield f"| {name} | {feed[input].nbytes:,} | {ram} | {rest} |"
 
 
 def bound(corpus: Path, words: list[str]) -> Iterator[str]:
@@ -156,7 +183,9 @@ def main() -> None:
     if len(sys.argv) < 2 or not (corpus := Path(sys.argv[1])).is_dir():
         sys.exit(__doc__)
     logging.disable(logging.WARNING)
-    tables = {part.__name__: partial(part, corpus) for part in (models, bound, minimalloc, plot)}
+    tables = {
+        part.__name__: partial(part, corpus) for part in (models, streamed, bound, minimalloc, plot)
+    }
     print_tables(tables, sys.argv[2:])
 
 

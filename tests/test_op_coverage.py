@@ -21,9 +21,9 @@ LACKS = {
     # The writers themselves take these.
     "npu.constant": "onnx tflite tosa",
     "npu.reshape": "onnx tflite tosa",
-    # `strip-placement` drops these.
+    # `strip-placement` drops these. A stream's command is `cmd.pull`.
     "npu.copy": "onnx tflite tosa",
-    "npu.stream": "onnx tflite tosa",
+    "npu.stream": "kernel onnx tflite tosa",
     # Only TOSA in floats has these, as other ops.
     "npu.normalize": "tflite tosa",
     "npu.sigmoid": "tflite tosa",

@@ -6,7 +6,7 @@
 // CHECK-SAME: npu.arena = array<i64: 72, 72>
 // CHECK-NEXT: npu.stream %x {{.*}}npu.rolling = array<i64: 0, 1, 0, 3>
 // CMD-LABEL: @pooled
-// CMD: cmd.input %x {{.*}}memref<144xi8, "stream">
+// CMD: cmd.input {{.*}}memref<144xi8, "stream">
 // CMD: cmd.pull {{.*}}ring 3] rows
 func.func @pooled(%x: tensor<1x9x4x1xf32>) -> tensor<1x3x2x1xf32> {
   %y = npu.pool %x {function = "max", ksize = [3, 3], strides = [3, 1]} : tensor<1x3x2x1xf32>

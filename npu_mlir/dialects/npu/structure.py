@@ -7,7 +7,7 @@ from npu_mlir.ir import loop, op
 from npu_mlir.ir.fields import Ints, ResultElement
 from npu_mlir.ir.types import Type, Value, type_of
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.numerics.reach import InputWindow, Reach
+from npu_mlir.numerics.reach import InputWindow
 
 
 class Constant(op.Constant):
@@ -84,9 +84,6 @@ class Stream(movement.Movement):
     @property
     def is_identity(self) -> bool:
         return False
-
-    def input_windows(self) -> Sequence[InputWindow]:
-        return [(Reach(), Reach(padding=-self.skipped[0]), Reach(), Reach())]
 
 
 class Bitcast(op.TensorOp):

@@ -96,7 +96,8 @@ def _stored_as(element: Quant, dtype: np.dtype[Any]) -> Quant:
     if dtype.itemsize > element.dtype.itemsize:
         return Quant.of(dtype, element.scale / 128)
     if dtype.itemsize < element.dtype.itemsize:
-        return Quant.covering(*element.dequantize(np.array(element.limits)).tolist(), dtype)
+        low, high = element.dequantize(np.array(element.limits)).tolist()
+        return Quant.covering(low, high, dtype)
     shift = np.iinfo(dtype.name).min - np.iinfo(element.dtype.name).min
     return Quant.of(dtype, element.scale, element.zero_point + shift)
 

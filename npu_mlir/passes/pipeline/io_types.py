@@ -11,7 +11,13 @@ from npu_mlir.ir.types import F16, F32, I8, I16, U8, Value, type_of
 
 IoType = str | Mapping[str, str] | None
 
-_DTYPES = {"fp16": F16, "fp32": F32, "int8": I8, "uint8": U8, "int16": I16}
+_DTYPES: dict[str, np.dtype[Any]] = {
+    "fp16": F16,
+    "fp32": F32,
+    "int8": I8,
+    "uint8": U8,
+    "int16": I16,
+}
 _GROUPS = ("inputs", "outputs")
 
 
@@ -26,7 +32,8 @@ def io_types(function: Function, io_type: IoType) -> dict[Value | int, np.dtype[
         *(("inputs", name, value, value) for name, value in function.inputs.items()),
         *(("outputs", name, places[name], value) for name, value in function.outputs.items()),
     ]
-    stems, found = {name.removesuffix(":0") for _, name, *_ in ends}, {}
+    stems = {name.removesuffix(":0") for _, name, *_ in ends}
+    found: dict[Value | int, np.dtype[Any]] = {}
     for key, dtype in sorted(_parsed(io_type).items(), key=lambda pair: pair[0] in stems):
         fitting = [end for end in ends if _can_take(end[-1], dtype)]
         if key in stems or key not in ("", *_GROUPS):
