@@ -38,6 +38,12 @@ def structs() -> dict[str, dict[str, str]]:
     return found
 
 
+@cache
+def traits() -> list[str]:
+    """Those of mcu/traits.h, in the order of their bits."""
+    return [name.lower() for name in re.findall(r"NPU_(\w+) = 1 <<", _text("mcu/traits.h"))]
+
+
 def amalgamate(files: Iterable[str]) -> str:
     """The files as one text, with each header that they include written out once."""
     seen: set[str] = set()

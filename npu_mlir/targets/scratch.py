@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import npu
 from npu_mlir.dialects.npu.rolling import rolling_of
 from npu_mlir.ir.types import F16, shape_of
-from npu_mlir.targets import cortex_m
+from npu_mlir.targets import mcu
 from npu_mlir.targets.target import Target
 
 # As in runtime/c/vector/layout.h, packed.h and pack_squares.h, for the widest vectors.
@@ -18,14 +18,14 @@ _PIXEL_OFFSETS, _LEAST_SQUARES = 12, 12
 
 
 def scratch_bytes(op: Operation, target: Target) -> int:
-    """Vector convolutions stage a band of input rows; the portable ones need nothing.
+    """Vector convolutions stage a band of input rows, and a microcontroller's a few patches.
 
     The size suits every instruction set, so a plan does not depend on the machine that made it.
     """
     if isinstance(op, npu.Routine):
         return op.scratch_bytes
-    if target.kernels in cortex_m.BLOCKS:
-        return cortex_m.scratch_bytes(op, cortex_m.BLOCKS[target.kernels])
+    if variant := mcu.variant_of(target):
+        return mcu.scratch_bytes(op, mcu.LAYOUTS[variant])
     if not target.is_vector or not isinstance(op, npu.Conv) or not op.type.size:
         return 0
     if isinstance(op, npu.CompressedConv) or op.weight_type.dtype == F16:

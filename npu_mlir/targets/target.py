@@ -43,7 +43,7 @@ class Target:
     description: str = ""
     aliases: tuple[str, ...] = ()
     backend: str = ""
-    kernels: Literal["portable", "vector", "dsp", "helium"] = "portable"
+    kernels: Literal["portable", "vector", "dsp", "helium", "rvv"] = "portable"
     alignment: int = 8
     float_type: Literal["fp32", "fp16"] = "fp32"
     rounding: Literal["double", "float32"] = "double"

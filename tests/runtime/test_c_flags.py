@@ -71,7 +71,7 @@ def test_every_kernel_is_also_cpp(compiler):
     def found(folder):
         return sorted(f"{folder}/{path.name}" for path in sources.FOLDER.glob(f"{folder}/*.c"))
 
-    units = [[f"cortex_m/{name}.h", *found("cortex_m")] for name in ("dsp", "helium")]
+    units = [[f"mcu/{name}.h", *found("mcu")] for name in ("scalar", "helium")]
     units.append(found("kernels"))
     if (variant := native.variants()[0]) != native.PORTABLE:
         units.append([f"vector/{variant}.h", *found("vector")])

@@ -2,12 +2,17 @@
 // RUN: filecheck %s < %t.mlir
 // RUN: not npu-translate %t.mlir -o %t.npum 2>&1 | filecheck %s --check-prefix FILE
 // RUN: npu-opt %s -p 'plan-memory{target=cortex-m4},lower-to-cmd,pack-weights' --check-numerics | filecheck %s --check-prefix PLAIN
+// RUN: npu-opt %s -p 'plan-memory{target=cortex-m4},lower-to-cmd,choose-kernels,pack-weights{replaceable=true}' | filecheck %s --check-prefix LASTING
+// RUN: sed 's/full_range/ful_range/' %t.mlir | not npu-opt 2>&1 | filecheck %s --check-prefix TYPO
 
-// Blocks of two filters and four inputs, as words. The bias loses 3 times each filter's sum.
+// An even number of filters, of four inputs each. The bias loses 3 times each filter's sum.
 // CHECK-NOT: tensor<3x1x1x2xi8>
-// CHECK: %[[W:.*]] = cmd.constant {value = dense<{{.*}}513], [1027{{.*}}1541], [0{{.*}} : tensor<2x1x2x1xi32>}
-// CHECK-NEXT: %[[B:.*]] = cmd.constant {value = dense<[91, 179, 267]>
-// CHECK-NEXT: cmd.call "conv_int" %{{.*}}, %[[W]], %[[B]], {{.*}} variant dsp packed
+// CHECK: %[[W:.*]] = cmd.constant {value = dense<[1, 2, 0, 0, 3, 4, 0, 0, 5, 6, 0, 0, 0, 0, 0, 0]>
+// CHECK-NEXT: %[[B:.*]] = cmd.constant {value = dense<[91, 179, 267, 0]>
+// CHECK: cmd.call "conv_int" %{{.*}}, %[[W]], %[[B]], {{.*}} variant dsp traits [full_range] packed
+// CHECK: cmd.call "reduce_int" {{.*}} variant dsp traits [full_range] {
+// LASTING: cmd.call "conv_int" {{.*}} variant dsp traits [steep] packed
+// TYPO: 'ful_range' is no trait
 // FILE: its weights are packed for emitted C
 // PLAIN: tensor<3x1x1x2xi8>
 // PLAIN-NOT: packed

@@ -85,6 +85,7 @@ class Call(NamedTuple):
 
     `parameters` is the kernel's struct, less the tensors, which the accesses give. A `variant`
     names the instruction set whose kernel runs, and `packed` says that the weights are in its form.
+    `traits` are what a microcontroller's kernel may assume, as in runtime/c/mcu/traits.h.
     """
 
     kernel: str
@@ -99,6 +100,7 @@ class Call(NamedTuple):
     small_channel: bool = False
     variant: str = ""
     packed: bool = False
+    traits: tuple[str, ...] = ()
 
     def accesses(self) -> Iterator[Access]:
         """The inputs, the output and the scratch."""

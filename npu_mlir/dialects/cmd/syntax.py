@@ -31,7 +31,7 @@ _FUNCTIONS = {
     "running": [*REDUCTIONS],
 }
 _FLAGS = ("small_channel", "packed")
-_CLAUSES = ("scratch", "rows", "channels", "on", "of", "variant", *_FLAGS)
+_CLAUSES = ("scratch", "rows", "channels", "on", "of", "variant", "traits", *_FLAGS)
 
 SizeOf = Callable[[Any], int | None]
 
@@ -63,6 +63,8 @@ def spell_call(call: Call, size_of: SizeOf) -> Iterator[Any]:
         yield from (" of ", call.layer)
     if call.variant:
         yield f" variant {call.variant}"
+    if call.traits:
+        yield f" traits [{', '.join(call.traits)}]"
     yield "".join(f" {flag}" for flag in _FLAGS if getattr(call, flag))
     if text := _spell_struct(call.parameters, type(call.parameters)(), _functions(call.kernel)):
         yield f" {text}"
@@ -148,13 +150,21 @@ class CallParser:
         engine = parse_engine(parser) if keyword("on") else HOST
         layer = self._reference() if keyword("of") else None
         variant = parser.parse_identifier() if keyword("variant") else ""
+        traits = self._traits() if keyword("traits") else ()
         small_channel, packed = (bool(keyword(flag)) for flag in _FLAGS)
-        rest = engine, layer, rows, channels, scratch, small_channel, variant, packed
+        rest = engine, layer, rows, channels, scratch, small_channel, variant, packed, traits
         parameters, start = self._struct(struct(), _functions(kernel)), parser.pos
         if late := parser.parse_optional_keyword_in(_CLAUSES):  # or it would be read as the next op
             order = f"{', '.join(_CLAUSES)}, then the parameters"
             parser.raise_error(f"'{late}' is out of place; the order is {order}", start)
         return Call(kernel, parameters, output, tuple(inputs), *rest)
+
+    def _traits(self) -> tuple[str, ...]:
+        parser = self._parser
+        names = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_identifier)
+        for name in (name for name in names if name not in sources.traits()):
+            parser.raise_error(f"'{name}' is no trait; {suggest(name, sources.traits())}")
+        return tuple(names)
 
     def _access(self) -> Access:
         parser, buffer = self._parser, self._reference()

@@ -7,10 +7,10 @@ from npu_mlir.dialects import cmd
 from npu_mlir.dialects.cmd import kernels
 from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.dialects.custom import CustomOp
-from npu_mlir.emitters.c import custom, syntax
-from npu_mlir.runtime import sources
+from npu_mlir.emitters.c import custom, syntax, templates
+from npu_mlir.runtime import parameters, sources
 from npu_mlir.runtime.native import PORTABLE
-from npu_mlir.targets import cortex_m
+from npu_mlir.targets import mcu
 
 
 class KernelLibrary:
@@ -27,31 +27,45 @@ class KernelLibrary:
         carried: Mapping[cmd.Command, str] | None = None,
     ) -> None:
         self._shared, self._carried = shared, carried or {}
-        self._steps = {op: f"step_{number}" for number, op in enumerate(commands)}
         if len(variants := {op.call.variant for op in commands} - {""}) > 1:
             raise CompileError(
                 f"the calls mix the variants {', '.join(sorted(variants))}; keep one"
             )
         self._variant = next(iter(variants), PORTABLE)
-        self.isa = PORTABLE if self._variant in cortex_m.BLOCKS else self._variant
+        self.isa = PORTABLE if self._variant in mcu.LAYOUTS else self._variant
         self._custom = custom.CustomKernels()
+        self._specializes = not (shared or carried)
+        firsts: dict[object, str] = {}
+        self._steps = {
+            op: firsts.setdefault(_likeness(op), f"step_{number}")
+            for number, op in enumerate(commands)
+        }
 
     def files(self) -> Iterator[str]:
         if self.isa != PORTABLE:
             yield from (f"vector/{self._variant}.h", "emitted/require_isa.h")
-        for folder, kernel in sorted({(_folder(op.call), op.call.kernel) for op in self._steps}):
-            if folder == "cortex_m":
-                yield f"cortex_m/{self._variant}.h"
-            yield custom.HEADER if kernel == kernels.CUSTOM else f"{folder}/{kernel}.c"
+        if self._variant in mcu.LAYOUTS:
+            yield f"mcu/{self._variant}.h"
+        yield from sorted({_file(op.call) for op in self._steps})
 
     def definitions(self) -> Iterator[str]:
         """What the statements name, beside the kernels themselves."""
-        for op, step in self._steps.items():
+        distinct = {step: op for op, step in self._steps.items()}
+        for step, op in distinct.items():
             if layer := _custom_of(op):
                 yield from self._custom.definitions(layer, op.call, step)
             elif op not in self._carried:
                 struct = syntax.initializer(kernels.c_struct(op.call))
                 yield f"static const {_struct(op.call)} {step} = {struct};"
+        if self._specializes:
+            calls = {step: op.call for step, op in distinct.items() if _is_template(op.call)}
+            yield from templates.layer_copies(calls)
+        elif not self._shared:
+            yield from self.generic_copies()
+
+    def generic_copies(self) -> Iterator[str]:
+        """The entry points that no file defines, since their kernel is a template."""
+        return templates.generic_copies(op.call for op in self._steps if _is_template(op.call))
 
     def entry_points(self) -> dict[str, str]:
         """The kernels that any model could call, each with the type of its parameters."""
@@ -60,28 +74,42 @@ class KernelLibrary:
 
     def statement(self, op: cmd.Command) -> str:
         """Runs the kernel on the variable `call`."""
+        call, step = op.call, self._steps[op]
         if layer := _custom_of(op):
-            return self._custom.statement(layer, self._steps[op])
-        step = f"&{self._steps[op]}"
-        if op in self._carried:
-            step = f"(const {_struct(op.call)} *){self._carried[op]}"
-        return f"{self._shared}{_entry_point(op.call)}({step}, &call);"
+            return self._custom.statement(layer, step)
+        if self._specializes and _is_template(call):
+            return f"run_{step}(&call);"
+        at = f"(const {_struct(call)} *){self._carried[op]}" if op in self._carried else f"&{step}"
+        return f"{self._shared}{_entry_point(call)}({at}, &call);"
+
+
+def _likeness(op: cmd.Command) -> object:
+    """Calls that differ only in their addresses share a step."""
+    if (call := op.call).kernel == kernels.CUSTOM:
+        return op
+    return call.kernel, call.variant, call.traits, parameters.pack(kernels.c_struct(call))
+
+
+def _is_template(call: Call) -> bool:
+    return call.variant in mcu.LAYOUTS
 
 
 def _entry_point(call: Call) -> str:
-    family = "" if (folder := _folder(call)) == "kernels" else f"{folder}_"
-    return f"npu_{family}{call.kernel}"
+    if _is_template(call):
+        return templates.generic_name(call)
+    return f"npu_{'vector_' * bool(call.variant)}{call.kernel}"
 
 
 def _struct(call: Call) -> str:
     return sources.kernels()[call.kernel].struct
 
 
-def _folder(call: Call) -> str:
-    """Where its kernel's source lies."""
-    return (
-        "cortex_m" if call.variant in cortex_m.BLOCKS else "vector" if call.variant else "kernels"
-    )
+def _file(call: Call) -> str:
+    if call.kernel == kernels.CUSTOM:
+        return custom.HEADER
+    if _is_template(call):
+        return f"mcu/{templates.template_of(call)}.c"
+    return f"{'vector' if call.variant else 'kernels'}/{call.kernel}.c"
 
 
 def _custom_of(op: cmd.Command) -> CustomOp | None:

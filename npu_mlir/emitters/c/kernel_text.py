@@ -67,7 +67,8 @@ class SharedKernels:
         return _HEADER.format(text=text, prototypes=prototypes)
 
     def source(self) -> str:
-        functions = "".join(
+        copies = "".join(f"{line}\n" for line in self._library.generic_copies())
+        functions = copies + "".join(
             f"\n{signature} {{\n    {entry}(step, call);\n}}\n"
             for entry, signature in self._signatures.items()
         )

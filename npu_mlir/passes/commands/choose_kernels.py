@@ -8,10 +8,12 @@ from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value
-from npu_mlir.passes.commands.vector_kernels import has_fixed_weights, vector_calls
+from npu_mlir.passes.commands import mcu_calls
+from npu_mlir.passes.commands.vector_kernels import vector_calls
 from npu_mlir.program import Program
 from npu_mlir.runtime.build import NotNative
-from npu_mlir.targets import cortex_m
+from npu_mlir.runtime.parameters import Product
+from npu_mlir.targets import mcu
 
 # Any other kernel that would pack its weights keeps their smaller form, and stays portable.
 _PACKING = ("conv_int", "conv_real", "depthwise_int", "depthwise_real")
@@ -33,11 +35,20 @@ class ChooseKernels(Pass):
         program = Program(function)
         if program.target.is_vector:
             _choose_vector_kernels(program)
-        elif (variant := program.target.kernels) in cortex_m.BLOCKS:
-            tables = _tables(program)
-            for op in program.commands:  # `plan-memory` gave scratch to those that they can serve
-                if op.call.kernel in cortex_m.KERNELS and op.call.scratch and has_fixed_weights(op):
-                    _choose(op, variant, tables)
+        elif variant := mcu.variant_of(program.target):
+            _choose_mcu_kernels(program, variant)
+
+
+def _choose_mcu_kernels(program: Program, variant: str) -> None:
+    tables, slow = _tables(program), dict[str, list[str]]()
+    for op in program.commands:
+        if (reason := mcu_calls.objection(op, mcu.LAYOUTS[variant])) is None:
+            _choose(op, variant, tables)
+        elif isinstance(op.call.parameters, Product):
+            slow.setdefault(reason, []).append(layer_name(op.layer or op))
+    for reason, (name, *others) in slow.items():
+        more = f"; so do {count} more" if (count := len(set(others) - {name})) else ""
+        note(f"layer '{name}' gets a slower kernel, since {reason}{more}")
 
 
 def _choose_vector_kernels(program: Program) -> None:

@@ -57,7 +57,7 @@ def _instructions(function: Function, backend: Backend) -> Program:
     return Program(function)
 
 
-def program_for_c(function: Function) -> Program:
+def program_for_c(function: Function, replaceable: bool = False) -> Program:
     """A copy with its kernels chosen, unless some are, and with their weights packed."""
     if backend := backend_of(function):
         raise CompileError(
@@ -68,5 +68,5 @@ def program_for_c(function: Function) -> Program:
     program = program_of(own)
     if not any(op.call.variant for op in program.commands):
         ChooseKernels().run(program.function)
-    PackWeights().run(program.function)
+    PackWeights(replaceable).run(program.function)
     return Program(program.function)

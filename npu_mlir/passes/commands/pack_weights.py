@@ -1,22 +1,22 @@
 """The `pack-weights` pass."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from npu_mlir.dialects import cmd
 from npu_mlir.dialects.cmd import tensors
-from npu_mlir.dialects.cmd.kernels import BIAS, RESIDUAL
+from npu_mlir.dialects.cmd.kernels import RESIDUAL, WEIGHT_TABLE, WEIGHTS
 from npu_mlir.ir.arrays import FrozenArray
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.passes.commands.vector_kernels import has_fixed_weights, vector_calls
+from npu_mlir.passes.commands import mcu_calls, mcu_weights
+from npu_mlir.passes.commands.vector_kernels import vector_calls
 from npu_mlir.program import Program
-from npu_mlir.runtime.parameters import TYPES
-from npu_mlir.targets import cortex_m
+from npu_mlir.runtime.parameters import TYPES, Product
+from npu_mlir.targets import mcu
 
 VECTOR_ALIGNMENT = 64
 
@@ -27,17 +27,21 @@ _WAY_OUT = "remove its variant, and run choose-kernels"
 class PackWeights(Pass):
     """Puts the weights of each call that has a `variant` into the form which that kernel reads.
 
-    Only emitted C can run the result.
+    A microcontroller's call also gets its `traits`. Only emitted C can run the result. With
+    `replaceable`, no trait is assumed that training the model again would be likely to change.
     """
 
     name = "pack-weights"
+    replaceable: bool = False
 
     def run(self, function: Function) -> None:
         program = Program(function)
         packer, waiting = _Packer(), [op for op in program.commands if _waits(op)]
-        for op in (op for op in waiting if op.call.variant in cortex_m.BLOCKS):
-            packer.for_cortex_m(op, cortex_m.BLOCKS[op.call.variant])
-        if waiting := [op for op in waiting if _waits(op)]:
+        for op in (op for op in waiting if op.call.variant in mcu.LAYOUTS):
+            packer.for_mcu(op)
+            if self.replaceable:
+                op.call = op.call._replace(traits=mcu_calls.lasting_traits(op.call))
+        if waiting := [op for op in waiting if op.call.variant not in mcu.LAYOUTS]:
             variant, offered = vector_calls(program := Program(function))
             for op in waiting:
                 if op.call.variant != variant or op not in offered:
@@ -57,7 +61,7 @@ def _waits(op: cmd.Command) -> bool:
 
 class _Packer:
     def __init__(self) -> None:
-        self._stored: dict[FrozenArray, Value] = {}
+        self._stored: dict[tuple[FrozenArray, int], Value] = {}
 
     def for_vectors(self, op: cmd.Command, packed: Array) -> None:
         """The bias and the factors are packed too, but long sums of int16 finish portably."""
@@ -73,36 +77,24 @@ class _Packer:
         )
         op.call = op.call._replace(inputs=inputs, packed=True)
 
-    def for_cortex_m(self, op: cmd.Command, block: cortex_m.Block) -> None:
-        """The bias takes over the input's zero point."""
-        source, weights, bias, *others = op.call.inputs + (None,) * (BIAS + 1 - len(op.call.inputs))
-        is_served = op.call.kernel in cortex_m.KERNELS and op.call.scratch and has_fixed_weights(op)
-        if not (is_served and source and weights and bias):
-            raise op.error(f"there is no {op.call.variant} kernel for it; {_WAY_OUT}")
-        channels, values = op.call.output.tensor.channels, _values(weights, np.int8)
-        if op.call.kernel == "depthwise_int":
-            filters = values.reshape(-1, channels).T
-        else:
-            weights = self._store(op, _in_blocks(filters := values.reshape(channels, -1), block))
-        excess = source.tensor.zero_point * filters.sum(1, dtype=np.int64)
-        bias = self._store(op, (_values(bias, np.int32) - excess).astype(np.int32))
-        op.call = op.call._replace(inputs=(source, weights, bias, *others), packed=True)
+    def for_mcu(self, op: cmd.Command) -> None:
+        call, layout = op.call, mcu.LAYOUTS[op.call.variant]
+        if reason := mcu_calls.objection(op, layout):
+            raise op.error(f"it can have no {call.variant} kernel, since {reason}; {_WAY_OUT}")
+        op.call = call = call._replace(traits=tuple(mcu_calls.traits_of(call, layout)))
+        if not isinstance(call.parameters, Product):
+            return
+        tables, traits = mcu_weights.pack(call, layout)
+        inputs = [call.inputs[0], *[None] * WEIGHT_TABLE]
+        inputs[RESIDUAL] = mcu_calls.operand(call, RESIDUAL)
+        for position, table in sorted(tables.items()):
+            is_read_as_words = position == WEIGHTS and call.variant in ("dsp", "helium")
+            inputs[position] = self._store(op, table, 4 * is_read_as_words)
+        while inputs[-1] is None:
+            inputs.pop()
+        op.call = call._replace(inputs=tuple(inputs), packed=True, traits=(*call.traits, *traits))
 
     def _store(self, op: cmd.Command, array: Array, alignment: int = 0) -> cmd.Access:
-        if (frozen := FrozenArray(array)) not in self._stored:
-            self._stored[frozen] = cmd.Builder(op).constant(frozen.array, alignment)
-        return cmd.Access(self._stored[frozen], tensors.table(array.nbytes))
-
-
-def _values(table: cmd.Access, dtype: type[np.generic]) -> Array:
-    content = table.buffer.owner.value.reshape(-1).view(np.uint8)
-    return np.asarray(content[table.offset.start :][: table.tensor.channels].view(dtype))
-
-
-def _in_blocks(filters: Array, block: cortex_m.Block) -> Array:
-    """As words, so that C aligns them."""
-    counts = [math.ceil(n / step) for n, step in zip(filters.shape, block[:2], strict=True)]
-    padded = np.zeros((counts[0] * block.channels, counts[1] * block.depth), np.int8)
-    padded[: filters.shape[0], : filters.shape[1]] = filters
-    blocks = padded.reshape(counts[0], block.channels, counts[1], block.depth).swapaxes(1, 2)
-    return np.ascontiguousarray(blocks).view("<i4")
+        if (key := (FrozenArray(array), alignment)) not in self._stored:
+            self._stored[key] = cmd.Builder(op).constant(key[0].array, alignment)
+        return cmd.Access(self._stored[key], tensors.table(array.nbytes))

@@ -88,9 +88,10 @@ NPU_INLINE void npu_finish_sums(const npu_product *p, const npu_call *call, int6
     npu_finish_ints(call->out, &p->output, &p->bounds, values.ints, run);
 }
 
+/* Never -0, so that products with the padding would change no sum. */
 NPU_INLINE void npu_start_real_sums(const npu_call *call, float *sums, npu_run run) {
     const npu_f32 *bias = (const npu_f32 *)call->in[NPU_BIAS];
-    for (int32_t i = 0; i < run.count; i++) sums[i] = bias ? bias[run.channel + i] : 0;
+    for (int32_t i = 0; i < run.count; i++) sums[i] = bias ? bias[run.channel + i] + 0.0f : 0;
 }
 
 #ifdef NPU_CHECKS

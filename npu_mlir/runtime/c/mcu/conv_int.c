@@ -1,0 +1,162 @@
+/* Integer convolutions and dense layers. The weights lie in the order in which they are read: by
+ * group, tile of channels and segment, and then as the instruction set's header says.
+ *
+ * The scratch holds expanded 4-bit weights, then staged inputs, and at its end the patches. */
+
+#include "mcu/finish.h"
+
+/* 4-bit weights are expanded for so many filters at a time. */
+enum { NPU_EXPANDED = NPU_CHANNEL_UNIT < 4 ? 4 : NPU_CHANNEL_UNIT };
+
+typedef void npu_dots(const int8_t *const *x, const int8_t *weights, int32_t depth,
+                      int32_t channels, npu_i32 *sums);
+
+#define NPU_OUTLINE_DOTS(form, pixels, size)                                                       \
+    NPU_OUTLINED void npu_##form##_##pixels##_##size(const int8_t *const *x,                       \
+                                                     const int8_t *weights, int32_t depth,         \
+                                                     int32_t channels, npu_i32 *sums) {            \
+        npu_##form##_dots(x, pixels, weights, depth, channels, sums, size);                        \
+    }
+#define NPU_OUTLINE_FORM(form)                                                                     \
+    NPU_OUTLINE_DOTS(form, 1, 1)                                                                   \
+    NPU_OUTLINE_DOTS(form, 1, 2)                                                                   \
+    NPU_OUTLINE_DOTS(form, 4, 1)                                                                   \
+    NPU_OUTLINE_DOTS(form, 4, 2)                                                                   \
+    NPU_TEMPLATE npu_dots *npu_##form##_of(int32_t pixels, int32_t traits) {                       \
+        if (traits & NPU_WIDE_INPUT) return pixels == 1 ? npu_##form##_1_2 : npu_##form##_4_2;     \
+        return pixels == 1 ? npu_##form##_1_1 : npu_##form##_4_1;                                  \
+    }
+NPU_OUTLINE_FORM(dense)
+NPU_OUTLINE_FORM(sparse)
+
+NPU_OUTLINED void npu_expand(int8_t *to, const int8_t *codes, const int8_t *factors,
+                             uint32_t count) {
+    if (factors)
+        npu_expand_codes(to, codes, factors, count, 1);
+    else
+        npu_expand_codes(to, codes, codes, count, 0);
+}
+
+/* The weights that are still to be read. */
+typedef struct {
+    const int8_t *values, *factors;
+} npu_stream;
+
+/* The sums of one segment, for a whole number of NPU_CHANNEL_UNIT filters. */
+NPU_TEMPLATE void npu_multiply(const int8_t *const *x, int32_t pixels, npu_stream *w, int32_t depth,
+                               int32_t channels, npu_i32 *sums, int8_t *room, int32_t traits) {
+    if (traits & NPU_SPARSE) {
+        npu_sparse_of(pixels, traits)(x, w->values, depth, channels, sums);
+        w->values += channels * (depth >> 5) * NPU_SPARSE_BYTES;
+    } else if (traits & NPU_INT4) {
+        for (int32_t c = 0; c < channels; c += NPU_EXPANDED) {
+            const int32_t filters = npu_min(NPU_EXPANDED, channels - c);
+            const uint32_t count = (uint32_t)(filters * depth);
+            npu_expand(room, w->values, traits & NPU_BLOCK_FACTORS ? w->factors : NULL, count);
+            npu_dense_of(pixels, traits)(x, room, depth, filters, sums + c);
+            w->values += count / 2;
+            if (traits & NPU_BLOCK_FACTORS) w->factors += count / NPU_FACTOR_DEPTH;
+        }
+    } else {
+        npu_dense_of(pixels, traits)(x, w->values, depth, channels, sums);
+        w->values += channels * depth;
+    }
+}
+
+/* What a zero point of the weights takes off every sum of a pixel. */
+NPU_TEMPLATE void npu_take_offset(npu_i32 *sums, int32_t channels, const int8_t *x, int32_t count,
+                                  int32_t size, int32_t zero) {
+    int32_t total = 0;
+    NPU_EACH_VECTOR(k, n, NPU_LANES, count, total += npu_vsum(npu_vload(x + k * size, size, n), n))
+    for (int32_t c = 0; c < channels; c += NPU_LANES)
+        npu_vstore(sums + c, 4,
+                   npu_vsub(npu_vload(sums + c, 4, NPU_LANES), npu_vsplat(total * zero)),
+                   NPU_LANES);
+}
+
+NPU_OUTLINED void npu_add_sums(npu_i32 *sums, const npu_i32 *part, int32_t pixels,
+                               int32_t channels) {
+    for (; pixels > 0; pixels--, sums += NPU_CHANNELS, part += NPU_CHANNELS)
+        for (int32_t c = 0; c < channels; c += NPU_LANES)
+            npu_vstore(
+                sums + c, 4,
+                npu_vadd(npu_vload(sums + c, 4, NPU_LANES), npu_vload(part + c, 4, NPU_LANES)),
+                NPU_LANES);
+}
+
+/* A patch's places for one tap and for all, and those that one pass sums. */
+typedef struct {
+    int32_t pitch, length, segment;
+} npu_patch_shape;
+
+NPU_TEMPLATE npu_patch_shape npu_patch_shape_of(const npu_product *p, int32_t depth,
+                                                int32_t traits) {
+    const int32_t dense = npu_max(NPU_BLOCK_DEPTH, 4), int4 = npu_max(2 * dense, NPU_FACTOR_DEPTH);
+    const int32_t unit = traits & NPU_SPARSE ? NPU_SPARSE_DEPTH : traits & NPU_INT4 ? int4 : dense;
+    const int32_t pitch = npu_round_up(depth, traits & NPU_SPARSE          ? 4
+                                              : traits & NPU_BLOCK_FACTORS ? NPU_FACTOR_DEPTH
+                                                                           : 1);
+    const int32_t length = npu_round_up(p->window.rows.size * p->window.columns.size * pitch, unit);
+    const int32_t most = traits & NPU_SPARSE ? (int32_t)NPU_SPARSE_SEGMENT : (int32_t)NPU_SEGMENT;
+    const npu_patch_shape shape = {pitch, length, npu_min(length, most)};
+    return shape;
+}
+
+/* The `outputs` channels of a tile from `first` on, which read the same patches. */
+NPU_TEMPLATE void npu_convolve_tile(const npu_product *p, const npu_call *call, npu_position at,
+                                    int32_t pixels, const int8_t *const *patches,
+                                    npu_patch_shape shape, npu_stream *w, int32_t first,
+                                    int32_t outputs, int32_t traits) {
+    const int32_t size = npu_size(traits, NPU_WIDE_INPUT);
+    const int32_t used = p->window.rows.size * p->window.columns.size * shape.pitch;
+    int8_t *const room = (int8_t *)call->scratch;
+    int8_t *const staged = traits & NPU_INT4 ? room + NPU_EXPANDED * shape.segment : room;
+    const int8_t *x[NPU_PIXELS];
+    npu_sums sums;
+    union {
+        npu_i32 part[NPU_PIXELS * NPU_CHANNELS];
+        int64_t totals[NPU_PIXELS * NPU_CHANNELS];
+    } more;
+    for (int32_t c = 0; c < outputs; c += NPU_CHANNELS) {
+        const int32_t count = npu_tile_channels(outputs, c);
+        for (int32_t k = 0; k < shape.length; k += shape.segment) {
+            const int32_t depth = npu_min(shape.segment, shape.length - k);
+            npu_i32 *const part = k == 0 || traits & NPU_LONG_SUMS ? sums.ints : more.part;
+            if (c == 0 || shape.segment < shape.length) {
+                for (int32_t i = 0; i < pixels; i++) x[i] = patches[i] + k * size;
+                npu_stage(x, pixels, depth, staged, traits);
+            }
+            npu_multiply(x, pixels, w, depth, npu_round_up(count, NPU_CHANNEL_UNIT), part, room,
+                         traits);
+            for (int32_t i = 0; traits & NPU_OFFSET_WEIGHTS && i < pixels; i++)
+                npu_take_offset(part + i * NPU_CHANNELS, count, patches[i] + k * size,
+                                npu_min(depth, used - k), size, p->weight_zero_point);
+            if (traits & NPU_LONG_SUMS)
+                npu_add_long_sums(more.totals, part, pixels, count, k == 0);
+            else if (k > 0)
+                npu_add_sums(sums.ints, part, pixels, count);
+        }
+        if (traits & NPU_LONG_SUMS)
+            npu_scale_long_sums(call, pixels, &sums, more.totals, first + c, count, traits);
+        npu_finish_tile(p, call, at, pixels, &sums, first + c, count, traits);
+    }
+}
+
+NPU_TEMPLATE void npu_mcu_conv_int(const npu_product *p, const npu_call *call, int32_t traits) {
+    const int32_t depth = p->input.channels / p->groups, outputs = p->output.channels / p->groups;
+    const int32_t size = npu_size(traits, NPU_WIDE_INPUT);
+    const npu_patch_shape shape = npu_patch_shape_of(p, depth, traits);
+    for (npu_position at = {call->rows.begin, 0}, next = at; at.y < call->rows.end; at = next) {
+        const int32_t pixels = npu_tile_pixels(p, call, at, traits);
+        npu_stream w = {(const int8_t *)call->in[NPU_WEIGHTS],
+                        (const int8_t *)call->in[NPU_WEIGHT_TABLE]};
+        for (int32_t group = 0; group < p->groups; group++) {
+            const int8_t *patches[NPU_PIXELS];
+            const int8_t *const image = (const int8_t *)call->in[NPU_INPUT] + group * depth * size;
+            next = npu_find_patches(patches, pixels, p, call, image, size, at, depth, shape.pitch,
+                                    shape.length, traits);
+            npu_convolve_tile(p, call, at, pixels, patches, shape, &w, group * outputs, outputs,
+                              traits);
+        }
+    }
+}
