@@ -87,7 +87,7 @@ def update_weights(models: Models, folder: StrPath) -> list[Path]:
                 raise CompileError(f"{root} has no model {prefix}; name it as in the library")
             if not (found := re.search(r'_CODE_HASH "(\w+)"', read_text(include))):
                 raise CompileError(f"{include}: its weights are linked; package it with a blob")
-            source = Source(prefix, _program(model), has_blob=True)
+            source = Source(prefix, _program(model, True), has_blob=True)
             if source.code_hash != found[1]:
                 raise CompileError(
                     f"{include}: the new model needs other code, since its layers, shapes, "
@@ -115,8 +115,8 @@ def _by_prefix(models: Models, root: Path) -> dict[str, Model]:
     return {syntax.prefix(str(name)): model for name, model in given.items()}
 
 
-def _program(model: Model) -> Program:
-    return program_for_c(Function.main(model.commands))
+def _program(model: Model, has_blob: bool) -> Program:
+    return program_for_c(Function.main(model.commands), replaceable=has_blob)
 
 
 def _model_files(
@@ -126,7 +126,7 @@ def _model_files(
         raise CompileError(
             f"the models are for {' and '.join(sorted(targets))}; compile them for one target"
         )
-    programs = {prefix: _program(model) for prefix, model in models.items()}
+    programs = {prefix: _program(model, has_blob) for prefix, model in models.items()}
     shared = SharedKernels(name, list(programs.values())) if len(models) > 1 else None
     if shared:
         yield f"src/{shared.header_name}", shared.header().encode()
