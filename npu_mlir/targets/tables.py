@@ -8,7 +8,6 @@ import re
 import sys
 from pathlib import Path
 
-from npu_mlir.targets import cortex_m
 from npu_mlir.targets.limits import MEASURES
 from npu_mlir.targets.npu import Npu
 from npu_mlir.targets.target import Target
@@ -21,7 +20,7 @@ def timing_status(target: Target) -> str:
     if target.core:
         return "instructions, by npuc bench"
     if target.npu is None:
-        return "none" if target.kernels in cortex_m.BLOCKS else "measured by npuc bench"
+        return "measured by npuc bench" if target.kernels in ("portable", "vector") else "none"
     return "estimated, calibrated" if target.is_calibrated else "estimated, uncalibrated"
 
 

@@ -54,8 +54,9 @@ def test_models_in_any_script_share_one_copy_of_the_kernels(tmp_path):
     program = build_here(tmp_path, self_tests(*names), "-O1")
     assert subprocess.check_output([program]) == b"000"
     symbols = subprocess.check_output([need_program("nm"), program], text=True)
-    kernels = re.findall(r" t (npu_conv_int|npu_conv_real|npu_lookup)$", symbols, re.MULTILINE)
-    assert sorted(kernels) == ["npu_conv_int", "npu_conv_real", "npu_lookup"]
+    kernels = re.findall(r" t (npu_scalar_\w+|npu_dense_4_1)$", symbols, re.MULTILINE)
+    assert len(kernels) == len(set(kernels)) > 3
+    assert "npu_dense_4_1" in kernels
 
 
 def test_a_name_has_the_same_symbols_however_its_accents_are_stored():

@@ -95,7 +95,7 @@ def test_the_flags_choose_between_speed_and_flash():
     assert quick.code > small.code
 
 
-# QEMU's counts repeat exactly. The limits are the MLPerf Tiny record's cycles, and CMSIS-NN's count.
+# QEMU's counts repeat exactly. The limits are MLPerf Tiny's best cycles, and CMSIS-NN's count.
 @pytest.mark.parametrize(("target", "limit"), [("cortex-m4", 5_208_000), ("cortex-m55", 1_782_625)])
 def test_the_keyword_spotter(corpus, target, limit):
     path = corpus / "models/mlperf_kws_dscnn/kws_ref_model.tflite"

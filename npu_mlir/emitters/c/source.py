@@ -80,10 +80,10 @@ class Source:
     @cached_property
     def model_hash(self) -> str:
         """Of what the model computes, whatever it is called and however it is packaged."""
-        plain = Source("model", self.program)
+        steps = map(self._meaning, commands_of(self.program))
         digests = (constant.digest for constant in self.program.constants.values())
         ends = repr((self.summary.inputs, self.summary.outputs))
-        return _hash([*plain._code(), *digests, ends])
+        return _hash([*steps, *digests, ends])
 
     @cached_property
     def code_hash(self) -> str:
@@ -93,6 +93,13 @@ class Source:
         ports = [(name, end.shape, end.dtype.name, end.scale is None) for name, end in ends]
         memory = program.memories.size, program.inputs, program.outputs, plain.weights.alignment
         return _hash([plain._kernel_text(), *plain._code(), repr((ports, memory))])
+
+    def _meaning(self, op: cmd.Command) -> str:
+        """What a call does, whichever copy of its kernel runs it."""
+        call, custom = op.call, op.layer and op.layer.custom
+        places = [(self.program.address(at, call.engine.core), at.tensor) for at in call.accesses()]
+        counts = [loop.count for loop in op.loops]
+        return repr((call[:2], call.rows, places, counts, custom and custom.c_kernel()))
 
     def _kernel_text(self) -> str:
         if self._shared:

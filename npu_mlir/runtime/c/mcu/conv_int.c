@@ -91,13 +91,12 @@ typedef struct {
 
 NPU_TEMPLATE npu_patch_shape npu_patch_shape_of(const npu_product *p, int32_t depth,
                                                 int32_t traits) {
-    const int32_t dense = npu_max(NPU_BLOCK_DEPTH, 4), int4 = npu_max(2 * dense, NPU_FACTOR_DEPTH);
-    const int32_t unit = traits & NPU_SPARSE ? NPU_SPARSE_DEPTH : traits & NPU_INT4 ? int4 : dense;
-    const int32_t pitch = npu_round_up(depth, traits & NPU_SPARSE          ? 4
-                                              : traits & NPU_BLOCK_FACTORS ? NPU_FACTOR_DEPTH
-                                                                           : 1);
+    int32_t unit = npu_max(NPU_BLOCK_DEPTH, 4), pitch = depth, most = NPU_SEGMENT;
+    if (traits & NPU_INT4) unit = npu_max(2 * unit, NPU_FACTOR_DEPTH);
+    if (traits & NPU_BLOCK_FACTORS) pitch = npu_round_up(depth, NPU_FACTOR_DEPTH);
+    if (traits & NPU_SPARSE)
+        unit = NPU_SPARSE_DEPTH, pitch = npu_round_up(depth, 4), most = NPU_SPARSE_SEGMENT;
     const int32_t length = npu_round_up(p->window.rows.size * p->window.columns.size * pitch, unit);
-    const int32_t most = traits & NPU_SPARSE ? (int32_t)NPU_SPARSE_SEGMENT : (int32_t)NPU_SEGMENT;
     const npu_patch_shape shape = {pitch, length, npu_min(length, most)};
     return shape;
 }

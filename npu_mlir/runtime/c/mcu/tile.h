@@ -38,7 +38,7 @@ NPU_TEMPLATE int32_t npu_tile_pixels(const npu_product *p, const npu_call *call,
 }
 
 NPU_TEMPLATE int32_t npu_tile_channels(int32_t outputs, int32_t first) {
-    return outputs % NPU_CHANNELS ? npu_min(NPU_CHANNELS, outputs - first) : NPU_CHANNELS;
+    return npu_min(NPU_CHANNELS, outputs % NPU_CHANNELS ? outputs - first : outputs);
 }
 
 /* The pixel that a 1x1 window sees. */
