@@ -98,8 +98,7 @@ class Source:
         """What a call does, whichever copy of its kernel runs it."""
         call, custom = op.call, op.layer and op.layer.custom
         places = [(self.program.address(at, call.engine.core), at.tensor) for at in call.accesses()]
-        counts = [loop.count for loop in op.loops]
-        return repr((call[:2], call.rows, places, counts, custom and custom.c_kernel()))
+        return repr((call[:2], call.rows, places, op.loops, custom and custom.c_kernel()))
 
     def _kernel_text(self) -> str:
         if self._shared:
