@@ -50,7 +50,10 @@ def _band_bytes(op: npu.Conv, side: int) -> int:
     else:
         pixel = depth * (2 if op.on_integers else 4)
     pitch = pixel * (columns + (max(width, side * squares) - 1) * window.strides[1])
-    square = (side + 2) ** 2 * (pixel + -pixel % _VECTOR + _TILE_VECTORS * _VECTOR) + _VECTOR
+    # Only the instruction sets with short vectors have small squares of integers.
+    is_narrow = side == 2 and op.on_integers
+    block = _VECTOR if is_narrow else _TILE_VECTORS * _VECTOR
+    square = (side + 2) ** 2 * (pixel + -pixel % _VECTOR + block) + _VECTOR
     per_row = advance * pitch + _PIXEL_OFFSETS * width + squares * square // side
     band = max(_BAND_BYTES // per_row, 1 if is_depthwise else math.ceil(_BAND_PIXELS / width))
     band = min(band, height)

@@ -56,10 +56,11 @@ static const char *pack(npu_model *model) {
     for (command *c = first; c < end; c++) {
         if (!c->packed.size) continue;
         const command *owner = first_alike(first, c);
-        c->packed.start = owner->packed.start;
+        const uint32_t most = c->packed.size;
+        c->packed = owner->packed;
         if (owner != c) continue;
-        if (model->variant->packing[c->kernel].pack(&c->parameters, &c->call, next))
-            c->packed.start = next;
+        const size_t size = model->variant->packing[c->kernel].pack(&c->parameters, &c->call, next);
+        c->packed = size ? (region){next, (uint32_t)size} : (region){NULL, most};
         next += c->packed.size + -c->packed.size % ALIGNMENT;
     }
     return NULL;

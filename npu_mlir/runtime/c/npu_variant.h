@@ -58,8 +58,8 @@ typedef struct {
 /* A kernel that takes its constants in a packed form, in place of the weights. */
 typedef struct {
     npu_kernel_function *run;
-    /* Returns the size of that form, and writes it if `to`, which is zeroed, is given.
-     * Returns 0, either time, to leave the call to the portable kernel. */
+    /* Writes that form to `to`, which is zeroed, and returns its size; without `to`, the most that
+     * this can be. Returns 0, either time, to leave the call to the portable kernel. */
     size_t (*pack)(const void *parameters, const npu_call *call, void *to);
     npu_needs (*needs)(const void *packed);
 } npu_packing_kernel;

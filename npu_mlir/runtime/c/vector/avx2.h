@@ -12,34 +12,14 @@
 #endif
 #define NPU_TARGET NPU_IEEE __attribute__((target("avx2,fma,f16c")))
 #define NPU_LANES 8
-#define NPU_HAS_FLOORED_FMA 0
+#define NPU_HAS_FLOORED_FMA 1
+#define NPU_FLOORS_BY_MODE
 #define NPU_HAS_MASKS 0
 #define NPU_TILE_VECTORS 2
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 2 ? 6 : 8)
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
 
-#include "vector/lanes.h"
-
-#if !NPU_HAS_BYTE_DOT
-/* As intrinsics, the dot products make GCC hold many products at once, and spill the sums. */
-NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
-    npu_ints products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+x"(sums), "=&x"(products)
-            : "x"(a), "x"(b));
-    return sums;
-}
-
-/* The sums of two neighbouring products of bytes, as int16. They saturate. */
-NPU_VECTOR npu_ints npu_pair_products(npu_ints unsigned_bytes, npu_ints signed_bytes) {
-    return (npu_ints)_mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes);
-}
-#endif
-
-NPU_VECTOR npu_ints npu_dot_reals(npu_ints sums, npu_ints a, npu_ints b) {
-    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
-    return sums;
-}
+#include "vector/x86_dots.h"
 
 NPU_VECTOR npu_longs npu_even_products(npu_ints a, npu_ints b) {
     return (npu_longs)_mm256_mul_epi32((__m256i)a, (__m256i)b);
@@ -95,6 +75,34 @@ NPU_VECTOR npu_ints npu_nearest(npu_reals x) {
 
 NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
     return _mm256_fmadd_ps(a, b, c);
+}
+
+/* Its instructions cannot name a rounding, so the floors below need the thread's set downward.
+ * Returns the mode to restore. */
+NPU_VECTOR uint32_t npu_begin_floors(void) {
+    const uint32_t mode = _mm_getcsr();
+    _mm_setcsr((mode & ~_MM_ROUND_MASK) | _MM_ROUND_DOWN);
+    return mode;
+}
+
+NPU_VECTOR void npu_end_floors(uint32_t mode) {
+    _mm_setcsr(mode);
+}
+
+/* floor(x * slope + offset) */
+NPU_VECTOR npu_ints npu_floor_of_line(npu_ints x, npu_reals slope, npu_reals offset) {
+    x = npu_nearest(npu_fma(npu_to_reals(x), slope, offset));
+    NPU_OPAQUE(x); /* one vector after the other, so that a full tile does not spill */
+    return x;
+}
+
+/* floor(x * high + (x * low + nudge) + offset), where the nudge takes the sign of x. */
+NPU_VECTOR npu_ints npu_floor_of_fine_line(npu_ints x, npu_reals high, npu_reals low,
+                                           npu_reals nudge, npu_reals offset) {
+    const npu_reals real = npu_to_reals(x), away = (npu_reals)((x & INT32_MIN) | (npu_ints)nudge);
+    x = npu_nearest(npu_fma(real, high, npu_fma(real, low, away)) + offset);
+    NPU_OPAQUE(x);
+    return x;
 }
 
 NPU_VECTOR int npu_any_zero(npu_ints x) {
@@ -177,6 +185,34 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
         _mm_storeu_si128((__m128i *)to, npu_narrowed(x));
     else
         npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(npu_narrowed(x)), 2 * (count & 7));
+}
+
+/* These three work within each 16 bytes of a vector. */
+NPU_VECTOR npu_ints npu_shuffle_bytes(npu_ints x, npu_ints indices) {
+    return (npu_ints)_mm256_shuffle_epi8((__m256i)x, (__m256i)indices);
+}
+
+NPU_VECTOR void npu_interleave_shorts(npu_ints words[2], npu_ints low, npu_ints high) {
+    words[0] = (npu_ints)_mm256_unpacklo_epi16((__m256i)low, (__m256i)high);
+    words[1] = (npu_ints)_mm256_unpackhi_epi16((__m256i)low, (__m256i)high);
+}
+
+NPU_VECTOR npu_ints npu_narrow_to_shorts(const npu_ints x[2]) {
+    return (npu_ints)_mm256_packs_epi32((__m256i)x[0], (__m256i)x[1]);
+}
+
+NPU_VECTOR npu_ints npu_shorts_between(npu_ints x, npu_ints low, npu_ints high) {
+    return (npu_ints)_mm256_min_epi16(_mm256_max_epi16((__m256i)x, (__m256i)low), (__m256i)high);
+}
+
+/* Up to 2 * NPU_LANES int16 values, saturating. */
+NPU_VECTOR void npu_store_pairs_as_i8(void *to, npu_ints x, int32_t count) {
+    const __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128((__m256i)x),
+                                          _mm256_extracti128_si256((__m256i)x, 1));
+    if (count == 2 * NPU_LANES)
+        _mm_storeu_si128((__m128i *)to, bytes);
+    else
+        npu_store_bytes(to, (npu_ints)_mm256_castsi128_si256(bytes), count & 15);
 }
 
 /* Transposes four vectors of bytes: word i of the result holds byte i of each. */

@@ -18,28 +18,7 @@
 #define NPU_TILE_PIXELS(vectors) ((vectors) == 4 ? 6 : 8)
 #define NPU_OPAQUE(vector) __asm__("" : "+v"(vector))
 
-#include "vector/lanes.h"
-
-#if !NPU_HAS_BYTE_DOT
-/* As intrinsics, the dot products make GCC hold many products at once, and spill the sums. */
-NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
-    npu_ints products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+v"(sums), "=&v"(products)
-            : "v"(a), "v"(b));
-    return sums;
-}
-
-/* The sums of two neighbouring products of bytes, as int16. They saturate. */
-NPU_VECTOR npu_ints npu_pair_products(npu_ints unsigned_bytes, npu_ints signed_bytes) {
-    return (npu_ints)_mm512_maddubs_epi16((__m512i)unsigned_bytes, (__m512i)signed_bytes);
-}
-#endif
-
-NPU_VECTOR npu_ints npu_dot_reals(npu_ints sums, npu_ints a, npu_ints b) {
-    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-    return sums;
-}
+#include "vector/x86_dots.h"
 
 NPU_VECTOR npu_longs npu_even_products(npu_ints a, npu_ints b) {
     return (npu_longs)_mm512_mul_epi32((__m512i)a, (__m512i)b);
@@ -97,24 +76,31 @@ NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
-/* floor(x * high + (x * low + nudge) + offset), with every step rounded downward. In one piece, it
- * keeps to its register, so that a full tile does not spill. */
-NPU_VECTOR npu_ints npu_floor_of_line(npu_ints x, npu_reals high, npu_reals low, npu_reals nudge,
-                                      npu_reals offset) {
+/* floor(x * slope + offset), with every step rounded downward. In one piece, it keeps to its
+ * register, so that a full tile does not spill. */
+NPU_VECTOR npu_ints npu_floor_of_line(npu_ints x, npu_reals slope, npu_reals offset) {
+    __asm__("vcvtdq2ps %0, %0\n\t"
+            "vfmadd213ps %{rd-sae%}, %2, %1, %0\n\t"
+            "vcvtps2dq %{rd-sae%}, %0, %0"
+            : "+&v"(x)
+            : "v"(slope), "v"(offset));
+    return x;
+}
+
+/* Likewise floor(x * high + (x * low + nudge) + offset), where the nudge takes the sign of x. */
+NPU_VECTOR npu_ints npu_floor_of_fine_line(npu_ints x, npu_reals high, npu_reals low,
+                                           npu_reals nudge, npu_reals offset) {
+    enum { A_OR_B_AND_C = 0xF8 };
+    __m512i away = _mm512_ternarylogic_epi32((__m512i)nudge, (__m512i)x,
+                                             _mm512_set1_epi32(INT32_MIN), A_OR_B_AND_C);
     __asm__("vcvtdq2ps %0, %0\n\t"
             "vfmadd231ps %{rd-sae%}, %3, %0, %1\n\t"
             "vfmadd213ps %{rd-sae%}, %1, %2, %0\n\t"
             "vaddps %{rd-sae%}, %4, %0, %0\n\t"
             "vcvtps2dq %{rd-sae%}, %0, %0"
-            : "+&v"(x), "+&v"(nudge)
+            : "+&v"(x), "+&v"(away)
             : "v"(high), "v"(low), "v"(offset));
     return x;
-}
-
-NPU_VECTOR npu_reals npu_with_sign_of(npu_reals positive, npu_ints x) {
-    enum { A_OR_B_AND_C = 0xF8 };
-    return (npu_reals)_mm512_ternarylogic_epi32((__m512i)positive, (__m512i)x,
-                                                _mm512_set1_epi32(INT32_MIN), A_OR_B_AND_C);
 }
 
 NPU_VECTOR int npu_any_zero(npu_ints x) {
@@ -167,6 +153,29 @@ NPU_VECTOR void npu_store_i8(void *to, npu_ints x, int32_t count) {
 
 NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
     _mm256_mask_storeu_epi16(to, _bzhi_u32(~0u, count), _mm512_cvtsepi32_epi16((__m512i)x));
+}
+
+/* These three work within each 16 bytes of a vector. */
+NPU_VECTOR npu_ints npu_shuffle_bytes(npu_ints x, npu_ints indices) {
+    return (npu_ints)_mm512_shuffle_epi8((__m512i)x, (__m512i)indices);
+}
+
+NPU_VECTOR void npu_interleave_shorts(npu_ints words[2], npu_ints low, npu_ints high) {
+    words[0] = (npu_ints)_mm512_unpacklo_epi16((__m512i)low, (__m512i)high);
+    words[1] = (npu_ints)_mm512_unpackhi_epi16((__m512i)low, (__m512i)high);
+}
+
+NPU_VECTOR npu_ints npu_narrow_to_shorts(const npu_ints x[2]) {
+    return (npu_ints)_mm512_packs_epi32((__m512i)x[0], (__m512i)x[1]);
+}
+
+NPU_VECTOR npu_ints npu_shorts_between(npu_ints x, npu_ints low, npu_ints high) {
+    return (npu_ints)_mm512_min_epi16(_mm512_max_epi16((__m512i)x, (__m512i)low), (__m512i)high);
+}
+
+/* Up to 2 * NPU_LANES int16 values, saturating. */
+NPU_VECTOR void npu_store_pairs_as_i8(void *to, npu_ints x, int32_t count) {
+    _mm256_mask_storeu_epi8(to, _bzhi_u32(~0u, count), _mm512_cvtsepi16_epi8((__m512i)x));
 }
 
 /* Bytes cross the quarters of a vector only at a cost. The quick ways to spread 64 of them over

@@ -12,12 +12,14 @@
 
 /* As intrinsics, these make GCC copy every sum to another register and back. */
 NPU_VECTOR npu_ints npu_dot_bytes(npu_ints sums, npu_ints unsigned_bytes, npu_ints signed_bytes) {
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
+    __asm__("vpdpbusd %2, %1, %0"
+            : "+v"(sums)
+            : "v"(unsigned_bytes), NPU_OR_MEMORY("v")(signed_bytes));
     return sums;
 }
 
 NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
-    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), NPU_OR_MEMORY("v")(b));
     return sums;
 }
 

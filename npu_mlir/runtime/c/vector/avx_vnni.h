@@ -19,12 +19,12 @@
 NPU_VECTOR npu_ints npu_dot_bytes(npu_ints sums, npu_ints unsigned_bytes, npu_ints signed_bytes) {
     __asm__(NPU_ENCODING "vpdpbusd %2, %1, %0"
             : "+x"(sums)
-            : "x"(unsigned_bytes), "x"(signed_bytes));
+            : "x"(unsigned_bytes), NPU_OR_MEMORY("x")(signed_bytes));
     return sums;
 }
 
 NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
-    __asm__(NPU_ENCODING "vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+    __asm__(NPU_ENCODING "vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), NPU_OR_MEMORY("x")(b));
     return sums;
 }
 

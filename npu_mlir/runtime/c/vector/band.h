@@ -12,8 +12,10 @@ typedef struct {
     const npu_call *call;
     const npu_packed *packed;
     npu_span rows, inputs; /* the output rows, and the input channels that are staged */
-    uint8_t *padding;      /* room for one row of zero points */
+    int32_t pixels;
+    uint8_t *padding; /* room for one row of zero points */
     uint8_t *staging;
+    int32_t direct;       /* whether `staging` is the input itself */
     uint8_t *transformed; /* the input, and `products` the sums, of winograd.h */
     npu_ints *products;
     /* For each pixel: bytes to its window, and elements to its output and its residual. */
@@ -29,12 +31,12 @@ typedef struct {
     const npu_ints *data;
     const uint8_t *filters;
     const npu_i32 *offsets, *offsets_end, *windows, *outputs, *residuals;
-    int32_t vectors, ties_away;
+    int32_t vectors;
     npu_span pixels;
     npu_ints *sums;
-    int32_t floors; /* whether the tiles rescale their sums, in registers */
-    int8_t *bytes;  /* the block's output, if they can also store them */
-    int32_t count;  /* of the block's channels */
+    int32_t rescale; /* the block's, if the tiles do it in registers, or else 0 */
+    void *out;       /* the block's output, if they can also store it */
+    int32_t count;   /* of the block's channels */
 } npu_chunk;
 
 /* What sets one kernel apart from the others. */
@@ -43,6 +45,11 @@ typedef struct {
     void (*sum)(const npu_chunk *);
     void (*finish)(const npu_chunk *);
 } npu_phases;
+
+/* Beside a dot product of bytes, int16 is too rare to be worth the code. */
+NPU_INLINE int npu_ends_in_tiles(int32_t word) {
+    return word != NPU_TWO_SHORTS || !NPU_HAS_BYTE_DOT;
+}
 
 NPU_VECTOR npu_ints npu_constant(const npu_chunk *chunk, int32_t vector, int32_t which) {
     return npu_load(chunk->data + which * chunk->vectors + vector);

@@ -4,7 +4,6 @@
 #ifndef NPU_VECTOR_CONVOLVE_H
 #define NPU_VECTOR_CONVOLVE_H
 
-#include "vector/slide.h"
 #include "vector/stage.h"
 #include "vector/wide.h"
 #include "vector/winograd.h"
@@ -17,11 +16,18 @@ NPU_VECTOR void npu_count_up(npu_i32 *to, int32_t count, ptrdiff_t first, int32_
 
 NPU_VECTOR void npu_locate_pixels(const npu_band *band) {
     const npu_packed packed = *band->packed;
-    const npu_tensor *output = &band->p->output, *residual = &band->p->residual.tensor;
+    const npu_tensor *output = &band->p->output, *residual = &band->p->residual.tensor,
+                     *input = &band->p->input;
+    const npu_window *window = &band->p->window;
     for (int32_t y = band->rows.begin, row = 0; y < band->rows.end; y++, row++) {
         const int32_t first = row * packed.width;
-        npu_count_up(band->windows + first, packed.width, row * packed.advance * packed.pitch,
-                     packed.step);
+        if (band->direct)
+            npu_count_up(band->windows + first, packed.width,
+                         4 * npu_index(input, y * window->rows.stride, 0, packed.inputs.begin),
+                         4 * input->pixel_stride * window->columns.stride);
+        else
+            npu_count_up(band->windows + first, packed.width, row * packed.advance * packed.pitch,
+                         packed.step);
         npu_count_up(band->outputs + first, packed.width, npu_index(output, y, 0, 0),
                      packed.fold * output->pixel_stride);
         if (band->call->in[NPU_RESIDUAL])
@@ -34,7 +40,8 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
                                    npu_phases phases) {
     const npu_packed *packed = band->packed;
     const npu_i32 *offsets = (const npu_i32 *)((const uint8_t *)packed + packed->offsets);
-    const int32_t pixels = (band->rows.end - band->rows.begin) * packed->width;
+    const int32_t pixels = band->pixels;
+    const int ends = npu_ends_in_tiles(packed->word) && !packed->squares;
     npu_ints sums[NPU_CHUNK_VECTORS + NPU_TILE_VECTORS]; /* and a spare pixel */
     npu_chunk chunk = {
         .band = band,
@@ -47,25 +54,29 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
         .outputs = band->outputs,
         .residuals = band->residuals,
         .vectors = npu_vectors_for(block->count),
-        .ties_away = packed->ties_away,
         .pixels = {0, pixels},
         .sums = sums,
-        .floors = block->rescale == NPU_FLOORED && packed->word == NPU_FOUR_BYTES,
+        .rescale = ends && block->rescale >= NPU_QUICK_UP ? block->rescale : 0,
+        .out = NULL,
         .count = block->count,
     };
-    if (chunk.floors && npu_ends_in_bytes(band->p, band->call))
-        chunk.bytes = (int8_t *)band->call->out + block->channel;
+    if (ends && (NPU_HAS_MASKS || block->count % NPU_LANES == 0) &&
+        (packed->word == NPU_ONE_REAL ? npu_ends_in_floats(band->p, band->call)
+                                      : chunk.rescale && npu_ends_in_bytes(band->p, band->call)))
+        chunk.out =
+            (uint8_t *)band->call->out + block->channel * npu_type_size(band->p->output.type);
     chunk.filters = (const uint8_t *)(chunk.data + chunk.vectors * npu_constant_count(packed));
     if (packed->squares) {
         npu_convolve_squares(&chunk, phases);
         return;
     }
-    if (chunk.bytes) {
+    if (chunk.out) {
         phases.sum(&chunk);
         return;
     }
     for (; chunk.pixels.begin < pixels; chunk.pixels.begin = chunk.pixels.end) {
         chunk.pixels.end = npu_min(pixels, chunk.pixels.begin + NPU_CHUNK_VECTORS / chunk.vectors);
+        chunk.pixels.end += chunk.pixels.end + 1 == pixels;
         if (block->rescale == NPU_WIDE) {
             npu_convolve_wide_chunk(&chunk, phases.sum);
             continue;
@@ -75,25 +86,20 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
     }
 }
 
+/* A block that slides is left to slide.h. */
 NPU_VECTOR void npu_convolve_band(npu_band *band, npu_phases phases) {
     const npu_packed *packed = band->packed;
     const npu_block *block = (const npu_block *)(packed + 1), *const end = block + packed->blocks;
-    int located = 0;
-    if (!packed->sliced) phases.stage(band);
-    if (packed->squares) npu_locate_pixels(band), located = 1;
-    if (packed->squares) npu_transform_inputs(band);
+    int ready = 0;
     for (; block < end; block++) {
-        const int32_t channel = packed->fold > 1 ? 0 : block->channel;
-        if (channel < band->call->channels.begin || channel >= band->call->channels.end) continue;
-#if NPU_HAS_FLOORED_FMA && NPU_HAS_BYTE_DOT
-        if (block->slides) {
-            npu_slide(band, block);
-            continue;
+        if (!npu_is_called(packed, block, band->call) || block->slides != NPU_STAGED) continue;
+        if (!ready++) {
+            if (!packed->sliced && !band->direct) phases.stage(band);
+            npu_locate_pixels(band);
+            if (packed->squares) npu_transform_inputs(band);
         }
-#endif
-        if (!located++) npu_locate_pixels(band);
         if (packed->sliced) {
-            band->inputs = (npu_span){channel, channel + block->count};
+            band->inputs = (npu_span){block->channel, block->channel + block->count};
             phases.stage(band);
         }
         npu_convolve_block(band, block, phases);
@@ -131,9 +137,12 @@ NPU_OUTLINED void npu_convolve(const npu_product *p, const npu_call *call, npu_p
     npu_band band = {
         .p = p, .call = call, .packed = packed, .rows = call->rows, .inputs = packed->inputs};
     uint8_t *const staging = npu_divide_scratch(&band, rows);
+    band.direct = packed->direct && !npu_overwrites_input(p, call);
     for (; band.rows.begin < call->rows.end; band.rows.begin = band.rows.end) {
         band.rows.end = npu_min(call->rows.end, (band.rows.begin & ~odd) + rows);
-        band.staging = staging + (band.rows.begin & odd) * packed->pitch;
+        band.pixels = (band.rows.end - band.rows.begin) * packed->width;
+        band.staging = band.direct ? (uint8_t *)call->in[NPU_INPUT]
+                                   : staging + (band.rows.begin & odd) * packed->pitch;
         npu_convolve_band(&band, phases);
     }
 }
@@ -145,7 +154,7 @@ NPU_VECTOR void npu_convolve_pixel(const npu_product *p, const npu_call *call, n
     npu_i32 origin = 0;
 
     npu_band band;
-    band.p = p, band.call = call, band.packed = packed, band.rows = call->rows;
+    band.p = p, band.call = call, band.packed = packed, band.rows = call->rows, band.pixels = 1;
     band.windows = band.outputs = band.residuals = &origin;
     band.staging = npu_aligned_scratch(call);
     npu_stage_elements(band.staging, (const uint8_t *)call->in[NPU_INPUT], p->input.channels,

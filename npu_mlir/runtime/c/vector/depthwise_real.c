@@ -1,5 +1,6 @@
 #include "vector/convolve.h"
 #include "vector/finish.h"
+#include "vector/slide.h"
 #include "vector/stage.h"
 #include "vector/tile.h"
 
@@ -7,6 +8,14 @@ NPU_OUTLINED void npu_sum_real_taps(const npu_chunk *chunk) {
     npu_sum_chunk(chunk, (npu_tiling){.word = NPU_ONE_REAL, .depthwise = 1});
 }
 
+NPU_OUTLINED void npu_slide_reals(const npu_product *p, const npu_call *call, npu_strip strip) {
+    if (p->window.rows.size == 5)
+        npu_slide_strided(p, call, strip, (npu_sliding){NPU_ONE_REAL, 5, 0, NPU_BY_FLOAT});
+    else
+        npu_slide_strided(p, call, strip, (npu_sliding){NPU_ONE_REAL, 3, 0, NPU_BY_FLOAT});
+}
+
 NPU_OUTLINED void npu_vector_depthwise_real(const npu_product *p, const npu_call *call) {
-    npu_convolve(p, call, (npu_phases){npu_stage_rows, npu_sum_real_taps, npu_finish_real_chunk});
+    const npu_phases phases = {npu_stage_rows, npu_sum_real_taps, npu_finish_real_chunk};
+    npu_filter_channels(p, call, npu_slide_reals, phases);
 }

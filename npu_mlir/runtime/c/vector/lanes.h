@@ -16,7 +16,7 @@
 #define NPU_BYTE_OFFSET 128
 #endif
 
-/* Whether it has npu_pair_products, for want of a dot product of bytes. */
+/* Whether it has npu_pair_products and npu_dot_safe_bytes, for want of a dot product of bytes. */
 #ifndef NPU_HAS_BYTE_PAIRS
 #define NPU_HAS_BYTE_PAIRS 0
 #endif
@@ -26,6 +26,7 @@ enum { NPU_VECTOR_BYTES = 4 * NPU_LANES };
 typedef int32_t npu_ints __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef uint32_t npu_words __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef uint64_t npu_longs __attribute__((vector_size(NPU_VECTOR_BYTES)));
+typedef uint16_t npu_shorts __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef float npu_reals __attribute__((vector_size(NPU_VECTOR_BYTES)));
 typedef int32_t npu_stored __attribute__((vector_size(NPU_VECTOR_BYTES), aligned(1), may_alias));
 typedef int32_t npu_stored_word __attribute__((aligned(1), may_alias));

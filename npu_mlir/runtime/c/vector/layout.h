@@ -8,7 +8,8 @@
 enum {
     NPU_BAND_BYTES = 12 << 10, /* stays in the first cache */
     NPU_BAND_PIXELS = 192,     /* but is worth a pass over the weights */
-    NPU_MAX_SCRATCH = 1 << 28
+    NPU_MAX_SCRATCH = 1 << 28,
+    NPU_SHORTEST_PAIRED_RUN = 16
 };
 
 /* An output's words form runs that are contiguous in the staged input. In a convolution, a run is
@@ -44,10 +45,48 @@ NPU_INLINE int npu_is_lone(const npu_window_axis *axis, int32_t inputs, int32_t 
     return inputs == 1 && outputs == 1 && axis->size == 1 && axis->padding == 0;
 }
 
-NPU_INLINE int32_t npu_choose_word(const npu_product *p) {
+/* Of a channel's weights: all, their magnitudes, and those whose inputs pairs.h complements. */
+typedef struct {
+    int64_t plain, absolute, complemented;
+} npu_weight_sums;
+
+NPU_INLINE int32_t npu_take_weight(const npu_layout *l, npu_weight_sums *sums, ptrdiff_t at) {
+    const int32_t weight = npu_weight(l->weights, at);
+    sums->plain += weight;
+    sums->absolute += weight < 0 ? -(int64_t)weight : weight;
+    return weight;
+}
+
+/* Shuffling the inputs for pairs.h pays only in runs of some length. */
+NPU_INLINE int32_t npu_choose_word(const npu_layout *l) {
+    const npu_product *p = l->p;
+    const int64_t run = (int64_t)l->depth * (l->joined ? p->window.columns.size : 1);
+    const int pairs = NPU_HAS_BYTE_PAIRS && !l->depthwise && run >= NPU_SHORTEST_PAIRED_RUN;
     if (npu_holds_reals(&p->input)) return NPU_ONE_REAL;
-    const int bytes = NPU_HAS_BYTE_DOT && p->input.type == NPU_I8 && !p->weight_zero_point;
-    return bytes ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
+    const int bytes = p->input.type == NPU_I8 && !p->weight_zero_point;
+    return bytes && (NPU_HAS_BYTE_DOT || pairs) ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
+}
+
+/* Whether slide.h has the layer's shape and types. */
+NPU_INLINE int npu_may_slide(const npu_layout *l) {
+    const npu_product *p = l->p;
+    const npu_window_axis *columns = &p->window.columns;
+    if (!l->depthwise || l->call->in[NPU_RESIDUAL] || p->window.rows.size != columns->size)
+        return 0;
+    if ((columns->size != 3 && columns->size != 5) || columns->dilation != 1) return 0;
+    return columns->stride <= 2 && columns->padding >= 0 &&
+           (p->input.type == NPU_I8 || (p->input.type == NPU_F32 && p->output.type == NPU_F32));
+}
+
+NPU_INLINE int npu_reads_plainly(const npu_window_axis *axis, int32_t inputs, int32_t outputs) {
+    return axis->size == 1 && axis->padding == 0 && npu_extent(axis, outputs) <= inputs;
+}
+
+NPU_INLINE int npu_is_direct(const npu_layout *l) {
+    const npu_product *p = l->p;
+    return !l->depthwise && p->input.type == NPU_F32 && npu_bytes_of(&p->input) <= INT32_MAX &&
+           npu_reads_plainly(&p->window.rows, p->input.height, p->output.height) &&
+           npu_reads_plainly(&p->window.columns, p->input.width, p->output.width);
 }
 
 NPU_INLINE int npu_has_dense_rows(const npu_layout *l) {
@@ -70,6 +109,7 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     const npu_product *p = l->p;
     const int32_t channels = p->output.channels;
     if (!npu_has_dense_rows(l)) return 1;
+    if (npu_may_slide(l) && p->input.type == NPU_I8 && channels > NPU_LANES) return 1;
     if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || npu_holds_reals(&p->input))
         return 1;
     int32_t fold = 1;
@@ -79,6 +119,7 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     return fold;
 }
 
+/* A ReLU hides how negative ties round. */
 NPU_INLINE int npu_needs_ties_away(const npu_product *p, const npu_call *call) {
     const npu_domain goal = npu_goal_of(p, call);
     return goal.low < goal.zero_point && p->input.type != NPU_I16;
@@ -99,7 +140,7 @@ NPU_INLINE npu_block npu_block_after(const npu_layout *l, npu_block block) {
                       l->packed.sliced ? 0 : input * l->staged_size,
                       0,
                       0,
-                      0};
+                      NPU_STAGED};
     return next;
 }
 
@@ -184,7 +225,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_weights *w) {
     l->depth = p->input.channels / groups;
     l->outputs = p->output.channels / groups;
     npu_packed *packed = &l->packed;
-    packed->word = npu_choose_word(p);
+    packed->word = npu_choose_word(l);
     packed->side = depthwise ? 1 : npu_choose_side(w, packed->word);
     if (packed->side > 1 && packed->word == NPU_FOUR_BYTES) packed->word = NPU_TWO_SHORTS;
     packed->sliced = depthwise && call->channels.end - call->channels.begin >= NPU_SLICE;
@@ -194,7 +235,7 @@ NPU_INLINE int npu_lay_out(npu_layout *l, const npu_weights *w) {
                    npu_is_lone(&p->window.columns, p->input.width, p->output.width);
     packed->narrow =
         packed->lone && !depthwise && packed->word == NPU_TWO_SHORTS && !p->weight_zero_point;
-    packed->ties_away = npu_needs_ties_away(p, call);
+    packed->direct = npu_is_direct(l);
     packed->inputs.begin = call->channels.begin / l->outputs * l->depth;
     packed->inputs.end = npu_divide_up(call->channels.end, l->outputs) * l->depth;
     if (call->in[NPU_RESIDUAL] && !npu_holds_reals(&p->output))

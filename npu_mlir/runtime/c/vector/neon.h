@@ -156,11 +156,32 @@ NPU_VECTOR void npu_store_i16(void *to, npu_ints x, int32_t count) {
     npu_store_bytes(to, (npu_ints)npu_narrowed(x), 2 * (count & 7));
 }
 
+NPU_VECTOR void npu_interleave_shorts(npu_ints words[2], npu_ints low, npu_ints high) {
+    words[0] = (npu_ints)vzip1q_s16((int16x8_t)low, (int16x8_t)high);
+    words[1] = (npu_ints)vzip2q_s16((int16x8_t)low, (int16x8_t)high);
+}
+
+NPU_VECTOR npu_ints npu_narrow_to_shorts(const npu_ints x[2]) {
+    return (npu_ints)vqmovn_high_s32(vqmovn_s32(x[0]), x[1]);
+}
+
+NPU_VECTOR npu_ints npu_shorts_between(npu_ints x, npu_ints low, npu_ints high) {
+    return (npu_ints)vminq_s16(vmaxq_s16((int16x8_t)x, (int16x8_t)low), (int16x8_t)high);
+}
+
+/* Up to 2 * NPU_LANES int16 values, saturating. */
+NPU_VECTOR void npu_store_pairs_as_i8(void *to, npu_ints x, int32_t count) {
+    npu_store_bytes(to, (npu_ints)vcombine_s8(vqmovn_s16((int16x8_t)x), vdup_n_s8(0)), count & 15);
+}
+
+NPU_VECTOR npu_ints npu_narrow_in_quarters(const npu_ints x[4]) {
+    return (npu_ints)vqmovn_high_s16(vqmovn_s16((int16x8_t)npu_narrow_to_shorts(x)),
+                                     (int16x8_t)npu_narrow_to_shorts(x + 2));
+}
+
 /* A tile's width of whole vectors at once, saturating. */
 NPU_VECTOR void npu_store_all_i8(void *to, const npu_ints x[NPU_TILE_VECTORS]) {
-    const int16x8_t low = vqmovn_high_s32(vqmovn_s32(x[0]), x[1]);
-    const int16x8_t high = vqmovn_high_s32(vqmovn_s32(x[2]), x[3]);
-    vst1q_s8((int8_t *)to, vqmovn_high_s16(vqmovn_s16(low), high));
+    npu_store(to, npu_narrow_in_quarters(x));
 }
 
 #endif

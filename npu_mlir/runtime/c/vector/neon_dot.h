@@ -26,4 +26,8 @@ NPU_VECTOR void npu_interleave_bytes(npu_ints rows[4]) {
     }
 }
 
+NPU_VECTOR void npu_interleave_in_quarters(npu_ints rows[4]) {
+    npu_interleave_bytes(rows);
+}
+
 #endif

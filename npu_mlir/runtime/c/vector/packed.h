@@ -11,14 +11,15 @@
 #include "vector/sum.h"
 
 /* What a word holds. */
-enum { NPU_FOUR_BYTES, NPU_TWO_SHORTS, NPU_ONE_REAL };
+enum { NPU_STAGED = -1, NPU_FOUR_BYTES, NPU_TWO_SHORTS, NPU_ONE_REAL };
 
 /* A block's data is these, each for all its vectors of channels, and then its weights. */
 enum { NPU_START, NPU_SCALE, NPU_SHIFT };
-enum { NPU_HIGH = NPU_SCALE, NPU_LOW, NPU_NUDGE, NPU_OFFSET }; /* if floored */
+enum { NPU_HIGH = NPU_SCALE, NPU_LOW, NPU_NUDGE, NPU_OFFSET }; /* in quick_rescale.h */
 
-/* How a block is rescaled: by a kind of npu_scale, by a float, by floored.h or by wide.h. */
-enum { NPU_BY_FLOAT = NPU_ANY_FACTOR + 1, NPU_FLOORED, NPU_WIDE };
+/* How a block is rescaled: by a kind of npu_scale, by a float, by wide.h, or by quick_rescale.h
+ * with negative ties upward or away from zero. */
+enum { NPU_BY_FLOAT = NPU_ANY_FACTOR + 1, NPU_WIDE, NPU_QUICK_UP, NPU_QUICK_AWAY };
 
 enum { NPU_SLICE = NPU_TILE_VECTORS * NPU_LANES };
 
@@ -28,14 +29,14 @@ typedef struct {
     int32_t input; /* bytes from a staged pixel to the block's first input */
     int32_t data;  /* bytes from the start of the npu_packed */
     int32_t rescale;
-    int32_t slides; /* whether slide.h computes it */
+    int32_t slides; /* the kind of word with which slide.h computes it, or NPU_STAGED */
 } npu_block;
 
 typedef struct {
     int32_t word, words; /* the kind, and how many an output sums */
     int32_t blocks;
     int32_t offsets;      /* bytes to the offset of each word; the blocks follow this struct */
-    int32_t ties_away;    /* unless a ReLU hides how negative ties round */
+    int32_t direct;       /* whether the input would serve as it lies, unstaged */
     int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
     int32_t abreast;      /* so many folded pixels make one slice of the output */
     int32_t width;        /* in folded pixels */
@@ -54,6 +55,9 @@ typedef struct {
     npu_adder adder;      /* of the residual */
 } npu_packed;
 
+/* Whether winograd.h takes integers in small squares too, for want of anything quicker. */
+#define NPU_HAS_SMALL_SQUARES (!NPU_HAS_BYTE_DOT && NPU_LANES < 16)
+
 /* Staging and tiles read and write whole vectors, so they reach beyond the end. */
 enum { NPU_SLACK = 48 * NPU_VECTOR_BYTES };
 
@@ -71,6 +75,29 @@ NPU_INLINE int npu_ends_in_bytes(const npu_product *p, const npu_call *call) {
            p->bounds.high == INT8_MAX;
 }
 
+NPU_INLINE int npu_ends_in_floats(const npu_product *p, const npu_call *call) {
+    return !call->in[NPU_RESIDUAL] && p->output.type == NPU_F32;
+}
+
+NPU_INLINE int npu_is_called(const npu_packed *packed, const npu_block *block,
+                             const npu_call *call) {
+    const int32_t channel = packed->fold > 1 ? 0 : block->channel;
+    return call->channels.begin <= channel && channel < call->channels.end;
+}
+
+/* Up to the end of its last pixel. */
+NPU_INLINE int64_t npu_bytes_of(const npu_tensor *t) {
+    const int64_t rows = t->ring ? npu_min(t->ring, t->height) : t->height;
+    return npu_type_size(t->type) *
+           ((rows - 1) * t->row_stride + (int64_t)(t->width - 1) * t->pixel_stride + t->channels);
+}
+
+/* An output may take the place of input rows that it has finished with. */
+NPU_INLINE int npu_overwrites_input(const npu_product *p, const npu_call *call) {
+    const uintptr_t in = (uintptr_t)call->in[NPU_INPUT], out = (uintptr_t)call->out;
+    return in < out + npu_bytes_of(&p->output) && out < in + npu_bytes_of(&p->input);
+}
+
 NPU_INLINE int32_t npu_whole_vectors(int32_t bytes) {
     return (bytes + NPU_VECTOR_BYTES - 1) & -NPU_VECTOR_BYTES;
 }
@@ -85,8 +112,7 @@ NPU_INLINE int64_t npu_filter_bytes(const npu_packed *packed, int32_t words, int
 }
 
 NPU_INLINE int32_t npu_constant_count(const npu_packed *packed) {
-    return 1 +
-           (NPU_HAS_FLOORED_FMA && packed->word != NPU_ONE_REAL ? (int)NPU_OFFSET : (int)NPU_SHIFT);
+    return 1 + (packed->word == NPU_ONE_REAL ? (int)NPU_SHIFT : (int)NPU_OFFSET);
 }
 
 NPU_INLINE int32_t npu_planes(const npu_packed *packed) {

@@ -3,14 +3,16 @@
 #define NPU_VECTOR_TILE_H
 
 #include "vector/band.h"
-#include "vector/floored.h"
+#include "vector/quick_rescale.h"
 
 /* Every field is a constant where it is used, so that the loops over a tile unroll. */
 typedef struct {
     int word, depthwise, narrow, vectors, pixels;
 } npu_tiling;
 
-typedef npu_ints npu_tile[NPU_TILE_PIXELS(1)][NPU_TILE_VECTORS];
+enum { NPU_MOST_PIXELS = 12, NPU_FEW_PIXELS = 4 };
+
+typedef npu_ints npu_tile[NPU_MOST_PIXELS][NPU_TILE_VECTORS];
 
 NPU_VECTOR npu_ints npu_dot(int word, npu_ints sums, npu_ints inputs, npu_ints weights) {
 #if NPU_HAS_BYTE_DOT
@@ -54,53 +56,62 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     } while (++offset < chunk->offsets_end);
 }
 
-#if NPU_HAS_FLOORED_FMA
-NPU_VECTOR void npu_floor_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int ties_away) {
-    NPU_UNROLLED(v, t.vectors) {
-        const npu_floorer floorer = npu_floorer_at(chunk->data + v, t.vectors);
-        NPU_UNROLLED(i, t.pixels) sums[i][v] = npu_floored(sums[i][v], &floorer, ties_away);
-    }
+NPU_VECTOR void npu_rescale_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int kind) {
+    NPU_UNROLLED(v, t.vectors)
+        NPU_UNROLLED(i, t.pixels)
+            sums[i][v] = npu_rescale_quickly(sums[i][v], chunk->data + v, chunk->vectors, kind);
 }
 
 NPU_VECTOR void npu_store_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first,
                                int32_t count) {
-    NPU_UNROLLED(i, t.pixels)
-        npu_store_pixel(NPU_I8, chunk->bytes, chunk->outputs[first + i], sums[i], t.vectors, count);
+    const int real = t.word == NPU_ONE_REAL;
+    const npu_bounds bounds = chunk->band->p->bounds;
+    NPU_UNROLLED(i, t.pixels) {
+        NPU_UNROLLED(v, real * t.vectors)
+            sums[i][v] = npu_bounded_reals((npu_reals)sums[i][v], &bounds);
+        npu_store_pixel(real ? NPU_F32 : NPU_I8, chunk->out, chunk->outputs[first + i], sums[i],
+                        t.vectors, count);
+    }
 }
-#endif
+
+NPU_VECTOR void npu_end_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int32_t first) {
+    const int ends = npu_ends_in_tiles(t.word), rescales = ends && t.word != NPU_ONE_REAL;
+    const int32_t whole = t.vectors * NPU_LANES;
+    if (rescales && chunk->rescale == NPU_QUICK_UP)
+        npu_rescale_tile(sums, chunk, t, NPU_QUICK_UP);
+    else if (rescales && chunk->rescale == NPU_QUICK_AWAY)
+        npu_rescale_tile(sums, chunk, t, NPU_QUICK_AWAY);
+    if (ends && chunk->out) {
+        if (!NPU_HAS_MASKS || (t.vectors == NPU_TILE_VECTORS && chunk->count == whole))
+            npu_store_tile(sums, chunk, t, first, whole);
+        else
+            npu_store_tile(sums, chunk, t, first, npu_min(chunk->count, NPU_SLICE - 1));
+        return;
+    }
+    npu_ints *to = chunk->sums + (first - chunk->pixels.begin) * chunk->vectors;
+    NPU_UNROLLED(i, t.pixels)
+        NPU_UNROLLED(v, t.vectors) to[i * chunk->vectors + v] = sums[i][v];
+}
 
 NPU_VECTOR void npu_run_tile(const npu_chunk *chunk, npu_tiling t, int pixels, int32_t first) {
     npu_tile sums;
     t.pixels = pixels;
     npu_sum_tile(sums, chunk, t, first);
-#if NPU_HAS_FLOORED_FMA
-    if (t.word == NPU_FOUR_BYTES && chunk->floors) {
-        if (chunk->ties_away)
-            npu_floor_tile(sums, chunk, t, 1);
-        else
-            npu_floor_tile(sums, chunk, t, 0);
-    }
-    if (t.word == NPU_FOUR_BYTES && chunk->bytes) {
-        if (t.vectors == NPU_TILE_VECTORS && chunk->count == NPU_SLICE)
-            npu_store_tile(sums, chunk, t, first, NPU_SLICE);
-        else
-            npu_store_tile(sums, chunk, t, first, npu_min(chunk->count, NPU_SLICE - 1));
-        return;
-    }
-#endif
-    npu_ints *to = chunk->sums + (first - chunk->pixels.begin) * t.vectors;
-    NPU_UNROLLED(i, pixels)
-        NPU_UNROLLED(v, t.vectors) *to++ = sums[i][v];
+    npu_end_tile(sums, chunk, t, first);
 }
 
+/* A single pixel waits for each of its sums in turn, so the last small tile rather overlaps the one
+ * before it. */
 NPU_VECTOR void npu_run_tiles(const npu_chunk *given, npu_tiling t, int vectors) {
     npu_chunk copy = *given; /* which no store can change */
     const npu_chunk *chunk = &copy;
     copy.vectors = t.vectors = vectors;
-    const int32_t full = NPU_TILE_PIXELS(vectors), end = chunk->pixels.end;
+    const int32_t full = NPU_TILE_PIXELS(vectors), few = NPU_FEW_PIXELS, end = chunk->pixels.end;
     int32_t at = chunk->pixels.begin;
-    for (; !t.narrow && at + full <= end; at += full) npu_run_tile(chunk, t, full, at);
-    for (; !t.narrow && at + 3 <= end; at += 3) npu_run_tile(chunk, t, 3, at);
+    if (!t.narrow && end - at >= few) {
+        for (; end - at > 2 * few || end - at == full; at += full) npu_run_tile(chunk, t, full, at);
+        for (; at < end; at += few) npu_run_tile(chunk, t, few, npu_min(at, end - few));
+    }
     for (; at < end; at++) npu_run_tile(chunk, t, 1, at);
 }
 

@@ -12,7 +12,7 @@ NPU_OUTLINED void npu_convolve_wide_chunk(const npu_chunk *whole, void (*sum)(co
     const int32_t pixels = whole->pixels.end - whole->pixels.begin,
                   lanes = whole->vectors * NPU_LANES;
     const int32_t words = band->packed->words, width = band->packed->width;
-    int64_t totals[NPU_CHUNK_VECTORS * NPU_LANES];
+    int64_t totals[NPU_CHUNK_VECTORS * NPU_LANES + NPU_SLICE];
     npu_chunk segment = *whole;
     for (int32_t i = 0; i < pixels * lanes; i++) totals[i] = 0;
     for (int32_t first = 0; first < words; first += NPU_SEGMENT_WORDS) {

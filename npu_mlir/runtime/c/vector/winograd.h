@@ -13,8 +13,6 @@
 
 enum { NPU_LARGEST_SIDE = 4, NPU_LARGEST_SPAN = NPU_LARGEST_SIDE + 2 };
 
-typedef uint16_t npu_shorts __attribute__((vector_size(NPU_VECTOR_BYTES)));
-
 /* Constant where it is used. Floats have only the small squares, which round less. */
 typedef struct {
     int real, side;
@@ -119,7 +117,7 @@ NPU_OUTLINED void npu_transform_inputs(const npu_band *band) {
         npu_spread_band((npu_square){1, 2}, band);
     else if (band->packed->side == 4)
         npu_spread_band((npu_square){0, 4}, band);
-    else if (!NPU_HAS_BYTE_DOT)
+    else if (NPU_HAS_SMALL_SQUARES)
         npu_spread_band((npu_square){0, 2}, band);
 }
 
@@ -192,7 +190,7 @@ NPU_OUTLINED void npu_convolve_squares(const npu_chunk *chunk, npu_phases phases
         npu_collect_band((npu_square){1, 2}, *chunk, plane, phases);
     else if (packed->side == 4)
         npu_collect_band((npu_square){0, 4}, *chunk, plane, phases);
-    else if (!NPU_HAS_BYTE_DOT)
+    else if (NPU_HAS_SMALL_SQUARES)
         npu_collect_band((npu_square){0, 2}, *chunk, plane, phases);
 }
 

@@ -17,4 +17,11 @@
 #include <immintrin.h>
 #pragma GCC diagnostic pop
 
+/* An operand that may stay in memory. Clang would first copy it there. */
+#ifdef __clang__
+#define NPU_OR_MEMORY(registers) registers
+#else
+#define NPU_OR_MEMORY(registers) registers "m"
+#endif
+
 #endif
