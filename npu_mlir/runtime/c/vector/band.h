@@ -37,7 +37,16 @@ typedef struct {
     int32_t rescale; /* the block's, if the tiles do it in registers, or else 0 */
     void *out;       /* the block's output, if they can also store it */
     int32_t count;   /* of the block's channels */
+    uint32_t share;  /* of a pixel in the band, in NPU_WHOLE */
 } npu_chunk;
+
+enum { NPU_WHOLE = 1 << 16 };
+
+/* Each tile fetches its share of the next block's weights, so that they come from main memory at
+ * an even pace. */
+NPU_INLINE uintptr_t npu_share_of(const npu_chunk *chunk, int32_t pixels, uint64_t bytes) {
+    return (uintptr_t)(bytes * chunk->share * (uint32_t)pixels / NPU_WHOLE);
+}
 
 /* What sets one kernel apart from the others. */
 typedef struct {

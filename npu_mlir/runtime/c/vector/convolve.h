@@ -59,6 +59,7 @@ NPU_VECTOR void npu_convolve_block(const npu_band *band, const npu_block *block,
         .rescale = ends && block->rescale >= NPU_QUICK_UP ? block->rescale : 0,
         .out = NULL,
         .count = block->count,
+        .share = NPU_WHOLE / (uint32_t)pixels,
     };
     if (ends && (NPU_HAS_MASKS || block->count % NPU_LANES == 0) &&
         (packed->word == NPU_ONE_REAL ? npu_ends_in_floats(band->p, band->call)

@@ -11,21 +11,28 @@ NPU_OUTLINED void npu_sum_int_taps(const npu_chunk *chunk) {
         npu_sum_chunk(chunk, (npu_tiling){.word = NPU_TWO_SHORTS, .depthwise = 1});
 }
 
-NPU_OUTLINED void npu_slide_ints(const npu_product *p, const npu_call *call, npu_strip strip) {
 #if NPU_SLIDES_BYTES
-    if (strip.block->slides == NPU_FOUR_BYTES && strip.block->rescale == NPU_QUICK_UP)
-        npu_slide_strided(p, call, strip, (npu_sliding){NPU_FOUR_BYTES, 3, 0, NPU_QUICK_UP});
-    else if (strip.block->slides == NPU_FOUR_BYTES)
-        npu_slide_strided(p, call, strip, (npu_sliding){NPU_FOUR_BYTES, 3, 0, NPU_QUICK_AWAY});
-    if (strip.block->slides == NPU_FOUR_BYTES) return;
+NPU_SLIDERS(npu_slide_bytes_up, NPU_FOUR_BYTES, 3, NPU_QUICK_UP)
+NPU_SLIDERS(npu_slide_bytes_away, NPU_FOUR_BYTES, 3, NPU_QUICK_AWAY)
 #endif
-    if (p->window.rows.size == 5)
-        npu_slide_strided(p, call, strip, (npu_sliding){NPU_TWO_SHORTS, 5, 0, 0});
-    else if (strip.block->rescale == NPU_QUICK_UP && strip.count == 2 * NPU_LANES &&
-             npu_ends_in_bytes(p, call))
-        npu_slide_strided(p, call, strip, (npu_sliding){NPU_TWO_SHORTS, 3, 0, NPU_QUICK_UP});
+NPU_SLIDERS(npu_slide_shorts_up, NPU_TWO_SHORTS, 3, NPU_QUICK_UP)
+NPU_SLIDERS(npu_slide_three_shorts, NPU_TWO_SHORTS, 3, 0)
+NPU_SLIDERS(npu_slide_five_shorts, NPU_TWO_SHORTS, 5, 0)
+
+NPU_STEP void npu_slide_ints(const npu_rails *band, npu_strip strip) {
+    const int up = strip.block->rescale == NPU_QUICK_UP;
+#if NPU_SLIDES_BYTES
+    if (strip.block->slides == NPU_FOUR_BYTES) {
+        up ? npu_slide_bytes_up(band, strip) : npu_slide_bytes_away(band, strip);
+        return;
+    }
+#endif
+    if (band->p->window.rows.size == 5)
+        npu_slide_five_shorts(band, strip);
+    else if (up && strip.count == 2 * NPU_LANES && band->ends_in_bytes)
+        npu_slide_shorts_up(band, strip);
     else
-        npu_slide_strided(p, call, strip, (npu_sliding){NPU_TWO_SHORTS, 3, 0, 0});
+        npu_slide_three_shorts(band, strip);
 }
 
 NPU_OUTLINED void npu_filter_ints(const npu_product *p, const npu_call *call) {

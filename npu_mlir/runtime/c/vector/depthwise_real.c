@@ -8,11 +8,14 @@ NPU_OUTLINED void npu_sum_real_taps(const npu_chunk *chunk) {
     npu_sum_chunk(chunk, (npu_tiling){.word = NPU_ONE_REAL, .depthwise = 1});
 }
 
-NPU_OUTLINED void npu_slide_reals(const npu_product *p, const npu_call *call, npu_strip strip) {
-    if (p->window.rows.size == 5)
-        npu_slide_strided(p, call, strip, (npu_sliding){NPU_ONE_REAL, 5, 0, NPU_BY_FLOAT});
+NPU_SLIDERS(npu_slide_three_reals, NPU_ONE_REAL, 3, NPU_BY_FLOAT)
+NPU_SLIDERS(npu_slide_five_reals, NPU_ONE_REAL, 5, NPU_BY_FLOAT)
+
+NPU_STEP void npu_slide_reals(const npu_rails *band, npu_strip strip) {
+    if (band->p->window.rows.size == 5)
+        npu_slide_five_reals(band, strip);
     else
-        npu_slide_strided(p, call, strip, (npu_sliding){NPU_ONE_REAL, 3, 0, NPU_BY_FLOAT});
+        npu_slide_three_reals(band, strip);
 }
 
 NPU_OUTLINED void npu_vector_depthwise_real(const npu_product *p, const npu_call *call) {

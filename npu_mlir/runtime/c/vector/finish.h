@@ -85,7 +85,8 @@ NPU_VECTOR void npu_deliver(const npu_chunk *given, int32_t step, int32_t first,
     const npu_band *band = chunk.band;
     const npu_estimator estimator = npu_estimator_of(&band->packed->adder);
     const npu_ints low = npu_splat(band->p->bounds.low), high = npu_splat(band->p->bounds.high);
-    const npu_domain own = npu_goal_of(band->p, band->call);
+    const npu_domain own = npu_goal_of(band->p, band->call), all = npu_domain_of(&band->p->output);
+    const int saturates = band->p->bounds.low == all.low && band->p->bounds.high == all.high;
     const npu_ints own_low = npu_splat(own.low), own_high = npu_splat(own.high);
     const ptrdiff_t channel = chunk.block->channel + first * NPU_LANES;
     const void *const residual = band->call->in[NPU_RESIDUAL];
@@ -96,15 +97,17 @@ NPU_VECTOR void npu_deliver(const npu_chunk *given, int32_t step, int32_t first,
          i += step, sums += step * chunk.vectors) {
         npu_ints x[NPU_TILE_VECTORS], y[NPU_TILE_VECTORS];
         if (vectors > 1) npu_look_ahead(&ahead, &chunk, i, e);
-        NPU_UNROLLED(v, vectors) x[v] = npu_between(sums[v], own_low, own_high);
+        NPU_UNROLLED(v, vectors) x[v] = sums[v];
         if (e.residual != NPU_NO_RESIDUAL) {
             NPU_UNROLLED(v, vectors)
                 y[v] =
                     npu_load_as(e.residual, residual, channel + chunk.residuals[i] + v * NPU_LANES,
                                 v + 1 < vectors ? NPU_LANES : count - v * NPU_LANES);
+            NPU_UNROLLED(v, vectors) x[v] = npu_between(x[v], own_low, own_high);
             npu_sum(x, y, vectors, &estimator);
-            NPU_UNROLLED(v, vectors) x[v] = npu_between(x[v], low, high);
         }
+        if (!saturates)
+            NPU_UNROLLED(v, vectors) x[v] = npu_between(x[v], low, high);
         npu_store_pixel(e.output, out, channel + chunk.outputs[i], x, vectors, count);
     }
 }

@@ -16,7 +16,7 @@
 #define NPU_BYTE_OFFSET 128
 #endif
 
-/* Whether it has npu_pair_products and npu_dot_safe_bytes, for want of a dot product of bytes. */
+/* Whether it has npu_pair_products and npu_dot_safe_word, for want of a dot product of bytes. */
 #ifndef NPU_HAS_BYTE_PAIRS
 #define NPU_HAS_BYTE_PAIRS 0
 #endif

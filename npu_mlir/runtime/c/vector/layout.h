@@ -9,7 +9,7 @@ enum {
     NPU_BAND_BYTES = 12 << 10, /* stays in the first cache */
     NPU_BAND_PIXELS = 192,     /* but is worth a pass over the weights */
     NPU_MAX_SCRATCH = 1 << 28,
-    NPU_SHORTEST_PAIRED_RUN = 16
+    NPU_SHORTEST_PAIRED_RUN = 2 * NPU_LANES + 8
 };
 
 /* An output's words form runs that are contiguous in the staged input. In a convolution, a run is
@@ -74,7 +74,8 @@ NPU_INLINE int npu_may_slide(const npu_layout *l) {
     if (!l->depthwise || l->call->in[NPU_RESIDUAL] || p->window.rows.size != columns->size)
         return 0;
     if ((columns->size != 3 && columns->size != 5) || columns->dilation != 1) return 0;
-    return columns->stride <= 2 && columns->padding >= 0 &&
+    if (columns->padding < 0 || columns->padding > columns->size - columns->stride) return 0;
+    return columns->stride <= 2 && p->input.pixel_stride > 0 &&
            (p->input.type == NPU_I8 || (p->input.type == NPU_F32 && p->output.type == NPU_F32));
 }
 
@@ -109,7 +110,8 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     const npu_product *p = l->p;
     const int32_t channels = p->output.channels;
     if (!npu_has_dense_rows(l)) return 1;
-    if (npu_may_slide(l) && p->input.type == NPU_I8 && channels > NPU_LANES) return 1;
+    if (npu_may_slide(l) && p->input.type == NPU_I8 && channels > NPU_LANES && NPU_HAS_MASKS)
+        return 1;
     if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || npu_holds_reals(&p->input))
         return 1;
     int32_t fold = 1;

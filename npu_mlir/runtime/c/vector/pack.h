@@ -179,7 +179,9 @@ NPU_INLINE int64_t npu_pack_block(const npu_layout *l, npu_block *block, uint8_t
     }
     for (int32_t which = 0; which < npu_constant_count(&l->packed); which++)
         npu_copy_bytes(data + 4 * which * lanes, constants + which * NPU_SLICE, 4 * lanes);
-    if (block->slides != NPU_STAGED) npu_pack_strips(l, block, constants, (npu_i32 *)data);
+    if (block->slides == NPU_STAGED) return bytes;
+    __builtin_memset(data, 0, (size_t)bytes); /* integers would be slow subnormals in idle lanes */
+    npu_pack_strips(l, block, constants, (npu_i32 *)data);
     return bytes;
 }
 
@@ -196,6 +198,7 @@ NPU_OUTLINED size_t npu_pack(const npu_weights *w, uint8_t *to) {
         block.data = (int32_t)size;
         size += to ? npu_pack_block(&l, &block, to + size) : npu_most_block_bytes(&l, &block);
         if (size == block.data || size > INT32_MAX) return 0;
+        l.packed.slides |= block.slides != NPU_STAGED;
         if (to) ((npu_block *)(to + sizeof(npu_packed)))[i] = block;
     }
     if (!to) return (size_t)size;

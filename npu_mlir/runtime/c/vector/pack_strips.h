@@ -11,7 +11,8 @@ NPU_INLINE int32_t npu_choose_sliding(const npu_layout *l, const npu_block *bloc
     if (!npu_may_slide(l) || l->packed.fold > 1) return NPU_STAGED;
     if (l->packed.word == NPU_ONE_REAL)
         return block->count % (2 * NPU_LANES) == 0 ? NPU_ONE_REAL : NPU_STAGED;
-    if (block->rescale < NPU_QUICK_UP) return NPU_STAGED;
+    if (block->rescale < NPU_QUICK_UP || (!NPU_HAS_MASKS && block->count % NPU_LANES))
+        return NPU_STAGED;
     if (l->packed.word != NPU_FOUR_BYTES) return NPU_TWO_SHORTS;
     if (NPU_SLIDES_BYTES && p->window.rows.size == 3 && block->count == NPU_SLICE &&
         npu_ends_in_bytes(p, l->call))

@@ -36,6 +36,7 @@ typedef struct {
     int32_t word, words; /* the kind, and how many an output sums */
     int32_t blocks;
     int32_t offsets;      /* bytes to the offset of each word; the blocks follow this struct */
+    int32_t slides;       /* whether any block does */
     int32_t direct;       /* whether the input would serve as it lies, unstaged */
     int32_t fold;         /* so many narrow pixels count as one, to fill the lanes */
     int32_t abreast;      /* so many folded pixels make one slice of the output */

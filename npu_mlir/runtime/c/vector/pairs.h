@@ -10,6 +10,7 @@
 #if NPU_HAS_BYTE_PAIRS
 enum {
     NPU_BUNDLE = 16,
+    NPU_DOUBLE_BYTES = 10 * NPU_BUNDLE, /* about, with its share of the rest */
     NPU_BUNDLE_VECTORS = NPU_BUNDLE / NPU_LANES,
     NPU_SLICE_BUNDLES = NPU_SLICE / NPU_BUNDLE,
     NPU_PAIRED_PIXELS = NPU_LANES == 16 ? NPU_MOST_PIXELS : NPU_FEW_PIXELS,
@@ -38,7 +39,7 @@ typedef npu_ints npu_shuffled[NPU_SHUFFLED_VECTORS][NPU_PAIRED_PIXELS];
 typedef struct {
     const npu_i32 *places;
     const npu_ints *data;
-    uintptr_t ahead;
+    uintptr_t ahead, pace;
 } npu_cursor;
 
 NPU_VECTOR void npu_shuffle_inputs(npu_shuffled to, npu_cursor *at, const npu_chunk *chunk,
@@ -54,20 +55,21 @@ NPU_VECTOR void npu_shuffle_inputs(npu_shuffled to, npu_cursor *at, const npu_ch
 
 NPU_VECTOR void npu_add_safe_words(npu_tile sums, npu_shuffled shuffled, npu_cursor *at,
                                    npu_tiling t, int32_t steps, int words) {
-    const npu_ints ones = npu_splat(0x00010001);
     for (const npu_i32 *const end = at->places + steps; at->places < end; at->places++) {
         const uint8_t *from = (const uint8_t *)shuffled + *at->places;
-        npu_ints weights[NPU_BUNDLE_VECTORS][2], inputs[2];
+        npu_ints weights[NPU_BUNDLE_VECTORS], inputs[2];
         __asm__("" : "+r"(from)); /* one address, and constant distances from it */
-        NPU_UNROLLED(k, words)
-            NPU_UNROLLED(v, t.vectors) weights[v][k] = npu_load(at->data++);
-        __builtin_prefetch((const void *)(at->ahead += 2 * NPU_LANES), 0, 2);
+        NPU_UNROLLED(v, t.vectors) weights[v] = npu_load(at->data + v);
+        if (words == 2) __builtin_prefetch((const void *)(at->ahead += at->pace), 0, 2);
         NPU_UNROLLED(i, t.pixels) {
             NPU_UNROLLED(k, words)
                 inputs[k] = npu_splat(((const npu_stored_word *)from)[i * NPU_LANES + k]);
             NPU_UNROLLED(v, t.vectors)
-                sums[i][v] = npu_dot_safe_bytes(sums[i][v], words, inputs, weights[v], ones);
+                sums[i][v] = words == 1 ? npu_dot_safe_word(sums[i][v], inputs[0], weights[v])
+                                        : npu_dot_safe_words(sums[i][v], inputs, weights[v],
+                                                             at->data + t.vectors + v);
         }
+        at->data += words * t.vectors;
     }
 }
 
@@ -77,7 +79,8 @@ NPU_VECTOR void npu_run_paired_tile(const npu_chunk *chunk, int vectors, int pix
     npu_shuffled shuffled;
     npu_tile sums;
     npu_segment segment;
-    npu_cursor at = {NULL, (const npu_ints *)chunk->filters, ahead};
+    npu_cursor at = {NULL, (const npu_ints *)chunk->filters, ahead,
+                     npu_share_of(chunk, pixels, NPU_DOUBLE_BYTES)};
     NPU_UNROLLED(i, pixels)
         NPU_UNROLLED(v, vectors) sums[i][v] = npu_constant(chunk, v, NPU_START);
     do {
@@ -94,7 +97,6 @@ NPU_VECTOR void npu_run_paired_tile(const npu_chunk *chunk, int vectors, int pix
 /* The bundles of a block take turns on the same pixels. */
 NPU_VECTOR void npu_run_bundles(const npu_chunk *block, int vectors, int pixels, int32_t first) {
     const npu_bundles *head = (const npu_bundles *)block->filters;
-    const uint32_t turns = 64 / NPU_LANES, turn = (uint32_t)first / NPU_PAIRED_PIXELS % turns;
     const int32_t bundles = NPU_SLICE_BUNDLES == 1 ? 1 : block->vectors;
     for (int32_t i = 0; i < bundles; i++) {
         const int32_t end = i + 1 < bundles ? head->bundles[i + 1] : head->bytes;
@@ -104,7 +106,7 @@ NPU_VECTOR void npu_run_bundles(const npu_chunk *block, int vectors, int pixels,
         if (bundle.out) bundle.out = (int8_t *)bundle.out + i * NPU_BUNDLE;
         npu_run_paired_tile(&bundle, vectors, pixels, first,
                             (uintptr_t)bundle.filters + head->bytes +
-                                (uint32_t)(end - head->bundles[i]) / turns * turn);
+                                npu_share_of(block, first, end - head->bundles[i]));
     }
 }
 

@@ -13,21 +13,37 @@
 #define NPU_SLIDES_BYTES (NPU_HAS_BYTE_DOT && NPU_TILE_VECTORS == 4)
 
 enum { NPU_LARGEST_WINDOW = 5, NPU_STRIP_CONSTANTS = NPU_OFFSET + 1 };
-/* Each strip passes over a band of the input, which should stay in the cache and yet be worth a
+/* Each strip passes over a band of the input, which should stay in the cache, and yet be worth a
  * call. */
-enum { NPU_SLIDING_BAND_BYTES = 16 << 10, NPU_SLIDING_BAND_PIXELS = 48 };
+enum { NPU_SLIDING_BYTES = 16 << 10, NPU_SLIDING_PIXELS = 48, NPU_MOST_SLIDING_ROWS = 16 };
 
 /* Constant where it is used. A strip with a `rescale` is whole, and stores just what that gives. */
 typedef struct {
     int word, size, stride, rescale;
 } npu_sliding;
 
+/* An input row. One of padding has no stride, and starts at the zero points. */
+typedef struct {
+    uintptr_t start; /* in a track, that of the pixel before */
+    ptrdiff_t stride;
+} npu_rail;
+
+/* What the strips of a band share. */
+typedef struct {
+    npu_ints blank[2];
+    const npu_product *p;
+    int32_t rows, ends_in_bytes;
+    struct {
+        npu_rail inputs[NPU_LARGEST_WINDOW];
+        uint8_t *output;
+    } at[NPU_MOST_SLIDING_ROWS];
+} npu_rails;
+
 /* Its data is its constants, and then the weights for each word of each column. */
 typedef struct {
     const npu_block *block;
     const npu_ints *data;
     int32_t channel, count;
-    npu_span rows;
 } npu_strip;
 
 NPU_INLINE int npu_strip_vectors(int word) {
@@ -42,32 +58,37 @@ NPU_INLINE int32_t npu_strip_data_vectors(int word, int size) {
     return npu_strip_vectors(word) * (NPU_STRIP_CONSTANTS + size * npu_column_words(word, size));
 }
 
-/* The input rows under an output row, at column x. A row of padding has no stride. */
+/* The input rows under an output row, so many columns from their end. */
 typedef struct {
-    const uint8_t *rows[NPU_LARGEST_WINDOW];
-    ptrdiff_t strides[NPU_LARGEST_WINDOW];
-    int32_t x, width, count;
-    const npu_ints *blank;
+    npu_rail rails[NPU_LARGEST_WINDOW];
+    int32_t left, padding, count;
+    const uint8_t *blank;
+    const npu_ints *data;
     npu_ints last;                        /* row of the column before */
     npu_ints sums[NPU_LARGEST_WINDOW][4]; /* of the output whose window has come so far */
 } npu_track;
 
-NPU_VECTOR npu_ints npu_load_row(const void *from, int32_t count, npu_sliding s) {
-    if (s.word == NPU_TWO_SHORTS) return npu_load_i8_as_pairs(from, count);
-    return npu_load(from) ^ (s.word == NPU_FOUR_BYTES ? NPU_SIGN_BITS : 0);
+/* Without masks, a strip is whole or half. */
+NPU_VECTOR npu_ints npu_load_row(const uint8_t *from, int32_t count, npu_sliding s) {
+    if (s.word != NPU_TWO_SHORTS)
+        return npu_load(from) ^ (s.word == NPU_FOUR_BYTES ? NPU_SIGN_BITS : 0);
+    return NPU_HAS_MASKS            ? npu_load_i8_as_pairs(from, count)
+           : count == 2 * NPU_LANES ? npu_load_i8_as_pairs(from, 2 * NPU_LANES)
+                                    : npu_load_i8_as_pairs(from, NPU_LANES);
 }
 
-NPU_VECTOR void npu_weave_column(npu_ints words[][4], npu_track *t, npu_sliding s) {
-    const int loads = s.word == NPU_ONE_REAL ? 2 : 1;
+/* Only the columns before the first whole step of a row can be padding on the left. */
+NPU_VECTOR void npu_weave_column(npu_ints words[][4], npu_track *t, npu_sliding s, int column) {
+    const int pads = column < s.size - s.stride && column < t->padding;
     npu_ints rows[2][NPU_LARGEST_WINDOW];
-    if (__builtin_expect((uint32_t)t->x++ < (uint32_t)t->width, 1))
-        NPU_UNROLLED(i, s.size) {
-            NPU_UNROLLED(v, loads)
-                rows[v][i] = npu_load_row(t->rows[i] + v * NPU_VECTOR_BYTES, t->count, s);
-            t->rows[i] += t->strides[i];
-        }
-    else
-        NPU_UNROLLED(i, s.size) rows[0][i] = rows[1][i] = npu_load_row(t->blank, 2 * NPU_LANES, s);
+    if (__builtin_expect(t->left-- == 0, 0))
+        NPU_UNROLLED(i, s.size) t->rails[i].start = (uintptr_t)t->blank, t->rails[i].stride = 0;
+    NPU_UNROLLED(i, s.size) {
+        t->rails[i].start += pads ? 0 : t->rails[i].stride;
+        const uint8_t *from = pads ? t->blank : (const uint8_t *)t->rails[i].start;
+        NPU_UNROLLED(v, s.word == NPU_ONE_REAL ? 2 : 1)
+            rows[v][i] = npu_load_row(from + v * NPU_VECTOR_BYTES, t->count, s);
+    }
     NPU_UNROLLED(i, s.word == NPU_ONE_REAL ? s.size : 0)
         words[i][0] = rows[0][i], words[i][1] = rows[1][i];
 #if NPU_SLIDES_BYTES
@@ -83,10 +104,12 @@ NPU_VECTOR void npu_weave_column(npu_ints words[][4], npu_track *t, npu_sliding 
 }
 
 /* Takes in the next column, which is this one of the oldest window under way. */
-NPU_VECTOR void npu_slide_on(npu_track *t, const npu_ints *data, npu_sliding s, int column) {
+NPU_VECTOR void npu_slide_on(npu_track *t, npu_sliding s, int column) {
     const int vectors = npu_strip_vectors(s.word), count = npu_column_words(s.word, s.size);
     npu_ints words[NPU_LARGEST_WINDOW][4];
-    npu_weave_column(words, t, s);
+    npu_weave_column(words, t, s, column);
+    __asm__ volatile("" : "+r"(t->data)); /* or GCC loads the weights early, and spills them */
+    const npu_ints *data = t->data;
     NPU_UNROLLED(younger, column / s.stride + 1) {
         const int tap = column - younger * s.stride;
         const npu_ints *weights = data + (NPU_STRIP_CONSTANTS + tap * count) * vectors;
@@ -105,6 +128,13 @@ typedef struct {
     npu_ints low, high; /* as int16 */
     int32_t type, rescale, count;
 } npu_outlet;
+
+NPU_VECTOR void npu_store_pairs(void *to, npu_ints pairs, int32_t type, int32_t count) {
+    if (type == NPU_I8)
+        npu_store_pairs_as_i8(to, pairs, count);
+    else
+        npu_store_bytes(to, pairs, 2 * count);
+}
 
 NPU_VECTOR void npu_let_out(uint8_t *to, const npu_ints sums[], const npu_ints *data,
                             const npu_outlet *o, npu_sliding s) {
@@ -129,73 +159,93 @@ NPU_VECTOR void npu_let_out(uint8_t *to, const npu_ints sums[], const npu_ints *
 #endif
     npu_ints pairs = npu_narrow_to_shorts(x);
     if (!s.rescale) pairs = npu_shorts_between(pairs, o->low, o->high);
-    if (s.rescale || o->type == NPU_I8)
-        npu_store_pairs_as_i8(to, pairs, o->count);
+    if (NPU_HAS_MASKS || o->count == 2 * NPU_LANES)
+        npu_store_pairs(to, pairs, o->type, o->count);
     else
-        npu_store_bytes(to, pairs, 2 * o->count);
+        npu_store_pairs(to, pairs, o->type, NPU_LANES);
 }
 
-NPU_VECTOR void npu_slide(const npu_product *p, const npu_call *call, npu_strip strip,
-                          npu_sliding s) {
-    const npu_tensor input = p->input, output = p->output;
-    const ptrdiff_t in_size = s.word == NPU_ONE_REAL ? 4 : 1, out_size = npu_type_size(output.type);
-    const int32_t count = s.rescale ? npu_strip_vectors(s.word) * NPU_LANES : strip.count;
-    const int32_t zero =
-        s.word == NPU_ONE_REAL ? 0 : npu_zero_word(p, NPU_FOUR_BYTES) ^ NPU_SIGN_BITS;
-    const npu_ints blank[2] = {npu_splat(zero), npu_splat(zero)};
+NPU_VECTOR void npu_slide(const npu_rails *band, npu_strip strip, npu_sliding s) {
+    const npu_product *p = band->p;
+    const int real = s.word == NPU_ONE_REAL;
     const npu_outlet outlet = {p->bounds,
                                (npu_ints)((uint16_t)p->bounds.low - (npu_shorts){0}),
                                (npu_ints)((uint16_t)p->bounds.high - (npu_shorts){0}),
-                               output.type,
+                               real        ? (int)NPU_F32
+                               : s.rescale ? (int)NPU_I8
+                                           : p->output.type,
                                s.rescale ? s.rescale : strip.block->rescale,
-                               count};
-    const uint8_t *const in = (const uint8_t *)call->in[NPU_INPUT] + in_size * strip.channel;
-    uint8_t *const out = (uint8_t *)call->out + out_size * strip.channel;
-    const npu_window window = p->window;
-    for (int32_t y = strip.rows.begin; y < strip.rows.end; y++) {
+                               s.rescale ? npu_strip_vectors(s.word) * NPU_LANES : strip.count};
+    const ptrdiff_t size = npu_type_size(outlet.type), step = size * p->output.pixel_stride;
+    for (int32_t y = 0; y < band->rows; y++) {
         npu_track t;
-        t.x = -window.columns.padding, t.width = input.width, t.count = count;
-        t.blank = blank, t.last = blank[0];
+        t.data = strip.data;
+        t.padding = p->window.columns.padding, t.left = t.padding + p->input.width;
+        t.count = outlet.count, t.blank = (const uint8_t *)band->blank, t.last = npu_splat(0);
         NPU_UNROLLED(i, s.size) {
-            const int32_t row = npu_tap(&window.rows, y, i);
-            const int inside = (uint32_t)row < (uint32_t)input.height;
-            t.rows[i] =
-                inside ? in + in_size * npu_index(&input, row, 0, 0) : (const uint8_t *)blank;
-            t.strides[i] = inside ? in_size * input.pixel_stride : 0;
+            t.rails[i] = band->at[y].inputs[i];
+            t.rails[i].start +=
+                t.rails[i].stride ? (real ? 4 : 1) * strip.channel - t.rails[i].stride : 0;
         }
-        uint8_t *to = out + out_size * npu_index(&output, y, 0, 0);
-        NPU_UNROLLED(column, s.size - s.stride) npu_slide_on(&t, strip.data, s, column);
-        for (int32_t left = output.width; left > 0; left--, to += out_size * output.pixel_stride) {
-            NPU_UNROLLED(i, s.stride) npu_slide_on(&t, strip.data, s, s.size - s.stride + i);
-            npu_let_out(to, t.sums[s.size - 1], strip.data, &outlet, s);
+        uint8_t *to = band->at[y].output + size * strip.channel;
+        NPU_UNROLLED(column, s.size - s.stride) npu_slide_on(&t, s, column);
+        for (int32_t pixels = p->output.width; pixels > 0; pixels--, to += step) {
+            NPU_UNROLLED(i, s.stride) npu_slide_on(&t, s, s.size - s.stride + i);
+            npu_let_out(to, t.sums[s.size - 1], t.data, &outlet, s);
         }
     }
 }
 
-NPU_VECTOR void npu_slide_strided(const npu_product *p, const npu_call *call, npu_strip strip,
-                                  npu_sliding s) {
-    if (p->window.columns.stride == 1)
-        npu_slide(p, call, strip, (npu_sliding){s.word, s.size, 1, s.rescale});
-    else
-        npu_slide(p, call, strip, (npu_sliding){s.word, s.size, 2, s.rescale});
-}
+typedef void npu_slider(const npu_rails *, npu_strip);
 
-typedef void npu_slider(const npu_product *, const npu_call *, npu_strip);
+/* Each in a function of its own, which compiles quicker and spills less. */
+#define NPU_SLIDERS(name, word, size, rescale)                                                     \
+    NPU_OUTLINED void name##_by_one(const npu_rails *band, npu_strip strip) {                      \
+        npu_slide(band, strip, (npu_sliding){word, size, 1, rescale});                             \
+    }                                                                                              \
+    NPU_OUTLINED void name##_by_two(const npu_rails *band, npu_strip strip) {                      \
+        npu_slide(band, strip, (npu_sliding){word, size, 2, rescale});                             \
+    }                                                                                              \
+    NPU_VECTOR void name(const npu_rails *band, npu_strip strip) {                                 \
+        (band->p->window.columns.stride == 1 ? name##_by_one : name##_by_two)(band, strip);        \
+    }
+
+NPU_VECTOR void npu_lay_rails(npu_rails *band, const npu_product *p, const npu_call *call) {
+    const ptrdiff_t size = npu_type_size(p->input.type);
+    const int32_t zero = size == 1 ? npu_zero_word(p, NPU_FOUR_BYTES) ^ NPU_SIGN_BITS : 0;
+    band->blank[0] = band->blank[1] = npu_splat(zero);
+    band->p = p, band->rows = call->rows.end - call->rows.begin;
+    band->ends_in_bytes = npu_ends_in_bytes(p, call);
+    for (int32_t y = call->rows.begin, k = 0; y < call->rows.end; y++, k++) {
+        band->at[k].output =
+            (uint8_t *)call->out + npu_type_size(p->output.type) * npu_index(&p->output, y, 0, 0);
+        for (int32_t i = 0; i < p->window.rows.size; i++) {
+            const int32_t row = npu_tap(&p->window.rows, y, i);
+            npu_rail rail = {(uintptr_t)band->blank, 0};
+            if (0 <= row && row < p->input.height)
+                rail = (npu_rail){(uintptr_t)call->in[NPU_INPUT] +
+                                      size * npu_index(&p->input, row, 0, 0),
+                                  size * p->input.pixel_stride};
+            band->at[k].inputs[i] = rail;
+        }
+    }
+}
 
 /* Returns whether the call has blocks that do not slide. */
 NPU_VECTOR int npu_slide_blocks(const npu_product *p, const npu_call *call, npu_slider *slide) {
     const npu_packed *packed = (const npu_packed *)call->in[NPU_WEIGHTS];
     const npu_block *block = (const npu_block *)(packed + 1), *const end = block + packed->blocks;
     int others = 0;
+    npu_rails band;
+    npu_lay_rails(&band, p, call);
     for (; block < end; block++) {
         if (!npu_is_called(packed, block, call)) continue;
         others |= block->slides == NPU_STAGED;
         const int32_t width = npu_strip_vectors(block->slides) * NPU_LANES;
         const npu_ints *data = (const npu_ints *)((const uint8_t *)packed + block->data);
         for (int32_t i = 0; block->slides != NPU_STAGED && i < block->count; i += width) {
-            slide(p, call,
-                  (npu_strip){block, data, block->channel + i, npu_min(block->count - i, width),
-                              call->rows});
+            const int32_t count = npu_min(block->count - i, width);
+            slide(&band, (npu_strip){block, data, block->channel + i, count});
             data += npu_strip_data_vectors(block->slides, p->window.rows.size);
         }
     }
@@ -205,11 +255,15 @@ NPU_VECTOR int npu_slide_blocks(const npu_product *p, const npu_call *call, npu_
 /* A depthwise layer, whose blocks slide or else are staged. */
 NPU_VECTOR void npu_filter_channels(const npu_product *p, const npu_call *call, npu_slider *slide,
                                     npu_phases phases) {
+    if (!((const npu_packed *)call->in[NPU_WEIGHTS])->slides) {
+        npu_convolve(p, call, phases);
+        return;
+    }
     const int64_t row = (int64_t)p->input.width * p->input.channels * p->window.rows.stride *
                         npu_type_size(p->input.type);
-    const int32_t band = npu_max((int32_t)(NPU_SLIDING_BAND_BYTES / (row + 1)),
-                                 NPU_SLIDING_BAND_PIXELS / p->output.width + 1);
-    const int32_t rows = npu_overwrites_input(p, call) ? 1 : band;
+    const int32_t band =
+        npu_max((int32_t)(NPU_SLIDING_BYTES / (row + 1)), NPU_SLIDING_PIXELS / p->output.width + 1);
+    const int32_t rows = npu_overwrites_input(p, call) ? 1 : npu_min(band, NPU_MOST_SLIDING_ROWS);
     npu_call part = *call;
     for (; part.rows.begin < call->rows.end; part.rows.begin = part.rows.end) {
         part.rows.end = npu_min(call->rows.end, part.rows.begin + rows);

@@ -27,12 +27,11 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     const npu_i32 *offset = chunk->offsets;
     const uint8_t *windows[NPU_TILE_PIXELS(1)];
     npu_ints weights[NPU_TILE_VECTORS];
-    /* Full tiles take turns to fetch half of the next block's weights from main memory. */
-    const int fetches = !t.depthwise && t.vectors * t.pixels >= 4 * NPU_TILE_VECTORS &&
-                        t.vectors > NPU_TILE_VECTORS / 2;
-    const ptrdiff_t words = chunk->offsets_end - offset;
-    const npu_ints *ahead =
-        (const npu_ints *)filters + (t.vectors + (uint32_t)first / t.pixels % 2 * 2) * words;
+    const int fetches = !t.depthwise && t.pixels > 1 && t.vectors > NPU_TILE_VECTORS / 2;
+    const uintptr_t word_bytes = t.vectors * NPU_VECTOR_BYTES,
+                    bytes = (chunk->offsets_end - offset) * word_bytes,
+                    pace = npu_share_of(chunk, t.pixels, word_bytes) + 1;
+    uintptr_t ahead = (uintptr_t)filters + bytes + npu_share_of(chunk, first, bytes);
     NPU_UNROLLED(i, t.pixels) {
         windows[i] = chunk->input + chunk->windows[first + i];
         __asm__("" : "+r"(windows[i])); /* or GCC splits the sum up again, inside the loop */
@@ -44,7 +43,7 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
                 t.narrow ? npu_load_i8_as_pairs(filters, 2 * NPU_LANES) : npu_load(filters);
             filters += NPU_VECTOR_BYTES >> t.narrow;
         }
-        NPU_UNROLLED(line, 2 * fetches) __builtin_prefetch(ahead++, 0, 2);
+        if (fetches) __builtin_prefetch((const void *)(ahead += pace), 0, 2);
         NPU_UNROLLED(i, t.pixels) {
             const uint8_t *at = windows[i] + *offset;
             NPU_UNROLLED(v, t.vectors) {

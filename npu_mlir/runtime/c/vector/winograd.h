@@ -179,6 +179,7 @@ NPU_OUTLINED void npu_convolve_squares(const npu_chunk *chunk, npu_phases phases
     npu_chunk product = *chunk;
     product.data = no_start;
     product.pixels = (npu_span){0, npu_squares_in(band)};
+    product.share = NPU_WHOLE / (uint32_t)product.pixels.end;
     product.offsets_end = product.offsets + words;
     for (int32_t i = 0; i < planes; i++) {
         product.filters = chunk->filters + npu_filter_bytes(packed, i * words, chunk->vectors);
