@@ -8,6 +8,7 @@
 #include "npu_kernels.h"
 #include "npu_pool.h"
 #include "npu_runtime.h"
+#include "npu_trials.h"
 #include "npu_variant.h"
 
 #define NPU_NO_MEMORY "there is not enough memory for this model"
@@ -66,7 +67,9 @@ struct npu_model {
     buffer scratch;
     int32_t threads;
     npu_pool *pool;
-    double *seconds; /* for each command, during a profile */
+    npu_trials trials;
+    int32_t least_parts; /* of the calls that this run shares */
+    double *seconds;     /* for each command, during a profile */
 };
 
 int npu_allocate(buffer *b, size_t size);

@@ -46,7 +46,7 @@ static void execute(npu_model *model, const command *c, uint32_t length, uint32_
         const npu_call *call = moves ? (moved = stepped(c, indices, depth), &moved) : &c->call;
         if (c->row_limit && !npu_clip_rows(&moved, c->row_limit)) continue;
         const double start = model->seconds ? now() : 0;
-        if (model->threads > 1 && c->sharing.parts > 1)
+        if (c->sharing.parts >= model->least_parts)
             npu_run_shared(model, c, call);
         else
             c->function(&c->parameters, call);
@@ -108,6 +108,9 @@ const char *npu_model_set_threads(npu_model *model, int32_t threads) {
         npu_pool_close(model->pool);
         model->threads = 1;
         if (!(model->pool = npu_pool_open(threads))) return "the threads cannot be started";
+        npu_start_trials(&model->trials);
+        for (uint32_t i = 0; i < model->run.length; i++)
+            npu_note_parts(&model->trials, model->run.commands[i].sharing.parts);
     }
     model->threads = threads;
     return NULL;
@@ -147,8 +150,12 @@ void *npu_model_output(npu_model *model, uint32_t index, size_t *bytes) {
 void npu_model_run(npu_model *model) {
     uint32_t indices[MAX_DEPTH];
     const npu_float_mode mode = npu_keep_subnormals();
-    if (model->threads > 1) npu_pool_revive(model->pool);
+    const int timed = model->threads > 1 && !model->seconds && npu_wants_timing(&model->trials);
+    const double start = timed ? now() : 0;
+    model->least_parts = model->threads > 1 ? npu_least_parts(&model->trials) : INT32_MAX;
+    if (model->least_parts < INT32_MAX) npu_pool_revive(model->pool);
     execute(model, model->run.commands, model->run.length, indices, 0);
+    if (timed) npu_record_run(&model->trials, now() - start);
     npu_restore_float_mode(mode);
 }
 
@@ -164,5 +171,6 @@ void npu_model_profile(npu_model *model, double *seconds) {
 
 void npu_model_reset(npu_model *model) {
     uint32_t indices[MAX_DEPTH];
+    model->least_parts = INT32_MAX;
     execute(model, model->reset.commands, model->reset.length, indices, 0);
 }

@@ -142,7 +142,7 @@ sharing npu_sharing_of(const command *c, int32_t row_grain) {
         works_on_lines(c) || channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows);
     sharing s = {1, by_rows, by_rows ? row_grain : CHANNEL_GRAIN};
     if (parts < 2 || overwrites_input(c) || (c->call.scratch && !c->packed.start)) return s;
-    s.parts = parts < INT32_MAX ? (int32_t)parts : INT32_MAX;
+    s.parts = parts < 1 << 30 ? (int32_t)parts : 1 << 30;
     return s;
 }
 
