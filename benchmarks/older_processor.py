@@ -64,7 +64,8 @@ def hold_peers_to(variant: str) -> None:
     if variant not in HIDDEN:
         sys.exit(f"the peers can be held to {', '.join(HIDDEN)}, but not to {variant}")
     with tempfile.TemporaryDirectory() as folder:
-        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path := Path(folder, "hide.so")]
+        path = str(Path(folder, "hide.so"))
+        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path]
         subprocess.run(command, input=SOURCE, text=True, check=True)
-        if ctypes.CDLL(str(path)).hide((ctypes.c_uint * 5)(*HIDDEN[variant])):
+        if ctypes.CDLL(path).hide((ctypes.c_uint * 5)(*HIDDEN[variant])):
             sys.exit("this machine lacks cpuid_fault, so the peers cannot be held back")

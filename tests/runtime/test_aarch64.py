@@ -15,6 +15,8 @@ import npu_mlir
 from npu_mlir.runtime import sources
 from npu_mlir.testing import random_inputs, random_module
 
+PROCESSORS = [("max", ["neon_i8mm", "neon_dot"]), ("cortex-a76", ["neon_dot"]), ("cortex-a53", [])]
+
 
 def compiled(module, precision):
     samples = random_inputs(module, 2)
@@ -42,7 +44,7 @@ def aarch64_runtime(tmp_path_factory):
 def test_neon(aarch64_runtime, tmp_path, seed, precision):
     model, samples = compiled(random_module(seed, 10, size=20), precision)
     model.save(tmp_path / "m.npum")
-    processor, variants = [("cortex-a76", ["neon_dot"]), ("cortex-a53", [])][precision == "int16"]
+    processor, variants = PROCESSORS[seed]
     command = [
         need_program("qemu-aarch64"),
         "-cpu",
@@ -73,11 +75,11 @@ def test_neon_keeps_nan_infinities_and_subnormals(aarch64_runtime, tmp_path):
 
 
 def on_each_variant(runtime, folder, bench, calls):
-    """The arena after the calls: with the dot product, with plain Neon, and portably."""
+    """The arena after the calls: with i8mm, with the dot product, with plain Neon, and portably."""
     (folder / "m.npum").write_bytes(bench.file(*calls))
-    command = [need_program("qemu-aarch64"), "-cpu", "cortex-a76", runtime, "m.npum"]
+    command = [need_program("qemu-aarch64"), "-cpu", "max", runtime, "m.npum"]
     result = subprocess.run(command, input=bench.arena, cwd=folder, capture_output=True, check=True)
-    arenas = np.frombuffer(result.stdout, np.uint8).reshape(3, -1)
+    arenas = np.frombuffer(result.stdout, np.uint8).reshape(4, -1)
     assert arenas[-1].tobytes() != bench.arena
     return arenas
 
@@ -89,20 +91,22 @@ def on_each_variant(runtime, folder, bench, calls):
         ("conv_int", (3, 1, 1), (7, 12)),
         ("conv_int", (1, 1, 1), (1, 1)),
         ("depthwise_int", None, None),
+        ("depthwise_int", (3, 1, 1), None),
+        ("depthwise_int", (5, 2, 1), None),
     ],
 )
 def test_neon_convolutions(aarch64_runtime, tmp_path, kernel, geometry, size):
     bench = Bench(np.random.default_rng(0))
     calls = [random_product(bench, kernel, 1, geometry, size) for _ in range(60)]
-    neon_dot, neon, portable = on_each_variant(aarch64_runtime, tmp_path, bench, calls)
-    np.testing.assert_array_equal(neon_dot, portable)
-    np.testing.assert_array_equal(neon, portable)
+    *arenas, portable = on_each_variant(aarch64_runtime, tmp_path, bench, calls)
+    for arena in arenas:
+        np.testing.assert_array_equal(arena, portable)
 
 
 @pytest.mark.parametrize("kernel", MAKERS)
 def test_neon_operators(aarch64_runtime, tmp_path, kernel):
     bench = Bench(np.random.default_rng(0))
     calls = [MAKERS[kernel](bench, kernel, 1) for _ in range(25)]
-    neon_dot, neon, portable = on_each_variant(aarch64_runtime, tmp_path, bench, calls)
-    assert_agree(calls, neon_dot, portable)
-    assert_agree(calls, neon, portable)
+    *arenas, portable = on_each_variant(aarch64_runtime, tmp_path, bench, calls)
+    for arena in arenas:
+        assert_agree(calls, arena, portable)

@@ -28,6 +28,8 @@ TOLERANCES = {"conv_real": 1e-3, "depthwise_real": 1e-5, "softmax_real": 1e-6}
 TOLERANCES |= dict.fromkeys(["conv_half", "compressed_conv"], 1e-3)
 TOLERANCES |= dict.fromkeys(["depthwise_half", "compressed_depthwise", "resize_real"], 1e-5)
 CONVOLUTIONS = ("conv_int", "conv_real")
+DEPTHWISE = ("depthwise_int", "depthwise_real")
+SLIDING = [(3, 1), (3, 2), (5, 1), (5, 2)]
 
 
 @cache
@@ -79,7 +81,7 @@ def test_seeded_calls(compare, kernel):
     [
         *((kernel, (3, 1, 1), size) for kernel in CONVOLUTIONS for size in [(7, 11), (12, 30)]),
         *((kernel, (1, 1, 1), (1, 1)) for kernel in CONVOLUTIONS),
-        *(("depthwise_int", (3, stride, 1), None) for stride in (1, 2)),
+        *((kernel, (*window, 1), None) for kernel in DEPTHWISE for window in SLIDING),
     ],
 )
 def test_special_shapes(compare, kernel, geometry, size):
@@ -126,6 +128,51 @@ def test_rescales_of_consecutive_sums(compare, dtype):
         factors = np.iinfo(dtype).max / max(middle, 1 << 14) * bench.rng.uniform(0.3, 1, 64)
         factors[:16] = np.exp2(np.floor(np.log2(factors[:16])))
         assert compare(bench, plain_convolution(bench, x, weights, bias, factors, dtype))
+
+
+@pytest.mark.parametrize("spread", [10, 25, 40, 60, 1000])
+def test_no_sum_of_bytes_saturates(compare, spread):
+    """Each channel meets the inputs that drive it furthest up, and furthest down."""
+    bench = Bench(np.random.default_rng(spread))
+    for channels, depth in [(70, 48), (24, 1100), (64, 61)]:
+        weights = np.clip(np.rint(bench.rng.normal(0, spread, (channels, 1, 1, depth))), -128, 127)
+        weights[:, ..., 16:20] = 0
+        x = np.where([weights[:, 0, 0] > 0, weights[:, 0, 0] < 0], 127, -128)
+        call = plain_convolution(bench, x, weights, np.zeros(channels), np.ones(channels), "int8")
+        sums, at = bench.tensor("float32", *x.shape[:2], channels)
+        product = call.parameters._replace(output=sums, rounding=1, bounds=Bounds())
+        inputs = (*call.inputs[:3], bench.constant(np.ones(channels, "float32")))
+        assert compare(bench, replace(call, parameters=product, output=at, inputs=inputs))
+
+
+@pytest.mark.parametrize("zero_point", [-128, 5])
+def test_every_step_after_a_relu(compare, zero_point):
+    """One line in floats must step at just the sums where the two roundings do."""
+    x = np.moveaxis(np.indices((256, 127)) - 128, 0, -1)
+    weights = np.tile([127, 1], (128, 1, 1, 1))
+    for seed in range(6):
+        bench = Bench(np.random.default_rng(seed))
+        factors = bench.rng.uniform(0.5, 1, 128) * 2.0 ** -(2 * seed + 1)
+        factors[:8] = np.exp2(np.floor(np.log2(factors[:8])))
+        bias = bench.rng.uniform(0, 255, 128) / factors
+        call = plain_convolution(bench, x, weights, bias, factors, "int8")
+        output = call.parameters.output._replace(zero_point=zero_point)
+        product = call.parameters._replace(output=output, bounds=Bounds(zero_point, 127))
+        assert compare(bench, replace(call, parameters=product))
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_depthwise_layer_with_a_relu(compare, stride):
+    """Whole strips that end in plain bytes have loops of their own."""
+    bench, channels = Bench(np.random.default_rng(stride)), 168
+    x, x_at = bench.tensor("int8", 9 * stride, 11 * stride, channels)
+    y, y_at = bench.tensor("int8", 9, 11, channels)
+    axis, output = WindowAxis(3, stride, 1, 2 - stride), y._replace(zero_point=-128)
+    product = Product(x, output, Window(axis, axis), channels, 0, 0, Bounds(-128, 127), Residual())
+    factors = split(bench.rng.uniform(0.004, 0.01, channels))
+    constants = (bench.values("int8", 9 * channels), np.zeros(channels, "int32"), *factors)
+    inputs = (x_at, *map(bench.constant, constants))
+    assert compare(bench, Call("depthwise_int", product, y_at, inputs, range(9), range(channels)))
 
 
 def narrowed(bench, call, form):

@@ -11,11 +11,14 @@
 #define NPU_AARCH64
 #endif
 
-/* Tools from before 2021 cannot encode it. */
+/* Tools from before 2021 cannot encode these two. */
 #if defined(NPU_X86) && defined(__has_include)
 #if __has_include(<avxvnniintrin.h>)
 #define NPU_AVX_VNNI
 #endif
+#endif
+#if defined(NPU_AARCH64) && (__GNUC__ >= 10 || __clang_major__ >= 11)
+#define NPU_I8MM
 #endif
 
 /* The fastest first. A build may define a shorter list, and leave out the other units. */
@@ -24,6 +27,8 @@
 #define NPU_VARIANTS(X) X(avx512_vnni) X(avx512) X(avx_vnni) X(avx2) X(portable)
 #elif defined(NPU_X86)
 #define NPU_VARIANTS(X) X(avx512_vnni) X(avx512) X(avx2) X(portable)
+#elif defined(NPU_I8MM)
+#define NPU_VARIANTS(X) X(neon_i8mm) X(neon_dot) X(neon) X(portable)
 #elif defined(NPU_AARCH64)
 #define NPU_VARIANTS(X) X(neon_dot) X(neon) X(portable)
 #else

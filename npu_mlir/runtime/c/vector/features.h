@@ -68,6 +68,17 @@ NPU_INLINE int npu_has_neon_dot(void) {
     return 0;
 #endif
 }
+
+NPU_INLINE int npu_has_neon_i8mm(void) {
+#if defined(__linux__)
+    const unsigned long i8mm = 1 << 13; /* older C libraries have no name for it */
+    return npu_has_neon_dot() && (getauxval(AT_HWCAP2) & i8mm);
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+    return npu_has_neon_dot();
+#else
+    return 0;
+#endif
+}
 #endif
 
 /* Asks only once, since a virtual machine takes microseconds to answer. `known` starts at -1. */

@@ -21,6 +21,10 @@
 #define NPU_HAS_BYTE_PAIRS 0
 #endif
 
+#ifndef NPU_HAS_BYTE_MATRIX
+#define NPU_HAS_BYTE_MATRIX 0
+#endif
+
 enum { NPU_VECTOR_BYTES = 4 * NPU_LANES };
 
 typedef int32_t npu_ints __attribute__((vector_size(NPU_VECTOR_BYTES)));

@@ -175,6 +175,11 @@ NPU_INLINE npu_weight_run npu_weights_of_run(const npu_layout *l, int32_t channe
     return taps;
 }
 
+/* A product of matrices takes two neighbouring words of a channel at once. */
+NPU_INLINE int32_t npu_words_together(const npu_layout *l) {
+    return NPU_HAS_BYTE_MATRIX && l->packed.word == NPU_FOUR_BYTES && !l->depthwise ? 2 : 1;
+}
+
 NPU_INLINE void npu_lay_out_words(npu_layout *l) {
     const npu_window *window = &l->p->window;
     const int32_t elements = npu_word_elements(l->packed.word);
@@ -186,6 +191,7 @@ NPU_INLINE void npu_lay_out_words(npu_layout *l) {
     l->staged_size = l->depthwise ? 4 : 4 / elements;
     l->runs = rows * (l->joined ? 1 : window->columns.size);
     l->run_words = npu_divide_up((l->joined ? joined_columns : 1) * l->depth, elements);
+    l->run_words += l->run_words % npu_words_together(l);
     if (l->packed.squares)
         l->runs = npu_planes(&l->packed), l->run_words = npu_divide_up(l->depth, elements);
     l->packed.words = l->runs * l->run_words;

@@ -2,9 +2,11 @@
 #ifndef NPU_NEON_DOT_H
 #define NPU_NEON_DOT_H
 
+#ifndef NPU_HAS_BYTE_MATRIX
 #define NPU_ISA "neon_dot"
 #define NPU_HAS_ISA npu_has_neon_dot
 #define NPU_TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
+#endif
 #define NPU_HAS_BYTE_DOT 1
 #define NPU_BYTE_OFFSET 0
 

@@ -31,7 +31,9 @@ NPU_INLINE void npu_put_weight(const npu_layout *l, npu_filter *f, int32_t run, 
                                int32_t weight) {
     const int32_t kind = l->packed.word, elements = npu_word_elements(kind);
     const ptrdiff_t word = run * l->run_words + (element >> (NPU_ONE_REAL - kind));
-    const ptrdiff_t at = (word * f->lanes + f->lane) * elements + (element & (elements - 1));
+    const ptrdiff_t together = npu_words_together(l), second = word & (together - 1);
+    const ptrdiff_t place = (word - second) * f->lanes + together * f->lane + second;
+    const ptrdiff_t at = place * elements + (element & (elements - 1));
     if (kind == NPU_ONE_REAL)
         ((npu_i32 *)f->weights)[at] = weight;
     else if (kind == NPU_TWO_SHORTS && !l->packed.narrow)

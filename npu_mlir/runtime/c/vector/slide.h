@@ -79,18 +79,18 @@ NPU_VECTOR npu_ints npu_load_row(const uint8_t *from, int32_t count, npu_sliding
 
 /* Only the columns before the first whole step of a row can be padding on the left. */
 NPU_VECTOR void npu_weave_column(npu_ints words[][4], npu_track *t, npu_sliding s, int column) {
-    const int pads = column < s.size - s.stride && column < t->padding;
+    const int pads = column < s.size - s.stride && column < t->padding,
+              real = s.word == NPU_ONE_REAL;
     npu_ints rows[2][NPU_LARGEST_WINDOW];
     if (__builtin_expect(t->left-- == 0, 0))
         NPU_UNROLLED(i, s.size) t->rails[i].start = (uintptr_t)t->blank, t->rails[i].stride = 0;
     NPU_UNROLLED(i, s.size) {
         t->rails[i].start += pads ? 0 : t->rails[i].stride;
         const uint8_t *from = pads ? t->blank : (const uint8_t *)t->rails[i].start;
-        NPU_UNROLLED(v, s.word == NPU_ONE_REAL ? 2 : 1)
+        NPU_UNROLLED(v, 1 + real)
             rows[v][i] = npu_load_row(from + v * NPU_VECTOR_BYTES, t->count, s);
     }
-    NPU_UNROLLED(i, s.word == NPU_ONE_REAL ? s.size : 0)
-        words[i][0] = rows[0][i], words[i][1] = rows[1][i];
+    NPU_UNROLLED(i, real * s.size) words[i][0] = rows[0][i], words[i][1] = rows[1][i];
 #if NPU_SLIDES_BYTES
     if (s.word == NPU_FOUR_BYTES) {
         NPU_UNROLLED(v, 4) words[0][v] = rows[0][npu_min(v, 2)];
@@ -113,9 +113,10 @@ NPU_VECTOR void npu_slide_on(npu_track *t, npu_sliding s, int column) {
     NPU_UNROLLED(younger, column / s.stride + 1) {
         const int tap = column - younger * s.stride;
         const npu_ints *weights = data + (NPU_STRIP_CONSTANTS + tap * count) * vectors;
+        const int used = count - (s.word == NPU_TWO_SHORTS && tap % 2);
         NPU_UNROLLED(v, vectors) {
             npu_ints sum = tap ? t->sums[npu_max(tap - 1, 0)][v] : npu_load(data + v);
-            NPU_UNROLLED(i, count - (s.word == NPU_TWO_SHORTS && tap % 2))
+            NPU_UNROLLED(i, used)
                 sum = npu_dot(s.word, sum, words[i][v], npu_load(weights + i * vectors + v));
             t->sums[tap][v] = sum;
         }

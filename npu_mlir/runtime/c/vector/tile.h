@@ -55,6 +55,38 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
     } while (++offset < chunk->offsets_end);
 }
 
+#if NPU_HAS_BYTE_MATRIX
+/* Takes two words at a time, and pixels and channels by twos. */
+NPU_VECTOR void npu_sum_matrix_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t,
+                                    int32_t first) {
+    const int pairs = (t.pixels + 1) / 2;
+    const npu_ints *weights = (const npu_ints *)chunk->filters;
+    const npu_i32 *offset = chunk->offsets;
+    const uint8_t *windows[NPU_MOST_PIXELS];
+    npu_ints squares[NPU_MOST_PIXELS / 2][2 * NPU_TILE_VECTORS], inputs[NPU_MOST_PIXELS / 2];
+    NPU_UNROLLED(i, 2 * pairs) {
+        windows[i] = chunk->input + chunk->windows[first + npu_min(i, t.pixels - 1)];
+        __asm__("" : "+r"(windows[i]));
+    }
+    NPU_UNROLLED(k, 2 * t.vectors) {
+        const npu_ints start = npu_constant(chunk, k / 2, NPU_START);
+        NPU_UNROLLED(i, pairs) squares[i][k] = npu_join_halves(start, start, k % 2);
+    }
+    do {
+        NPU_UNROLLED(i, pairs)
+            inputs[i] = npu_load_halves(windows[2 * i] + *offset, windows[2 * i + 1] + *offset);
+        NPU_UNROLLED(k, 2 * t.vectors) {
+            const npu_ints channels = npu_load(weights++);
+            NPU_UNROLLED(i, pairs)
+                squares[i][k] = npu_multiply_matrices(squares[i][k], inputs[i], channels);
+        }
+    } while ((offset += 2) < chunk->offsets_end);
+    NPU_UNROLLED(i, t.pixels)
+        NPU_UNROLLED(v, t.vectors)
+            sums[i][v] = npu_join_halves(squares[i / 2][2 * v], squares[i / 2][2 * v + 1], i % 2);
+}
+#endif
+
 NPU_VECTOR void npu_rescale_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t, int kind) {
     NPU_UNROLLED(v, t.vectors)
         NPU_UNROLLED(i, t.pixels)
@@ -95,7 +127,12 @@ NPU_VECTOR void npu_end_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
 NPU_VECTOR void npu_run_tile(const npu_chunk *chunk, npu_tiling t, int pixels, int32_t first) {
     npu_tile sums;
     t.pixels = pixels;
-    npu_sum_tile(sums, chunk, t, first);
+#if NPU_HAS_BYTE_MATRIX
+    if (t.word == NPU_FOUR_BYTES && !t.depthwise)
+        npu_sum_matrix_tile(sums, chunk, t, first);
+    else
+#endif
+        npu_sum_tile(sums, chunk, t, first);
     npu_end_tile(sums, chunk, t, first);
 }
 

@@ -1,0 +1,49 @@
+"""The choice of how much to share among threads, on made-up timings."""
+
+import ctypes
+from collections import Counter
+
+import pytest
+
+from npu_mlir.runtime import native
+
+ALONE = 2**31 - 1
+
+
+class Trials:
+    def __init__(self, *parts):
+        self.runtime, self.state = native.library(), ctypes.create_string_buffer(1024)
+        self.runtime.npu_start_trials(self.state)
+        for count in parts:
+            self.runtime.npu_note_parts(self.state, count)
+
+    def run(self, seconds, runs):
+        """How often each threshold was used, if a run at it takes so long."""
+        used = Counter()
+        for _ in range(runs):
+            is_timed = self.runtime.npu_wants_timing(self.state)
+            used[least := self.runtime.npu_least_parts(self.state)] += 1
+            if is_timed:
+                self.runtime.npu_record_run(self.state, ctypes.c_double(seconds[least]))
+        return used
+
+
+@pytest.mark.parametrize("unit", [1e-5, 1e-2])
+@pytest.mark.parametrize("best", [2, 8, 32, ALONE])
+def test_the_quickest_level_gets_nearly_all_runs(best, unit):
+    seconds = dict.fromkeys([2, 8, 32, ALONE], 1.5 * unit) | {best: unit}
+    assert Trials(3, 10, 100).run(seconds, 5000)[best] > 4850
+
+
+def test_sharing_must_gain_something():
+    assert Trials(100).run({2: 1e-4, 32: 1e-4, ALONE: 1.01e-4}, 2000)[ALONE] > 1900
+
+
+def test_it_follows_a_change_in_the_machine():
+    trials = Trials(3)
+    assert trials.run({2: 3e-4, ALONE: 1e-4}, 2000)[ALONE] > 1900
+    assert trials.run({2: 6e-5, ALONE: 1e-4}, 10000)[2] > 8000
+
+
+def test_the_first_runs_share_all_that_they_can():
+    assert Trials(3, 100).run({}, 8) == {2: 8}
