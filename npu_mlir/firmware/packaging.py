@@ -10,8 +10,7 @@ from npu_mlir.diagnostics import CompileError, listing, note, suggest, warn
 from npu_mlir.emitters.c import syntax
 from npu_mlir.emitters.c.blob import blob
 from npu_mlir.emitters.c.header import header
-from npu_mlir.emitters.c.kernel_text import SharedKernels
-from npu_mlir.emitters.c.source import Source
+from npu_mlir.emitters.c.source import Source, source_file
 from npu_mlir.files import Content, StrPath, as_side_file, job, read_text, write_files
 from npu_mlir.firmware.self_test import known_answers, self_test_source
 from npu_mlir.firmware.templating import render
@@ -87,7 +86,7 @@ def update_weights(models: Models, folder: StrPath) -> list[Path]:
                 raise CompileError(f"{root} has no model {prefix}; name it as in the library")
             if not (found := re.search(r'_CODE_HASH "(\w+)"', read_text(include))):
                 raise CompileError(f"{include}: its weights are linked; package it with a blob")
-            source = Source(prefix, _program(model, True), has_blob=True)
+            source = Source(prefix, _program(model, has_blob=True), has_blob=True)
             if source.code_hash != found[1]:
                 raise CompileError(
                     f"{include}: the new model needs other code, since its layers, shapes, "
@@ -126,18 +125,17 @@ def _model_files(
         raise CompileError(
             f"the models are for {' and '.join(sorted(targets))}; compile them for one target"
         )
-    programs = {prefix: _program(model, has_blob) for prefix, model in models.items()}
-    shared = SharedKernels(name, list(programs.values())) if len(models) > 1 else None
-    if shared:
-        yield f"src/{shared.header_name}", shared.header().encode()
-        yield f"src/{shared.source_name}", shared.source().encode()
-    for prefix, program in programs.items():
-        source, answers = Source(prefix, program, shared, has_blob), known_answers(models[prefix])
+    is_alone, by_header = len(models) == 1, {}
+    for prefix, model in models.items():
+        source = by_header[f"{prefix}.h"] = Source(
+            prefix, _program(model, has_blob), has_blob, is_alone
+        )
+        answers = known_answers(model)
         yield f"src/{prefix}.h", header(source, has_self_test=True).encode()
-        yield f"src/{prefix}.c", source.content(f"{prefix}.h")
         yield f"src/{prefix}_self_test.c", self_test_source(source, answers)
         if has_blob:
             yield f"{prefix}.npuw", blob(source, answers.tobytes())
+    yield f"src/{next(iter(models)) if is_alone else name}.c", source_file(by_header)
 
 
 def _without_collisions(files: Iterator[tuple[str, Content]]) -> dict[str, Content]:
@@ -145,7 +143,7 @@ def _without_collisions(files: Iterator[tuple[str, Content]]) -> dict[str, Conte
     kept: dict[str, Content] = {}
     for file, content in files:
         if file.lower() in map(str.lower, kept):
-            raise CompileError(f"the library needs two files called {file}; rename the model")
+            raise CompileError(f"the library needs two files called {file}; rename its folder")
         kept[file] = content
     return kept
 

@@ -51,7 +51,7 @@ def test_models_in_any_script_share_one_copy_of_the_kernels(tmp_path):
     models = {"голос": trained(0), "слово": trained(1, width=5), "语音": recurrent("portable")}
     firmware.package(models, tmp_path)
     names = set(map(prefix, models))
-    program = build_here(tmp_path, self_tests(*names), "-O1")
+    program = build_here(tmp_path, self_tests(*names), "-O1", "-DNPU_SPECIALIZE=0")
     assert subprocess.check_output([program]) == b"000"
     symbols = subprocess.check_output([need_program("nm"), program], text=True)
     kernels = re.findall(r" t (npu_scalar_\w+|npu_dense_4_1)$", symbols, re.MULTILINE)
@@ -167,15 +167,14 @@ def test_our_own_files_are_replaced_and_those_left_over_are_named(tmp_path, capl
     firmware.package({"kws": trained(0), "vww": trained(1)}, tmp_path)
     firmware.package({"kws": trained(1)}, tmp_path)
     assert "vww" not in (tmp_path / "CMakeLists.txt").read_text().replace(tmp_path.name, "")
-    assert re.search(r"vww\.c.*left from an earlier library", caplog.text)
+    assert re.search(r"vww\.h.*left from an earlier library", caplog.text)
 
 
 @pytest.mark.parametrize(
     ("names", "folder", "options", "message"),
     [
         (["a-b", "A_b"], "lib", {}, "the same symbols"),
-        (["kws", "kws_self_test"], "lib", {}, "two files called src/kws_self_test.c"),
-        (["kws", "lib_kernels"], "lib", {}, "two files called src/lib_kernels.h"),
+        (["kws", "vww"], "KWS_self_test", {}, "two files called src/KWS_self_test.c"),
         (["time"], "lib", {}, "would hide the system's header"),
         (["kws", "m4"], "lib", {}, "compile them for one target"),
         ([], "lib", {}, "needs models"),

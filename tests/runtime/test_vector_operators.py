@@ -10,7 +10,7 @@ from operator_calls import MAKERS, assert_agree, seeded
 from raw_calls import Call
 from support import need_program
 
-from npu_mlir.emitters.c.source import Source
+from npu_mlir.emitters.c.source import Source, source_file
 from npu_mlir.files import joined
 from npu_mlir.passes.commands.choose_kernels import ChooseKernels
 from npu_mlir.runtime import native
@@ -113,7 +113,7 @@ def test_emitted_c_gives_the_native_bytes(variants, tmp_path, monkeypatch):
     program.run = list(compress(program.commands, kept))
     model = f"typedef struct {{ _Alignas(8) unsigned char bytes[{len(bench.arena)}]; }} net_model;"
     (tmp_path / "net.h").write_text(model)
-    source = joined(Source("net", program).content("net.h")).decode() + MAIN
+    source = joined(source_file({"net.h": Source("net", program)})).decode() + MAIN
     command = [need_program("cc"), "-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-xc", "-"]
     subprocess.run([*command, "-o", "net"], input=source.encode(), cwd=tmp_path, check=True)
     result = subprocess.run([tmp_path / "net"], input=bench.arena, capture_output=True, check=True)

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters.c import syntax
 from npu_mlir.emitters.c.header import header
-from npu_mlir.emitters.c.source import Source
+from npu_mlir.emitters.c.source import Source, source_file
 from npu_mlir.files import Content
 from npu_mlir.ir.function import Function
 from npu_mlir.passes.commands.lowering import program_for_c
@@ -21,4 +21,4 @@ def emit(module: ModuleOp, path: Path) -> dict[Path, Content]:
     if re.search(r"""["'\\\n]|\?\?""", include.name):
         raise CompileError(f"{include}: C cannot include a file of this name; choose a plainer one")
     source = Source(syntax.prefix(file.stem), program_for_c(Function.main(module)))
-    return {file: source.content(include.name), include: header(source).encode()}
+    return {file: source_file({include.name: source}), include: header(source).encode()}

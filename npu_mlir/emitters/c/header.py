@@ -135,14 +135,14 @@ def ports_of(source: Source) -> Iterator[Port]:
 
 
 def header(source: Source, has_self_test: bool = False) -> str:
-    prefix, has_blob = source.prefix, source.has_blob
+    prefix, has_blob, isa = source.prefix, source.has_blob, source.library.isa
     names = {"prefix": prefix, "macro": prefix.upper()}
     extras = _SUPPORTED * source.program.target.is_vector + _SELF_TEST * has_self_test
     ports = (_port(source, port, index) for index, port in enumerate(ports_of(source)))
     return _HEADER.format(
         **names,
         target=syntax.quoted(source.summary.target),
-        needs="" if source.isa == PORTABLE else _NEEDS.format(variant=source.isa),
+        needs="" if isa == PORTABLE else _NEEDS.format(variant=isa),
         start=f"{prefix}_load(&model, blob, room)" if has_blob else f"{prefix}_reset(&model)",
         arguments=", callbacks..., context" * bool(source.streams.parameters),
         includes=f"\n{sources.amalgamate(['emitted/blob_types.h'])}" if has_blob else "",

@@ -16,17 +16,15 @@ from npu_mlir.targets import mcu
 class KernelLibrary:
     """`isa` is the instruction set that a host must be asked for, or else `portable`.
 
-    `shared` goes before the name of each entry point, which another file then defines. A call in
-    `carried` finds its parameters at that address, so nothing may be specialized on them.
+    A call in `carried` finds its parameters at that address, so nothing may be specialized on them.
     """
 
     def __init__(
         self,
         commands: Sequence[cmd.Command],
-        shared: str = "",
         carried: Mapping[cmd.Command, str] | None = None,
     ) -> None:
-        self._shared, self._carried = shared, carried or {}
+        self._carried = carried or {}
         if len(variants := {op.call.variant for op in commands} - {""}) > 1:
             raise CompileError(
                 f"the calls mix the variants {', '.join(sorted(variants))}; keep one"
@@ -34,7 +32,7 @@ class KernelLibrary:
         self._variant = next(iter(variants), PORTABLE)
         self.isa = PORTABLE if self._variant in mcu.LAYOUTS else self._variant
         self._custom = custom.CustomKernels()
-        self._specializes = not (shared or carried)
+        self._specializes = not carried
         firsts: dict[object, str] = {}
         self._steps = {
             op: firsts.setdefault(_likeness(op), f"step_{number}")
@@ -60,17 +58,10 @@ class KernelLibrary:
         if self._specializes:
             calls = {step: op.call for step, op in distinct.items() if _is_template(op.call)}
             yield from templates.layer_copies(calls)
-        elif not self._shared:
-            yield from self.generic_copies()
-
-    def generic_copies(self) -> Iterator[str]:
-        """The entry points that no file defines, since their kernel is a template."""
-        return templates.generic_copies(op.call for op in self._steps if _is_template(op.call))
-
-    def entry_points(self) -> dict[str, str]:
-        """The kernels that any model could call, each with the type of its parameters."""
-        calls = (op.call for op in self._steps if not _custom_of(op))
-        return {_entry_point(call): _struct(call) for call in calls}
+        else:
+            yield from templates.generic_copies(
+                op.call for op in self._steps if _is_template(op.call)
+            )
 
     def statement(self, op: cmd.Command) -> str:
         """Runs the kernel on the variable `call`."""
@@ -80,7 +71,7 @@ class KernelLibrary:
         if self._specializes and _is_template(call):
             return f"run_{step}(&call);"
         at = f"(const {_struct(call)} *){self._carried[op]}" if op in self._carried else f"&{step}"
-        return f"{self._shared}{_entry_point(call)}({at}, &call);"
+        return f"{_entry_point(call)}({at}, &call);"
 
 
 def _likeness(op: cmd.Command) -> object:

@@ -7,13 +7,14 @@ from npu_mlir.dialects.cmd import kernels
 from npu_mlir.emitters.c import syntax
 from npu_mlir.ir.types import Value
 from npu_mlir.program import Program
-from npu_mlir.runtime import parameters, sources
+from npu_mlir.runtime import parameters
 
 # The pieces with which every blob starts.
 MODEL_HASH, QUANTIZATION, KNOWN_ANSWERS, FIRST_OF_THE_CALLS = range(4)
 _LEAST_ALIGNMENT = 16
 
 _SECTION = """\
+#undef NPU_PLACED
 #ifdef {macro}_WEIGHTS_SECTION
 #define NPU_PLACED __attribute__((section({macro}_WEIGHTS_SECTION)))
 #else
@@ -56,11 +57,15 @@ class Weights:
 
 
 class LinkedWeights(Weights):
-    def __init__(self, prefix: str, program: Program, commands: Sequence[cmd.Command]) -> None:
+    """`scope` starts the name of each array."""
+
+    def __init__(
+        self, prefix: str, program: Program, commands: Sequence[cmd.Command], scope: str
+    ) -> None:
         super().__init__(prefix, program, commands)
         read = {buffer for _, buffer in self._reads}
         used = (value for value in program.constants if value in read)
-        self._names = {value: f"constant_{index}" for index, value in enumerate(used)}
+        self._names = {value: f"{scope}constant_{index}" for index, value in enumerate(used)}
 
     def pointer(self, op: cmd.Command, buffer: Value) -> str:
         return self._names[buffer]
@@ -93,7 +98,6 @@ class BlobWeights(Weights):
         return self._pointers[op, buffer]
 
     def definitions(self) -> Iterator[str]:
-        yield sources.amalgamate(["emitted/blob.h"])
         yield _LOAD.format(prefix=self._prefix, macro=self._prefix.upper())
 
     def guarded(self, body: Iterator[str]) -> Iterator[str]:
