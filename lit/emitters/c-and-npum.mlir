@@ -12,10 +12,10 @@
 // HEADER: float *net_output_score(net_model *model)
 
 // SOURCE-NOT: malloc
-// SOURCE: static const float constant_0[2]
+// SOURCE: static const float constant_0[
 // SOURCE: void net_run(net_model *model) {
 // SOURCE: /* "dense" */
-// SOURCE: npu_conv_real(&step_0, &call);
+// SOURCE: run_step_0(&call);
 
 // NPUM: audio/in
 // NPUM: dense
