@@ -5,6 +5,13 @@ from dataclasses import replace
 import numpy as np
 from kernel_calls import Bench, integer_constants, part, window_axis
 from raw_calls import Call
+from transformer_calls import (
+    forgive_neighbouring_steps,
+    random_attention,
+    random_narrow_product,
+    random_token_conv,
+    random_tokenwise,
+)
 
 from npu_mlir.numerics.fixed_point import Factor
 from npu_mlir.numerics.functions import BINARY, REDUCTIONS, UNARY, UNARY_ON_BITS
@@ -257,6 +264,10 @@ MAKERS = {
         random_matmul: "matmul_int matmul_real",
         random_reduction: "reduce_int reduce_real",
         random_resize: "resize_int resize_real",
+        random_attention: "attention",
+        random_tokenwise: "tokenwise",
+        random_token_conv: "token_conv",
+        random_narrow_product: "int4_conv sparse_conv_int",
         random_image: "aipp",
         random_image_product: "aipp_conv",
     }.items()
@@ -269,7 +280,7 @@ def seeded(kernel, seed, scale=1):
     return bench, MAKERS[kernel](bench, kernel, scale)
 
 
-ROUNDED = ("matmul_real", "normalize_real", "softmax_real", "resize_real")
+ROUNDED = ("matmul_real", "normalize_real", "softmax_real", "resize_real", "attention", "tokenwise")
 
 
 def assert_agree(calls, actual, expected, rounded=ROUNDED):
@@ -281,6 +292,8 @@ def assert_agree(calls, actual, expected, rounded=ROUNDED):
             call.output,
         )
         ours, theirs = (a[at.offset : at.offset + at.size].view(dtype) for a in (actual, expected))
+        if call.kernel in rounded:
+            forgive_neighbouring_steps(call, ours, theirs)
         if dtype.kind == "f":
             tolerance = (1e-3 if dtype == np.float16 else 1e-4) * (call.kernel in rounded)
             np.testing.assert_allclose(ours, theirs, tolerance, tolerance / 5, err_msg=str(call))

@@ -30,6 +30,9 @@ LACKS = {
     # These become products first.
     "npu.hadamard": "onnx tflite tosa",
     "npu.rfft": "tflite tosa",
+    # `split-transformers` spells these out.
+    **dict.fromkeys(("npu.attention", "npu.tokenwise", "npu.token_conv"), "onnx tflite tosa"),
+    **dict.fromkeys(("npu.token_int4_conv", "npu.token_sparse_conv"), "onnx tflite tosa"),
     # These are refused by name.
     **dict.fromkeys(("npu.top_k", "npu.scatter", "npu.scatter_reduce"), "onnx tflite tosa"),
     **dict.fromkeys(("npu.non_max_suppression", "npu.roi_align"), "onnx tflite tosa"),

@@ -20,6 +20,7 @@ from npu_mlir.ir.function import Function
 from npu_mlir.passes.export.strip_placement import StripPlacement
 from npu_mlir.passes.pipeline.options import Options
 from npu_mlir.passes.pipeline.pipelines import Compile
+from npu_mlir.passes.transformer.split_transformers import SplitTransformers
 from npu_mlir.targets import Target, TargetLike, load_target
 
 SIGNATURE = {"inputs", "outputs", "states", "example_inputs", "signature"}
@@ -138,3 +139,4 @@ def _reopen(function: Function, options: Sequence[str], keeps_plan: bool) -> Non
     if options:
         note(f"for {', '.join(options)}, the IR's memory plan and schedule are made anew")
         StripPlacement().run(function)
+        SplitTransformers().run(function)

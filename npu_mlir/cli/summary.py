@@ -7,7 +7,7 @@ from npu_mlir.api import Model
 from npu_mlir.cli.tables import Figure, print_table
 
 PARTS_SHOWN = 6
-_WITH_BYTES = (".conv", ".sparse_conv", ".aipp_conv", ".depthwise")
+_WITH_BYTES = (".conv", "token_conv", "sparse_conv", ".aipp_conv", ".depthwise")
 
 
 def print_summary(model: Model) -> None:

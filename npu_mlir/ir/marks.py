@@ -72,6 +72,7 @@ ON_OP: Kinds = {
     "npu.fallback": Text(),
     "npu.group": Numbers("one number", (1,)),
     "npu.kept": Numbers("one offset", (1,)),
+    "npu.mask": Numbers("the index of an operand and two depths", (3,)),
     "npu.mode": Text(("small-channel",)),
     "npu.offsets": Numbers("an offset for each result"),
     "npu.outer": Text(("channels", "pixels")),
@@ -114,6 +115,8 @@ def _fits(op: Operation, name: str, attribute: Attribute) -> bool:
     numbers = attribute.get_values() if isinstance(attribute, DenseArrayBase) else ()
     if name == "npu.shares":
         return all(index < len(op.operands) for index in numbers)
+    if name == "npu.mask":
+        return numbers[0] < len(op.operands)
     if name == "npu.strides":
         return len(op.results) == 1 and _keeps_apart(shape_of(op.results[0]), [*map(int, numbers)])
     return True

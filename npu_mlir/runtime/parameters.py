@@ -71,6 +71,11 @@ class Product(NamedTuple):
     weight_bits: int = 0
 
 
+class TokenProduct(NamedTuple):
+    product: Product = Product()
+    storage: int = 0
+
+
 class Matmul(NamedTuple):
     lhs: Tensor = Tensor()
     rhs: Tensor = Tensor()

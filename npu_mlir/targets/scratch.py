@@ -22,6 +22,8 @@ def scratch_bytes(op: Operation, target: Target) -> int:
 
     The size suits every instruction set, so a plan does not depend on the machine that made it.
     """
+    if isinstance(op, npu.TokenConv):
+        return scratch_bytes(op.product, target) if target.is_vector else 0
     if isinstance(op, npu.Routine):
         return op.scratch_bytes
     if variant := mcu.variant_of(target):

@@ -13,6 +13,8 @@ from support import need_program
 from npu_mlir.emitters.c.source import Source, source_file
 from npu_mlir.files import joined
 from npu_mlir.passes.commands.choose_kernels import ChooseKernels
+from npu_mlir.passes.commands.pack_weights import PackWeights
+from npu_mlir.program import Program
 from npu_mlir.runtime import native
 from npu_mlir.runtime import parameters as p
 
@@ -103,13 +105,15 @@ def test_a_cast_wraps_around(run_on, variants):
 
 
 def test_emitted_c_gives_the_native_bytes(variants, tmp_path, monkeypatch):
-    """With flags that let the compiler fuse a product and a sum."""
+    """With flags that let the compiler fuse a product and a sum. No call has scratch."""
     monkeypatch.setenv("NPU_MLIR_ISA", variants[0])
     bench = Bench(np.random.default_rng(0))
     calls = [make(bench, kernel, 1) for kernel, make in MAKERS.items() for _ in range(6)]
     ChooseKernels().run((program := bench.program(*calls)).function)
     kept = [bool(op.call.variant) for op in program.commands]
-    assert {op.call.kernel for op in compress(program.commands, kept)} >= set(MAKERS)
+    assert {op.call.kernel for op in compress(program.commands, kept)} >= {*MAKERS} - {"attention"}
+    PackWeights().run(program.function)
+    program = Program(program.function)
     program.run = list(compress(program.commands, kept))
     model = f"typedef struct {{ _Alignas(8) unsigned char bytes[{len(bench.arena)}]; }} net_model;"
     (tmp_path / "net.h").write_text(model)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fuzzing import seeds
+from operator_calls import seeded
 from support import need_program
 
 import npu_mlir
@@ -126,6 +127,13 @@ def kernel_programs():
         yield only_as(kernel, model, "softmax_int")
 
 
+def transformer_programs():
+    for kernel in ("attention", "tokenwise", "token_conv", "int4_conv", "sparse_conv_int"):
+        for seed in range(4):
+            bench, call = seeded(kernel, seed)
+            yield bench.program(call)
+
+
 def routines():
     """A model for each, since a damaged call keeps the later ones from running."""
     real, index, hann = "float32", ((3,), "int32"), np.hanning(12).astype("f")
@@ -176,6 +184,7 @@ def test_damaged_files_stay_in_bounds(tmp_path, processor):
         count, compiler = count // 10, "aarch64-linux-gnu-gcc"
         emulator = [need_program("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
     programs = [*map(program_of, (*models(), *routines())), *kernel_programs()]
+    programs += transformer_programs()
     assert set(sources.kernels()) == {op.call.kernel for p in programs for op in p.commands}
     paths = [tmp_path / f"{index}.npum" for index in range(len(programs))]
     for path, program in zip(paths, programs, strict=True):

@@ -140,7 +140,9 @@ class Command(_Step):
             type(call.parameters) is struct, f"'{call.kernel}' is no kernel for these parameters"
         )
         require(len(call.inputs) <= MOST_INPUTS, f"takes at most {MOST_INPUTS} inputs")
-        needed = [at for at in kernels.tensor_fields(struct) if 0 <= at < kernels.RESIDUAL]
+        tensors_at = kernels.tensor_fields(struct).items()
+        required = (at for at, name in tensors_at if name not in kernels.OPTIONAL)
+        needed = [at for at in required if 0 <= at < kernels.RESIDUAL]
         given = [at for at in needed if any(call.inputs[at : at + 1])]
         require(given == needed, f"{call.kernel} needs its first {len(needed)} inputs")
         require(min(tensors.shape(output)) > 0, "its output is empty")

@@ -17,11 +17,17 @@ ROWS, COLUMNS, CHANNELS = range(3)
 # As in kernels/product.h and kernels/camera.h.
 WEIGHTS, BIAS, MULTIPLIERS, SHIFTS, RESIDUAL, WEIGHT_TABLE = range(1, 7)
 REGION, CHROMA = 1, 6
+OPTIONAL = ("gate", "mask")  # tensors that a call may leave out, like any from RESIDUAL on
 
 _NESTED_TENSORS: dict[type, dict[int, str]] = {
     p.Image: {CHROMA: "camera.chroma"},
     p.ImageProduct: {0: "product.input", CHROMA: "camera.chroma", OUTPUT: "product.output"},
     p.Product: {RESIDUAL: "residual.tensor"},
+    p.TokenProduct: {
+        0: "product.input",
+        RESIDUAL: "product.residual.tensor",
+        OUTPUT: "product.output",
+    },
 }
 
 Box = tuple[range, ...]

@@ -3,6 +3,7 @@
 An op is float or integer by its types. Integer ops state their multipliers and shifts.
 """
 
+from npu_mlir.dialects.npu.attention import Attention
 from npu_mlir.dialects.npu.camera import Aipp, AippConv, ReadsCamera
 from npu_mlir.dialects.npu.compute import Compute
 from npu_mlir.dialects.npu.elementwise import Binary, Convert, Lookup, Select, Sigmoid, Unary
@@ -38,6 +39,7 @@ from npu_mlir.dialects.npu.structure import (
     View,
     Yield,
 )
+from npu_mlir.dialects.npu.tokens import TokenConv, TokenInt4Conv, TokenSparseConv, Tokenwise
 from npu_mlir.dialects.rules import dialect_of
 
 __all__ = [
@@ -45,6 +47,7 @@ __all__ = [
     "Aipp",
     "AippConv",
     "AlongAxes",
+    "Attention",
     "Binary",
     "Bitcast",
     "Broadcast",
@@ -85,6 +88,10 @@ __all__ = [
     "Softmax",
     "SparseConv",
     "Stream",
+    "TokenConv",
+    "TokenInt4Conv",
+    "TokenSparseConv",
+    "Tokenwise",
     "TopK",
     "Transpose",
     "Unary",

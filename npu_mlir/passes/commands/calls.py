@@ -18,6 +18,7 @@ from npu_mlir.numerics.micro_activations import sigmoid_knots
 from npu_mlir.numerics.quantization import Quant
 from npu_mlir.numerics.window import Window
 from npu_mlir.passes.commands.camera import camera_parameters, over_margins, planes
+from npu_mlir.passes.commands.transformers import write_attention, write_token_conv, write_tokenwise
 from npu_mlir.passes.commands.views import View, coalesce
 from npu_mlir.passes.commands.writer import CallWriter
 from npu_mlir.runtime import parameters as p
@@ -26,6 +27,11 @@ from npu_mlir.runtime import parameters as p
 @singledispatch
 def write_calls(op: Operation, w: CallWriter) -> None:
     raise error_at(op, "has no kernel; lower it to npu ops")
+
+
+write_calls.register(npu.Attention, write_attention)
+write_calls.register(npu.TokenConv, write_token_conv)
+write_calls.register(npu.Tokenwise, write_tokenwise)
 
 
 @write_calls.register

@@ -9,14 +9,21 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value
 from npu_mlir.passes.commands import mcu_calls
-from npu_mlir.passes.commands.vector_kernels import vector_calls
+from npu_mlir.passes.commands.vector_kernels import INTEGER_FORMS, vector_calls
 from npu_mlir.program import Program
 from npu_mlir.runtime.build import NotNative
 from npu_mlir.runtime.parameters import Product
 from npu_mlir.targets import mcu
 
 # Any other kernel that would pack its weights keeps their smaller form, and stays portable.
-_PACKING = ("conv_int", "conv_real", "depthwise_int", "depthwise_real")
+_PACKING = (
+    "conv_int",
+    "conv_real",
+    "depthwise_int",
+    "depthwise_real",
+    "token_conv",
+    *INTEGER_FORMS,
+)
 _SMALLEST_TABLE = 1024  # bytes; less is not worth a slower kernel
 
 

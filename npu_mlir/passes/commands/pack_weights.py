@@ -13,7 +13,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands import mcu_calls, mcu_weights
-from npu_mlir.passes.commands.vector_kernels import vector_calls
+from npu_mlir.passes.commands.vector_kernels import INTEGER_FORMS, vector_calls
 from npu_mlir.program import Program
 from npu_mlir.runtime.parameters import TYPES, Product
 from npu_mlir.targets import mcu
@@ -69,13 +69,12 @@ class _Packer:
         assert source is not None
         is_wide = TYPES[source.tensor.type] == np.int16
         weights = self._store(op, packed.view("<i4"), VECTOR_ALIGNMENT)
-        inputs = (
-            source,
-            weights,
-            *(factors if is_wide else [None] * 3),
-            *op.call.inputs[RESIDUAL:],
-        )
-        op.call = op.call._replace(inputs=inputs, packed=True)
+        later = list(op.call.inputs[RESIDUAL:])
+        if len(later) > (table := WEIGHT_TABLE - RESIDUAL):
+            later[table] = None
+        inputs = (source, weights, *(factors if is_wide else [None] * 3), *later)
+        kernel = "conv_int" if op.call.kernel in INTEGER_FORMS else op.call.kernel
+        op.call = op.call._replace(kernel=kernel, inputs=inputs, packed=True)
 
     def for_mcu(self, op: cmd.Command) -> None:
         call, layout = op.call, mcu.LAYOUTS[op.call.variant]

@@ -7,6 +7,9 @@ from npu_mlir.program.checks.bounds import check_bounds
 from npu_mlir.program.encoding import encode_executions, plan_file
 from npu_mlir.runtime.native import NativeEngine, VectorCall
 
+# Once their weights are packed, these are calls of conv_int.
+INTEGER_FORMS = ("int4_conv", "sparse_conv_int")
+
 
 def vector_calls(program: Program) -> tuple[str, dict[cmd.Command, VectorCall]]:
     """The name of the instruction set, and what it has for each call of the run."""

@@ -36,11 +36,12 @@ from npu_mlir.passes.export.tabulate_rescales import TabulateRescales
 from npu_mlir.passes.export.unpack_weights import UnpackWeights
 from npu_mlir.passes.export.unroll_loops import UnrollLoops
 from npu_mlir.passes.simplify.expand_fft import ExpandFft
+from npu_mlir.passes.transformer.split_transformers import SplitTransformers
 
 
 def _plain_graph(unpack: UnpackWeights) -> Iterator[Pass]:
     """No placement, fused adds or loops, and only the packed weights that the format has."""
-    yield from (CheckExportable(), StripPlacement(), JoinBatch(), unpack)
+    yield from (CheckExportable(), StripPlacement(), SplitTransformers(), JoinBatch(), unpack)
     yield from (ExpandHadamard(), SplitResiduals(), UnrollLoops())
 
 

@@ -68,7 +68,7 @@ class Options:
     opt: Literal["O0", "O1", "O2", "O3", "fast", "ddr", "balance", "size"] = "O2"
     """What to optimize for. It never changes integer results."""
     fusions_off: str | Sequence[str] = ""
-    """Any of fold-batch-norm, fuse-activations, fuse-residuals, fuse-in-cache, with commas."""
+    """fold-batch-norm, or fuse- and activations, residuals, attention, tokens or in-cache."""
     before: str | Mapping[str, Any] | None = None
     """Passes to add before others: a dict, or text such as lower-to-npu=mine;plan-memory=other."""
     after: str | Mapping[str, Any] | None = None

@@ -32,10 +32,22 @@ from npu_mlir.passes.simplify.fold_batch_norm import FoldBatchNorm
 from npu_mlir.passes.simplify.recognize import Recognize
 from npu_mlir.passes.simplify.sink_transposes import SinkTransposes
 from npu_mlir.passes.simplify.tie_tables import TieTables
+from npu_mlir.passes.transformer.fuse_attention import FuseAttention
+from npu_mlir.passes.transformer.fuse_tokens import FuseTokens
 from npu_mlir.program.backend import Levels, backend_for
 from npu_mlir.targets import named_target
 
-FUSIONS = (FoldBatchNorm.name, FuseActivations.name, FuseResiduals.name, FuseInCache.name)
+FUSIONS = tuple(
+    kind.name
+    for kind in (
+        FoldBatchNorm,
+        FuseActivations,
+        FuseResiduals,
+        FuseAttention,
+        FuseTokens,
+        FuseInCache,
+    )
+)
 INSTRUCTIONS = "instructions"  # the level that a back end adds
 
 
@@ -126,7 +138,11 @@ class Compile(Options, Pipeline):
                 *[FuseResiduals()] * (self.opt != "O0"),
                 *stages.storage(self),
             ],
-            "placed": [*stages.memory(self), *stages.scheduling(self)],
+            "placed": [
+                *[FuseAttention(), FuseTokens()] * (self.opt != "O0" and self.machine.is_vector),
+                *stages.memory(self),
+                *stages.scheduling(self),
+            ],
             "cmd": [LowerToCmd()],
         }
         if backend := backend_for(self.machine):

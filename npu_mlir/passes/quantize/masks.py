@@ -2,12 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self, TypeGuard
 
 import numpy as np
+from xdsl.ir import Operation
 
 from npu_mlir.dialects import tf
+from npu_mlir.dialects.npu import placement
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.reachability import reachable
@@ -18,6 +20,9 @@ from npu_mlir.passes.simplify.matching import float_constant, float_scalar
 
 MASKING = 5000.0  # models mask with 1e4, 1e9, the largest float or infinity
 LEAST_DEPTH = 128.0
+# Floats can afford a depth that no score of int8 operands makes up for, so kernels skip such keys.
+FLOAT_DEPTH = 2.0**24
+MASK = "npu.mask"  # on an op: which operand is a mask, its depth, and that for a softmax in floats
 
 
 class Seen(Extremes):
@@ -96,10 +101,31 @@ def bound_masks(function: Function, observe: Observe) -> None:
     # Where a whole row is hidden, the shallower masks still decide it.
     ranks = sorted({abs(mask.huge) for mask in masks.values()})
     for mask in masks.values():
-        depth = least * 4 ** ranks.index(abs(mask.huge))
-        if depth < abs(mask.huge) and (known := constant_value(mask.constant)) is not None:
-            bounded = np.where(known == mask.huge, math.copysign(depth, mask.huge), known)
-            mask.op.operands[mask.position] = tf.Builder(mask.op).constant(bounded, known.dtype)
+        depth = least * (steps := 4 ** ranks.index(abs(mask.huge)))
+        if depth < abs(mask.huge):
+            _set_depth(mask.op, mask.position, mask.huge, depth)
+            if depth < (deepest := min(abs(mask.huge), FLOAT_DEPTH * steps)):
+                placement.write(mask.op, MASK, (mask.position, int(depth), int(deepest)))
+
+
+def deepen_masks(function: Function, in_floats: Collection[tf.Softmax]) -> None:
+    """Take back most of what `bound_masks` did, if it only concerns these softmaxes."""
+    signs = _signs(function)
+    marks = {op: mark for op in function.walk() if (mark := placement.read(op, MASK))}
+    masked: list[Value] = [op.results[0] for op in marks]
+    sums = reachable(masked, lambda v: _sums_of(v, signs))
+    readers = {use.operation for value in sums for use in value.uses}
+    if sums <= signs.keys() and all(op in in_floats for op in readers if _is_softmax(op)):
+        for op, (position, depth, deepest) in marks.items():
+            for huge in (depth, -depth):
+                _set_depth(op, position, huge, deepest)
+            del op.attributes[MASK]
+
+
+def _set_depth(op: Operation, position: int, old: float, depth: float) -> None:
+    if (known := constant_value(op.operands[position])) is not None and (known == old).any():
+        changed = np.where(known == old, math.copysign(depth, old), known)
+        op.operands[position] = tf.Builder(op).constant(changed, known.dtype)
 
 
 def with_infinities(function: Function) -> set[Value]:

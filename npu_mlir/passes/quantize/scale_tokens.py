@@ -1,5 +1,6 @@
 """The `scale-tokens` pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import StringAttr
@@ -8,11 +9,16 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name, named
+from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
+from npu_mlir.ir.reachability import reachable
+from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value, shape_of
 from npu_mlir.passes.pipeline.per_layer import PRECISION, PerLayer, layer_bits
+from npu_mlir.passes.quantize.masks import deepen_masks
 from npu_mlir.passes.quantize.probe import has_casts
-from npu_mlir.passes.quantize.tokens import SHORTEST_TOKEN, attention_shares, token_layers
+from npu_mlir.passes.quantize.tokens import SHORTEST_TOKEN, softmax_of, token_layers
+from npu_mlir.passes.simplify.matching import float_scalar
 
 LEAST_PEAK = 1e-20
 
@@ -23,7 +29,9 @@ class ScaleTokens(Pass):
 
     A row is divided by its largest magnitude before it is rounded, and its product is multiplied by
     that again, both in floats. This is done for dense layers after a norm or attention, and for
-    long rows of attention probabilities, unless `layer_precision` widens the product.
+    long rows of attention probabilities, unless `layer_precision` widens the product. Those rows'
+    scores are floats then. They take over any factors of the queries and keys, and their masks
+    become deep again.
     """
 
     name = "scale-tokens"
@@ -35,9 +43,39 @@ class ScaleTokens(Pass):
         pinned = layer_bits(function, self.layer_precision)
         for value, layers in token_layers(function, self.layer_precision).items():
             _scale(value, [*layers], is_signed=True)
-        for op in list(filter(attention_shares, function.body.ops)):
+        in_floats = []
+        for op, softmax in [(op, s) for op in function.body.ops if (s := softmax_of(op))]:
             if pinned.get(op, 8) == 8 and shape_of(op.operands[0])[-1] >= SHORTEST_TOKEN:
                 _scale(op.operands[0], [op], is_signed=False)
+                in_floats.append(softmax)
+        deepen_masks(function, in_floats)
+        for value in reachable((op.input for op in in_floats), _before_products):
+            if isinstance(value.owner, tf.BatchMatMulV2):
+                _scale_afterwards(value.owner)
+        erase_dead(function.walk())
+
+
+def _before_products(value: Value) -> Sequence[Value]:
+    op = value.owner
+    return op.operands if isinstance(op, TensorOp) and (op.elementwise or op.moves_data) else ()
+
+
+def _scale_afterwards(product: tf.BatchMatMulV2) -> None:
+    """Queries and keys would be rounded both before and after their factors."""
+    factor = 1.0
+    for value in product.operands:
+        while value.has_one_use() and isinstance(op := value.owner, tf.Reshape | tf.Transpose):
+            value = op.input
+        if not value.has_one_use() or not isinstance(mul := value.owner, tf.Mul):
+            continue
+        if (own := float_scalar(mul.rhs)) and mul.lhs.type == value.type:
+            value.replace_all_uses_with(mul.lhs)
+            factor *= own
+    if factor != 1:
+        readers = set(product.result.uses)
+        b = tf.Builder.after(product.result, named(f"{layer_name(product)}/factor"))
+        scaled = b.with_constant(tf.Mul, product.result, factor)
+        product.result.replace_uses_with_if(scaled, readers.__contains__)
 
 
 def _scale(rows: Value, products: list[Operation], is_signed: bool) -> None:

@@ -35,14 +35,21 @@ def token_convolutions(function: Function, layer_precision: PerLayer) -> list[tf
 
 def attention_shares(op: object) -> bool:
     """Whether it is the product of a softmax's rows with some values."""
+    return softmax_of(op) is not None
+
+
+def softmax_of(op: object) -> tf.Softmax | None:
+    """The one whose shares a product weighs some values with."""
     if not isinstance(op, tf.BatchMatMulV2):
-        return False
+        return None
     shares = unshaped(op.lhs)
-    return type((behind_guard(shares) or shares).owner) is tf.Softmax
+    softmax = unshaped(behind_guard(shares) or shares).owner
+    return softmax if type(softmax) is tf.Softmax else None
 
 
 def unshaped(value: Value) -> Value:
-    while isinstance(value.owner, tf.Reshape):
+    """`sink-transposes` may leave a transpose between a softmax and its product."""
+    while isinstance(value.owner, tf.Reshape | tf.Transpose):
         value = value.owner.input
     return value
 

@@ -61,7 +61,10 @@
     X(mfcc, npu_cepstrum, windows)                                                                 \
     X(fixed_fft, npu_fixed_spectrum, windows)                                                      \
     X(int4_conv, npu_product, windows)                                                             \
-    X(hadamard, npu_rotation, lines)
+    X(hadamard, npu_rotation, lines)                                                               \
+    X(attention, npu_heads, windows)                                                               \
+    X(tokenwise, npu_token_line, lines)                                                            \
+    X(token_conv, npu_token_product, windows)
 
 #endif
 
@@ -70,6 +73,7 @@
 #define NPU_PORTABLE_INCLUDED
 #include "kernels/aipp.c"
 #include "kernels/aipp_conv.c"
+#include "kernels/attention.c"
 #include "kernels/binary_i64.c"
 #include "kernels/binary_int.c"
 #include "kernels/binary_real.c"
@@ -118,6 +122,8 @@
 #include "kernels/sparse_conv_int.c"
 #include "kernels/sparse_conv_real.c"
 #include "kernels/suppress.c"
+#include "kernels/token_conv.c"
+#include "kernels/tokenwise.c"
 #include "kernels/top_k.c"
 #include "kernels/unary_i64.c"
 #include "kernels/unary_real.c"

@@ -44,6 +44,7 @@ typedef struct {
     uint32_t kernel, count, length;
     sharing sharing;
     region packed;
+    int takes_scratch; /* the model's own, of which each thread has its part */
     npu_call call;
     any_parameters parameters;
     int32_t row_limit, row_steps[MAX_DEPTH];

@@ -66,17 +66,29 @@ static const char *pack(npu_model *model) {
     return NULL;
 }
 
+static void lend_scratch(npu_model *model, command *c, int32_t bytes) {
+    c->takes_scratch = 1;
+    model->scratch_bytes = npu_max(model->scratch_bytes, (bytes + ALIGNMENT - 1) & -ALIGNMENT);
+}
+
+/* Of a vector kernel that packs nothing. */
+static int32_t special_scratch(const command *c) {
+    return c->kernel == NPU_KERNEL_attention
+               ? (int32_t)npu_attention_scratch(&c->parameters.attention)
+               : 0;
+}
+
 static void adopt_kernel(npu_model *model, command *c) {
     const npu_packing_kernel *kernel = &model->variant->packing[c->kernel];
     const npu_special_kernel *special = &model->variant->special[c->kernel];
     const npu_needs needs = c->packed.start ? kernel->needs(c->packed.start) : (npu_needs){0, 0, 1};
     if (c->packed.start) {
-        const int32_t scratch = (needs.scratch + ALIGNMENT - 1) & -ALIGNMENT;
         c->function = kernel->run;
         c->call.in[NPU_WEIGHTS] = c->packed.start;
-        model->scratch_bytes = npu_max(model->scratch_bytes, scratch);
+        lend_scratch(model, c, needs.scratch);
     } else if (special->run && special->accepts(&c->parameters)) {
         c->function = special->run;
+        if (special_scratch(c)) lend_scratch(model, c, special_scratch(c));
     }
     c->sharing = npu_sharing_of(c, needs.rows);
 }
@@ -95,7 +107,7 @@ const char *npu_prepare(npu_model *model, const char *variant) {
 int npu_model_vector_call(const npu_model *model, uint32_t index, npu_vector_call *found) {
     if (index >= model->run.length || !model->run.commands[index].function) return 0;
     const command *c = &model->run.commands[index];
-    *found = (npu_vector_call){c->packed.start, c->packed.size, 0};
+    *found = (npu_vector_call){c->packed.start, c->packed.size, (size_t)special_scratch(c)};
     if (!c->packed.start) return c->function == model->variant->special[c->kernel].run;
     found->scratch_bytes =
         (size_t)model->variant->packing[c->kernel].needs(c->packed.start).least_scratch;

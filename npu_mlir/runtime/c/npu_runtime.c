@@ -100,7 +100,7 @@ const char *npu_model_set_threads(npu_model *model, int32_t threads) {
     if (scratch > model->scratch.size && !npu_allocate(&model->scratch, scratch))
         return NPU_NO_MEMORY;
     for (command *c = model->run.commands; c < model->run.commands + model->run.length; c++)
-        if (c->packed.start) {
+        if (c->takes_scratch) {
             c->call.scratch = model->scratch.start;
             c->call.scratch_bytes = model->scratch_bytes;
         }

@@ -21,7 +21,7 @@ static int is_product(const command *c) {
            c->kernel == NPU_KERNEL_sparse_conv_int || c->kernel == NPU_KERNEL_sparse_conv_real ||
            c->kernel == NPU_KERNEL_conv_half || c->kernel == NPU_KERNEL_compressed_conv ||
            c->kernel == NPU_KERNEL_sparse_conv_half || c->kernel == NPU_KERNEL_int4_conv ||
-           is_depthwise(c->kernel);
+           c->kernel == NPU_KERNEL_token_conv || is_depthwise(c->kernel);
 }
 
 static double product_cycles(const command *c) {
@@ -43,6 +43,11 @@ static double moving_cycles(const npu_map *p) {
 static int works_on_lines(const command *c) {
     return c->kernel == NPU_KERNEL_softmax_int || c->kernel == NPU_KERNEL_softmax_real ||
            c->kernel == NPU_KERNEL_normalize_int || c->kernel == NPU_KERNEL_normalize_real;
+}
+
+/* These give all the channels of their rows, and their portable forms use no scratch. */
+static int works_on_tokens(const command *c) {
+    return c->kernel == NPU_KERNEL_tokenwise || c->kernel == NPU_KERNEL_attention;
 }
 
 /* For one channel of one row. It is zero for kernels that are not known to be safe to split. */
@@ -75,6 +80,9 @@ static double cycles(const command *c) {
     case NPU_KERNEL_matmul_int:
     case NPU_KERNEL_matmul_real:
         return 0.15 * p->matmul_int.output.width * p->matmul_int.lhs.channels;
+    case NPU_KERNEL_tokenwise: return 1.5;
+    case NPU_KERNEL_attention:
+        return 0.05 * (p->attention.output.width + 4) * p->attention.keys.width;
     case NPU_KERNEL_aipp: return p->aipp.output.width * 2.0;
     case NPU_KERNEL_aipp_conv:
         return p->aipp_conv.product.output.width * taps(&p->aipp_conv.product.window) * 0.5;
@@ -138,10 +146,11 @@ sharing npu_sharing_of(const command *c, int32_t row_grain) {
     const int32_t rows = c->call.rows.end - c->call.rows.begin;
     const int32_t channels = c->call.channels.end - c->call.channels.begin;
     const double parts = cycles(c) * rows * channels / LEAST_PART;
-    const int by_rows =
-        works_on_lines(c) || channels < 2 * CHANNEL_GRAIN || !prefers_channels(c, rows);
+    const int by_rows = works_on_lines(c) || works_on_tokens(c) || channels < 2 * CHANNEL_GRAIN ||
+                        !prefers_channels(c, rows);
     sharing s = {1, by_rows, by_rows ? row_grain : CHANNEL_GRAIN};
-    if (parts < 2 || overwrites_input(c) || (c->call.scratch && !c->packed.start)) return s;
+    const int shares_scratch = c->call.scratch && !c->takes_scratch && !works_on_tokens(c);
+    if (parts < 2 || overwrites_input(c) || shares_scratch) return s;
     s.parts = parts < 1 << 30 ? (int32_t)parts : 1 << 30;
     return s;
 }
@@ -160,7 +169,7 @@ static void run_part(const void *argument, int32_t part, int32_t thread) {
         call.rows = part_of(call.rows, j->c->sharing.grain, part, j->parts);
     else
         call.channels = part_of(call.channels, j->c->sharing.grain, part, j->parts);
-    if (j->c->packed.start)
+    if (j->c->takes_scratch)
         call.scratch = (uint8_t *)call.scratch + (size_t)thread * call.scratch_bytes;
     j->c->function(&j->c->parameters, &call);
 }

@@ -84,7 +84,7 @@ def test_a_tied_table_is_turned_back_and_stays_single():
     g.output("y", g.dense(g.op("LayerNorm", x, axes=(1,), epsilon=1e-5), table.T))
     feeds = [{"token": tokens} for tokens in rng.integers(0, 500, (16, 3))]
     model = npu_mlir.compile(module := g.to_module(), calibration=feeds)
-    assert [layer.op for layer in model.layers].count("npu.hadamard") == 2
+    assert {"npu.hadamard", "npu.tokenwise"} <= {layer.op for layer in model.layers}
     assert model.memory.weights < 1.3 * table.size
     assert_engines_give([[y] for y in interpret(module, feeds)["y"]], model, feeds, decibels=35)
 

@@ -9,13 +9,7 @@ NPU_KERNEL void npu_hadamard(const npu_rotation *p, const npu_call *call) {
             for (int32_t i = 0; i < p->block; i++)
                 values[i] =
                     NPU_AT(const npu_f32, call->in[0], p->input, y, x, at + i) * factors[at + i];
-            for (int32_t stride = 1; stride < p->block; stride *= 2) {
-                for (int32_t i = stride; i < p->block; i = (i + 1) | stride) {
-                    const float first = values[i - stride], second = values[i];
-                    values[i - stride] = first + second;
-                    values[i] = first - second;
-                }
-            }
+            npu_mix_blocks(values, p->block, p->block);
             for (int32_t i = 0; i < p->block; i++)
                 NPU_AT(npu_f32, call->out, p->output, y, x, at + i) = values[i];
         }

@@ -19,6 +19,12 @@ NPU_VECTOR npu_reals npu_real_total(npu_reals x) {
     return x;
 }
 
+/* It wraps around. */
+NPU_VECTOR int32_t npu_lane_total(npu_ints x) {
+    NPU_ACROSS(round) x += npu_partners(x, round);
+    return x[0];
+}
+
 NPU_VECTOR int64_t npu_long_total(npu_longs x) {
     uint64_t total = 0;
     NPU_UNROLLED(i, NPU_LANES / 2) total += x[i];

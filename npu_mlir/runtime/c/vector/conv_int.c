@@ -1,5 +1,9 @@
+#ifndef NPU_VECTOR_CONV_INT_C
+#define NPU_VECTOR_CONV_INT_C
+
 #include "vector/convolve.h"
 #include "vector/finish.h"
+#include "vector/matvec.h"
 #include "vector/pairs.h"
 #include "vector/stage.h"
 #include "vector/tile.h"
@@ -24,5 +28,10 @@ NPU_OUTLINED void npu_convolve_ints(const npu_product *p, const npu_call *call) 
 }
 
 NPU_OUTLINED void npu_vector_conv_int(const npu_product *p, const npu_call *call) {
-    npu_with_floors(npu_convolve_ints, p, call);
+    if (npu_is_matvec(call->in[NPU_WEIGHTS]))
+        npu_run_matvec(p, call, npu_end_block);
+    else
+        npu_with_floors(npu_convolve_ints, p, call);
 }
+
+#endif
