@@ -15,6 +15,7 @@ from npu_mlir.numerics.quantization import Quant
 
 FORMS = ("dense", "depthwise", "sparse", "int4", "factors", "real", "real depthwise")
 OTHERS = ("binary", "requantize", "lookup", "sigmoid", "softmax", "pool", "reduce")
+ON_FLOATS = ("quantize", "dequantize", "unary", "binary")
 
 
 class Layers:
@@ -170,12 +171,27 @@ class Layers:
             return self.fused(npu.Pool(x, function, size, **window, **ends))
         return self.fused(npu.Reduce(x, (1, 2), function, **ends))
 
+    def on_floats(self, kind):
+        shape, steps = (2, self.pick(1, 6, 16, 39)), self.quant(scale=0.02)
+        x = self.input(shape, steps if kind == "dequantize" else F32)
+        ends = {
+            "element": (result := steps if kind == "quantize" else F32),
+            "clamp": self.clamp(result),
+        }
+        if kind == "unary":
+            return self.b(npu.Unary(x, self.pick("sigmoid", "tanh", "round"), **ends))
+        if kind == "binary":
+            y = self.input(self.pick(shape, (2, 1)), F32)
+            return self.b(npu.Binary(x, y, self.pick("add", "sub", "mul"), **ends))
+        return self.b(npu.Convert(x, **ends))
+
 
 def random_layers(seed, target, products=2, others=1):
     """A model with so many layers of each kind, and its inputs."""
     layers = Layers(seed)
     results = [layers.product(form) for form in FORMS * products]
     results += [layers.other(kind) for kind in OTHERS * others]
+    results += [layers.on_floats(kind) for kind in ON_FLOATS * others]
     outputs = [(f"y{index}", result) for index, result in enumerate(results)]
     module = Function.build(layers.body, list(layers.feed), outputs, {})
     skip = "drop-dead-channels"

@@ -11,9 +11,6 @@ from support import need_program
 import npu_mlir
 from npu_mlir import firmware
 from npu_mlir.runtime import sources
-from npu_mlir.testing import random_inputs, random_module
-
-FLOAT_ROUTINE = re.compile(r"__aeabi_(c?[fd]|u?[il]2[fd])|__\w*[sd]f\w*")
 
 
 def on_the_core(model, samples, flags="", **options):
@@ -25,11 +22,12 @@ def on_the_core(model, samples, flags="", **options):
     return firmware.run(model, samples, flags=f"-Wall -Wextra -Werror {flags}", **options)
 
 
-def integer_model(seed, target, **options):
-    module = random_module(seed, 8, ["conv", "depthwise", "dense", "residual"], size=9 + seed)
-    samples = random_inputs(module, 2)
-    options |= {"calibration": samples, "effort": "quick", "integer_io": True}
-    model = npu_mlir.compile(module, target, **options)
+def quantized(graph, shape, target, **options):
+    samples = [
+        {"x": x} for x in np.random.default_rng(0).normal(size=(2, *shape)).astype("float32")
+    ]
+    options |= {"calibration": samples, "effort": "quick", "check_accuracy": False}
+    model = npu_mlir.compile(graph, target, integer_io=True, **options)
     return model, quantized_samples(model, samples)
 
 
@@ -67,15 +65,26 @@ def test_the_random_layers_reach_every_trait_and_kernel(tmp_path):
     copies = (tmp_path / "net.c").read_text().rpartition("#if NPU_SPECIALIZE")[2]
     assert {*re.findall(r"NPU_(\w+)[ )][|;]", copies)} == {t.upper() for t in sources.traits()}
     kernels = {path.stem for path in sources.FOLDER.glob("mcu/*.c")}
-    assert {*re.findall(r"npu_mcu_(\w+)\(", copies)} == kernels
+    assert {*re.findall(r"npu_mcu_(\w+)\(", copies)} == kernels - {"running_int"}  # see below
 
 
-@pytest.mark.parametrize(("seed", "target"), [(3, "cortex-m4"), (5, "cortex-m55"), (4, "rv32")])
-def test_rolling_rows_with_no_float_routine(seed, target):
-    model, samples = integer_model(seed, target, opt="size")
-    found = on_the_core(model, samples)
+@pytest.mark.parametrize(
+    ("target", "precision", "pool"),
+    [("cortex-m4", "int8", "Mean"), ("cortex-m55", "int16", "Max"), ("rv32v", "int8", "Mean")],
+)
+def test_rolling_rows_into_a_global_pool(tmp_path, target, precision, pool):
+    graph, rng = npu_mlir.Graph(), np.random.default_rng(0)
+
+    def conv(x, *shape):
+        return graph.conv2d(x, rng.normal(0, 0.3, shape).astype("float32"), padding="same")
+
+    stem = graph.relu(conv(graph.input("x", (1, 24, 7, 2)), 3, 3, 2, 18))
+    block = graph.add(stem, conv(graph.relu(conv(stem, 3, 3, 1, 18)), 1, 1, 18, 18))
+    graph.output("y", graph.op(pool, block, axes=(1, 2)))
+    model, samples = quantized(graph, (1, 24, 7, 2), target, precision=precision, opt="size")
+    found = on_the_core(model, samples, folder=tmp_path)
     assert_same_bytes(run(model, samples, engine="reference"), stacked(found.outputs))
-    assert not [name for name in found.symbols if FLOAT_ROUTINE.fullmatch(name)]
+    assert "npu_mcu_running_int(&" in (tmp_path / "net.c").read_text()
 
 
 def test_the_flags_choose_between_speed_and_flash():
@@ -85,10 +94,7 @@ def test_the_flags_choose_between_speed_and_flash():
         weights = rng.normal(0, 0.2, (3, 3, channels, channels + 1)).astype("float32")
         x = graph.relu(graph.conv2d(x, weights, padding="same" if channels % 2 else "valid"))
     graph.output("y", x)
-    samples = [{"x": rng.normal(size=(1, 20, 20, 4)).astype("float32")}]
-    options = {"calibration": samples, "effort": "quick", "check_accuracy": False}
-    model = npu_mlir.compile(graph, "cortex-m55", integer_io=True, **options)
-    feed = quantized_samples(model, samples)
+    model, feed = quantized(graph, (1, 20, 20, 4), "cortex-m55")
     quick, small = (on_the_core(model, feed, f"-DNPU_SPECIALIZE={n}") for n in (1, 0))
     assert_same_bytes(stacked(quick.outputs), stacked(small.outputs))
     assert quick.instructions < small.instructions

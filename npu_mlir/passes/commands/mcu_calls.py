@@ -23,8 +23,17 @@ _FORMS: dict[str, mcu.Form] = {
     "depthwise_int": "depthwise",
     "depthwise_real": "depthwise",
 }
-_MAPS = ("requantize", "lookup", "interpolate", "sigmoid_int")
-_INTEGERS = ("int8", "int16")
+_INTEGERS, _FLOATS = ("int8", "int16"), ("float32",)
+# The other kernels, with the types of their inputs and of their output.
+_TYPES = {
+    **dict.fromkeys(("requantize", "lookup", "interpolate", "sigmoid_int"), (_INTEGERS, _INTEGERS)),
+    **dict.fromkeys(
+        ("binary_int", "reduce_int", "running_int", "softmax_int"), (_INTEGERS, _INTEGERS)
+    ),
+    **dict.fromkeys(("binary_real", "unary_real"), (_FLOATS, _FLOATS)),
+    "quantize": (_FLOATS, _INTEGERS),
+    "dequantize": (_INTEGERS, _FLOATS),
+}
 
 
 def objection(op: cmd.Command, layout: mcu.Layout) -> str | None:
@@ -58,16 +67,18 @@ def _objection_to_product(op: cmd.Command, layout: mcu.Layout) -> str | None:
 
 
 def _is_simple(call: Call) -> bool:
-    """Whether it works along int8 or int16 channels, with totals that fit 32 bits."""
-    if call.kernel not in (*_MAPS, "binary_int", "reduce_int", "softmax_int"):
+    """Whether it works along contiguous channels of the usual types, with totals of 32 bits."""
+    if call.kernel not in _TYPES:
         return False
-    q = kernels.c_struct(call)
+    q, (taken, given) = kernels.c_struct(call), _TYPES[call.kernel]
     *inputs, output = (t for t in q if isinstance(t, p.Tensor))
-    if not all(_type_of(t) in _INTEGERS for t in (*inputs, output)):
+    if _type_of(output) not in given or any(_type_of(t) not in taken for t in inputs):
         return False
+    if call.kernel == "quantize":
+        return _is_dense(q.input) and not q.function
     if isinstance(q, p.Binary):
         is_known = list(BINARY)[q.function] in ("add", "sub", "mul")
-        return is_known and _is_dense(output) and all(t.channel_stride in (0, 1) for t in inputs)
+        return is_known and _is_dense(output) and all(_is_dense(t, 0) for t in inputs)
     if not all(map(_is_dense, (*inputs, output))):
         return False
     if isinstance(q, p.Reduce):
@@ -139,5 +150,5 @@ def _type_of(tensor: p.Tensor) -> str:
     return str(p.TYPES[tensor.type].name)
 
 
-def _is_dense(tensor: p.Tensor) -> bool:
-    return tensor.channel_stride == 1 or tensor.channels == 1
+def _is_dense(tensor: p.Tensor, or_stride: int = 1) -> bool:
+    return tensor.channel_stride in (1, or_stride) or tensor.channels == 1

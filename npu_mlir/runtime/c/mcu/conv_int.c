@@ -77,11 +77,7 @@ NPU_TEMPLATE void npu_take_offset(npu_i32 *sums, int32_t channels, const int8_t 
 NPU_OUTLINED void npu_add_sums(npu_i32 *sums, const npu_i32 *part, int32_t pixels,
                                int32_t channels) {
     for (; pixels > 0; pixels--, sums += NPU_CHANNELS, part += NPU_CHANNELS)
-        for (int32_t c = 0; c < channels; c += NPU_LANES)
-            npu_vstore(
-                sums + c, 4,
-                npu_vadd(npu_vload(sums + c, 4, NPU_LANES), npu_vload(part + c, 4, NPU_LANES)),
-                NPU_LANES);
+        npu_add_row(sums, part, channels);
 }
 
 /* A patch's places for one tap and for all, and those that one pass sums. */

@@ -1,4 +1,4 @@
-/* The walk of the kernels that take int8 or int16 elements to others, a vector at a time. Each
+/* The walk of the elementwise kernels along contiguous channels, a vector at a time. Each
  * gives the bytes of its namesake in kernels/, which explains its parameters. */
 #ifndef NPU_MCU_ELEMENTS_H
 #define NPU_MCU_ELEMENTS_H

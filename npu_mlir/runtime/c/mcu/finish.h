@@ -59,6 +59,13 @@ NPU_TEMPLATE void npu_finish_vectors(const npu_epilogue *e, int32_t pixels, int3
     }
 }
 
+NPU_TEMPLATE void npu_add_row(npu_i32 *sums, const npu_i32 *more, int32_t count) {
+    for (int32_t c = 0; c < count; c += NPU_LANES) {
+        const npu_ints sum = npu_vload(sums + c, 4, NPU_LANES);
+        npu_vstore(sums + c, 4, npu_vadd(sum, npu_vload(more + c, 4, NPU_LANES)), NPU_LANES);
+    }
+}
+
 NPU_OUTLINED void npu_add_long_sums(int64_t *totals, const npu_i32 *part, int32_t pixels,
                                     int32_t channels, int is_first) {
     for (; pixels > 0; pixels--, totals += NPU_CHANNELS, part += NPU_CHANNELS)
@@ -72,7 +79,7 @@ NPU_TEMPLATE void npu_scale_long_sums(const npu_call *call, int32_t pixels, npu_
     for (int32_t c = 0; c < count; c++, channel++)
         for (int32_t i = c; i < pixels * NPU_CHANNELS; i += NPU_CHANNELS) {
             const int64_t sum = totals[i] + ((const npu_i64 *)call->in[NPU_BIAS])[channel];
-            if (traits & NPU_REAL_FACTORS) {
+            if (NPU_WITH_FLOATS && traits & NPU_REAL_FACTORS) {
                 const float x = (float)sum * ((const npu_f32 *)call->in[NPU_MULTIPLIERS])[channel];
                 if (traits & NPU_REAL_OUTPUT) sums->reals[i] = x;
                 if (!(traits & NPU_REAL_OUTPUT)) sums->ints[i] = npu_round(x);
@@ -90,10 +97,11 @@ NPU_TEMPLATE void npu_scale_by_reals(const npu_call *call, int32_t pixels, npu_s
                                      int32_t channel, int32_t count, int32_t traits) {
     const npu_i32 *const bias = (const npu_i32 *)call->in[NPU_BIAS] + channel;
     const npu_f32 *const factors = (const npu_f32 *)call->in[NPU_MULTIPLIERS] + channel;
+    for (int32_t i = 0; i < pixels; i++) npu_add_row(sums->ints + i * NPU_CHANNELS, bias, count);
     for (int32_t c = 0; c < count; c += NPU_REAL_LANES)
         for (int32_t i = c; i < pixels * NPU_CHANNELS; i += NPU_CHANNELS) {
-            const npu_reals x = npu_fmul(npu_fconvert(sums->ints + i, bias + c),
-                                         npu_fload(factors + c, NPU_REAL_LANES));
+            const npu_reals x =
+                npu_fmul(npu_fconvert(sums->ints + i), npu_fload(factors + c, NPU_REAL_LANES));
             if (traits & NPU_REAL_OUTPUT) npu_fstore(sums->reals + i, x, NPU_REAL_LANES);
             if (!(traits & NPU_REAL_OUTPUT)) npu_fround(sums->ints + i, x);
         }
@@ -103,9 +111,9 @@ NPU_TEMPLATE void npu_scale_by_reals(const npu_call *call, int32_t pixels, npu_s
 NPU_TEMPLATE void npu_finish_tile(const npu_product *p, const npu_call *call, npu_position at,
                                   int32_t pixels, npu_sums *sums, int32_t channel, int32_t count,
                                   int32_t traits) {
-    if (traits & NPU_REAL_FACTORS && !(traits & NPU_LONG_SUMS))
+    if (NPU_WITH_FLOATS && traits & NPU_REAL_FACTORS && !(traits & NPU_LONG_SUMS))
         npu_scale_by_reals(call, pixels, sums, channel, count, traits);
-    if (traits & NPU_REAL_OUTPUT) {
+    if (NPU_WITH_FLOATS && traits & NPU_REAL_OUTPUT) {
         npu_finish_real_tile(p, call, at, pixels, sums->reals, channel, count, traits);
         return;
     }

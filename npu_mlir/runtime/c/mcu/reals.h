@@ -11,10 +11,12 @@ typedef float32x4_t npu_reals;
 
 #define npu_fload(at, n) vreinterpretq_f32_s32(npu_vload(at, 4, n))
 #define npu_fstore(at, x, n) npu_vstore(at, 4, vreinterpretq_s32_f32(x), n)
+#define npu_fsplat vdupq_n_f32
 #define npu_fadd vaddq_f32
+#define npu_fsub vsubq_f32
 #define npu_fmul vmulq_f32
 #define npu_fscale vmulq_n_f32
-#define npu_fconvert(sums, bias) vcvtq_f32_s32(vaddq_s32(vldrwq_s32(sums), vldrwq_s32(bias)))
+#define npu_fconvert(ints) vcvtq_f32_s32(vldrwq_s32(ints))
 #define npu_fround(to, x) vstrwq_s32(to, vcvtnq_s32_f32(x))
 
 /* Unlike vmaxnm, comparing keeps a NaN. Unordered values count as less, but never as greater. */
@@ -40,6 +42,16 @@ NPU_TEMPLATE void npu_fstore(void *at, npu_reals x, int32_t n) {
     NPU_EACH_REAL(i) if (i < n)((npu_f32 *)at)[i] = x.lane[i];
 }
 
+NPU_TEMPLATE npu_reals npu_fsplat(float value) {
+    const npu_reals x = {{value, value, value, value}};
+    return x;
+}
+
+NPU_TEMPLATE npu_reals npu_fsub(npu_reals x, npu_reals y) {
+    NPU_EACH_REAL(i) x.lane[i] -= y.lane[i];
+    return x;
+}
+
 NPU_TEMPLATE npu_reals npu_fadd(npu_reals x, npu_reals y) {
     NPU_EACH_REAL(i) x.lane[i] += y.lane[i];
     return x;
@@ -55,9 +67,9 @@ NPU_TEMPLATE npu_reals npu_fscale(npu_reals x, float factor) {
     return x;
 }
 
-NPU_TEMPLATE npu_reals npu_fconvert(const npu_i32 *sums, const npu_i32 *bias) {
+NPU_TEMPLATE npu_reals npu_fconvert(const npu_i32 *ints) {
     npu_reals x;
-    NPU_EACH_REAL(i) x.lane[i] = (float)(int32_t)((uint32_t)sums[i] + (uint32_t)bias[i]);
+    NPU_EACH_REAL(i) x.lane[i] = (float)ints[i];
     return x;
 }
 
@@ -70,5 +82,9 @@ NPU_TEMPLATE npu_reals npu_fclamp(npu_reals x, const npu_bounds *bounds) {
     return x;
 }
 #endif
+
+NPU_TEMPLATE npu_reals npu_fbound(npu_reals x, const npu_bounds *bounds, int32_t traits) {
+    return traits & NPU_FULL_RANGE ? x : npu_fclamp(x, bounds);
+}
 
 #endif
