@@ -8,10 +8,13 @@
 #include "mcu/traits.h"
 
 /* Compilers would start all the loads of an unrolled loop first, and run out of registers. */
-#if defined(__GNUC__) && (defined(__thumb__) || defined(__riscv))
-#define NPU_KEEP_ORDER() __asm__ volatile("" : : : "memory")
+#if defined(NPU_RVV_LANES_H)
+#define NPU_KEEP_ORDER(sum, count)                                                                 \
+    NPU_EACH_SUM(i, sum, count, __asm__ volatile("" : "+vr"(sum)); (void)i)
+#elif defined(__GNUC__) && (defined(__thumb__) || defined(__riscv))
+#define NPU_KEEP_ORDER(sum, count) __asm__ volatile("" : : : "memory")
 #else
-#define NPU_KEEP_ORDER()
+#define NPU_KEEP_ORDER(sum, count)
 #endif
 
 /* Four sums by name, since a RISC-V vector cannot be an array's element. */
@@ -64,7 +67,7 @@ NPU_TEMPLATE void npu_dot_tiles(const int8_t *const *x, const int8_t *weights, i
                                             npu_vload(filters[i % vectors] + npu_weight_place(j), 1,
                                                       NPU_LANES),
                                             npu_int_at(inputs[i / vectors], size, j)))
-                NPU_KEEP_ORDER();
+                NPU_KEEP_ORDER(sum, pixels * vectors);
             }
             const int32_t step = npu_weight_place(k + 4) - npu_weight_place(k);
             NPU_UNROLL(4)
@@ -152,7 +155,7 @@ NPU_TEMPLATE void npu_tap_dots(const int8_t *const *taps, int32_t count, int32_t
             NPU_EACH_SUM(i, sum, VECTORS,
                          sum = npu_vmla(sum, npu_vload(x + i * size, size, NPU_LANES),
                                         npu_vload(w + i, 2, NPU_LANES)))
-            NPU_KEEP_ORDER();
+            NPU_KEEP_ORDER(sum, VECTORS);
         }
         NPU_EACH_SUM(i, sum, VECTORS, npu_vstore(sums + c + i, 4, sum, NPU_LANES))
     }

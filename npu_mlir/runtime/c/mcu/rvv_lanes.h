@@ -13,7 +13,7 @@ enum { NPU_LANES = 16 };
 #define npu_vadd(a, b) __riscv_vadd(a, b, NPU_LANES)
 #define npu_vsub(a, b) __riscv_vsub(a, b, NPU_LANES)
 #define npu_vmul(a, b) __riscv_vmul(a, b, NPU_LANES)
-#define npu_vmla(sum, a, b) npu_in_order(__riscv_vmacc(sum, b, a, NPU_LANES))
+#define npu_vmla(sum, a, b) __riscv_vmacc(sum, b, a, NPU_LANES)
 #define npu_vand(a, b) __riscv_vand(a, b, NPU_LANES)
 #define npu_vmin(a, b) __riscv_vmin(a, b, NPU_LANES)
 #define npu_vmax(a, b) __riscv_vmax(a, b, NPU_LANES)
@@ -24,12 +24,6 @@ enum { NPU_LANES = 16 };
 #define npu_vhigh(x, multiplier, is_normal)                                                        \
     __riscv_vsmul(x, multiplier, __RISCV_VXRM_RNU, NPU_LANES)
 #define npu_vunsigned __riscv_vreinterpret_v_i32m4_u32m4
-
-/* Or Clang would put off the sums until after many loads, and run out of registers. */
-NPU_TEMPLATE npu_ints npu_in_order(npu_ints x) {
-    __asm__ volatile("" : "+vr"(x));
-    return x;
-}
 
 NPU_TEMPLATE npu_ints npu_vload(const void *at, int32_t size, int32_t n) {
     if (size == 1) return __riscv_vsext_vf4(__riscv_vle8_v_i8m1((const int8_t *)at, n), n);
