@@ -15,7 +15,7 @@ from npu_mlir.numerics.quantization import Quant
 
 FORMS = ("dense", "depthwise", "sparse", "int4", "factors", "real", "real depthwise")
 OTHERS = ("binary", "requantize", "lookup", "sigmoid", "softmax", "pool", "reduce")
-ON_FLOATS = ("quantize", "dequantize", "unary", "binary")
+ON_FLOATS = ("quantize", "dequantize", "unary", "binary", "reduce")
 
 
 class Layers:
@@ -178,6 +178,8 @@ class Layers:
             "element": (result := steps if kind == "quantize" else F32),
             "clamp": self.clamp(result),
         }
+        if kind == "reduce":
+            return self.b(npu.Reduce(x, (0,), self.pick("max", "min"), **ends))
         if kind == "unary":
             return self.b(npu.Unary(x, self.pick("sigmoid", "tanh", "round"), **ends))
         if kind == "binary":

@@ -30,7 +30,7 @@ _TYPES = {
     **dict.fromkeys(
         ("binary_int", "reduce_int", "running_int", "softmax_int"), (_INTEGERS, _INTEGERS)
     ),
-    **dict.fromkeys(("binary_real", "unary_real"), (_FLOATS, _FLOATS)),
+    **dict.fromkeys(("binary_real", "unary_real", "reduce_real"), (_FLOATS, _FLOATS)),
     "quantize": (_FLOATS, _INTEGERS),
     "dequantize": (_INTEGERS, _FLOATS),
 }
@@ -82,7 +82,8 @@ def _is_simple(call: Call) -> bool:
     if not all(map(_is_dense, (*inputs, output))):
         return False
     if isinstance(q, p.Reduce):
-        is_known = list(REDUCTIONS)[q.function] in ("sum", "mean", "max", "min")
+        known = ("max", "min") if call.kernel == "reduce_real" else ("max", "min", "sum", "mean")
+        is_known = list(REDUCTIONS)[q.function] in known
         return is_known and q.window.rows.size * q.window.columns.size < 1 << 16
     return not isinstance(q, p.Line) or output.channels < 1 << 12
 
