@@ -52,8 +52,8 @@ def test_it_is_freestanding_and_has_no_writable_globals(tmp_path):
 def test_it_holds_only_the_kernels_that_it_calls(tmp_path):
     dense_model().emit("c", tmp_path)
     source = (tmp_path / "model.c").read_text()
-    (kernel,) = re.findall(r"^NPU_KERNEL void (\w+)", source, re.MULTILINE)
-    assert kernel.startswith("npu_scalar_conv_real")
+    kernels = re.findall(r"^(?:NPU_KERNEL void |NPU_TEMPLATE void npu_mcu_)(\w+)", source, re.M)
+    assert kernels == ["conv_real"]
 
 
 def test_two_models_and_two_instances_share_a_program(tmp_path):

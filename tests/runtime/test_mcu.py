@@ -62,7 +62,7 @@ def test_plain_c_stands_in_on_this_machine(tmp_path, target):
 
 def test_the_random_layers_reach_every_trait_and_kernel(tmp_path):
     random_layers(0, "cortex-m4", products=4, others=3)[0].emit("c", tmp_path / "net.c")
-    copies = (tmp_path / "net.c").read_text().rpartition("#if NPU_SPECIALIZE")[2]
+    copies = (tmp_path / "net.c").read_text().partition("NPU_LAYER void run_")[2]
     assert {*re.findall(r"NPU_(\w+)[ )][|;]", copies)} == {t.upper() for t in sources.traits()}
     kernels = {path.stem for path in sources.FOLDER.glob("mcu/*.c")}
     assert {*re.findall(r"npu_mcu_(\w+)\(", copies)} == kernels - {"running_int"}  # see below

@@ -1,9 +1,12 @@
 """Copies of the microcontroller kernels: one for each layer, or for each set of traits."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.runtime import sources
+
+_LEAST_SHARERS = 5  # fewer layers' own copies take less flash than one for any shape
 
 
 def template_of(call: Call) -> str:
@@ -13,17 +16,15 @@ def template_of(call: Call) -> str:
 
 def layer_copies(steps: Mapping[str, Call]) -> Iterator[str]:
     """Defines `run_STEP(call)` for each. The C compiler's flags choose between speed and flash."""
-    if not steps:
-        return
-    yield "\n#if NPU_SPECIALIZE"
-    for step, call in steps.items():
-        yield f"NPU_LAYER void run_{step}(const npu_call *call) {{"
-        yield f"    {_invocation(call, f'&{step}')}\n}}"
-    yield "#else"
-    yield from generic_copies(steps.values())
-    for step, call in steps.items():
-        yield f"#define run_{step}(call) {generic_name(call)}(&{step}, call)"
-    yield "#endif"
+    counts = Counter(map(generic_name, steps.values()))
+    many = {s: call for s, call in steps.items() if counts[generic_name(call)] >= _LEAST_SHARERS}
+    yield from (_own_copy(step, call) for step, call in steps.items() if step not in many)
+    if many:
+        yield from ("#if NPU_SPECIALIZE", *map(_own_copy, many, many.values()), "#else")
+        yield from generic_copies(many.values())
+        for step, call in many.items():
+            yield f"#define run_{step}(call) {generic_name(call)}(&{step}, call)"
+        yield "#endif"
 
 
 def generic_name(call: Call) -> str:
@@ -36,6 +37,11 @@ def generic_copies(calls: Iterable[Call]) -> Iterator[str]:
         struct = sources.kernels()[call.kernel].struct
         yield f"NPU_KERNEL void {name}(const {struct} *p, const npu_call *call) {{"
         yield f"    {_invocation(call, 'p')}\n}}"
+
+
+def _own_copy(step: str, call: Call) -> str:
+    body = _invocation(call, f"&{step}")
+    return f"NPU_LAYER void run_{step}(const npu_call *call) {{\n    {body}\n}}"
 
 
 def _invocation(call: Call, parameters: str) -> str:

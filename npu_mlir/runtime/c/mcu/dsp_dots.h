@@ -86,7 +86,7 @@ NPU_TEMPLATE void npu_dots_of_tile(const int8_t *staged, const int8_t *w, int32_
         const int8_t *x = staged;
         int32_t a = 0, b = 0, c = 0, d = 0, even, odd, left = depth - 16;
         for (; left >= 0; left -= 16) NPU_WORDS_OF_TILE(4);
-        for (; left != -16; left -= 4) NPU_WORDS_OF_TILE(1);
+        for (; left > -16; left -= 4) NPU_WORDS_OF_TILE(1);
         sums[0] = a, sums[NPU_CHANNELS] = b, sums[2 * NPU_CHANNELS] = c, sums[3 * NPU_CHANNELS] = d;
     } while (++sums != end);
 }
@@ -116,7 +116,7 @@ NPU_TEMPLATE void npu_dots_of_pixel(const int8_t *staged, const int8_t *weights,
                       [second] "+r"(second), [t] "=r"(t), [u] "=r"(u), [v] "=r"(v)
                     :
                     : "r8", "r10", "r11", "r12", "memory");
-        for (; left != -32; left -= 4, x += 2)
+        for (; left > -32; left -= 4, x += 2)
             a = npu_add_word(a, x, *first++), b = npu_add_word(b, x, *second++);
         sums[c] = a, sums[c + 1] = b;
     }
