@@ -79,6 +79,12 @@ def test_sparse_layers_stay_packed():
     assert dropped == whole and "npu.sparse_conv" in dropped
 
 
+def test_blocks_of_four_bit_weights_stay_packed():
+    models = both(network(1, width=80), "portable", weight_bits=4, wide_share=0.0)
+    dropped, whole = ([layer.op for layer in model.layers] for model in models)
+    assert dropped == whole and "npu.int4_conv" in dropped
+
+
 def test_a_filter_too_weak_for_one_step_is_dead():
     rng, g = np.random.default_rng(0), Graph()
     filter = rng.normal(size=(1, 1, 3, 16)) * np.resize([1, 1e-6], 16)

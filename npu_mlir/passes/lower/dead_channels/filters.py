@@ -45,14 +45,17 @@ class Filters:
         self._steps = (inputs.values.reshape(groups, depth) - source.zero_point) * is_constant
         # Padding is zero, so at the border any other constant is not one.
         self._folds = is_constant & ((self._steps == 0) | (not any(op.padding)))
-        if (np.abs(self._bias) + np.abs(self._terms(self._folds)).sum(2) >= self._limit).any():
-            self._folds &= self._steps == 0
+        if self._steps.any():
+            reach = np.abs(self._bias) + np.abs(self._terms(self._folds)).sum(2)
+            self._folds &= (self._steps == 0) | (reach.max() < self._limit)
         low, high = (limit - source.zero_point for limit in source.limits)
         self._low = np.where(is_constant, np.minimum(self._steps, 0), low) * ~self._folds
         self._high = np.where(is_constant, np.maximum(self._steps, 0), high) * ~self._folds
 
     def bias_without(self, inputs: Array) -> Array:
         """The bias that makes up for the constants among these inputs."""
+        if not self._steps.any():
+            return self._bias.ravel()
         folded = self._folds & inputs.reshape(self._folds.shape)
         return np.ravel(self._bias + self._terms(folded).sum(2))
 
@@ -80,8 +83,8 @@ class Filters:
         """The inputs on which these outputs depend, less those that the bias can stand for."""
         zero, wanted = self.op.weight_zero_point, outputs.reshape(*self._bias.shape, 1)
         read = ((self.weights[:, :_FEW] != zero).any(2) & wanted[:, :_FEW]).any(1)
-        open = np.flatnonzero(~(read | self._folds).all(0))
-        read[:, open] = ((self.weights[..., open] != zero).any(2) & wanted).any(1)
+        if (unsure := np.flatnonzero(~(read | self._folds).all(0))).size:
+            read[:, unsure] = ((self.weights[..., unsure] != zero).any(2) & wanted).any(1)
         return np.ravel(read & ~self._folds)
 
     def _terms(self, inputs: Array) -> Array:
