@@ -1,6 +1,7 @@
 """RAM, instructions and stack of emitted C at the default level and at `size`, as Markdown.
 
-Usage: python benchmarks/ram.py CORPUS [models | streamed | bound | minimalloc | plot [WORD...]]
+Usage: python benchmarks/ram.py CORPUS [TABLE [WORD...]]
+The tables are models, streamed, inputs, dead, bound, minimalloc and plot.
 Words choose rows. Needs gcc, valgrind and vela, matplotlib for the plot, and Arm's gcc and QEMU
 for streamed.
 """
@@ -20,6 +21,7 @@ from pathlib import Path
 
 import numpy as np
 from corpus_samples import sources
+from scores import outputs_of, sqnr
 from tables import choose, print_tables
 
 import npu_mlir
@@ -33,6 +35,10 @@ MODELS = {
     "visual wake words": "mlperf_vww_mobilenet/vww_96_int8.tflite",
     "MobileNetV1 0.25": "mobilenet_v1_025_128/mbnet128_0.25_q.tflite",
     "MobileNetV2": "mobilenet_v2_224_int8/tf2_mobilenet_v2_1.0_224_ptq.tflite",
+}
+FLOAT_MODELS = {
+    "visual wake words": "mlperf_vww_mobilenet/vww_96.h5",
+    "Arm DS-CNN-S": "arm_kws_ds_cnn_s/DS_CNN_S.pb",
 }
 VELA_FLAGS = (
     "--accelerator-config ethos-u55-128 --optimise Size --config Arm/vela.ini"
@@ -131,6 +137,29 @@ def streamed(corpus: Path, words: list[str]) -> Iterator[str]:
         yield f"| {name} | {feed[input].nbytes:,} | {ram} | {rest} |"
 
 
+def inputs(corpus: Path, words: list[str]) -> Iterator[str]:
+    yield "| Model | `fp32` | `int16` | `uint8` |\n|---|---|---|---|"
+    for name, file in choose(FLOAT_MODELS, words).items():
+        source, cells = sources(corpus)[file], []
+        options = {"target": "portable", "opt": "size", "calibration": source.calibration()}
+        samples, _ = source.evaluation(300)
+        expected = outputs_of(source.compile(precision="fp32"), samples)
+        for type in ("fp32", "int16", "uint8"):
+            model = source.compile(io_type=f"inputs={type}", **options)
+            decibels = sqnr(expected, outputs_of(model, samples))
+            cells.append(f"{model.memory.ram:,} B, {decibels:.1f} dB")
+        yield f"| {name} | {' | '.join(cells)} |"
+
+
+def dead(corpus: Path, words: list[str]) -> Iterator[str]:
+    for name, file in choose(MODELS, words).items():
+        build = partial(npu_mlir.compile, corpus / "models" / file, "portable")
+        both = [build(skip=skip) for skip in ("drop-dead-channels", "")]
+        macs = [sum(layer.macs for layer in model.layers) for model in both]
+        weights = [model.memory.weights for model in both]
+        yield "{}: {:,} to {:,} MACs, {:,} to {:,} B of weights".format(name, *macs, *weights)
+
+
 def bound(corpus: Path, words: list[str]) -> Iterator[str]:
     reached = []
     for name, source in choose(sources(corpus), words).items():
@@ -183,9 +212,8 @@ def main() -> None:
     if len(sys.argv) < 2 or not (corpus := Path(sys.argv[1])).is_dir():
         sys.exit(__doc__)
     logging.disable(logging.WARNING)
-    tables = {
-        part.__name__: partial(part, corpus) for part in (models, streamed, bound, minimalloc, plot)
-    }
+    parts = models, streamed, inputs, dead, bound, minimalloc, plot
+    tables = {part.__name__: partial(part, corpus) for part in parts}
     print_tables(tables, sys.argv[2:])
 
 

@@ -18,7 +18,8 @@ def outputs_on(model: npu_mlir.Model, feeds: list[dict]) -> Result:
     def stored(name: str, values: np.ndarray) -> np.ndarray:
         if not (end := model.inputs[name]).scale:
             return values
-        return (np.rint(values / end.scale) + end.zero_point).clip(-128, 127).astype(np.int8)
+        steps, limits = np.rint(values / end.scale) + end.zero_point, np.iinfo(end.dtype)
+        return steps.clip(limits.min, limits.max).astype(end.dtype)
 
     results = [model.run({name: stored(name, feed[name]) for name in feed}) for feed in feeds]
     return [

@@ -36,7 +36,8 @@ class Streams:
         assert call.rows is not None
         name, ring = self._names[port.argument], call.output.tensor
         start = spell_affine(self._program.address(call.output, call.engine.core))
-        place = f"ram + {start} + row % {ring.ring or ring.height} * {op.row_bytes}"
+        slots = ring.ring or ring.height
+        place = f"ram + {start}" + f" + row % {slots} * {op.row_bytes}" * (slots > 1)
         values = f"({syntax.type_name(self._tensors[name].dtype)} *)(void *)({place})"
         number = f"{op.skipped} + row" if op.skipped else "row"
         yield "{"

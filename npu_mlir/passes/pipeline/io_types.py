@@ -73,7 +73,9 @@ def _parsed(io_type: IoType) -> dict[str, np.dtype[Any]]:
     if io_type is None or isinstance(io_type, Mapping):
         given = dict(io_type or {})
     else:
-        given = dict(item.rpartition("=")[::2] for item in str(io_type).split(","))
+        given = dict(pairs := [item.rpartition("=")[::2] for item in str(io_type).split(",")])
+        if len(given) < len(pairs):
+            raise CompileError(f"io_type '{io_type}' gives an end two types; keep one")
     for name in given.values():
         if str(name) not in _DTYPES:
             raise CompileError(f"io_type cannot be {name!r}; choose {', '.join(_DTYPES)}")
