@@ -29,6 +29,7 @@ def test_the_stored_form():
 @pytest.mark.parametrize("precision", ["int8", "int16", "fp16", "fp32"])
 def test_packed_weights_give_the_dense_kernels_bytes(precision, tmp_path):
     options = {"precision": precision, "calibration": images(8) if "int" in precision else None}
+    options["opt"] = "O0"  # so that neither loses dead channels
     dense = npu_mlir.compile(network(0, thinned), "portable", **options)
     sparse = npu_mlir.compile(network(0, thinned), "portable", sparsity="keep", **options)
     packed = {layer.name for layer in sparse.layers if layer.op == "npu.sparse_conv"}
