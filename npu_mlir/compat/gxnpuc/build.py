@@ -122,7 +122,8 @@ def _memory_table(model: api.Model, config: Config) -> Iterator[str]:
     commands, weights = model.memory.rom - model.memory.weights, model.memory.weights
     if config.output_type == "c_code":
         calls = (op.call for top in program.run for op in cmd.commands_in(top))
-        commands = sum(len(parameters.pack(c_struct(call))) for call in calls)
+        distinct = {(call.kernel, parameters.pack(c_struct(call))) for call in calls}
+        commands = sum(len(struct) for _, struct in distinct)
         weights = sum(array.nbytes for array in program.arrays)
     is_leo, ends = config.corename == "LEO", (_bytes(model.inputs), _bytes(model.outputs))
     sizes = {

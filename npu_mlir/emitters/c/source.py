@@ -16,7 +16,7 @@ from npu_mlir.emitters.c.weights import BlobWeights, LinkedWeights
 from npu_mlir.files import Streamed
 from npu_mlir.program import Program
 from npu_mlir.program.summary import Summary
-from npu_mlir.runtime import sources
+from npu_mlir.runtime import parameters, sources
 
 HASH_DIGITS = 16
 _COMMENT_LINE = re.compile(r"\s*/\*((?!\*/).)*\*/")
@@ -88,7 +88,17 @@ class Source:
         call, custom = op.call, op.layer and op.layer.custom
         places = [(self.program.address(at, call.engine.core), at.tensor) for at in call.accesses()]
         own_code = custom and custom.c_kernel()
-        return repr((call[:2], call.rows, call.channels, places, op.loops, own_code))
+        return repr(
+            (
+                call.kernel,
+                parameters.pack(call.parameters),
+                call.rows,
+                call.channels,
+                places,
+                op.loops,
+                own_code,
+            )
+        )
 
 
 def source_file(by_header: Mapping[str, Source]) -> Streamed:

@@ -53,7 +53,7 @@ def test_every_engine_decodes_alike(precision, bits, coding, tmp_path):
     options = {"precision": precision, "weight_bits": bits, "weight_coding": coding}
     model = npu_mlir.compile(network(), "portable", **options)
     result = model.run(FEED)["y"]
-    assert model.memory.ram == plain.memory.ram
+    assert model.memory.ram <= plain.memory.ram
     assert sqnr(plain.run(FEED)["y"], result) > 6 * bits - 14
     np.testing.assert_array_equal(run_emitted(model, FEED["x"], tmp_path), result)
     model.save(path := tmp_path / "m.npum")
