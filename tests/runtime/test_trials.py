@@ -32,17 +32,24 @@ class Trials:
 @pytest.mark.parametrize("best", [2, 8, 32, ALONE])
 def test_the_quickest_level_gets_nearly_all_runs(best, unit):
     seconds = dict.fromkeys([2, 8, 32, ALONE], 1.5 * unit) | {best: unit}
-    assert Trials(3, 10, 100).run(seconds, 5000)[best] > 4850
+    (trials := Trials(3, 10, 100)).run(seconds, 5000)
+    assert trials.run(seconds, 20000)[best] > 19600
 
 
 def test_sharing_must_gain_something():
-    assert Trials(100).run({2: 1e-4, 32: 1e-4, ALONE: 1.01e-4}, 2000)[ALONE] > 1900
+    assert Trials(100).run({2: 1e-4, 32: 1e-4, ALONE: 1.01e-4}, 9000)[ALONE] > 8000
 
 
 def test_it_follows_a_change_in_the_machine():
     trials = Trials(3)
-    assert trials.run({2: 3e-4, ALONE: 1e-4}, 2000)[ALONE] > 1900
-    assert trials.run({2: 6e-5, ALONE: 1e-4}, 10000)[2] > 8000
+    assert trials.run({2: 3e-4, ALONE: 1e-4}, 9000)[ALONE] > 8000
+    assert trials.run({2: 6e-5, ALONE: 1e-4}, 30000)[2] > 20000
+
+
+def test_one_spoilt_trial_changes_nothing():
+    trials = Trials(100)
+    trials.run({2: 0.03, 32: 0.03, ALONE: 0.02}, 10)
+    assert trials.run({2: 0.01, 32: 0.01, ALONE: 0.02}, 12)[ALONE] <= 1
 
 
 def test_the_first_runs_share_all_that_they_can():

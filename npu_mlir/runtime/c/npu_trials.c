@@ -5,17 +5,19 @@
 
 #include <string.h>
 
-enum { FIRST_RUNS = 8, REST_PER_TRIAL = 50 };
+/* Trials rest for so many times their own length, and longer while they agree. */
+enum { FIRST_RUNS = 8, SHORTEST_REST = 4, LONGEST_REST = 128 };
 
-static const double LONGEST_TRIAL = 2e-3; /* seconds for a level, unless one run takes more */
-static const double LEAST_GAIN = 0.03;    /* to prefer sharing more */
+static const double WAKING = 1e-3;        /* seconds of runs that do not count, as threads wake */
+static const double LONGEST_TRIAL = 2e-3; /* for a level, unless one run takes more */
+static const double LEAST_GAIN = 0.02;    /* to prefer sharing more */
 
 /* The last level shares nothing. */
 static const int32_t least_parts[NPU_LEVELS] = {2, 8, 32, INT32_MAX};
 
 void npu_start_trials(npu_trials *t) {
     memset(t, 0, sizeof *t);
-    t->rest = FIRST_RUNS;
+    t->rest = FIRST_RUNS, t->patience = SHORTEST_REST;
 }
 
 void npu_note_parts(npu_trials *t, int32_t parts) {
@@ -37,6 +39,7 @@ int npu_wants_timing(npu_trials *t) {
     if (t->rest < 0) return 1;
     if (t->rest-- > 0) return 0;
     t->best_seconds = t->all_seconds = 0;
+    t->waking = t->chosen == NPU_LEVELS - 1;
     try_from(t, 0);
     return 1;
 }
@@ -46,17 +49,32 @@ static void insert_in_order(double *values, int32_t count, double value) {
     values[count] = value;
 }
 
+/* A thread that loses its core for a moment spoils a trial, so it takes two to share less. */
+static void conclude(npu_trials *t) {
+    if (t->best == t->chosen)
+        t->patience = t->patience < LONGEST_REST ? 2 * t->patience : LONGEST_REST;
+    else
+        t->patience = SHORTEST_REST;
+    const int waits = t->best > t->chosen && !t->doubted;
+    t->doubted = waits;
+    t->level = t->chosen = waits ? t->chosen : t->best;
+    t->rest = (int64_t)(t->patience * t->all_seconds / (t->best_seconds + 1e-9));
+}
+
 void npu_record_run(npu_trials *t, double seconds) {
+    t->all_seconds += seconds;
+    if (t->waking) {
+        t->waking = t->all_seconds < WAKING;
+        return;
+    }
     insert_in_order(t->seconds, t->runs++, seconds);
-    t->level_seconds += seconds, t->all_seconds += seconds;
+    t->level_seconds += seconds;
     if (t->runs < NPU_TRIAL_RUNS && t->level_seconds < LONGEST_TRIAL) return;
     const double median = t->seconds[(t->runs - 1) / 2];
     if (!t->best_seconds || median * (1 - LEAST_GAIN) <= t->best_seconds)
         t->best = t->level, t->best_seconds = median;
-    if (t->level < NPU_LEVELS - 1) {
+    if (t->level < NPU_LEVELS - 1)
         try_from(t, t->level + 1);
-        return;
-    }
-    t->level = t->best;
-    t->rest = (int64_t)(REST_PER_TRIAL * t->all_seconds / (t->best_seconds + 1e-9));
+    else
+        conclude(t);
 }

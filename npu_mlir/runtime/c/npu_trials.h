@@ -9,8 +9,9 @@ enum { NPU_LEVELS = 4, NPU_TRIAL_RUNS = 7 };
 
 typedef struct {
     int32_t level, differs[NPU_LEVELS];
+    int32_t chosen, doubted, patience;
     int64_t rest; /* runs until the next trials; negative during them */
-    int32_t runs, best;
+    int32_t waking, runs, best;
     double seconds[NPU_TRIAL_RUNS], level_seconds, all_seconds, best_seconds;
 } npu_trials;
 
