@@ -17,14 +17,14 @@ class Trials:
         for count in parts:
             self.runtime.npu_note_parts(self.state, count)
 
-    def run(self, seconds, runs):
+    def run(self, seconds, runs, helped=True):
         """How often each threshold was used, if a run at it takes so long."""
         used = Counter()
         for _ in range(runs):
             is_timed = self.runtime.npu_wants_timing(self.state)
             used[least := self.runtime.npu_least_parts(self.state)] += 1
             if is_timed:
-                self.runtime.npu_record_run(self.state, ctypes.c_double(seconds[least]))
+                self.runtime.npu_record_run(self.state, ctypes.c_double(seconds[least]), helped)
         return used
 
 
@@ -50,6 +50,12 @@ def test_one_spoilt_trial_changes_nothing():
     trials = Trials(100)
     trials.run({2: 0.03, 32: 0.03, ALONE: 0.02}, 10)
     assert trials.run({2: 0.01, 32: 0.01, ALONE: 0.02}, 12)[ALONE] <= 1
+
+
+def test_trials_wait_for_the_helpers_but_not_for_ever():
+    trials, seconds = Trials(3), {2: 1.1e-4, ALONE: 1e-4}
+    assert trials.run(seconds, 200, helped=False) == {2: 200}
+    assert trials.run(seconds, 50000, helped=False)[ALONE] > 45000
 
 
 def test_the_first_runs_share_all_that_they_can():

@@ -70,6 +70,7 @@ struct npu_model {
     npu_pool *pool;
     npu_trials trials;
     int32_t least_parts; /* of the calls that this run shares */
+    int64_t help;        /* those in which other threads took part, less the rest */
     double *seconds;     /* for each command, during a profile */
 };
 

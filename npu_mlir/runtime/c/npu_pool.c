@@ -155,7 +155,7 @@ void npu_pool_revive(npu_pool *pool) {
 }
 
 /* The owner keeps the first task, and its own count, to spare trips between the caches. */
-void npu_pool_run(npu_pool *pool, npu_task *function, const void *job, int32_t tasks) {
+int32_t npu_pool_run(npu_pool *pool, npu_task *function, const void *job, int32_t tasks) {
     pool->function = function;
     pool->job = job;
     __atomic_store_n(&pool->tasks, tasks, __ATOMIC_RELAXED);
@@ -166,4 +166,5 @@ void npu_pool_run(npu_pool *pool, npu_task *function, const void *job, int32_t t
     const int32_t own = 1 + work(pool, 0);
     for (int32_t polls = 1; LOAD(pool->unfinished) > own; polls = polls % POLLS_BEFORE_YIELD + 1)
         relax(polls);
+    return tasks - own;
 }

@@ -18,7 +18,7 @@ int32_t npu_pool_size(const npu_pool *pool);
 /* Call this before a series of jobs: it starts the threads anew in a process that was forked. */
 void npu_pool_revive(npu_pool *pool);
 
-/* Returns when all the tasks are done. */
-void npu_pool_run(npu_pool *pool, npu_task *function, const void *job, int32_t tasks);
+/* Returns when all the tasks are done, with how many of them the helpers ran. */
+int32_t npu_pool_run(npu_pool *pool, npu_task *function, const void *job, int32_t tasks);
 
 #endif

@@ -153,9 +153,10 @@ void npu_model_run(npu_model *model) {
     const int timed = model->threads > 1 && !model->seconds && npu_wants_timing(&model->trials);
     const double start = timed ? now() : 0;
     model->least_parts = model->threads > 1 ? npu_least_parts(&model->trials) : INT32_MAX;
+    model->help = 0;
     if (model->least_parts < INT32_MAX) npu_pool_revive(model->pool);
     execute(model, model->run.commands, model->run.length, indices, 0);
-    if (timed) npu_record_run(&model->trials, now() - start);
+    if (timed) npu_record_run(&model->trials, now() - start, model->help > 0);
     npu_restore_float_mode(mode);
 }
 

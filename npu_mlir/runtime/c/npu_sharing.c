@@ -183,5 +183,5 @@ void npu_run_shared(npu_model *model, const command *c, const npu_call *call) {
     const int32_t parts =
         npu_min(npu_min(c->sharing.parts, grains), npu_min(rounds * model->threads, NPU_MAX_TASKS));
     const job j = {c, *call, parts};
-    npu_pool_run(model->pool, run_part, &j, parts);
+    model->help += npu_pool_run(model->pool, run_part, &j, parts) ? 1 : parts > 1 ? -1 : 0;
 }

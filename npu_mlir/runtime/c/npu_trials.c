@@ -8,8 +8,10 @@
 /* Trials rest for so many times their own length, and longer while they agree. */
 enum { FIRST_RUNS = 8, SHORTEST_REST = 4, LONGEST_REST = 128 };
 
-static const double WAKING = 1e-3;        /* seconds of runs that do not count, as threads wake */
-static const double LONGEST_TRIAL = 2e-3; /* for a level, unless one run takes more */
+/* A thread that wakes may sit on its owner's core until the system moves it. Runs do not count
+ * before it helps, for at most so many seconds. */
+static const double LONGEST_WAKING = 30e-3;
+static const double LONGEST_TRIAL = 2e-3; /* seconds for a level, unless one run takes more */
 static const double LEAST_GAIN = 0.02;    /* to prefer sharing more */
 
 /* The last level shares nothing. */
@@ -39,8 +41,8 @@ int npu_wants_timing(npu_trials *t) {
     if (t->rest < 0) return 1;
     if (t->rest-- > 0) return 0;
     t->best_seconds = t->all_seconds = 0;
-    t->waking = t->chosen == NPU_LEVELS - 1;
     try_from(t, 0);
+    t->waking = t->level < NPU_LEVELS - 1;
     return 1;
 }
 
@@ -61,12 +63,10 @@ static void conclude(npu_trials *t) {
     t->rest = (int64_t)(t->patience * t->all_seconds / (t->best_seconds + 1e-9));
 }
 
-void npu_record_run(npu_trials *t, double seconds) {
+void npu_record_run(npu_trials *t, double seconds, int was_helped) {
     t->all_seconds += seconds;
-    if (t->waking) {
-        t->waking = t->all_seconds < WAKING;
-        return;
-    }
+    t->waking &= !was_helped && t->all_seconds < LONGEST_WAKING;
+    if (t->waking) return;
     insert_in_order(t->seconds, t->runs++, seconds);
     t->level_seconds += seconds;
     if (t->runs < NPU_TRIAL_RUNS && t->level_seconds < LONGEST_TRIAL) return;

@@ -19,9 +19,10 @@ typedef struct {
 void npu_start_trials(npu_trials *t);
 void npu_note_parts(npu_trials *t, int32_t parts);
 
-/* Ask before each run. If it says so, time the run and record it. */
+/* Ask before each run. If it says so, time the run, and record whether other threads did a fair
+ * part of it. */
 int npu_wants_timing(npu_trials *t);
-void npu_record_run(npu_trials *t, double seconds);
+void npu_record_run(npu_trials *t, double seconds, int was_helped);
 
 /* A call is shared if it could have so many parts. INT32_MAX means none. */
 int32_t npu_least_parts(const npu_trials *t);

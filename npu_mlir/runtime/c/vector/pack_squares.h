@@ -32,20 +32,23 @@ NPU_INLINE int npu_allows_large_squares(const npu_weights *w) {
 }
 
 /* The side of the squares, or 1 for the direct sum. Transformed inputs are int16, whose products
- * are half as fast as a dot product of bytes. Only large squares beat that, if they are full. */
+ * are half as fast as a dot product of bytes. Only large squares beat that, if they are full and
+ * many. */
 NPU_INLINE int32_t npu_choose_side(const npu_weights *w, int32_t word) {
     const npu_product *p = w->p;
     const int32_t depth = p->input.channels, outputs = p->output.channels;
     const int64_t width = p->output.width, rows = w->call->rows.end - w->call->rows.begin;
     const int dots = NPU_HAS_BYTE_DOT && word == NPU_FOUR_BYTES;
-    const int32_t narrowest = dots ? 32 : 16, least = NPU_LEAST_SQUARES * (dots ? 3 : 1);
+    const int32_t narrowest = dots ? 64 : 16;
     if (!npu_is_plain_three(&p->window.rows) || !npu_is_plain_three(&p->window.columns) ||
         p->groups != 1 || p->input.type == NPU_I16)
         return 1;
     if (depth < narrowest || depth > 1024 || outputs < narrowest || width < 3) return 1;
     const int64_t large = (width + 3) / 4 * ((rows + 3) / 4);
-    if (word != NPU_ONE_REAL && 16 * large < 1.4 * width * rows &&
-        (large >= least || (int64_t)depth * outputs <= NPU_CACHED_PAIRS) &&
+    const int pays =
+        dots ? large >= 3 * NPU_LEAST_SQUARES
+             : large >= NPU_LEAST_SQUARES || (int64_t)depth * outputs <= NPU_CACHED_PAIRS;
+    if (word != NPU_ONE_REAL && 16 * large < 1.4 * width * rows && pays &&
         npu_allows_large_squares(w))
         return 4;
     if (word == NPU_FOUR_BYTES || (word == NPU_TWO_SHORTS && !NPU_HAS_SMALL_SQUARES)) return 1;
