@@ -110,8 +110,7 @@ NPU_INLINE int32_t npu_choose_fold(const npu_layout *l) {
     const npu_product *p = l->p;
     const int32_t channels = p->output.channels;
     if (!npu_has_dense_rows(l)) return 1;
-    if (npu_may_slide(l) && p->input.type == NPU_I8 && channels > NPU_LANES && NPU_HAS_MASKS)
-        return 1;
+    if (npu_may_slide(l) && NPU_HAS_MASKS && channels > NPU_LANES) return 1;
     if (l->depthwise ? p->window.columns.stride != 1 : !l->joined || npu_holds_reals(&p->input))
         return 1;
     int32_t fold = 1;

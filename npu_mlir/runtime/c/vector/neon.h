@@ -20,7 +20,7 @@
 #define NPU_HAS_FLOORED_FMA 0
 #define NPU_HAS_MASKS 0
 #define NPU_TILE_VECTORS 4
-#define NPU_TILE_PIXELS(vectors) ((vectors) == 4 ? 6 : 8)
+#define NPU_TILE_PIXELS(vectors) ((vectors) > 2 ? 6 : 8)
 #define NPU_OPAQUE(vector) __asm__("" : "+w"(vector))
 
 #include "vector/lanes.h"

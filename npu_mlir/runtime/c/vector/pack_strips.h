@@ -10,7 +10,10 @@ NPU_INLINE int32_t npu_choose_sliding(const npu_layout *l, const npu_block *bloc
     const npu_product *p = l->p;
     if (!npu_may_slide(l) || l->packed.fold > 1) return NPU_STAGED;
     if (l->packed.word == NPU_ONE_REAL)
-        return block->count % (2 * NPU_LANES) == 0 ? NPU_ONE_REAL : NPU_STAGED;
+        return block->count % (2 * NPU_LANES) == 0 ||
+                       (NPU_HAS_MASKS && l->p->output.channels > NPU_LANES)
+                   ? NPU_ONE_REAL
+                   : NPU_STAGED;
     if (block->rescale < NPU_QUICK_UP || (!NPU_HAS_MASKS && block->count % NPU_LANES))
         return NPU_STAGED;
     if (l->packed.word != NPU_FOUR_BYTES) return NPU_TWO_SHORTS;

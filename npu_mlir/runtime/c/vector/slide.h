@@ -70,8 +70,8 @@ typedef struct {
 
 /* Without masks, a strip is whole or half. */
 NPU_VECTOR npu_ints npu_load_row(const uint8_t *from, int32_t count, npu_sliding s) {
-    if (s.word != NPU_TWO_SHORTS)
-        return npu_load(from) ^ (s.word == NPU_FOUR_BYTES ? NPU_SIGN_BITS : 0);
+    if (s.word == NPU_ONE_REAL) return npu_load_bytes(from, 4 * npu_clamp(count, 0, NPU_LANES));
+    if (s.word == NPU_FOUR_BYTES) return npu_load(from) ^ NPU_SIGN_BITS;
     return NPU_HAS_MASKS            ? npu_load_i8_as_pairs(from, count)
            : count == 2 * NPU_LANES ? npu_load_i8_as_pairs(from, 2 * NPU_LANES)
                                     : npu_load_i8_as_pairs(from, NPU_LANES);
@@ -88,7 +88,7 @@ NPU_VECTOR void npu_weave_column(npu_ints words[][4], npu_track *t, npu_sliding 
         t->rails[i].start += pads ? 0 : t->rails[i].stride;
         const uint8_t *from = pads ? t->blank : (const uint8_t *)t->rails[i].start;
         NPU_UNROLLED(v, 1 + real)
-            rows[v][i] = npu_load_row(from + v * NPU_VECTOR_BYTES, t->count, s);
+            rows[v][i] = npu_load_row(from + v * NPU_VECTOR_BYTES, t->count - v * NPU_LANES, s);
     }
     NPU_UNROLLED(i, real * s.size) words[i][0] = rows[0][i], words[i][1] = rows[1][i];
 #if NPU_SLIDES_BYTES
@@ -143,7 +143,9 @@ NPU_VECTOR void npu_let_out(uint8_t *to, const npu_ints sums[], const npu_ints *
     npu_ints x[4];
     if (s.word == NPU_ONE_REAL) {
         NPU_UNROLLED(v, vectors)
-            npu_store(to + v * NPU_VECTOR_BYTES, npu_bounded_reals((npu_reals)sums[v], &o->bounds));
+            npu_store_as(NPU_F32, to, v * NPU_LANES,
+                         npu_bounded_reals((npu_reals)sums[v], &o->bounds),
+                         npu_clamp(o->count - v * NPU_LANES, 0, NPU_LANES));
         return;
     }
     if (o->rescale == NPU_QUICK_UP)

@@ -53,6 +53,9 @@ NPU_VECTOR void npu_sum_tile(npu_tile sums, const npu_chunk *chunk, npu_tiling t
             }
         }
     } while (++offset < chunk->offsets_end);
+    /* With several ways to end, GCC would copy the sums between registers inside the loop. */
+    NPU_UNROLLED(i, t.pixels)
+        NPU_UNROLLED(v, t.vectors) NPU_OPAQUE(sums[i][v]);
 }
 
 #if NPU_HAS_BYTE_MATRIX
