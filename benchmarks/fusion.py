@@ -1,4 +1,4 @@
-"""What fuse-in-cache gains on one thread, for MobileNetV2 at 224 px with seeded weights."""
+"""What fuse-in-cache gains on one thread, for MobileNetV2 with seeded weights."""
 
 import argparse
 import time
@@ -20,15 +20,16 @@ def seconds_and_gain(graph, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", help="choose among: fp32, int8")
-    words, graph = parser.parse_args().words, network("MobileNetV2")
-    feeds = [noise(npu_mlir.compile(graph))]
-    int8 = {"calibration": feeds, "effort": "quick", "check_accuracy": False}
-    rows = choose({"fp32": {}, "int8": int8}, words)
-    print_header("Precision", "ms", "Speed-up")
-    for precision, options in rows.items():
-        seconds, gain = seconds_and_gain(graph, options)
-        print_row(precision, f"{seconds * 1e3:.3g}", f"{gain:.2f}x")
+    parser.add_argument("words", nargs="*", help="choose among: fp32, int8, 224, 640")
+    rows = {f"{kind}, {side} px": (kind, side) for side in (224, 640) for kind in ("fp32", "int8")}
+    rows = choose(rows, parser.parse_args().words)
+    print_header("MobileNetV2", "ms", "Speed-up")
+    for name, (precision, side) in rows.items():
+        graph = network("MobileNetV2", side=side)
+        feeds = [noise(npu_mlir.compile(graph))]
+        int8 = {"calibration": feeds, "effort": "quick", "check_accuracy": False}
+        seconds, gain = seconds_and_gain(graph, int8 if precision == "int8" else {})
+        print_row(name, f"{seconds * 1e3:.3g}", f"{gain:.2f}x")
 
 
 if __name__ == "__main__":

@@ -61,8 +61,6 @@ int hide(const unsigned *bits) {
 
 def hold_peers_to(variant: str) -> None:
     """Call it before they are imported."""
-    if variant not in HIDDEN:
-        sys.exit(f"the peers can be held to {', '.join(HIDDEN)}, but not to {variant}")
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "hide.so"))
         command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path]

@@ -1,10 +1,13 @@
 """Time npu-mlir beside XNNPACK (.tflite files) and ONNX Runtime (.onnx files), as Markdown.
 
 An ONNX file is timed in fp32 and in int8. Inputs and calibration data are seeded noise.
+If NPU_MLIR_ISA names an older x86 variant than the fastest, the peers are held to it too.
 """
 
 import argparse
 import os
+import platform
+import re
 import statistics
 import tempfile
 import time
@@ -15,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from accuracy_peers import quantize_onnx
+from older_processor import HIDDEN, hold_peers_to
 from speed_peers import Feed, Run, onnx_runtime, xnnpack
 
 import npu_mlir
@@ -23,7 +27,7 @@ from npu_mlir.emitters.npum import StoredModel
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name
 from npu_mlir.program import Program
-from npu_mlir.runtime.native import NativeEngine, chosen_variant
+from npu_mlir.runtime.native import NativeEngine, chosen_variant, variants
 
 ROUNDS, ROUND_SECONDS, PARKING_SECONDS = 7, 0.1, 0.05
 
@@ -60,7 +64,8 @@ def contests(path: Path, folder: Path) -> Iterator[Contest]:
     feeds = [noise(model, seed) for seed in range(4)]
     # uint8 activations by int8 weights are ONNX Runtime's fastest form on x86.
     theirs = partial(onnx_runtime, quantize_onnx(path, feeds, folder, activations="QUInt8"))
-    ours = npu_mlir.compile(path, precision="int8", calibration=feeds, check_accuracy=False)
+    options = {"calibration": feeds, "effort": "quick", "check_accuracy": False}
+    ours = npu_mlir.compile(path, precision="int8", **options)
     yield Contest(path.name, ours, "ONNX Runtime", theirs)
 
 
@@ -127,6 +132,12 @@ def measure_peak(precision: str) -> float:
     return float(model.layers[0].macs / seconds / 1e9)
 
 
+def processor() -> str:
+    info = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    found = re.search(r"family\s*: (\d+)\nmodel\s*: (\d+)\nmodel name\s*: (.*)", info)
+    return "{2} (family {0}, model {1})".format(*found.groups()) if found else platform.machine()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
@@ -136,7 +147,9 @@ def main() -> None:
     arguments = parser.parse_args()
     clock = time.thread_time if arguments.cpu_time else time.perf_counter
     arguments.threads = [1] if arguments.cpu_time else arguments.threads
-    print(f"Kernels: {chosen_variant()}. Load before the run: {os.getloadavg()[0]:.1f}.\n")
+    if (variant := chosen_variant()) != variants()[0] and variant in HIDDEN:
+        hold_peers_to(variant)
+    print(f"`{variant}` on {processor()}. Load before the run: {os.getloadavg()[0]:.1f}.\n")
     print("| Model | Precision | Peer |", *(f"ms on {n} | Speed-up |" for n in arguments.threads))
     print("|---|---|---|" + "--:|--:|" * len(arguments.threads))
     details, ratios = list[str](), dict[str, list[list[float]]]()

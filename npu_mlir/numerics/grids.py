@@ -87,6 +87,15 @@ def grid_for(filter: Array, form: Form, importance: Array | None = None) -> Grid
     )
 
 
+def pair_excess(steps: Array) -> Array:
+    """For each output channel, how many times over vpmaddubsw could fill its int16 at worst.
+
+    It adds the products of two neighbouring inputs, each at most 255. A depthwise filter has none.
+    """
+    pairs = steps[..., : steps.shape[-2] // 2 * 2, :].reshape(-1, 2, steps.shape[-1])
+    return np.asarray(np.abs(pairs.sum(1, np.int16)).max(0, initial=0) / 128)
+
+
 # These take (taps, outputs, inputs), and give factors in that shape.
 
 

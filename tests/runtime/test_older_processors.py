@@ -45,3 +45,16 @@ def test_emitted_c_says_what_it_lacks(tmp_path):
         result = on(processor, program, input=x.tobytes())
         assert (result.returncode, result.stdout) == (1, b"")
         assert b"net_run: this processor lacks avx2" in result.stderr
+
+
+def test_avx_vnni_needs_nothing_of_avx512(tmp_path):
+    """Few machines can run its own encoding, which starts with 0xC4 where AVX-512's has 0x62."""
+    source = b"""#include "vector/avx_vnni.h"
+        NPU_TARGET npu_ints dots(npu_ints a, npu_ints b) {
+            return npu_dot_pairs(npu_dot_bytes(a, a, b), a, b);
+        }"""
+    command = [need_program("cc"), "-O2", f"-I{sources.FOLDER}", "-c", "-xc", "-", "-o", "dots.o"]
+    subprocess.run(command, input=source, cwd=tmp_path, check=True)
+    listing = subprocess.check_output([need_program("objdump"), "-d", tmp_path / "dots.o"])
+    starts = [line.split()[1] for line in listing.splitlines() if b"vpdp" in line]
+    assert starts == [b"c4", b"c4"]

@@ -14,7 +14,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.blocks import by_columns
-from npu_mlir.numerics.grids import Grid, grid_for
+from npu_mlir.numerics.grids import Grid, grid_for, pair_excess
 from npu_mlir.numerics.moments import Moments
 from npu_mlir.numerics.quantization import Array, Quant
 from npu_mlir.numerics.ranges import Range
@@ -65,6 +65,8 @@ class RoundWeights(Pass):
     `exact_inputs` says that inputs, moved or normalized, are never rounded, as with camera bytes.
     Zeros stay zeros, so a sparse layer stays sparse. A layer that `choose-weights` has marked gets
     that form, from all of the data and in wider blocks.
+    `safe_pairs` coarsens a channel's int8 scale until the products of no two neighbouring inputs
+    can add up beyond int16, for x86 without VNNI.
     Transposed convolutions, layers in fp32 and models with quantized tensors are left alone.
     """
 
@@ -81,6 +83,7 @@ class RoundWeights(Pass):
     budget: float | None = None
     jobs: Jobs = 1
     exact_inputs: bool = False
+    safe_pairs: bool = False
 
     def run(self, function: Function) -> None:
         if has_casts(function):
@@ -134,14 +137,21 @@ class RoundWeights(Pass):
     def _rounded(self, ops: list[tf.Linear], moments: Moments) -> Rounded:
         weights, form = filter_of(ops[0]), form_of(ops[0])
         grid = grid_for(weights, form, None if form == "int8" else _importance(moments))
-        if self.compensate and not is_tied(ops[0]):
-            tries = max(min(WEIGHTS_TRIED * self.tries // 16 // weights.size, self.tries), 1)
-            steps, scales = round_compensating(weights, grid, moments, tries)
-            grid = grid._replace(scales=scales)
-        else:
-            steps = grid.nearest(weights)
+        steps, scales = self._steps(ops[0], grid, moments)
+        while self.safe_pairs and form == "int8" and (excess := pair_excess(steps)).max() > 1:
+            coarser = grid.scales * np.where(excess > 1, excess + 0.01, 1).astype(np.float32)
+            steps, scales = self._steps(ops[0], grid := grid._replace(scales=coarser), moments)
+        grid = grid._replace(scales=scales)
         drift = _drift(weights, steps, grid.element(weights.ndim), moments)
         return Rounded(ops, grid, steps, -drift if self.correct_bias else None)
+
+    def _steps(self, op: tf.Linear, grid: Grid, moments: Moments) -> tuple[Array, Array]:
+        """With the scales that it settles on."""
+        weights = filter_of(op)
+        if not self.compensate or is_tied(op):
+            return grid.nearest(weights), grid.scales
+        tries = max(min(WEIGHTS_TRIED * self.tries // 16 // weights.size, self.tries), 1)
+        return round_compensating(weights, grid, moments, tries)
 
 
 def _importance(moments: Moments) -> Array:

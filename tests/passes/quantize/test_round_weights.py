@@ -111,3 +111,19 @@ def test_no_bias_is_corrected_for_camera_bytes_which_are_never_rounded(step):
     unranged = bias(RoundWeights(data))
     assert (bias(Calibrate(data), RoundWeights(data)) != unranged).any()
     assert (bias(Calibrate(data), RoundWeights(data, exact_inputs=True)) == unranged).all()
+
+
+@pytest.mark.parametrize("compensate", [False, True])
+@pytest.mark.parametrize("kind", ["dense", "conv", "grouped"])
+def test_safe_pairs_cannot_saturate_and_cost_under_a_bit(kind, compensate):
+    model = one_layer(kind)
+    data = smooth(model, 0)
+    usual, safe = (RoundWeights(data, compensate, safe_pairs=each) for each in (False, True))
+
+    def largest_sum(rounding):
+        constants = (op.value for op in ops_of(transformed(model, rounding), tf.Const))
+        (steps,) = (value.astype(int) for value in constants if value.dtype == np.int8)
+        return 255 * np.abs(steps[..., 0::2, :] + steps[..., 1::2, :]).max()
+
+    assert largest_sum(safe) < 2**15 < largest_sum(usual)
+    assert quality(model, data, safe) > quality(model, data, usual) - 6
