@@ -24,7 +24,7 @@ NPU_VECTOR void npu_locate_pixels(const npu_band *band) {
         if (band->direct)
             npu_count_up(band->windows + first, packed.width,
                          4 * npu_index(input, y * window->rows.stride, 0, packed.inputs.begin),
-                         4 * input->pixel_stride * window->columns.stride);
+                         (int32_t)(4 * (int64_t)input->pixel_stride * window->columns.stride));
         else
             npu_count_up(band->windows + first, packed.width, row * packed.advance * packed.pitch,
                          packed.step);
