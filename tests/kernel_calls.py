@@ -143,6 +143,19 @@ def random_product(bench, kernel, scale=1, geometry=None, size=None):
     return Call(kernel, parameters, y_at, inputs, rows, part(bench, channels))
 
 
+def plain_convolution(bench, x, weights, bias, factors, dtype, padding=0):
+    """Of an image by (outputs, rows, columns, inputs) weights, with the output's whole range."""
+    (height, width, depth), (channels, size, *_) = x.shape, weights.shape
+    source = Tensor(0, height, width, depth, width * depth, depth, 1)
+    y, at = bench.tensor(dtype, height, width, channels)
+    axis, limits = WindowAxis(size, 1, 1, padding), np.iinfo(dtype)
+    bounds = Bounds(limits.min, limits.max)
+    product = Product(source, y, Window(axis, axis), 1, 0, 0, bounds, Residual())
+    constants = (weights.astype("int8"), bias.astype("int32"), *split(factors))
+    inputs = (bench.place(x.astype("int8")), *map(bench.constant, constants))
+    return Call("conv_int", product, at, inputs, range(height), range(channels))
+
+
 def integer_constants(bench, in_type, out_type, channels, taps, rounding):
     """Biases and factors that spread the results over their type, with ties and dead channels."""
     spread = np.iinfo(in_type).max * 64 * taps**0.5

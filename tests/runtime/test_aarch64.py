@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from c_builds import functions
-from kernel_calls import Bench, random_product
+from kernel_calls import Bench, plain_convolution, random_product
 from models import quantized_samples, worst_sqnr
 from operator_calls import MAKERS, assert_agree
 from support import need_program
@@ -99,6 +99,18 @@ def test_neon_convolutions(aarch64_runtime, tmp_path, kernel, geometry, size):
     bench = Bench(np.random.default_rng(0))
     calls = [random_product(bench, kernel, 1, geometry, size) for _ in range(60)]
     *arenas, portable = on_each_variant(aarch64_runtime, tmp_path, bench, calls)
+    for arena in arenas:
+        np.testing.assert_array_equal(arena, portable)
+
+
+@pytest.mark.parametrize("least", [-127, -128])
+def test_neon_at_the_largest_products(aarch64_runtime, tmp_path, least):
+    """Plain Neon adds two products in int16, but not if that could overflow."""
+    bench = Bench(np.random.default_rng(0))
+    x, weights = bench.rng.choice([-128, 127], (3, 5, 24)), np.full((20, 1, 1, 24), least)
+    weights[10:] = bench.rng.choice([least, 127], (10, 1, 1, 24))
+    call = plain_convolution(bench, x, weights, np.zeros(20), np.full(20, 2.0**-4), "int16")
+    *arenas, portable = on_each_variant(aarch64_runtime, tmp_path, bench, [call])
     for arena in arenas:
         np.testing.assert_array_equal(arena, portable)
 

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
-from kernel_calls import MAKERS, Bench, random_product
+from kernel_calls import MAKERS, Bench, plain_convolution, random_product
 from raw_calls import Call
 
 from npu_mlir.diagnostics import CompileError
@@ -89,19 +89,6 @@ def test_special_shapes(compare, kernel, geometry, size):
     benches = [Bench(np.random.default_rng(seed)) for seed in range(CASES // 2)]
     calls = [random_product(bench, kernel, 1, geometry, size) for bench in benches]
     assert sum(map(compare, benches, calls)) > 0.9 * len(calls)
-
-
-def plain_convolution(bench, x, weights, bias, factors, dtype, padding=0):
-    """Of an image by (outputs, rows, columns, inputs) weights, with the output's whole range."""
-    (height, width, depth), (channels, size, *_) = x.shape, weights.shape
-    source = Tensor(0, height, width, depth, width * depth, depth, 1)
-    y, at = bench.tensor(dtype, height, width, channels)
-    axis, limits = WindowAxis(size, 1, 1, padding), np.iinfo(dtype)
-    bounds = Bounds(limits.min, limits.max)
-    product = Product(source, y, Window(axis, axis), 1, 0, 0, bounds, Residual())
-    constants = (weights.astype("int8"), bias.astype("int32"), *split(factors))
-    inputs = (bench.place(x.astype("int8")), *map(bench.constant, constants))
-    return Call("conv_int", product, at, inputs, range(height), range(channels))
 
 
 @pytest.mark.parametrize("depth", [224, 227, 228, 256])

@@ -14,7 +14,7 @@ NPU_OUTLINED void npu_sum_int_filters(const npu_chunk *chunk) {
 #if NPU_HAS_BYTE_PAIRS
     else if (chunk->band->packed->word == NPU_FOUR_BYTES)
         npu_sum_paired_chunk(chunk);
-#elif NPU_HAS_BYTE_DOT
+#else
     else if (chunk->band->packed->word == NPU_FOUR_BYTES)
         npu_sum_chunk(chunk, (npu_tiling){.word = NPU_FOUR_BYTES});
 #endif

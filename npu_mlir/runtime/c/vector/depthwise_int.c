@@ -1,6 +1,5 @@
-#include "vector/convolve.h"
 #include "vector/finish.h"
-#include "vector/slide.h"
+#include "vector/strips.h"
 #include "vector/tile.h"
 #include "vector/weave.h"
 

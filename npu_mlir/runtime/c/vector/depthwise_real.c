@@ -1,7 +1,6 @@
-#include "vector/convolve.h"
 #include "vector/finish.h"
-#include "vector/slide.h"
 #include "vector/stage.h"
+#include "vector/strips.h"
 #include "vector/tile.h"
 
 NPU_OUTLINED void npu_sum_real_taps(const npu_chunk *chunk) {

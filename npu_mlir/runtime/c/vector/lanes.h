@@ -21,6 +21,11 @@
 #define NPU_HAS_BYTE_PAIRS 0
 #endif
 
+/* Whether it has an npu_dot_bytes only for weights above -128. */
+#ifndef NPU_HAS_NARROW_DOT
+#define NPU_HAS_NARROW_DOT 0
+#endif
+
 #ifndef NPU_HAS_BYTE_MATRIX
 #define NPU_HAS_BYTE_MATRIX 0
 #endif

@@ -57,14 +57,24 @@ NPU_INLINE int32_t npu_take_weight(const npu_layout *l, npu_weight_sums *sums, p
     return weight;
 }
 
+NPU_INLINE int npu_has_least_weight(const npu_layout *l) {
+    const ptrdiff_t size = npu_filter_size(l->p);
+    for (ptrdiff_t at = l->channels.begin * size; at < l->channels.end * size; at++)
+        if (npu_weight(l->weights, at) == INT8_MIN) return 1;
+    return 0;
+}
+
 /* Shuffling the inputs for pairs.h pays only in runs of some length. */
+NPU_INLINE int npu_can_multiply_bytes(const npu_layout *l) {
+    const int64_t run = (int64_t)l->depth * (l->joined ? l->p->window.columns.size : 1);
+    if (l->p->input.type != NPU_I8 || l->p->weight_zero_point) return 0;
+    if (NPU_HAS_BYTE_DOT || l->depthwise) return NPU_HAS_BYTE_DOT;
+    return NPU_HAS_BYTE_PAIRS ? run >= NPU_SHORTEST_PAIRED_RUN : !npu_has_least_weight(l);
+}
+
 NPU_INLINE int32_t npu_choose_word(const npu_layout *l) {
-    const npu_product *p = l->p;
-    const int64_t run = (int64_t)l->depth * (l->joined ? p->window.columns.size : 1);
-    const int pairs = NPU_HAS_BYTE_PAIRS && !l->depthwise && run >= NPU_SHORTEST_PAIRED_RUN;
-    if (npu_holds_reals(&p->input)) return NPU_ONE_REAL;
-    const int bytes = p->input.type == NPU_I8 && !p->weight_zero_point;
-    return bytes && (NPU_HAS_BYTE_DOT || pairs) ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
+    if (npu_holds_reals(&l->p->input)) return NPU_ONE_REAL;
+    return npu_can_multiply_bytes(l) ? NPU_FOUR_BYTES : NPU_TWO_SHORTS;
 }
 
 /* Whether slide.h has the layer's shape and types. */

@@ -15,8 +15,10 @@
 #define NPU_HAS_ISA npu_has_neon
 #define NPU_TARGET
 #define NPU_HAS_BYTE_DOT 0
+#define NPU_HAS_NARROW_DOT 1
 #endif
 #define NPU_LANES 4
+#define NPU_BYTE_OFFSET 0
 #define NPU_HAS_FLOORED_FMA 0
 #define NPU_HAS_MASKS 0
 #define NPU_TILE_VECTORS 4
@@ -30,6 +32,20 @@ NPU_VECTOR npu_ints npu_dot_pairs(npu_ints sums, npu_ints a, npu_ints b) {
     return vaddq_s32(sums,
                      vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
 }
+
+#if NPU_HAS_NARROW_DOT
+/* It adds the products by twos in int16, which holds them unless both weights are -128. */
+NPU_VECTOR npu_ints npu_dot_bytes(npu_ints sums, npu_ints inputs, npu_ints weights) {
+    int16x8_t low, high;
+    __asm__("smull %1.8h, %3.8b, %4.8b\n\t"
+            "smull2 %2.8h, %3.16b, %4.16b\n\t"
+            "addp %1.8h, %1.8h, %2.8h\n\t"
+            "sadalp %0.4s, %1.8h"
+            : "+w"(sums), "=&w"(low), "=&w"(high)
+            : "w"(inputs), "w"(weights));
+    return sums;
+}
+#endif
 
 NPU_VECTOR npu_reals npu_fma(npu_reals a, npu_reals b, npu_reals c) {
     return vfmaq_f32(c, a, b);

@@ -8,7 +8,6 @@
 #define NPU_TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
 #endif
 #define NPU_HAS_BYTE_DOT 1
-#define NPU_BYTE_OFFSET 0
 
 #include "vector/neon.h"
 

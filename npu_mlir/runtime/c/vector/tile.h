@@ -15,7 +15,7 @@ enum { NPU_MOST_PIXELS = 12, NPU_FEW_PIXELS = 4 };
 typedef npu_ints npu_tile[NPU_MOST_PIXELS][NPU_TILE_VECTORS];
 
 NPU_VECTOR npu_ints npu_dot(int word, npu_ints sums, npu_ints inputs, npu_ints weights) {
-#if NPU_HAS_BYTE_DOT
+#if NPU_HAS_BYTE_DOT || NPU_HAS_NARROW_DOT
     if (word == NPU_FOUR_BYTES) return npu_dot_bytes(sums, inputs, weights);
 #endif
     return word == NPU_ONE_REAL ? npu_dot_reals(sums, inputs, weights)
