@@ -28,7 +28,7 @@ class Step:
         self.cosines = g.op("Cos", angles)
         self.sines = g.multiply(g.op("Sin", angles), np.repeat([-1.0, 1.0], len(rates)))
         is_past = g.op("LessEqual", np.arange(context, dtype=np.int32), self.position)
-        self.mask = g.op("SelectV2", is_past, 0.0, -1e9)
+        self.mask = g.op("SelectV2", is_past, 0.0, np.finfo(np.float32).min)
 
         x = g.op("GatherV2", weights["model.embed_tokens.weight"], token, axis=0)
         for layer in (f"model.layers.{n}" for n in range(config["num_hidden_layers"])):

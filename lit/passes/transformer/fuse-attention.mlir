@@ -78,3 +78,18 @@ func.func @capped_scores(%x: !square) -> !square {
   %y = npu.matmul %p, %x : !square
   return %y : !square
 }
+
+// CHECK-LABEL: @rounded_before_a_transpose
+// CHECK-NEXT: npu.attention %q, %k, %k
+func.func @rounded_before_a_transpose(%q: tensor<4x3x!q>, %k: tensor<5x4x!q>) -> tensor<3x4xf32> {
+  %s = npu.matmul %k, %q : tensor<5x3xf32>
+  %p = npu.softmax %s {axes = [0]} : tensor<5x3xf32>
+  %peaks = npu.reduce %p {clamp = [1.0e-20, inf], axes = [0], function = "max"} : tensor<1x3xf32>
+  %unit = npu.binary %p, %peaks {function = "div"} : tensor<5x3xf32>
+  %bytes = npu.convert %unit : tensor<5x3x!p>
+  %t = npu.transpose %bytes {perm = [1, 0]} : tensor<3x5x!p>
+  %m = npu.matmul %t, %k : tensor<3x4xf32>
+  %column = npu.reshape %peaks : tensor<3x1xf32>
+  %y = npu.binary %m, %column {function = "mul"} : tensor<3x4xf32>
+  return %y : tensor<3x4xf32>
+}

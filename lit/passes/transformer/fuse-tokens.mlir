@@ -30,7 +30,7 @@ func.func @from_a_norm_to_a_residual(%x: !tokens, %r: !two) -> !two {
 }
 
 // CHECK-LABEL: @rms_norm
-// CHECK-NEXT: npu.tokenwise %x {function = "rms_norm", epsilon = 0.5, gains = dense<2.0>
+// CHECK-NEXT: npu.tokenwise %x {function = "rms_norm", epsilon = 0.5, gains = dense<[2.0,
 // CHECK-NEXT: return
 func.func @rms_norm(%x: !tokens) -> !tokens {
   %half = npu.constant dense<0.5> : tensor<f32>

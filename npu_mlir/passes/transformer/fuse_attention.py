@@ -13,7 +13,14 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import F32, Shape, shape_of, type_of
 from npu_mlir.passes.transformer.heads import Heads, as_view, sharing, sources, with_queries_first
-from npu_mlir.passes.transformer.matching import binary, builder_for, feeds_only, rounded_by_peaks
+from npu_mlir.passes.transformer.matching import (
+    binary,
+    builder_for,
+    feeds_only,
+    rounded_by_peaks,
+    swaps_last_axes,
+    unshaped,
+)
 from npu_mlir.passes.transformer.scores import Scores, as_four_axes
 
 
@@ -70,25 +77,31 @@ def _fuse(mix: npu.Matmul) -> None:
         guarded=scores.guarded,
     )
     b.insert(attention)
-    old = later or last.result
-    old.replace_all_uses_with(b.reshape(attention.result, shape_of(old)))
-    erase_dead([old.owner])  # type: ignore[list-item]
+    old = later or last
+    old.result.replace_all_uses_with(b.reshape(attention.result, old.type.shape))
+    erase_dead([old])
 
 
 def _rounded_shares(mix: npu.Matmul) -> tuple[Scores, TensorOp] | None:
     """The shares before they were divided by their peaks, and the op that undoes that."""
-    if not (found := rounded_by_peaks(mix.lhs)) or quant_of(mix.lhs).zero_point != -128:
+    turns = [op] if swaps_last_axes(op := mix.lhs.owner) else []
+    steps, undoing = turns[0].input if turns else mix.lhs, sole_user(mix.result)
+    if not (found := rounded_by_peaks(steps, -1 - len(turns))):
         return None
-    (shares, peaks), rounding = found, mix.lhs.owner
-    assert isinstance(rounding, npu.Convert)
-    quotient, last = binary(rounding.input, "div"), sole_user(mix.result)
-    if last is None or not (undoing := binary(last.results[0], "mul") if last.results else None):
+    (shares, peaks), rounding = found, steps.owner
+    assert isinstance(rounding, npu.Convert) and isinstance(rounding.input.owner, npu.Binary)
+    if peaks.input is not shares or quant_of(steps).zero_point != -128:
         return None
-    fits = peaks.input is shares and {*undoing.operands} == {mix.result, peaks.result}
-    fits = fits and peaks.bounds[0] * shape_of(shares)[-1] < 1  # the largest share is never less
-    if not (fits and quotient and feeds_only(peaks.result, quotient, undoing)):
+    if not isinstance(undoing, npu.Binary) or not binary(undoing.result, "mul"):
         return None
-    return (Scores(shares, (peaks, quotient, rounding)), undoing) if mix.lhs.has_one_use() else None
+    factors = undoing.rhs if undoing.lhs is mix.result else undoing.lhs
+    is_undone = unshaped(factors) is peaks.result and shape_of(factors) == (*mix.type.shape[:-1], 1)
+    # The largest share is never below the floor of the peaks.
+    if not is_undone or peaks.bounds[0] * shape_of(mix.lhs)[-1] >= 1:
+        return None
+    ops = (peaks, rounding.input.owner, rounding, *turns)
+    is_own = all(feeds_only(op.result, *ops, mix, undoing, factors.owner) for op in ops)
+    return (Scores(shares, ops, turned=bool(turns)), undoing) if is_own else None
 
 
 def _find_heads(product: npu.Matmul, mix: npu.Matmul, turned: bool, heads: Shape) -> list[Heads]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.compute import is_activation
+from npu_mlir.dialects.npu.compute import is_activation, quant_of
 from npu_mlir.dialects.npu.tokens import LONGEST_TOKEN, TOKEN_CONVS
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, sole_user
@@ -21,6 +21,7 @@ from npu_mlir.passes.transformer.matching import (
     per_channel,
     rounded_by_peaks,
     unary,
+    unshaped,
 )
 from npu_mlir.passes.transformer.token_steps import ACTIVATIONS, TokenSteps
 
@@ -58,7 +59,7 @@ def _fuse_floats(last: npu.Compute) -> None:
     steps = TokenSteps(last.result).extend()
     if steps.function == "none" or (steps.function == "swish" and steps.gate is None):
         return
-    if steps.function not in ACTIVATIONS or _is_dense(_unshaped(steps.value).owner):
+    if steps.function not in ACTIVATIONS or _is_dense(unshaped(steps.value).owner):
         b = builder_for(steps.ops, last)
         _replace(last, steps.built(b, last.type.shape, element=F32))
 
@@ -87,10 +88,6 @@ def _readers(value: Value) -> Iterator[object]:
             yield from _readers(op.result)
         else:
             yield op if use.index == 0 else None
-
-
-def _unshaped(value: Value) -> Value:
-    return _unshaped(value.owner.input) if isinstance(value.owner, npu.Reshape) else value
 
 
 def _is_dense(op: object) -> bool:
@@ -124,10 +121,10 @@ def _fuse_layer(tokens: Value, ops: list[Any]) -> None:
     if (added := _added(ops[-1])) and added[1].type == ops[-1].result.type:
         fields["residual"] = added[1]
         ops.append(added[0])
-    elif _only_rounds(user := sole_user(ops[-1].result)) and not ops[-1].clamp:
-        step = np.float32(type_of((user or ops[-1]).results[0]).element.scale)  # type: ignore[union-attr]
+    elif (rounding := _rounding_of(ops[-1])) is not None:
+        step = np.float32(quant_of(rounding.result).scale)
         fields = {name: table / step for name, table in fields.items()}
-        ops.append(user)
+        ops.append(rounding)
     kind, last = TOKEN_CONVS[type(conv)], ops[-1]
     fields |= {name: getattr(conv, name) for name in kind.fields.keys() - npu.TokenConv.fields}
     fused = kind(tokens, conv.weights, conv.bias, **fields, element=last.element, clamp=last.clamp)
@@ -143,8 +140,12 @@ def _added(op: npu.Compute) -> tuple[npu.Binary, Value] | None:
     return next(((user, other) for other in terms if user.result.type == op.result.type), None)
 
 
-def _only_rounds(op: object) -> bool:
-    return isinstance(op, npu.Convert) and is_activation(op.element) and not op.ties_away
+def _rounding_of(op: npu.Compute) -> npu.Convert | None:
+    """The quantize that alone reads the op's result."""
+    user = sole_user(op.result)
+    if op.clamp or not isinstance(user, npu.Convert) or user.ties_away:
+        return None
+    return user if is_activation(user.element) and not user.type.is_narrow else None
 
 
 def _replace(op: TensorOp, value: Value) -> None:

@@ -79,12 +79,12 @@ def as_view(candidates: list[Source], group: int = 1) -> Heads | None:
     return None
 
 
-def with_queries_first(result: Value, shape: Shape) -> Value | None:
-    """What its only readers make of (batch, heads, queries, channels), if they swap the middle."""
+def with_queries_first(result: Value, shape: Shape) -> npu.Transpose | None:
+    """The reader by which (batch, heads, queries, channels) has had its middle axes swapped."""
     places = places_of(result)
     wanted = places.reshape(shape).swapaxes(1, 2).ravel()
     while isinstance(op := sole_user(result), npu.Reshape | npu.Transpose):
         result, places = op.result, op.evaluate(places)
         if isinstance(op, npu.Transpose) and np.array_equal(places.ravel(), wanted):
-            return result
+            return op
     return None

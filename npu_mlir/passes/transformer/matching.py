@@ -1,6 +1,7 @@
 """Small patterns of float npu ops that both fusions look for."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeGuard
 
 import numpy as np
 from xdsl.ir import Operation
@@ -49,18 +50,27 @@ def per_channel(value: Value, channels: int) -> Array | None:
     return np.broadcast_to(known.ravel(), channels) if np.isfinite(known).all() else None
 
 
-def rounded_by_peaks(value: Value) -> tuple[Value, npu.Reduce] | None:
+def rounded_by_peaks(value: Value, axis: int = -1) -> tuple[Value, npu.Reduce] | None:
     """The floats behind int8 rows that were divided by their peaks, and the op that finds those."""
     op, quant = value.owner, type_of(value).quant
     if not isinstance(op, npu.Convert) or not quant or op.ties_away or quant.dtype != I8:
         return None
     if not (quotient := binary(op.input, "div")) or op.bounds != (-128, 127):
         return None
-    peaks, last = quotient.rhs.owner, len(shape_of(value)) - 1
-    if not isinstance(peaks, npu.Reduce) or (peaks.function, peaks.axes) != ("max", (last,)):
+    peaks, axes = quotient.rhs.owner, (axis % len(shape_of(value)),)
+    if not isinstance(peaks, npu.Reduce) or (peaks.function, peaks.axes) != ("max", axes):
         return None
     is_floored = 0 < peaks.bounds[0] < 1 and peaks.bounds[1] == np.inf
     return (quotient.lhs, peaks) if is_floored and sole_user(op.input) is op else None
+
+
+def swaps_last_axes(op: object) -> TypeGuard[npu.Transpose]:
+    last = len(op.perm) - 1 if isinstance(op, npu.Transpose) else 0
+    return isinstance(op, npu.Transpose) and op.perm == (*range(last - 1), last, last - 1)
+
+
+def unshaped(value: Value) -> Value:
+    return unshaped(value.owner.input) if isinstance(value.owner, npu.Reshape) else value
 
 
 def feeds_only(value: Value, *readers: object) -> bool:

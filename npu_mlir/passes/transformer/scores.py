@@ -9,7 +9,14 @@ from xdsl.ir import Operation
 from npu_mlir.dialects import npu
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.types import F32, Shape, Value, shape_of, type_of
-from npu_mlir.passes.transformer.matching import binary, either_way, feeds_only, scalar, scaled
+from npu_mlir.passes.transformer.matching import (
+    binary,
+    either_way,
+    feeds_only,
+    scalar,
+    scaled,
+    swaps_last_axes,
+)
 
 
 class Mask(NamedTuple):
@@ -55,10 +62,9 @@ class Scores:
         return replace(self, value=value, ops=(*ops, *self.ops))
 
     def _through_move(self, op: TensorOp) -> list["Scores"]:
-        last = op.type.rank - 1
         if isinstance(op, npu.Reshape) and op.source.shape[-2:] == op.shape[-2:]:
             return [self._from(op.input, op)]
-        if isinstance(op, npu.Transpose) and op.perm == (*range(last - 1), last, last - 1):
+        if swaps_last_axes(op):
             return [replace(self._from(op.input, op), turned=not self.turned)]
         if isinstance(op, npu.Reshape) and op.source.shape[-2:] == op.shape[-2:][::-1]:
             is_vector = 1 in op.shape[-2:]

@@ -29,10 +29,10 @@ static double product_cycles(const command *c) {
     const int32_t depth = is_depthwise(c->kernel) ? 4 : p->input.channels / npu_max(p->groups, 1);
     const double macs = taps(&p->window) * depth;
     if (!c->packed.start) return p->output.width * (macs + 8);
-    return p->output.width * (macs / (p->input.type == NPU_I8    ? 64
-                                      : p->input.type == NPU_I16 ? 32
-                                                                 : 16) +
-                              0.3);
+    const int32_t rate = p->input.type == NPU_I8 ? 64 : p->input.type == NPU_I16 ? 32 : 16;
+    const double computing = p->output.width * (macs / rate + 0.3);
+    const double reading = c->packed.size / 16.0 / p->output.height / p->output.channels;
+    return computing > reading ? computing : reading;
 }
 
 /* For one element. */

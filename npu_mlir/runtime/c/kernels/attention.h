@@ -73,6 +73,7 @@ static int check_npu_heads(const site *s, const npu_heads *p) {
     if (!within(depth, 1, NPU_MOST_INT_TERMS) || p->keys.channels != depth) return 0;
     if (!within(values.channels, 1, NPU_MOST_INT_TERMS) || p->values.channels != values.channels)
         return 0;
+    if (p->values.width != keys) return 0;
     if (p->output.height != (p->rows_are_heads ? heads : queries)) return 0;
     if (p->output.width != (p->rows_are_heads ? queries : heads)) return 0;
     if (is_given(s, NPU_MASK) && !(takes(s, NPU_MASK, &p->mask, NPU_F32, scores) &&

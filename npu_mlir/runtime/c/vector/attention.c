@@ -139,23 +139,34 @@ typedef struct {
     npu_ints bytes;
 } npu_share_totals;
 
-/* From scores to words of shares, in place. */
+/* From so many vectors of scores to words of shares, in place. The first starts a word. */
+NPU_VECTOR void npu_share_vectors(npu_ints *row, ptrdiff_t first, int count, npu_reals largest,
+                                  float steps, npu_share_totals *totals, int terms) {
+    npu_reals shares[NPU_ABREAST];
+    npu_words word = {0};
+    NPU_UNROLLED(i, count) shares[i] = ((npu_reals)row[first + i] - largest) * NPU_LOG2_E;
+    npu_exp2(shares, count);
+    NPU_UNROLLED(i, count) {
+        const npu_ints byte =
+            npu_least(npu_nearest(shares[i] * steps), npu_splat(NPU_LARGEST_SHARE));
+        totals->reals += shares[i];
+        word |= terms == 1 ? (npu_words)shares[i] : (npu_words)byte << 32 / terms * (i % terms);
+        if (i + 1 < count && (i + 1) % terms) continue;
+        row[(size_t)(first + i) / terms] = (npu_ints)word;
+        if (terms > 1) totals->bytes = npu_add_terms(terms, totals->bytes, (npu_ints)word, 1);
+        word = (npu_words){0};
+    }
+}
+
 NPU_VECTOR npu_share_totals npu_share_row(npu_ints *row, int32_t vectors, npu_reals largest,
                                           float steps, int terms) {
     npu_share_totals totals = {{0}, {0}};
-    for (ptrdiff_t v = 0; v < vectors; v += terms) {
-        npu_words word = {0};
-        NPU_UNROLLED(i, terms) {
-            if (v + i >= vectors) break;
-            const npu_reals share = npu_exp2(((npu_reals)row[v + i] - largest) * NPU_LOG2_E);
-            const npu_ints byte =
-                npu_least(npu_nearest(share * steps), npu_splat(NPU_LARGEST_SHARE));
-            totals.reals += share;
-            word |= terms == 1 ? (npu_words)share : (npu_words)byte << 32 / terms * i;
-        }
-        row[v / terms] = (npu_ints)word;
-        if (terms > 1) totals.bytes = npu_add_terms(terms, totals.bytes, (npu_ints)word, 1);
-    }
+    ptrdiff_t v = 0;
+    for (; v + NPU_ABREAST <= vectors; v += NPU_ABREAST)
+        npu_share_vectors(row, v, NPU_ABREAST, largest, steps, &totals, terms);
+    NPU_UNROLLED(rest, NPU_ABREAST)
+        if (rest && vectors - v == rest)
+            npu_share_vectors(row, v, rest, largest, steps, &totals, terms);
     return totals;
 }
 

@@ -128,32 +128,48 @@ NPU_OUTLINED void npu_end_block(const npu_product *p, const npu_call *call, npu_
     }
 }
 
+/* Of the pixels from `first` up to `end`: a whole tile, or else one. Returns how many. */
+NPU_VECTOR int32_t npu_sum_pixels(npu_block_sums sums[], const npu_matvec *m,
+                                  const npu_stored *block, const npu_staged_inputs *x,
+                                  int32_t first, int32_t end, int32_t vectors) {
+    if (vectors == 1) {
+        npu_sum_block(sums, m, block, x, first * m->steps, 1, 1);
+        return 1;
+    }
+    if (end - first < NPU_MATVEC_PIXELS) {
+        npu_sum_block(sums, m, block, x, first * m->steps, 1, NPU_MATVEC_VECTORS);
+        return 1;
+    }
+    npu_sum_block(sums, m, block, x, first * m->steps, NPU_MATVEC_PIXELS, NPU_MATVEC_VECTORS);
+    return NPU_MATVEC_PIXELS;
+}
+
 NPU_OUTLINED void npu_run_matvec(const npu_product *p, const npu_call *call,
                                  npu_block_ending *end) {
     const npu_matvec *m = (const npu_matvec *)call->in[NPU_WEIGHTS];
     const uint8_t *block = (const uint8_t *)m + NPU_MATVEC_HEADER;
-    const int32_t width = p->output.width, last = npu_min(m->channels.end, call->channels.end);
+    const int32_t last = npu_min(m->channels.end, call->channels.end);
     npu_staged_inputs inputs __attribute__((aligned(NPU_CACHE_LINE)));
-    for (int32_t y = call->rows.begin, first = 0; y < call->rows.end; y++)
-        for (int32_t x = 0; x < width; x++, first += m->steps) {
-            npu_gather_window(inputs.values + first * NPU_STEP_INPUTS, p, call, y, x);
-            npu_prepare_window(&inputs, m, first);
+    npu_run runs[NPU_MATVEC_PIXELS];
+    int32_t pixels = 0;
+    for (int32_t y = call->rows.begin; y < call->rows.end; y++)
+        for (int32_t x = 0; x < p->output.width; x++, pixels++) {
+            runs[pixels].y = y, runs[pixels].x = x;
+            npu_gather_window(inputs.values + pixels * m->steps * NPU_STEP_INPUTS, p, call, y, x);
+            npu_prepare_window(&inputs, m, pixels * m->steps);
         }
     for (int32_t c = m->channels.begin, vectors; c < last;
          c += vectors * NPU_LANES, block += vectors * npu_block_bytes(m)) {
         vectors = npu_vectors_from(m, c);
-        if (c < call->channels.begin) continue;
-        npu_run run = {call->rows.begin, 0, c, npu_min(m->channels.end - c, vectors * NPU_LANES)};
-        for (int32_t first = 0; run.y < call->rows.end; run.y++)
-            for (run.x = 0; run.x < width; run.x++, first += m->steps) {
-                npu_ints sums[NPU_MATVEC_VECTORS];
-                if (vectors == 1)
-                    npu_sum_block(sums, m, (const npu_stored *)block, &inputs, first, 1);
-                else
-                    npu_sum_block(sums, m, (const npu_stored *)block, &inputs, first,
-                                  NPU_MATVEC_VECTORS);
-                end(p, call, sums, (const npu_stored *)block, vectors, run);
-            }
+        const int32_t count = npu_min(m->channels.end - c, vectors * NPU_LANES);
+        for (int32_t i = 0; c >= call->channels.begin && i < pixels;) {
+            npu_block_sums sums[NPU_MATVEC_PIXELS];
+            const int32_t done =
+                npu_sum_pixels(sums, m, (const npu_stored *)block, &inputs, i, pixels, vectors);
+            for (int32_t k = 0; k < done; k++, i++)
+                end(p, call, sums[k], (const npu_stored *)block, vectors,
+                    (npu_run){runs[i].y, runs[i].x, c, count});
+        }
     }
 }
 
