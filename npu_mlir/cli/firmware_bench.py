@@ -22,9 +22,8 @@ def bench_firmware(
 ) -> None:
     if args.threads > 1:
         warn(f"--threads has no effect on {core}; time the host with --core host")
-    found = firmware.run(
-        model, samples, by_layer=True, core=core, compiler=args.cc, flags=args.cflags, timeout=None
-    )
+    build = {"compiler": args.cc, "flags": args.cflags, "weights": args.weights or "linked"}
+    found = firmware.run(model, samples, by_layer=True, core=core, timeout=None, **build)
     expected = [model.run(sample, args.engine) for sample in samples]
     is_exact = _is_exact(found, expected)
     if found.stand_in:

@@ -14,8 +14,9 @@ from npu_mlir.api import Model
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.emitters.c.streams import row_length
 from npu_mlir.emitters.c.syntax import identifiers, type_name
-from npu_mlir.files import StrPath, write_files
+from npu_mlir.files import Content, StrPath, write_files
 from npu_mlir.firmware.cores import core_named
+from npu_mlir.firmware.packaging import is_blob, model_files
 from npu_mlir.firmware.toolchain import BOARD_SOURCES, Toolchain
 from npu_mlir.numerics.quantization import Array
 
@@ -53,12 +54,14 @@ def run(
     core: str = "",
     compiler: str = "",
     flags: str | Sequence[str] = (),
+    weights: str = "linked",
     folder: StrPath | None = None,
     timeout: float | None = 600,
 ) -> Measurement:
     """Reset the model, and run it on each sample in turn. A `folder` keeps the build.
 
-    `flags` follow the core's own and `-O2`. Counting `by_layer` takes a second build.
+    `flags` follow the core's own and `-O2`. Counting `by_layer` takes a second build. With
+    `weights="blob"`, the firmware loads them as from a library, and they count as constants.
     """
     if not (core := core or model.core):
         raise CompileError(
@@ -67,16 +70,18 @@ def run(
         )
     if isinstance(samples, Mapping) or not samples:
         raise CompileError("firmware runs on samples; give a list with a dict of inputs for each")
-    feeds = [model._checked(sample) for sample in samples]
+    feeds, has_blob = [model._checked(sample) for sample in samples], is_blob(weights)
     with _workplace(folder) as place:
         tools = Toolchain(core_named(core), place, compiler, _words(flags), timeout)
         own = {place / "ports.h": _ports(model).encode()}
         own |= {place / file: content for file, content in _input_files(model, feeds).items()}
-        write_files(model.contents("c", place / "net.c"), own)
+        write_files(_model_files(model, place, has_blob), own)
         records = _records(tools, model, len(feeds), is_profiled=False)
         layers = _records(tools, model, len(feeds), True)["layers"][-1] if by_layer else ()
-        tools.link("alone.elf", "net.o", "-Wl,--entry=net_run,--undefined=net_reset")
+        start = "net_load" if has_blob else "net_reset"
+        tools.link("alone.elf", "net.o", f"-Wl,--entry=net_run,--undefined={start}")
         sections, symbols = tools.sections("alone.elf"), tools.symbols("alone.elf")
+        blob_bytes = (place / "net.npuw").stat().st_size if has_blob else 0
     return Measurement(
         core,
         tools.core.stand_in,
@@ -88,7 +93,7 @@ def run(
         instructions=int(records["instructions"][-1]),
         layers=tuple(map(int, layers)),
         code=sections[".text"],
-        constants=sections.get(".rodata", 0) + sections.get(".data", 0),
+        constants=sections.get(".rodata", 0) + sections.get(".data", 0) + blob_bytes,
         stack=int(records["stack"].max()),
         symbols=symbols,
     )
@@ -114,6 +119,13 @@ def _workplace(folder: StrPath | None) -> Iterator[Path]:
     if any(Path(folder).iterdir()):
         raise CompileError(f"{folder} holds files that the build might replace; name a new folder")
     yield Path(folder)
+
+
+def _model_files(model: Model, place: Path, has_blob: bool) -> Mapping[Path, Content]:
+    if not has_blob:
+        return model.contents("c", place / "net.c")
+    files = model_files("net", {"net": model}, has_blob)
+    return {place / Path(file).name: content for file, content in files}
 
 
 def _input_files(model: Model, feeds: Sequence[Mapping[str, Array]]) -> dict[str, bytes]:

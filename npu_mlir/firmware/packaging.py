@@ -1,7 +1,7 @@
 """Models as a library for firmware: their C, their self-tests, and the files of a build system."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,20 +48,15 @@ def package(
 
     With `weights="blob"`, each model's are in a `.npuw` file that the firmware loads.
     """
-    for key, value, known in (
-        ("format", format, FORMATS),
-        ("weights", weights, ("linked", "blob")),
-    ):
-        if value not in known:
-            raise CompileError(f"{key} cannot be {value!r}; {suggest(str(value), known)}")
-    root, has_blob = Path(folder), weights == "blob"
+    _require_known("format", format, FORMATS)
+    root, has_blob = Path(folder), is_blob(weights)
     named, name = _by_prefix(models, root), syntax.prefix(root.resolve().name)
     if format == "arduino" and not _ARDUINO_FOLDER.fullmatch(root.resolve().name):
         raise CompileError(
             f"{root}: Arduino names a library's folder with at most 63 of A-Z, a-z, 0-9, _, . "
             "and -, the first a letter or digit; choose such a name"
         )
-    files = _without_collisions(_model_files(name, named, has_blob))
+    files = _without_collisions(model_files(name, named, has_blob))
     sources = [Path(file).name for file in files if file.endswith(".c")]
     sections = ["arena"] if has_blob else ["arena", "weights"]
     templates = FORMATS[format] | (_SKETCH if format == "arduino" and not has_blob else {})
@@ -97,6 +92,16 @@ def update_weights(models: Models, folder: StrPath) -> list[Path]:
         return _write(named, root, files)
 
 
+def is_blob(weights: str) -> bool:
+    _require_known("weights", weights, ("linked", "blob"))
+    return weights == "blob"
+
+
+def _require_known(key: str, value: str, known: Collection[str]) -> None:
+    if value not in known:
+        raise CompileError(f"{key} cannot be {value!r}; {suggest(str(value), known)}")
+
+
 def _by_prefix(models: Models, root: Path) -> dict[str, Model]:
     given = {root.resolve().name: models} if isinstance(models, Model) else models
     is_mapping = isinstance(given, Mapping) and all(isinstance(m, Model) for m in given.values())
@@ -118,7 +123,7 @@ def _program(model: Model, has_blob: bool) -> Program:
     return program_for_c(Function.main(model.commands), replaceable=has_blob)
 
 
-def _model_files(
+def model_files(
     name: str, models: Mapping[str, Model], has_blob: bool
 ) -> Iterator[tuple[str, Content]]:
     if len(targets := {model.target for model in models.values()}) > 1:

@@ -106,7 +106,7 @@ def _outputs(model: Model, ranges: Sequence[_Range]) -> Iterator[Array]:
 def _record(output: Array) -> bytes:
     """Of floats, a tolerance and a sample. Of integers, a sum that any one change would alter."""
     if output.dtype == np.float32:
-        sample = output[:: output.size // (MOST_FLOATS + 1) + 1]
+        sample = output[:: max(output.size - 1, 0) // MOST_FLOATS + 1]
         return np.array([tolerance(output), *sample], "<f4").tobytes()
     words = (output.view(np.uint16) if output.dtype == np.float16 else output).astype(np.uint32)
     total = (words * (_noise(output.size, 0) | 1)).sum(dtype=np.uint32)

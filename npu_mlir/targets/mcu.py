@@ -13,6 +13,8 @@ from npu_mlir.targets.target import Target
 
 PIXELS, CHANNELS, SEGMENT = 4, 32, 256
 SPARSE_DEPTH, FACTOR_DEPTH, REAL_LANES, MOST_TAPS = 32, 16, 4, 49
+# A slot is a staged pair. Those of four 2:4 inputs interlock with the next, and the last stick out.
+_GROUP_SLOTS, _LAST_SLOTS = 7, 4
 
 Form = Literal["dense", "sparse", "int4", "block_factors", "real", "depthwise"]
 
@@ -92,8 +94,8 @@ class Patches(NamedTuple):
         if self.form in ("int4", "block_factors"):
             room += max(self.layout.channel_unit, 4) * self.segment
         if self.layout.stages and self.form != "real":
-            slots = self.segment // 4 * 7 + 4 if self.form == "sparse" else self.segment // 2
-            room += 4 * pixels * slots
+            sparse_slots = self.segment // 4 * _GROUP_SLOTS + _LAST_SLOTS
+            room += 4 * pixels * (sparse_slots if self.form == "sparse" else self.segment // 2)
         return room
 
 

@@ -1,5 +1,6 @@
 """Weights that are replaced without relinking."""
 
+import json
 import struct
 import subprocess
 import zlib
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from firmware_support import build_here, samples_for, trained
+from firmware_support import build_here, host_outputs, need_core, samples_for, trained
 
 import npu_mlir
 from npu_mlir import firmware
@@ -77,6 +78,27 @@ def test_a_retrained_model_brings_its_zero_points_scales_and_answers(library, tm
     )
     assert before == {path: path.read_bytes() for path in library.glob("src/*")}
     assert_runs_as(second, library, (library / "kws.npuw").read_bytes(), OK)
+
+
+@pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4", "cortex-m55", "rv32v"])
+def test_a_core_runs_from_a_blob(tmp_path, core):
+    need_core(core)
+    samples = samples_for(model := trained(0, core))
+    found = firmware.run(model, samples, weights="blob", folder=tmp_path)
+    np.testing.assert_equal(found.outputs, host_outputs(model, samples))
+    assert "net_load" in found.symbols
+    assert not [name for name in found.symbols if name.startswith("constant")]
+    assert found.constants >= (tmp_path / "net.npuw").stat().st_size > model.memory.weights
+
+
+def test_bench_measures_what_a_blob_costs(tmp_path, capsys):
+    need_core(TARGET)
+    trained(0, TARGET).save(path := tmp_path / "m.npum")
+    assert npuc.main(["bench", str(path), "--json", "--weights=blob"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    linked = firmware.run(trained(0, TARGET), samples_for(trained(0, TARGET)))
+    assert found["exact"]
+    assert found["instructions"] > linked.instructions
 
 
 def with_word(blob, index, value):

@@ -88,6 +88,15 @@ def test_the_self_test_takes_every_type(tmp_path):
     assert subprocess.check_output([build_here(tmp_path, self_tests("kws"))]) == b"0"
 
 
+@pytest.mark.parametrize(("count", "kept"), [(64, 64), (65, 33), (129, 43)])
+def test_the_self_test_keeps_at_most_64_floats_of_an_output(tmp_path, count, kept):
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.op("Neg", graph.input("x", (count,))))
+    firmware.package({"kws": npu_mlir.compile(graph, "portable")}, tmp_path)
+    assert f"answers[{3 + 2 * (1 + kept)}]" in (tmp_path / "src/kws_self_test.c").read_text()
+    assert subprocess.check_output([build_here(tmp_path, self_tests("kws"))]) == b"0"
+
+
 def test_packaging_leaves_the_states_of_the_model(tmp_path):
     samples = samples_for(model := recurrent("portable"))
     expected = host_outputs(model, samples)[1]

@@ -68,7 +68,9 @@ class Layers:
         shape, channels, inputs = (groups * outputs, *size, depth), groups * outputs, groups * depth
         if "depthwise" in form:
             shape, inputs = (*size, channels), channels
-        x = self.input((1, *image, inputs), F32 if "real" in form else self.quant())
+        x = self.input(
+            (self.pick(1, 1, 2), *image, inputs), F32 if "real" in form else self.quant()
+        )
         kind, weights, element = self.weights(form, shape, fields)
         if "real" in form:
             bias, result = self.values(channels, F32), F32
@@ -78,7 +80,15 @@ class Layers:
         op = kind(x, *tables, element=result, clamp=self.clamp(result), **fields)
         if self.pick(True, False, False):
             op = self.with_residual(op)
-        return self.b(op)
+        return self.beside_another(self.b(op))
+
+    def beside_another(self, result):
+        """Now and then, so that it is written with gaps between its pixels or its rows."""
+        if (axis := self.pick(None, None, 2, 3)) is None:
+            return result
+        shape = list(type_of(result).shape)
+        shape[axis] = self.pick(1, 3)
+        return self.b(npu.Concat([self.input(shape, type_of(result).element), result], axis))
 
     def weights(self, form, shape, fields):
         kind = npu.Depthwise if "depthwise" in form else npu.Conv

@@ -72,12 +72,13 @@ def test_every_kernel_is_also_cpp(compiler):
         return sorted(f"{folder}/{path.name}" for path in sources.FOLDER.glob(f"{folder}/*.c"))
 
     units = [[f"mcu/{name}.h", *found("mcu")] for name in ("scalar", "helium")]
-    units.append(found("kernels"))
+    units[0] += found("kernels")  # a model may need any two, so their names must differ
     if (variant := native.variants()[0]) != native.PORTABLE:
-        units.append([f"vector/{variant}.h", *found("vector")])
+        units.append([f"vector/{variant}.h", *found("vector"), *found("kernels")])
     for files in units:
         text = sources.amalgamate(["emitted/begin.h", *files, "emitted/end.h"])
         flags = [*WARNINGS, "-Wno-unused-function", "-fsyntax-only", "-xc++", "-"]
+        flags += ["-std=c++20", "-Wundef"] * files[0].startswith("mcu")
         subprocess.run([need_program(compiler), *flags], input=text.encode(), check=True)
 
 

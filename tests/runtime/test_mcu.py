@@ -1,6 +1,7 @@
 """The microcontroller kernels, under QEMU and on this machine, against the portable ones."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from support import need_program
 import npu_mlir
 from npu_mlir import firmware
 from npu_mlir.runtime import sources
+from npu_mlir.targets import load_target
 
 
 def on_the_core(model, samples, flags="", **options):
@@ -32,7 +34,7 @@ def quantized(graph, shape, target, **options):
 
 
 BUILDS = [
-    ("cortex-m0", "", ""),
+    ("cortex-m0", "-Os", ""),  # these layers need the no-ipa-ra of emitted/begin.h
     ("cortex-m3", "-O0", ""),
     ("cortex-m4", "", ""),
     ("cortex-m33", "-Os", "clang-19"),
@@ -65,7 +67,7 @@ def test_the_random_layers_reach_every_trait_and_kernel(tmp_path):
     copies = (tmp_path / "net.c").read_text().partition("NPU_LAYER void run_")[2]
     assert {*re.findall(r"NPU_(\w+)[ )][|;]", copies)} == {t.upper() for t in sources.traits()}
     kernels = {path.stem for path in sources.FOLDER.glob("mcu/*.c")}
-    assert {*re.findall(r"npu_mcu_(\w+)\(", copies)} == kernels - {"running_int"}  # see below
+    assert {*re.findall(r"npu_mcu_(\w+)\(", copies)} == kernels - {"running_int", "aipp"}  # below
 
 
 @pytest.mark.parametrize(
@@ -85,6 +87,85 @@ def test_rolling_rows_into_a_global_pool(tmp_path, target, precision, pool):
     found = on_the_core(model, samples, folder=tmp_path)
     assert_same_bytes(run(model, samples, engine="reference"), stacked(found.outputs))
     assert "npu_mcu_running_int(&" in (tmp_path / "net.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("target", "precision", "channels_first"),
+    [("cortex-m0", "int8", False), ("cortex-m55", "int16", False), ("rv32v", "int8", True)],
+)
+def test_a_camera_image_comes_from_a_table(tmp_path, target, precision, channels_first):
+    model = camera_model(tmp_path, target, precision, channels_first)
+    samples = [{"x": np.random.default_rng(0).integers(0, 256, model.inputs["x"].shape, np.uint8)}]
+    found = on_the_core(model, samples)
+    assert_same_bytes(run(model, samples, engine="reference"), stacked(found.outputs))
+    assert "npu.aipp" in [layer.op for layer in model.layers]
+    assert not [name for name in found.symbols if name == "npu_aipp" or "aeabi_f" in name]
+
+
+def camera_model(folder, target, precision, channels_first):
+    """With margins, and with no convolution that could take over the normalization."""
+    settings = "aipp_mode: static input_format: YUV420SP_U8 csc_switch: true padding: true"
+    settings += " src_image_size_h: 6 src_image_size_w: 8 left_padding_size: 2 padding_value: -0.5"
+    for i in range(3):
+        settings += f" min_chn_{i}: {100.5 + 9 * i} var_reci_chn_{i}: {0.01 + 0.003 * i}"
+    (config := folder / "aipp.cfg").write_text(f"aipp_op {{ {settings} }}")
+    graph = npu_mlir.Graph()
+    x = graph.input("x", (2, 3, 6, 10) if channels_first else (2, 6, 10, 3))
+    graph.output("y", graph.multiply(x, graph.op("Sigmoid", x)))
+    graph.output("shares", graph.softmax(x))
+    frames = np.random.default_rng(1).integers(0, 256, (2, 2, 9, 8, 1), np.uint8)
+    options = {"effort": "quick", "check_accuracy": False, "integer_io": True, "aipp": config}
+    calibration = [{"x": frame} for frame in frames]
+    return npu_mlir.compile(graph, target, precision=precision, calibration=calibration, **options)
+
+
+def test_a_convolution_of_frames_is_said_to_be_slow(tmp_path, caplog):
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.conv2d(graph.input("x", (1, 4, 4, 3)), np.ones((3, 3, 3, 2))))
+    (config := tmp_path / "aipp.cfg").write_text(
+        "aipp_op { aipp_mode: static input_format: RGB888_U8 }"
+    )
+    frames = [{"x": np.arange(48, dtype=np.uint8).reshape(1, 4, 4, 3)}]
+    options = {"aipp": config, "calibration": frames, "check_accuracy": False}
+    with caplog.at_level("INFO"):
+        npu_mlir.compile(graph, "cortex-m4", **options).emit("c", tmp_path / "net.c")
+    assert "slower kernel, since it reads a camera's frame" in caplog.text
+
+
+def test_clang_copies_strided_floats_on_helium():
+    """Given constant strides, Clang 19 makes a gather that steps four times too far."""
+    graph = npu_mlir.Graph()
+    graph.output("y", graph.op("Transpose", graph.input("x", (192, 5)), perm=(1, 0)))
+    x = np.arange(960, dtype="f4").reshape(192, 5)
+    found = on_the_core(npu_mlir.compile(graph, "cortex-m55"), [{"x": x}], compiler="clang-19")
+    np.testing.assert_array_equal(found.outputs[0]["y"], x.T)
+
+
+def test_clang_says_nothing_of_a_window_that_it_cannot_unroll():
+    graph, rng = npu_mlir.Graph(), np.random.default_rng(0)
+    x = graph.input("x", (1, 8, 8, 20))
+    graph.output("y", graph.conv2d(x, rng.normal(size=(5, 5, 1, 20)), padding="same"))
+    model, samples = quantized(graph, (1, 8, 8, 20), "rv32v")
+    assert_same_bytes(run(model, samples), stacked(on_the_core(model, samples).outputs))
+
+
+def test_a_stack_protector_spoils_no_assembly():
+    """Zephyr's canaries go into every function, and would go into a naked one too."""
+    graph, rng = npu_mlir.Graph(), np.random.default_rng(0)
+    graph.output("y", graph.dense(graph.input("x", (1, 9)), rng.normal(size=(9, 5))))
+    model, samples = quantized(graph, (1, 9), "cortex-m0")
+    guard = "-fstack-protector-all -Wa,--defsym,__stack_chk_guard=0,--defsym,__stack_chk_fail=1"
+    found = on_the_core(model, samples, guard)
+    assert_same_bytes(run(model, samples), stacked(found.outputs))
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "cortex-m55"])
+def test_a_big_endian_core_gets_plain_c(target):
+    text = sources.amalgamate([f"mcu/{load_target(target).kernels}.h", "mcu/conv_int.c"])
+    flags = f"-mcpu={target} -mfloat-abi=hard -mbig-endian -fsyntax-only -xc -".split()
+    command = [need_program("arm-none-eabi-gcc"), *flags]
+    built = subprocess.run(command, input=text, text=True, capture_output=True, check=True)
+    assert "slow, since the flags name a big-endian core" in built.stderr
 
 
 def test_the_flags_choose_between_speed_and_flash():

@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--core", choices=(*CORES, HOST), help="default: the target's, or else host")
     add("--cc", default="", metavar="PROGRAM", help="the cross compiler for the model's C")
     add("--cflags", default="", metavar="FLAGS", help="they follow -O2, as in --cflags=-Os")
+    add("--weights", choices=("linked", "blob"), help="as for package; default: linked")
 
 
 def main(args: argparse.Namespace) -> None:
@@ -48,8 +49,8 @@ def main(args: argparse.Namespace) -> None:
     if (core := args.core or model.core or HOST) != HOST:
         bench_firmware(model, core, [sample() for _ in range(args.runs or FIRMWARE_RUNS)], args)
         return
-    if args.cc or args.cflags:
-        warn("--cc and --cflags have no effect on the host; name a --core")
+    if args.cc or args.cflags or args.weights:
+        warn("--cc, --cflags and --weights have no effect on the host; name a --core")
     feed = sample()
     seconds = _time(lambda: model.run(feed, args.engine, args.threads), args.runs)
     least, median, slow = np.percentile(seconds, (0, 50, 90)) * 1e3

@@ -142,6 +142,8 @@ class Conv(Compute):
     def _require_integer_form(self, channels: int) -> None:
         source, weights = type_of(self.input), self.weight_type
         require(is_activation(source.element), f"cannot convolve {source}")
+        is_centred = source.dtype != I16 or not quant_of(self.input).zero_point
+        require(is_centred, "takes int16 only with a zero point of 0")
         require(_are_integer_weights(weights), "takes int8 weights with one zero point")
         require(
             type_of(self.bias).dtype == bias_dtype(source), f"takes an {bias_dtype(source)} bias"

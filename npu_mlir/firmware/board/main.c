@@ -117,7 +117,26 @@ static void run(net_model *instance) {
 }
 #else
 #define EACH_STREAM(X)
+#ifdef NET_CODE_HASH
+static void run(net_model *instance) {
+    net_run(instance);
+}
+#else
 #define run net_run
+#endif
+#endif
+
+#ifdef NET_CODE_HASH
+extern const uint8_t blob[], blob_end[];
+__asm__(".pushsection .rodata\n .balign 256\n blob: .incbin \"net.npuw\"\n blob_end: .popsection");
+
+static void start_model(void) {
+    if (net_load(&model, blob, blob_end - blob)) stop("the firmware refused its weights\n");
+}
+#else
+static void start_model(void) {
+    net_reset(&model);
+}
 #endif
 
 static void run_sample(uint64_t overhead) {
@@ -144,7 +163,7 @@ OPAQUE void run_samples(void) {
     const uint64_t overhead = figures.instructions;
     /* A model must not count on memory that starts as zeros. */
     for (uint32_t i = 0; i < NET_RAM_BYTES; i++) model.bytes[i] = 0xA5;
-    net_reset(&model);
+    start_model();
     for (int32_t sample = 0; sample < SAMPLES; sample++) run_sample(overhead);
     stop(0);
 }

@@ -12,7 +12,7 @@ from npu_mlir.passes.commands import mcu_calls
 from npu_mlir.passes.commands.vector_kernels import INTEGER_FORMS, vector_calls
 from npu_mlir.program import Program
 from npu_mlir.runtime.build import NotNative
-from npu_mlir.runtime.parameters import Product
+from npu_mlir.runtime.parameters import ImageProduct, Product
 from npu_mlir.targets import mcu
 
 # Any other kernel that would pack its weights keeps their smaller form, and stays portable.
@@ -51,7 +51,7 @@ def _choose_mcu_kernels(program: Program, variant: str) -> None:
     for op in program.commands:
         if (reason := mcu_calls.objection(op, mcu.LAYOUTS[variant])) is None:
             _choose(op, variant, tables)
-        elif isinstance(op.call.parameters, Product):
+        elif isinstance(op.call.parameters, Product | ImageProduct):
             slow.setdefault(reason, []).append(layer_name(op.layer or op))
     for reason, (name, *others) in slow.items():
         more = f"; so do {count} more" if (count := len(set(others) - {name})) else ""

@@ -33,6 +33,7 @@ _TYPES = {
     **dict.fromkeys(("binary_real", "unary_real", "reduce_real"), (_FLOATS, _FLOATS)),
     "quantize": (_FLOATS, _INTEGERS),
     "dequantize": (_INTEGERS, _FLOATS),
+    "aipp": (("uint8",), ("uint8", *_INTEGERS)),
 }
 
 
@@ -43,6 +44,8 @@ def objection(op: cmd.Command, layout: mcu.Layout) -> str | None:
         return "it computes only some channels"
     if isinstance(call.parameters, p.Product):
         return _objection_to_product(op, layout)
+    if isinstance(call.parameters, p.ImageProduct):
+        return "it reads a camera's frame, as enable_first_layer_quantization lets it"
     return None if _is_simple(call) else "there is no other kernel for it"
 
 
@@ -74,6 +77,8 @@ def _is_simple(call: Call) -> bool:
     *inputs, output = (t for t in q if isinstance(t, p.Tensor))
     if _type_of(output) not in given or any(_type_of(t) not in taken for t in inputs):
         return False
+    if call.kernel == "aipp":
+        return True
     if call.kernel == "quantize":
         return _is_dense(q.input) and not q.function
     if isinstance(q, p.Binary):

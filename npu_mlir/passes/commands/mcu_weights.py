@@ -1,4 +1,4 @@
-"""The tables of a product, in the order in which the kernels of runtime/c/mcu read them."""
+"""The tables of a call, in the order in which the kernels of runtime/c/mcu read them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,10 +9,13 @@ from npu_mlir.dialects.cmd import kernels, tensors
 from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.dialects.cmd.kernels import BIAS, MULTIPLIERS, SHIFTS, WEIGHT_TABLE, WEIGHTS
 from npu_mlir.numerics import compression, int4, sparsity
+from npu_mlir.numerics.fixed_point import round_real
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands.mcu_calls import patches_of, table
+from npu_mlir.runtime.parameters import TYPES
 from npu_mlir.targets import mcu
 
+LEVEL_TABLE = 2  # the operand of mcu/aipp.c
 _NORMAL = 1 << 30  # the least multiplier whose top bit is set
 
 
@@ -45,6 +48,17 @@ def pack(call: Call, layout: mcu.Layout) -> Packed:
         parts = (part[:, :: mcu.FACTOR_DEPTH] for part in _parts(factors, patches, q.groups))
         tables[WEIGHT_TABLE] = _joined(_blocks(part, layout.block_channels, 1) for part in parts)
     return Packed(tables, traits)
+
+
+def level_table(call: Call) -> Array:
+    """For each channel of a camera's image, the stored value of each level and of the margins."""
+    q = kernels.c_struct(call)
+    means, scales, fills = np.array([q.c0, q.c1, q.c2, q.c3][: q.output.channels], "f4").T[
+        ..., None
+    ]
+    reals = np.hstack([(np.arange(256, dtype="f4") - means) * scales, fills])
+    steps = round_real(reals / np.float32(q.step), bool(q.ties_away)) + q.output.zero_point
+    return np.asarray(steps.clip(q.bounds.low, q.bounds.high), TYPES[q.output.type]).reshape(-1)
 
 
 def _filters(call: Call, patches: mcu.Patches) -> Array:

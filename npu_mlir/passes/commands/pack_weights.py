@@ -15,7 +15,7 @@ from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands import mcu_calls, mcu_weights
 from npu_mlir.passes.commands.vector_kernels import INTEGER_FORMS, vector_calls
 from npu_mlir.program import Program
-from npu_mlir.runtime.parameters import TYPES, Product
+from npu_mlir.runtime.parameters import TYPES, Image, Product
 from npu_mlir.targets import mcu
 
 VECTOR_ALIGNMENT = 64
@@ -81,11 +81,14 @@ class _Packer:
         if reason := mcu_calls.objection(op, layout):
             raise op.error(f"it can have no {call.variant} kernel, since {reason}; {_WAY_OUT}")
         op.call = call = call._replace(traits=tuple(mcu_calls.traits_of(call, layout)))
-        if not isinstance(call.parameters, Product):
+        inputs = [mcu_calls.operand(call, position) for position in range(WEIGHT_TABLE + 1)]
+        if isinstance(call.parameters, Product):
+            tables, traits = mcu_weights.pack(call, layout)
+            inputs = [at if i in (0, RESIDUAL) else None for i, at in enumerate(inputs)]
+        elif isinstance(call.parameters, Image):
+            tables, traits = {mcu_weights.LEVEL_TABLE: mcu_weights.level_table(call)}, []
+        else:
             return
-        tables, traits = mcu_weights.pack(call, layout)
-        inputs = [call.inputs[0], *[None] * WEIGHT_TABLE]
-        inputs[RESIDUAL] = mcu_calls.operand(call, RESIDUAL)
         for position, table in sorted(tables.items()):
             is_read_as_words = position == WEIGHTS and call.variant in ("dsp", "helium")
             inputs[position] = self._store(op, table, 4 * is_read_as_words)

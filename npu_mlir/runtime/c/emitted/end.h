@@ -1,5 +1,8 @@
 
 /* A file that includes this one gets its own settings back. */
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 #ifdef __cplusplus
 #undef restrict
 #pragma GCC diagnostic pop

@@ -1,40 +1,6 @@
 /* Makes a normalized image of a camera's frame, or of a region of it that is given at run time. */
 #include "kernels/image.h"
 
-NPU_INLINE void npu_read_region(int32_t *pixel, const npu_image *p, const npu_call *call,
-                                npu_run run) {
-    const npu_i32 *region = (const npu_i32 *)call->in[NPU_REGION];
-    const npu_neighbours y =
-        npu_neighbours_of(run.y, p->output.height, region[1], region[3], p->input.height);
-    const npu_neighbours x =
-        npu_neighbours_of(run.x, p->output.width, region[0], region[2], p->input.width);
-    for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] = 1 << 15;
-    for (int below = 0; below < 2; below++)
-        for (int right = 0; right < 2; right++) {
-            const int32_t weight =
-                (below ? y.weight : 256 - y.weight) * (right ? x.weight : 256 - x.weight);
-            int32_t corner[NPU_PIXEL];
-            npu_read_pixel(corner, &p->camera, &p->input, call, below ? y.after : y.before,
-                           right ? x.after : x.before);
-            for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] += weight * corner[c];
-        }
-    for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] >>= 16;
-}
-
-/* Returns 0 for a position in the margins. */
-NPU_INLINE int npu_find_pixel(int32_t *pixel, const npu_image *p, const npu_call *call,
-                              npu_run run) {
-    const int32_t y = npu_tap(&p->window.rows, run.y, 0), x = npu_tap(&p->window.columns, run.x, 0);
-    if (call->in[NPU_REGION])
-        npu_read_region(pixel, p, call, run);
-    else if (npu_is_in_frame(&p->input, y, x))
-        npu_read_pixel(pixel, &p->camera, &p->input, call, y, x);
-    else
-        return 0;
-    npu_convert_colours(pixel, &p->camera);
-    return 1;
-}
-
 NPU_INLINE int32_t npu_steps_of(float real, const npu_image *p) {
     const int32_t steps = npu_round(real / p->step);
     if (!p->ties_away) return steps;

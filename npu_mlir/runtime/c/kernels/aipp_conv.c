@@ -36,7 +36,7 @@ NPU_INLINE void npu_add_taps(int64_t *sums, const npu_image_product *p, const np
     const npu_window *window = &p->product.window;
     const ptrdiff_t filter_size = (ptrdiff_t)window->rows.size * window->columns.size * p->depth;
     const int8_t *filters = (const int8_t *)call->in[NPU_WEIGHTS] + run.channel * filter_size;
-    int16_t patch[NPU_PATCH_TAPS * NPU_PIXEL];
+    int16_t patch[NPU_PATCH_TAPS * (int)NPU_PIXEL];
     int32_t count = 0;
     for (int32_t tap = first; tap < end; tap++) {
         const int32_t y = npu_tap(&window->rows, run.y, tap / window->columns.size);

@@ -1,4 +1,4 @@
-/* The parameters of `aipp`, and where a region's pixels lie in the frame. */
+/* The parameters of `aipp`, and the pixel of the frame that each of its outputs shows. */
 #ifndef NPU_IMAGE_H
 #define NPU_IMAGE_H
 
@@ -37,6 +37,40 @@ NPU_INLINE npu_neighbours npu_neighbours_of(int32_t at, int32_t count, int32_t f
     const int32_t before = first + (position >> 16);
     npu_neighbours found = {before, npu_min(before + 1, last), position >> 8 & 255};
     return found;
+}
+
+NPU_INLINE void npu_read_region(int32_t *pixel, const npu_image *p, const npu_call *call,
+                                npu_run run) {
+    const npu_i32 *region = (const npu_i32 *)call->in[NPU_REGION];
+    const npu_neighbours y =
+        npu_neighbours_of(run.y, p->output.height, region[1], region[3], p->input.height);
+    const npu_neighbours x =
+        npu_neighbours_of(run.x, p->output.width, region[0], region[2], p->input.width);
+    for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] = 1 << 15;
+    for (int below = 0; below < 2; below++)
+        for (int right = 0; right < 2; right++) {
+            const int32_t weight =
+                (below ? y.weight : 256 - y.weight) * (right ? x.weight : 256 - x.weight);
+            int32_t corner[NPU_PIXEL];
+            npu_read_pixel(corner, &p->camera, &p->input, call, below ? y.after : y.before,
+                           right ? x.after : x.before);
+            for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] += weight * corner[c];
+        }
+    for (int32_t c = 0; c < NPU_PIXEL; c++) pixel[c] >>= 16;
+}
+
+/* For a position in the margins, it returns 0 and leaves the pixel alone. */
+NPU_INLINE int npu_find_pixel(int32_t *pixel, const npu_image *p, const npu_call *call,
+                              npu_run run) {
+    const int32_t y = npu_tap(&p->window.rows, run.y, 0), x = npu_tap(&p->window.columns, run.x, 0);
+    if (call->in[NPU_REGION])
+        npu_read_region(pixel, p, call, run);
+    else if (npu_is_in_frame(&p->input, y, x))
+        npu_read_pixel(pixel, &p->camera, &p->input, call, y, x);
+    else
+        return 0;
+    npu_convert_colours(pixel, &p->camera);
+    return 1;
 }
 
 #ifdef NPU_CHECKS

@@ -15,13 +15,13 @@ NPU_TEMPLATE void npu_mcu_binary_int(const npu_binary *p, const npu_call *call, 
     const npu_alignment s = p->alignment;
     const int32_t function = p->function;
     NPU_EACH_PIXEL(y, x, call, p->output) {
-        const npu_channels a =
-            npu_channels_of(call->in[0], &p->lhs, npu_size(traits, NPU_WIDE_INPUT), y, x);
-        const npu_channels b =
-            npu_channels_of(call->in[1], &p->rhs, npu_size(traits, NPU_WIDE_OTHER), y, x);
+        const npu_elements a =
+            npu_elements_of(call->in[0], &p->lhs, npu_size(traits, NPU_WIDE_INPUT), y, x);
+        const npu_elements b =
+            npu_elements_of(call->in[1], &p->rhs, npu_size(traits, NPU_WIDE_OTHER), y, x);
         NPU_STORE_PIXEL(
             c, n, call, p->output, y, x, traits,
             npu_vbound(npu_combine(npu_steps_at(a, c, n), npu_steps_at(b, c, n), function, &s),
-                       range))
+                       range));
     }
 }

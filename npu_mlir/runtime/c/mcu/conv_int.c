@@ -67,7 +67,7 @@ NPU_TEMPLATE void npu_multiply(const int8_t *const *x, int32_t pixels, npu_strea
 NPU_TEMPLATE void npu_take_offset(npu_i32 *sums, int32_t channels, const int8_t *x, int32_t count,
                                   int32_t size, int32_t zero) {
     int32_t total = 0;
-    NPU_EACH_VECTOR(k, n, NPU_LANES, count, total += npu_vsum(npu_vload(x + k * size, size, n), n))
+    NPU_EACH_VECTOR(k, n, NPU_LANES, count, total += npu_vsum(npu_vload(x + k * size, size, n), n));
     for (int32_t c = 0; c < channels; c += NPU_LANES)
         npu_vstore(sums + c, 4,
                    npu_vsub(npu_vload(sums + c, 4, NPU_LANES), npu_vsplat(total * zero)),

@@ -51,7 +51,7 @@ NPU_TEMPLATE void npu_mcu_depthwise_int(const npu_product *p, const npu_call *ca
     const int32_t count = p->window.rows.size * p->window.columns.size,
                   outputs = p->output.channels;
     const int32_t size = npu_size(traits, NPU_WIDE_INPUT);
-    const int8_t *taps[NPU_PIXELS * NPU_MOST_TAPS];
+    const int8_t *taps[NPU_MOST_TAPS * (int)NPU_PIXELS];
     int64_t totals[NPU_PIXELS * NPU_CHANNELS];
     npu_sums sums;
     npu_fill_padding(p, call, size);

@@ -11,11 +11,11 @@ enum { NPU_SPARSE_CHANNELS = 1, NPU_SPARSE_SEGMENT = 128 };
 
 #include "mcu/scalar_lanes.h"
 
-#if defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__)
+#if defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__) && !defined(__ARM_BIG_ENDIAN)
 #include "mcu/dsp_dots.h"
 #else
 #ifdef __thumb__
-#pragma message "slow, since the flags name a core without the DSP extension"
+#pragma message "slow, since the flags name a big-endian core, or one without the DSP extension"
 #endif
 #include "mcu/lane_dots.h"
 #endif

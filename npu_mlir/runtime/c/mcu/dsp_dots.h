@@ -10,6 +10,7 @@
 /* A group of four 2:4 inputs is staged as the six pairs that its weights may name. The four bits
  * that name them are 4, 8, 9, 12, 13 or 14, so at this distance the groups' slots interlock. */
 enum { NPU_GROUP_SLOTS = 7, NPU_FIRST_SLOT = 4 };
+#define NPU_SLOT(first, second) ((first) + 4 * (second) - NPU_FIRST_SLOT)
 
 NPU_TEMPLATE int32_t npu_word_at(const void *bytes) {
     int32_t word;
@@ -43,13 +44,13 @@ NPU_TEMPLATE void npu_stage_pairs(const int8_t *const *x, int32_t pixels, int32_
             const int32_t word = npu_word_at(from), next = size == 2 ? npu_word_at(from + 4) : 0;
             const int32_t even = size == 2 ? npu_pair(word, 0, next, 0) : __sxtb16(word);
             const int32_t odd = size == 2 ? npu_pair(word, 1, next, 1) : npu_odd_bytes(word);
-#define NPU_SLOT(first, second) to[(first + 4 * second - NPU_FIRST_SLOT) * pixels]
             if (is_sparse) {
-                NPU_SLOT(0, 2) = even, NPU_SLOT(1, 3) = odd;
-                NPU_SLOT(0, 1) = npu_pair(even, 0, odd, 0),
-                            NPU_SLOT(2, 3) = npu_pair(even, 1, odd, 1);
-                NPU_SLOT(0, 3) = npu_pair(even, 0, odd, 1),
-                            NPU_SLOT(1, 2) = npu_pair(odd, 0, even, 1);
+                to[NPU_SLOT(0, 2) * pixels] = even;
+                to[NPU_SLOT(1, 3) * pixels] = odd;
+                to[NPU_SLOT(0, 1) * pixels] = npu_pair(even, 0, odd, 0);
+                to[NPU_SLOT(2, 3) * pixels] = npu_pair(even, 1, odd, 1);
+                to[NPU_SLOT(0, 3) * pixels] = npu_pair(even, 0, odd, 1);
+                to[NPU_SLOT(1, 2) * pixels] = npu_pair(odd, 0, even, 1);
             } else {
                 to[0] = even, to[pixels] = odd;
             }

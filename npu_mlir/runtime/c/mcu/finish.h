@@ -133,9 +133,9 @@ NPU_TEMPLATE void npu_finish_tile(const npu_product *p, const npu_call *call, np
         npu_range_of(&p->output, &p->bounds, traits),
         p->residual};
     if (pixels == 1)
-        NPU_EACH_VECTOR(c, n, NPU_LANES, count, npu_finish_vectors(&e, 1, c, n, traits))
+        NPU_EACH_VECTOR(c, n, NPU_LANES, count, npu_finish_vectors(&e, 1, c, n, traits));
     else
-        NPU_EACH_VECTOR(c, n, NPU_LANES, count, npu_finish_vectors(&e, NPU_PIXELS, c, n, traits))
+        NPU_EACH_VECTOR(c, n, NPU_LANES, count, npu_finish_vectors(&e, NPU_PIXELS, c, n, traits));
 }
 
 #endif

@@ -19,7 +19,7 @@ NPU_TEMPLATE void npu_finish_real_tile(const npu_product *p, const npu_call *cal
             if (traits & NPU_ADDS_RESIDUAL)
                 x = npu_fadd(x, npu_fload((const npu_f32 *)call->in[NPU_RESIDUAL] + place + c, n));
             npu_fstore(out + c, npu_fbound(x, &bounds, traits), n);
-        })
+        });
         sums += NPU_CHANNELS, out += npu_tile_stride(&p->output), place += npu_tile_stride(other);
     }
 }

@@ -9,13 +9,14 @@ enum { NPU_SPARSE_CHANNELS = 1, NPU_SPARSE_SEGMENT = NPU_SEGMENT };
 /* A value lies in a lane to which a copy of the word of positions brings its own byte. */
 #define NPU_SPARSE_PLACE(value) ((value) % 4 * 4 + (value) / 4)
 
-#ifdef __ARM_FEATURE_MVE
+#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
 #include "mcu/helium_lanes.h"
 
 #include "mcu/helium_dots.h"
 #else
 #ifdef __thumb__
-#pragma message "slow, since the flags name a core without Helium, or -mfloat-abi=soft"
+#pragma message                                                                                    \
+    "slow, since the flags name a big-endian core, one without Helium, or -mfloat-abi=soft"
 #endif
 #include "mcu/scalar_lanes.h"
 

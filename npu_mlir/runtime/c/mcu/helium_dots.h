@@ -109,14 +109,15 @@ NPU_TEMPLATE void npu_sparse_dots(const int8_t *const *x, int32_t pixels, const 
 
 NPU_TEMPLATE void npu_expand_codes(int8_t *to, const int8_t *codes, const int8_t *factors,
                                    uint32_t count, int has_factors) {
-    for (uint32_t left = count / 64; left;
-         left--, to += 64, codes += 32, factors += 4 * has_factors)
+    for (uint32_t left = count / 64; left; left--) {
         NPU_UNROLL(2)
-    for (int32_t i = 0; i < 2; i++) {
-        const int8x16_t both = vldrbq_s8(codes + 16 * i);
-        const int8x16_t low = vshrq_n_s8(vshlq_n_s8(both, 4), 4), high = vshrq_n_s8(both, 4);
-        vstrbq_s8(to + 16 * i, has_factors ? vmulq_n_s8(low, factors[i]) : low);
-        vstrbq_s8(to + 32 + 16 * i, has_factors ? vmulq_n_s8(high, factors[2 + i]) : high);
+        for (int32_t i = 0; i < 2; i++) {
+            const int8x16_t both = vldrbq_s8(codes + 16 * i);
+            const int8x16_t low = vshrq_n_s8(vshlq_n_s8(both, 4), 4), high = vshrq_n_s8(both, 4);
+            vstrbq_s8(to + 16 * i, has_factors ? vmulq_n_s8(low, factors[i]) : low);
+            vstrbq_s8(to + 32 + 16 * i, has_factors ? vmulq_n_s8(high, factors[2 + i]) : high);
+        }
+        to += 64, codes += 32, factors += 4 * has_factors;
     }
 }
 

@@ -5,5 +5,5 @@ NPU_TEMPLATE void npu_mcu_interpolate(const npu_map *p, const npu_call *call, in
     const int32_t gap = p->function, bits = gap + (traits & NPU_WIDE_OUTPUT ? 0 : 8);
     NPU_MAP(
         p, call, traits, steps, n,
-        npu_drop_bits(npu_between_knots(knots, gap, npu_vadd(steps, npu_vsplat(32768)), n), bits))
+        npu_drop_bits(npu_between_knots(knots, gap, npu_vadd(steps, npu_vsplat(32768)), n), bits));
 }

@@ -97,18 +97,18 @@ NPU_TEMPLATE void npu_dense_dots(const int8_t *const *x, int32_t pixels, const i
 
 NPU_TEMPLATE void npu_sparse_dots(const int8_t *const *x, int32_t pixels, const int8_t *weights,
                                   int32_t depth, int32_t channels, npu_i32 *sums, int32_t size) {
-    enum { STEP = NPU_SPARSE_CHANNELS };
+    const int32_t step = NPU_SPARSE_CHANNELS;
     const int32_t length = depth / NPU_SPARSE_DEPTH * NPU_SPARSE_BYTES;
     for (int32_t c = 0; c < channels; c += NPU_LANES) {
-        const int8_t *unit = npu_filter(weights, c, length, STEP, 1);
+        const int8_t *unit = npu_filter(weights, c, length, step, 1);
         NPU_START_SUMS(sum);
-        for (int32_t k = 0; k < depth; k += NPU_SPARSE_DEPTH, unit += STEP * NPU_SPARSE_BYTES)
+        for (int32_t k = 0; k < depth; k += NPU_SPARSE_DEPTH, unit += step * NPU_SPARSE_BYTES)
             for (int32_t byte = 0; byte < 4; byte++) {
-                const npu_ints fields = npu_vload(unit + STEP * byte, 1, NPU_LANES);
+                const npu_ints fields = npu_vload(unit + step * byte, 1, NPU_LANES);
                 NPU_UNROLL(4)
                 for (int32_t j = 0; j < 4; j++) {
                     const int32_t place = 4 + NPU_SPARSE_PLACE(4 * byte + j);
-                    const npu_ints value = npu_vload(unit + STEP * place, 1, NPU_LANES);
+                    const npu_ints value = npu_vload(unit + step * place, 1, NPU_LANES);
                     const npu_ints at =
                         npu_vadd(npu_vand(npu_vshr(fields, 2 * j), 3), k + 8 * byte + j / 2 * 4);
                     NPU_EACH_SUM(i, sum, pixels,
@@ -124,7 +124,7 @@ NPU_TEMPLATE void npu_expand_codes(int8_t *to, const int8_t *codes, const int8_t
                                    uint32_t count, int has_factors) {
     enum {
         BLOCK = NPU_BLOCK_CHANNELS * NPU_BLOCK_DEPTH,
-        SHARERS = NPU_FACTOR_DEPTH / NPU_BLOCK_DEPTH
+        SHARERS = NPU_FACTOR_DEPTH / (int)NPU_BLOCK_DEPTH
     };
     for (uint32_t block = 0; block < count / BLOCK; block += 2, codes += BLOCK, to += 2 * BLOCK) {
         const int8_t *const first = factors + block / SHARERS * NPU_BLOCK_CHANNELS;
@@ -145,19 +145,19 @@ NPU_TEMPLATE void npu_expand_codes(int8_t *to, const int8_t *codes, const int8_t
 /* Depthwise sums over `count` taps, for NPU_TAP_CHANNELS channels from `channel` on. */
 NPU_TEMPLATE void npu_tap_dots(const int8_t *const *taps, int32_t count, int32_t channel,
                                const npu_i16 *weights, npu_i32 *sums, int32_t size) {
-    enum { VECTORS = NPU_LANES == 1 ? 4 : 1 };
-    for (int32_t c = 0; c < NPU_TAP_CHANNELS; c += VECTORS * NPU_LANES) {
+    const int32_t vectors = NPU_LANES == 1 ? 4 : 1;
+    for (int32_t c = 0; c < NPU_TAP_CHANNELS; c += vectors * NPU_LANES) {
         NPU_START_SUMS(sum);
         NPU_UNROLL(9)
         for (int32_t tap = 0; tap < count; tap++) {
             const int8_t *const x = taps[tap] + (channel + c) * size;
             const npu_i16 *const w = weights + tap * NPU_TAP_CHANNELS + c;
-            NPU_EACH_SUM(i, sum, VECTORS,
+            NPU_EACH_SUM(i, sum, vectors,
                          sum = npu_vmla(sum, npu_vload(x + i * size, size, NPU_LANES),
                                         npu_vload(w + i, 2, NPU_LANES)))
-            NPU_KEEP_ORDER(sum, VECTORS);
+            NPU_KEEP_ORDER(sum, vectors);
         }
-        NPU_EACH_SUM(i, sum, VECTORS, npu_vstore(sums + c + i, 4, sum, NPU_LANES))
+        NPU_EACH_SUM(i, sum, vectors, npu_vstore(sums + c + i, 4, sum, NPU_LANES))
     }
 }
 

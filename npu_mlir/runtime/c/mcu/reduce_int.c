@@ -24,6 +24,6 @@ NPU_TEMPLATE void npu_mcu_reduce_int(const npu_reduce *p, const npu_call *call, 
         if (npu_next_tap(&patch, &p->window, run))
             NPU_STORE_PIXEL(
                 c, n, call, p->output, y, x, traits,
-                npu_vbound(npu_pool_patch(p, image + c * bytes, bytes, patch, n), range))
+                npu_vbound(npu_pool_patch(p, image + c * bytes, bytes, patch, n), range));
     }
 }

@@ -11,11 +11,11 @@ NPU_TEMPLATE void npu_mcu_running_int(const npu_reduce *p, const npu_call *call,
             total = npu_fold_row(total, p->function, row + c * bytes, bytes, width,
                                  p->input.pixel_stride * bytes, n);
             npu_vstore(totals + c, 4, total, n);
-        })
+        });
     }
     if (call->rows.end == p->input.height)
         NPU_STORE_PIXEL(
             c, n, call, p->output, 0, 0, traits,
             npu_vbound(npu_vreduced(p, npu_vload(totals + c, 4, n), p->input.height * width, n),
-                       range))
+                       range));
 }

@@ -61,8 +61,7 @@ NPU_TEMPLATE npu_ints npu_vshl_saturating(npu_ints x, npu_ints bits) {
     return __riscv_vmerge(raised, limit, is_lost, NPU_LANES);
 }
 
-/* By the negated `shift`, with ties upward. Taking one off a negative value makes its ties go down.
- */
+/* By the negated `shift`, with ties upward. Callers take one off a negative value first. */
 NPU_TEMPLATE npu_ints npu_vshr_rounding(npu_ints x, npu_ints shift) {
     const vuint32m4_t bits = npu_vunsigned(__riscv_vneg(shift, NPU_LANES));
     return __riscv_vssra(x, bits, __RISCV_VXRM_RNU, NPU_LANES);

@@ -46,7 +46,7 @@ NPU_TEMPLATE int32_t npu_vhigh(int32_t x, int32_t multiplier, int is_normal) {
     __asm__("smmlar %0, %1, %2, %3" : "=r"(x) : "r"(x), "r"(doubled), "r"(lost));
     return x;
 }
-#elif __ARM_ARCH_ISA_THUMB == 1
+#elif defined(__ARM_ARCH_ISA_THUMB) && __ARM_ARCH_ISA_THUMB == 1
 /* From halves, since a product of 64 bits would call the library. */
 NPU_TEMPLATE int32_t npu_vhigh(int32_t x, int32_t multiplier, int is_normal) {
     const uint32_t low = (uint16_t)x, fine = (uint16_t)multiplier;

@@ -17,5 +17,5 @@ NPU_TEMPLATE void npu_mcu_sigmoid_int(const npu_map *p, const npu_call *call, in
     const npu_i16 *const knots = (const npu_i16 *)call->in[1];
     const npu_factor factor = p->factor;
     const int is_tanh = p->function;
-    NPU_MAP(p, call, traits, steps, n, npu_sigmoid_of(steps, n, knots, is_tanh, factor))
+    NPU_MAP(p, call, traits, steps, n, npu_sigmoid_of(steps, n, knots, is_tanh, factor));
 }

@@ -8,22 +8,25 @@
 #if __ARM_ARCH_ISA_THUMB == 1
 #define NPU_THUMB_PRODUCT(row, sum) "ldrsb r1, [" row ", r2]\n muls r1, r3, r1\n add " sum ", r1\n"
 
-/* Multiplies one row by four others, given their ends, and stores the sums. It
- * needs all eight low registers, which a compiler never gives to a statement of assembly. */
-static __attribute__((naked, noinline, unused)) void
-npu_four_dots(__attribute__((unused)) const int8_t *end,
-              __attribute__((unused)) const int8_t *const *ends,
-              __attribute__((unused)) int32_t minus_depth, __attribute__((unused)) npu_i32 *sums) {
+/* Multiplies one row by four others, given their ends, and stores the sums. It needs all eight low
+ * registers, which a compiler never gives to a statement of assembly, so it saves four itself. */
+NPU_TEMPLATE void npu_four_dots(const int8_t *end, const int8_t *const *ends, int32_t depth,
+                                npu_i32 *sums) {
+    register const void *r0 __asm__("r0") = end, *r1 __asm__("r1") = ends;
+    register int32_t r2 __asm__("r2") = -depth;
+    register void *r3 __asm__("r3") = sums;
     /* clang-format off */
-    __asm__(".syntax unified\n"
-            "push {r4-r7, lr}\n mov r4, r8\n mov r5, r9\n push {r3-r5}\n ldm r1!, {r4-r7}\n"
-            "movs r1, #0\n mov r8, r1\n mov r9, r1\n mov ip, r1\n mov lr, r1\n"
-            "1: ldrsb r3, [r0, r2]\n"
-            NPU_THUMB_PRODUCT("r4", "r8") NPU_THUMB_PRODUCT("r5", "r9")
-            NPU_THUMB_PRODUCT("r6", "ip") NPU_THUMB_PRODUCT("r7", "lr")
-            "adds r2, #1\n bne 1b\n"
-            "mov r0, r8\n mov r1, r9\n mov r2, ip\n mov r3, lr\n"
-            "pop {r4-r6}\n stm r4!, {r0-r3}\n mov r8, r5\n mov r9, r6\n pop {r4-r7, pc}");
+    __asm__ volatile(".syntax unified\n push {r3-r7}\n ldm r1!, {r4-r7}\n"
+                     "movs r1, #0\n mov r8, r1\n mov r10, r1\n mov ip, r1\n mov lr, r1\n"
+                     "1: ldrsb r3, [r0, r2]\n"
+                     NPU_THUMB_PRODUCT("r4", "r8") NPU_THUMB_PRODUCT("r5", "r10")
+                     NPU_THUMB_PRODUCT("r6", "ip") NPU_THUMB_PRODUCT("r7", "lr")
+                     "adds r2, #1\n bne 1b\n"
+                     "mov r0, r8\n mov r1, r10\n mov r2, ip\n mov r3, lr\n"
+                     "pop {r4}\n stm r4!, {r0-r3}\n pop {r4-r7}"
+                     : "+l"(r0), "+l"(r1), "+l"(r2), "+l"(r3)
+                     :
+                     : "r8", "r10", "ip", "lr", "cc", "memory");
     /* clang-format on */
 }
 
@@ -33,7 +36,7 @@ NPU_TEMPLATE void npu_thumb_dots(const int8_t *const *x, int32_t pixels, const i
         const int8_t *const end = weights + (c + 1) * depth;
         const int8_t *const ends[] = {end, end + depth, end + 2 * depth, end + 3 * depth};
         for (int32_t i = 0; i < pixels; i++)
-            npu_four_dots(x[i] + depth, ends, -depth, sums + i * NPU_CHANNELS + c);
+            npu_four_dots(x[i] + depth, ends, depth, sums + i * NPU_CHANNELS + c);
     }
 }
 #else

@@ -52,7 +52,7 @@ enum { NPU_FACTOR_DEPTH = 16 }; /* the 4-bit weights that share a factor */
 #define NPU_LAYER NPU_INLINE
 #endif
 
-#if defined(__clang__) || __GNUC__ >= 8
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #define NPU_PRAGMA(text) _Pragma(#text)
 #else
 #define NPU_PRAGMA(text)
@@ -64,14 +64,13 @@ enum { NPU_FACTOR_DEPTH = 16 }; /* the 4-bit weights that share a factor */
 #define NPU_UNROLL_WINDOW
 #endif
 
-/* Runs a statement on `count` elements, `n` of them from `at` on, of which only the last are few.
- */
+/* Runs a statement on each `n` of `count` elements from `at` on. `n` is `lanes`, or the rest. */
 #define NPU_EACH_VECTOR(at, n, lanes, count, statement)                                            \
-    {                                                                                              \
+    do {                                                                                           \
         int32_t at = 0, n = (lanes);                                                               \
         for (; at + (lanes) <= (count); at += (lanes)) statement;                                  \
         if ((lanes) > 1 && (n = (count) & ((lanes) - 1)) != 0) statement;                          \
-    }
+    } while (0)
 
 /* The bytes of an int8 or int16 element of the operand that the trait `wide` describes. */
 NPU_TEMPLATE int32_t npu_size(int32_t traits, int32_t wide) {
