@@ -267,7 +267,7 @@ MAKERS = {
         random_attention: "attention",
         random_tokenwise: "tokenwise",
         random_token_conv: "token_conv",
-        random_narrow_product: "int4_conv sparse_conv_int",
+        random_narrow_product: "int4_conv sparse_conv_int sparse_conv_real",
         random_image: "aipp",
         random_image_product: "aipp_conv",
     }.items()
@@ -280,7 +280,15 @@ def seeded(kernel, seed, scale=1):
     return bench, MAKERS[kernel](bench, kernel, scale)
 
 
-ROUNDED = ("matmul_real", "normalize_real", "softmax_real", "resize_real", "attention", "tokenwise")
+ROUNDED = (
+    "matmul_real",
+    "normalize_real",
+    "softmax_real",
+    "resize_real",
+    "attention",
+    "tokenwise",
+    "sparse_conv_real",
+)
 
 
 def assert_agree(calls, actual, expected, rounded=ROUNDED):

@@ -10,14 +10,22 @@ from npu_mlir.numerics import int4, sparsity
 from npu_mlir.runtime import parameters as p
 
 F32 = p.TYPES.index(np.dtype("float32"))
+NARROW = {
+    "int4_conv": ("conv_int", "int4"),
+    "sparse_conv_int": ("conv_int", "sparse"),
+    "sparse_conv_real": ("conv_real", "real"),
+}
 
 
 def stored(bench, form, shape):
     """Seeded weights of (outputs, taps, inputs) in that form, and its table."""
     if form == "dense":
         return bench.constant(bench.values("int8", np.prod(shape))), None
-    if form == "sparse":
+    if form in ("sparse", "real"):
         weights = np.maximum(bench.values("int8", shape), bench.pick(-127, -127, -128))
+        weights = (
+            np.float32(weights / 128 / np.prod(shape[1:]) ** 0.5) if form == "real" else weights
+        )
         kept = bench.rng.random(sparsity.in_groups(weights).shape).argsort() < 2
         weights *= kept.reshape(*shape[:2], -1)[..., : shape[2]]
         return map(bench.constant, sparsity.pack(weights))
@@ -29,9 +37,10 @@ def stored(bench, form, shape):
 def random_narrow_product(bench, kernel, scale=1):
     """Mostly of so few pixels that the weights keep their form."""
     size = bench.pick((1, 1), (1, 1), (1, 3), (2, 2), (4, 1), None)
-    call = random_product(bench, "conv_int", scale, bench.pick((1, 1, 1), (1, 1, 1), None), size)
+    dense, form = NARROW[kernel]
+    call = random_product(bench, dense, scale, bench.pick((1, 1, 1), (1, 1, 1), None), size)
     q = call.parameters._replace(weight_zero_point=0)
-    taps, form = q.window.rows.size * q.window.columns.size, kernel.split("_")[0]
+    taps = q.window.rows.size * q.window.columns.size
     weights, table = stored(bench, form, (q.output.channels, taps, q.input.channels // q.groups))
     inputs = (call.inputs[0], weights, *call.inputs[2:], table)
     return replace(call, kernel=kernel, parameters=q, inputs=inputs)

@@ -203,6 +203,8 @@ class TensorOp(Op):
     """Each result element is the largest or least of some, so rounding may come before or after."""
     updates_in_place: ClassVar[bool] = False
     """The result is the first operand with a few elements changed, and can take its memory."""
+    overwrites: ClassVar[tuple[int, ...]] = ()
+    """The operands whose memory its kernel can reuse, although the op has no `input_windows`."""
     exact: ClassVar[bool] = False
     """In floats, every engine gives the very same bits."""
 

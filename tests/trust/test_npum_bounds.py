@@ -128,7 +128,9 @@ def kernel_programs():
 
 
 def transformer_programs():
-    for kernel in ("attention", "tokenwise", "token_conv", "int4_conv", "sparse_conv_int"):
+    """And the product that attention stands in for."""
+    fused = ("attention", "tokenwise", "token_conv", "int4_conv", "sparse_conv_int")
+    for kernel in (*fused, "sparse_conv_real", "matmul_real"):
         for seed in range(4):
             bench, call = seeded(kernel, seed)
             yield bench.program(call)

@@ -181,7 +181,10 @@ def operands(call: Call) -> list[Operand]:
 def can_be_cut(call: Call) -> bool:
     """Whether a tile of the call can be restated as a whole call on copies of its operands."""
     is_whole = not (call.rows or call.channels or call.packed or keeps_totals(call))
-    is_whole &= not isinstance(call.parameters, p.Update)  # its indices count from the start
+    # A scatter's indices count from the start, and a token is rounded as a whole.
+    is_whole &= (
+        not isinstance(call.parameters, p.Update | p.TokenProduct) and call.kernel != "tokenwise"
+    )
     return is_whole and bool(_windows(call)) and not any(a.tensor.ring for a in call.accesses())
 
 
@@ -256,6 +259,8 @@ def _windows(call: Call) -> _Windows:
             return {0: (rows, WHOLE, channels), 1: _along(COLUMNS, 4)}
         case p.Update():
             return {0: ALIKE}
+        case p.TokenProduct():
+            return {RESIDUAL: ALIKE}
         case p.Matmul():
             return {0: (rows, columns, WHOLE), 1: (rows, WHOLE, channels)}
         case p.Resize():

@@ -37,6 +37,7 @@ class Tokenwise(Routine):
     """
 
     name = "npu.tokenwise"
+    overwrites = (0,)
     input: Value
     gate: Value | None = None
     function: Function = "none"
@@ -113,6 +114,7 @@ class TokenConv(Compute, Routine):
     """
 
     name = "npu.token_conv"
+    overwrites = (3,)
     product_class: ClassVar[type[Conv]] = Conv
     """The op that stores its weights in the same way."""
 

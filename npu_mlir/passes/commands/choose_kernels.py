@@ -9,7 +9,7 @@ from npu_mlir.ir.locations import layer_name
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value
 from npu_mlir.passes.commands import mcu_calls
-from npu_mlir.passes.commands.vector_kernels import INTEGER_FORMS, vector_calls
+from npu_mlir.passes.commands.vector_kernels import NARROW_FORMS, vector_calls
 from npu_mlir.program import Program
 from npu_mlir.runtime.build import NotNative
 from npu_mlir.runtime.parameters import ImageProduct, Product
@@ -22,7 +22,7 @@ _PACKING = (
     "depthwise_int",
     "depthwise_real",
     "token_conv",
-    *INTEGER_FORMS,
+    *NARROW_FORMS,
 )
 _SMALLEST_TABLE = 1024  # bytes; less is not worth a slower kernel
 

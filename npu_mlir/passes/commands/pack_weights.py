@@ -13,7 +13,7 @@ from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.types import Value
 from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands import mcu_calls, mcu_weights
-from npu_mlir.passes.commands.vector_kernels import INTEGER_FORMS, vector_calls
+from npu_mlir.passes.commands.vector_kernels import NARROW_FORMS, vector_calls
 from npu_mlir.program import Program
 from npu_mlir.runtime.parameters import TYPES, Image, Product
 from npu_mlir.targets import mcu
@@ -73,7 +73,7 @@ class _Packer:
         if len(later) > (table := WEIGHT_TABLE - RESIDUAL):
             later[table] = None
         inputs = (source, weights, *(factors if is_wide else [None] * 3), *later)
-        kernel = "conv_int" if op.call.kernel in INTEGER_FORMS else op.call.kernel
+        kernel = NARROW_FORMS.get(op.call.kernel, op.call.kernel)
         op.call = op.call._replace(kernel=kernel, inputs=inputs, packed=True)
 
     def for_mcu(self, op: cmd.Command) -> None:

@@ -7,8 +7,12 @@ from npu_mlir.program.checks.bounds import check_bounds
 from npu_mlir.program.encoding import encode_executions, plan_file
 from npu_mlir.runtime.native import NativeEngine, VectorCall
 
-# Once their weights are packed, these are calls of conv_int.
-INTEGER_FORMS = ("int4_conv", "sparse_conv_int")
+# The kernel that runs each of these once its weights are packed.
+NARROW_FORMS = {
+    "int4_conv": "conv_int",
+    "sparse_conv_int": "conv_int",
+    "sparse_conv_real": "conv_real",
+}
 
 
 def vector_calls(program: Program) -> tuple[str, dict[cmd.Command, VectorCall]]:

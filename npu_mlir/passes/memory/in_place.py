@@ -16,7 +16,8 @@ from npu_mlir.passes.memory.lifetimes import Lifetimes
 class InPlace(Pass):
     """Lets an op overwrite an operand of its own size that nothing reads later.
 
-    That is any operand of an elementwise op, the residual of a convolution, and a scatter's input.
+    That is any operand of an elementwise op, the residual of a convolution, and the input of a
+    scatter or of work on tokens.
     """
 
     name = "in-place"
@@ -40,7 +41,7 @@ def _read_in_step(op: TensorOp) -> Sequence[int]:
     if op.updates_in_place:
         return [0] * (op.operands[0] not in op.operands[1:])
     if op.moves_data or op.input_windows() is None:
-        return ()
+        return [index for index in op.overwrites if index < len(op.operands)]
     alike = [len(axes) == op.type.rank for axes in op.kept_axes()]
     otherwise = {value for value, is_alike in zip(op.operands, alike, strict=True) if not is_alike}
     return [index for index, value in enumerate(op.operands) if value not in otherwise]

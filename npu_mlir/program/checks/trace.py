@@ -14,6 +14,7 @@ from xdsl.ir import Operation
 
 from npu_mlir.dialects import cmd
 from npu_mlir.dialects.cmd import kernels, tensors
+from npu_mlir.dialects.cmd.calls import Call
 from npu_mlir.ir.types import Value
 from npu_mlir.memory.footprints import Footprint
 from npu_mlir.program.layout import Program
@@ -170,7 +171,7 @@ def _patterns(op: cmd.Command, box: kernels.Box) -> Iterator[_Pattern]:
         return
     *inputs, output = kernels.operands(call)
     inputs = [x for x in inputs if cmd.memory_of(x.access.buffer) != "weights"]
-    in_step = [x for x in inputs if isinstance(op, cmd.Alias) or _is_read_in_step(x, output)]
+    in_step = [x for x in inputs if isinstance(op, cmd.Alias) or _is_read_in_step(call, x, output)]
     scratch = call.scratch and kernels.Operand(0, call.scratch, (kernels.WHOLE,) * 3)
     totals = kernels.keeps_totals(call)
     writes = not totals or rows.stop == kernels.height_of(call)
@@ -184,8 +185,8 @@ def _patterns(op: cmd.Command, box: kernels.Box) -> Iterator[_Pattern]:
                 yield _Pattern(mode, operand.access, at, row)
 
 
-def _is_read_in_step(operand: kernels.Operand, output: kernels.Operand) -> bool:
-    """Each element is read just before the one that would lie on it is written, if any does."""
+def _is_read_in_step(call: Call, operand: kernels.Operand, output: kernels.Operand) -> bool:
+    """Each element or line is read just before any that would lie on it is written."""
 
     def layout(tensor: Tensor) -> object:
         axes = zip(tensors.shape(tensor), tensors.strides(tensor), strict=True)
@@ -196,8 +197,8 @@ def _is_read_in_step(operand: kernels.Operand, output: kernels.Operand) -> bool:
         at.offset.plus(at.buffer.owner.offset or 0) if at.place == theirs.place else None
         for at in (ours, theirs)
     }
-    is_alike = operand.axes == kernels.ALIKE and layout(ours.tensor) == layout(theirs.tensor)
-    return is_alike and len(starts) == 1
+    follows = operand.axes == kernels.ALIKE or kernels.reads(call) == "lines"
+    return follows and layout(ours.tensor) == layout(theirs.tensor) and len(starts) == 1
 
 
 def _footprints(tensor: Tensor, parts: list[range]) -> Iterator[tuple[Footprint, int | None]]:

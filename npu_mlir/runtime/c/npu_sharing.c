@@ -106,6 +106,9 @@ static int is_elementwise(const command *c) {
     case NPU_KERNEL_lookup:
     case NPU_KERNEL_requantize:
     case NPU_KERNEL_unary_real: return same_places(&p->copy.input, &p->copy.output);
+    case NPU_KERNEL_tokenwise:
+        return same_places(&p->tokenwise.input, &p->tokenwise.output) &&
+               c->call.in[NPU_GATE] != c->call.out;
     case NPU_KERNEL_binary_int:
     case NPU_KERNEL_binary_real:
         return (c->call.in[0] != c->call.out ||

@@ -59,6 +59,15 @@ def test_floats(kind):
     assert not {"normalize", "unary", "reduce"} & {*ops}
 
 
+def test_floats_take_no_more_ram_for_being_fused():
+    fused, apart = (
+        npu_mlir.compile(block(400, "gelu"), fusions_off=off) for off in ("", "fuse-tokens")
+    )
+    assert fused.memory.ram <= apart.memory.ram
+    (feed,) = random_inputs(fused.module, 1)
+    np.testing.assert_array_equal(fused.run(feed, threads=3)["y"], fused.run(feed)["y"])
+
+
 @pytest.mark.parametrize(("kind", "layers"), [("gelu", 2), ("gated", 3), ("relu", 2)])
 def test_int8(kind, layers):
     module = block(9, kind)

@@ -4,33 +4,13 @@
 #define NPU_VECTOR_MATVEC_H
 
 #include "vector/across.h"
+#include "vector/matvec_ends.h"
 #include "vector/matvec_steps.h"
 #include "vector/packed.h"
 
 /* The sums of one pixel for one block. The run says which. */
 typedef void npu_block_ending(const npu_product *p, const npu_call *call, npu_ints *sums,
                               const npu_stored *constants, int32_t vectors, npu_run run);
-
-/* Puts a window's taps one after the other, each filled up with zeros to whole steps. */
-NPU_VECTOR void npu_gather_window(int8_t *to, const npu_product *p, const npu_call *call, int32_t y,
-                                  int32_t x) {
-    const npu_tensor input = p->input;
-    const int32_t length = npu_steps_of_tap(p) * NPU_STEP_INPUTS;
-    const npu_ints padding = (npu_ints)((int8_t)input.zero_point - (npu_bytes){0});
-    for (int32_t row = 0; row < p->window.rows.size; row++)
-        for (int32_t column = 0; column < p->window.columns.size; column++, to += length) {
-            const int32_t down = npu_tap(&p->window.rows, y, row);
-            const int32_t across = npu_tap(&p->window.columns, x, column);
-            const int is_inside =
-                down >= 0 && down < input.height && across >= 0 && across < input.width;
-            const int8_t *from = (const int8_t *)call->in[NPU_INPUT];
-            if (is_inside) from += npu_index(&input, down, across, 0);
-            for (int32_t i = 0; i < length; i += NPU_VECTOR_BYTES) {
-                const int32_t count = npu_clamp(input.channels - i, 0, NPU_VECTOR_BYTES);
-                npu_store(to + i, is_inside ? npu_load_bytes(from + i, count) : padding);
-            }
-        }
-}
 
 /* Brings a gathered window, from step `first` on, into the form that its weights meet. */
 NPU_VECTOR void npu_prepare_window(npu_staged_inputs *x, const npu_matvec *m, int32_t first) {
@@ -74,17 +54,6 @@ NPU_VECTOR void npu_deliver_steps(const npu_product *p, const npu_call *call, np
     }
     npu_store_as(p->output.type, call->out, npu_index(&p->output, run.y, run.x, run.channel), x,
                  run.count);
-}
-
-NPU_VECTOR void npu_deliver_reals(const npu_product *p, const npu_call *call, npu_reals x,
-                                  npu_run run) {
-    NPU_OPAQUE(x); /* the product is rounded before the sum, whatever the flags */
-    if (call->in[NPU_RESIDUAL])
-        x += (npu_reals)npu_load_as(NPU_F32, call->in[NPU_RESIDUAL],
-                                    npu_index(&p->residual.tensor, run.y, run.x, run.channel),
-                                    run.count);
-    npu_store_as(NPU_F32, call->out, npu_index(&p->output, run.y, run.x, run.channel),
-                 npu_bounded_reals(x, &p->bounds), run.count);
 }
 
 NPU_VECTOR void npu_rescale_block(npu_ints *sums, const npu_stored *constants, int32_t vectors,
@@ -155,7 +124,8 @@ NPU_OUTLINED void npu_run_matvec(const npu_product *p, const npu_call *call,
     for (int32_t y = call->rows.begin; y < call->rows.end; y++)
         for (int32_t x = 0; x < p->output.width; x++, pixels++) {
             runs[pixels].y = y, runs[pixels].x = x;
-            npu_gather_window(inputs.values + pixels * m->steps * NPU_STEP_INPUTS, p, call, y, x);
+            npu_gather_window(inputs.values + pixels * m->steps * NPU_STEP_INPUTS, p, call, y, x,
+                              1);
             npu_prepare_window(&inputs, m, pixels * m->steps);
         }
     for (int32_t c = m->channels.begin, vectors; c < last;

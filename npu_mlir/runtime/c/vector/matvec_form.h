@@ -14,8 +14,9 @@
  *   codes   four words of eight codes plus 8, the first four inputs' in the low halves
  *   scaled  the same, and a byte with their factor
  *   halved  a word of 2:4 positions, and four words of four values. Bits 2j and 2j + 1 of a byte
- *           place that byte of word j within its group. */
-enum { NPU_BYTE_STEPS, NPU_CODE_STEPS, NPU_SCALED_STEPS, NPU_HALVED_STEPS };
+ *           place that byte of word j within its group.
+ *   real    a word of 2:4 positions, two bits for each of the 16 floats that follow. */
+enum { NPU_BYTE_STEPS, NPU_CODE_STEPS, NPU_SCALED_STEPS, NPU_HALVED_STEPS, NPU_REAL_STEPS };
 
 /* A block's constants, each for all its vectors. */
 enum { NPU_FIRST_SUMS, NPU_SUM_FACTORS, NPU_SUM_SHIFTS, NPU_MATVEC_CONSTANTS };
@@ -43,7 +44,7 @@ NPU_INLINE int npu_is_matvec(const void *packed) {
 }
 
 NPU_INLINE int32_t npu_step_bytes(int32_t form) {
-    static const uint8_t sizes[] = {32, 16, 17, 20};
+    static const uint8_t sizes[] = {32, 16, 17, 20, 68};
     return sizes[form] * NPU_LANES;
 }
 

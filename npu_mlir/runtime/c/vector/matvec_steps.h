@@ -2,10 +2,7 @@
 #ifndef NPU_VECTOR_MATVEC_STEPS_H
 #define NPU_VECTOR_MATVEC_STEPS_H
 
-#include "vector/matvec_form.h"
-
-/* The processor's own prefetch starts too late, and stops at the end of each page. */
-enum { NPU_FETCH_AHEAD = 4096, NPU_CACHE_LINE = 64 };
+#include "vector/matvec_ends.h"
 
 typedef int8_t npu_bytes __attribute__((vector_size(NPU_VECTOR_BYTES)));
 
@@ -28,12 +25,6 @@ NPU_VECTOR npu_ints npu_dot_of_bytes(npu_ints sums, npu_ints a, npu_ints b) {
     return sums + vpaddq_s32(vpaddlq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y))),
                              vpaddlq_s16(vmull_high_s8(x, y)));
 #endif
-}
-
-NPU_VECTOR void npu_fetch_ahead(const uint8_t *at, int bytes) {
-#pragma GCC unroll 32
-    for (int i = 0; i < bytes; i += NPU_CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)at + NPU_FETCH_AHEAD + i));
 }
 
 NPU_VECTOR npu_ints npu_splat_word(const int8_t *bytes, int word) {

@@ -7,6 +7,7 @@
 
 NPU_INLINE int32_t npu_matvec_form(const npu_weights *w) {
     const int has_table = w->call->in[NPU_WEIGHT_TABLE] != NULL;
+    if (w->stored == NPU_AS_FLOATS) return NPU_REAL_STEPS;
     if (w->stored == NPU_AS_INT4) return has_table ? NPU_SCALED_STEPS : NPU_CODE_STEPS;
     return has_table ? NPU_HALVED_STEPS : NPU_BYTE_STEPS;
 }
@@ -35,9 +36,10 @@ NPU_INLINE int npu_can_negate_all(const npu_product *p, const npu_call *call, in
 NPU_INLINE int npu_suits_matvec(const npu_weights *w) {
     const npu_product *p = w->p;
     const npu_call *call = w->call;
-    if (w->depthwise || w->stored > NPU_AS_BYTES || p->groups != 1 || p->weight_zero_point)
-        return 0;
-    if (p->input.type != NPU_I8 || p->output.type == NPU_F16 || !npu_finishable(p, call)) return 0;
+    const int is_real = w->stored == NPU_AS_FLOATS && call->in[NPU_WEIGHT_TABLE];
+    if (w->depthwise || p->groups != 1 || (w->stored > NPU_AS_BYTES && !is_real)) return 0;
+    if (p->input.type != (is_real ? NPU_F32 : NPU_I8) || p->weight_zero_point) return 0;
+    if (p->output.type == NPU_F16 || !npu_finishable(p, call)) return 0;
     if (call->in[NPU_RESIDUAL] && p->residual.tensor.type == NPU_F16) return 0;
     const int32_t form = npu_matvec_form(w), taps = p->window.rows.size * p->window.columns.size;
     const int64_t pixels = (int64_t)p->output.height * p->output.width;
@@ -47,11 +49,11 @@ NPU_INLINE int npu_suits_matvec(const npu_weights *w) {
     if (taps > 1 && 4 * filled > 5 * (int64_t)p->input.channels) return 0;
     if (NPU_HAS_BYTE_PAIRS && form == NPU_HALVED_STEPS && !npu_can_negate_all(p, call, taps))
         return 0;
-    return call->channels.begin < call->channels.end && npu_can_scale_all(p, call);
+    return call->channels.begin < call->channels.end && (is_real || npu_can_scale_all(p, call));
 }
 
-/* One channel's place among the steps of its block. Each function that fills it for a tap returns
- * the sum of the weights. */
+/* One channel's place among the steps of its block. The functions that fill it for a tap return
+ * the sum of its integers. */
 typedef struct {
     uint8_t *steps;
     ptrdiff_t step_bytes, lane, lanes;
@@ -99,6 +101,15 @@ NPU_INLINE uint32_t npu_put_halves(const npu_lane *l, npu_sparse_tap tap, const 
     return sum;
 }
 
+NPU_INLINE void npu_put_reals(const npu_lane *l, npu_sparse_tap tap, const npu_i32 *values) {
+    for (int32_t slot = 0; slot < 2 * tap.groups; slot++) {
+        const npu_positions k = npu_positions_of(&tap, slot / 2);
+        const uint32_t place = (uint32_t)(slot % 2 ? k.second : k.first) % 4;
+        *(npu_i32 *)npu_word_of(l, slot / 16, 0) |= (int32_t)(place << 2 * (slot % 16));
+        *(npu_i32 *)npu_word_of(l, slot / 16, 1 + slot % 16) = values[tap.values + slot];
+    }
+}
+
 NPU_INLINE uint32_t npu_put_filter(npu_lane l, const npu_weights *w, int32_t form,
                                    int32_t channel) {
     const npu_product *p = w->p;
@@ -109,6 +120,9 @@ NPU_INLINE uint32_t npu_put_filter(npu_lane l, const npu_weights *w, int32_t for
         const ptrdiff_t index = (ptrdiff_t)channel * taps + tap;
         if (form == NPU_BYTE_STEPS)
             sum += npu_put_bytes(&l, weights + index * depth, depth);
+        else if (form == NPU_REAL_STEPS)
+            npu_put_reals(&l, npu_sparse_tap_of(p, w->call, channel, tap),
+                          (const npu_i32 *)w->call->in[NPU_WEIGHTS]);
         else if (form == NPU_HALVED_STEPS)
             sum += npu_put_halves(&l, npu_sparse_tap_of(p, w->call, channel, tap), weights);
         else
@@ -128,10 +142,11 @@ NPU_INLINE void npu_put_block(npu_i32 *to, npu_matvec *m, const npu_weights *w, 
         const npu_lane lane = {(uint8_t *)(to + NPU_MATVEC_CONSTANTS * lanes),
                                vectors * npu_step_bytes(m->form), i, lanes};
         const uint32_t sum = npu_put_filter(lane, w, m->form, c);
+        to[NPU_FIRST_SUMS * lanes + i] = (int32_t)((bias ? (uint32_t)bias[c] : 0) - zero * sum);
+        if (m->form == NPU_REAL_STEPS) continue;
         const int32_t factor = ((const npu_i32 *)call->in[NPU_MULTIPLIERS])[c];
         const int has_shift = factor && w->p->rounding != NPU_ROUND_FLOAT;
         const int32_t shift = has_shift ? ((const int8_t *)call->in[NPU_SHIFTS])[c] : -1;
-        to[NPU_FIRST_SUMS * lanes + i] = (int32_t)((bias ? (uint32_t)bias[c] : 0) - zero * sum);
         to[NPU_SUM_FACTORS * lanes + i] = factor;
         to[NPU_SUM_SHIFTS * lanes + i] = shift;
         if (shift >= 0) m->rescale = NPU_ANY_FACTOR;
