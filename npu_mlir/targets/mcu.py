@@ -99,6 +99,11 @@ class Patches(NamedTuple):
         return room
 
 
+def camera_patches(layout: Layout, taps: int, depth: int, pixels: int) -> Patches:
+    """Those of a convolution that reads a frame hold int16."""
+    return Patches(layout, "dense", taps, depth, 2, pixels, pointwise=False)
+
+
 def round_up(count: int, unit: int) -> int:
     return count + -count % unit
 
@@ -113,6 +118,9 @@ def is_pointwise(*axes: tuple[Reach, int, int]) -> bool:
 
 def scratch_bytes(op: Operation, layout: Layout) -> int:
     """Zero also for an op that gets a portable kernel."""
+    if isinstance(op, npu.AippConv):
+        taps, pixels = math.prod(op.window.kernel), op.type.size // op.type.shape[3]
+        return camera_patches(layout, taps, op.depth, pixels).scratch_bytes
     if not isinstance(op, npu.Conv) or not op.type.size or (form := _form_of(op)) is None:
         return 0
     source, (rows, columns, depth, _) = type_of(op.input), op.filter_shape

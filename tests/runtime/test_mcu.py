@@ -66,8 +66,9 @@ def test_the_random_layers_reach_every_trait_and_kernel(tmp_path):
     random_layers(0, "cortex-m4", products=4, others=3)[0].emit("c", tmp_path / "net.c")
     copies = (tmp_path / "net.c").read_text().partition("NPU_LAYER void run_")[2]
     assert {*re.findall(r"NPU_(\w+)[ )][|;]", copies)} == {t.upper() for t in sources.traits()}
+    tested_below = {"running_int", "aipp", "aipp_conv"}
     kernels = {path.stem for path in sources.FOLDER.glob("mcu/*.c")}
-    assert {*re.findall(r"npu_mcu_(\w+)\(", copies)} == kernels - {"running_int", "aipp"}  # below
+    assert {*re.findall(r"npu_mcu_(\w+)\(", copies)} == kernels - tested_below
 
 
 @pytest.mark.parametrize(
@@ -119,17 +120,38 @@ def camera_model(folder, target, precision, channels_first):
     return npu_mlir.compile(graph, target, precision=precision, calibration=calibration, **options)
 
 
-def test_a_convolution_of_frames_is_said_to_be_slow(tmp_path, caplog):
-    graph = npu_mlir.Graph()
-    graph.output("y", graph.conv2d(graph.input("x", (1, 4, 4, 3)), np.ones((3, 3, 3, 2))))
-    (config := tmp_path / "aipp.cfg").write_text(
-        "aipp_op { aipp_mode: static input_format: RGB888_U8 }"
-    )
-    frames = [{"x": np.arange(48, dtype=np.uint8).reshape(1, 4, 4, 3)}]
-    options = {"aipp": config, "calibration": frames, "check_accuracy": False}
+def convolving_camera(folder, target, format, padding_value):
+    settings = f"aipp_mode: static input_format: {format} padding: true left_padding_size: 2"
+    settings += f" src_image_size_h: 6 src_image_size_w: 12 padding_value: {padding_value}"
+    settings += " csc_switch: true" * (format == "YUV420SP_U8")
+    for i in range(3):
+        settings += f" min_chn_{i}: {100.3 + 9 * i} var_reci_chn_{i}: 0.02"
+    (config := folder / "aipp.cfg").write_text(f"aipp_op {{ {settings} }}")
+    graph, rng = npu_mlir.Graph(), np.random.default_rng(0)
+    x = graph.input("x", (1, 6, 14, 3))
+    graph.output("y", graph.conv2d(x, rng.normal(size=(3, 5, 3, 35)), padding="same"))
+    shape = (1, 9, 12, 1) if format == "YUV420SP_U8" else (1, 6, 12, 3)
+    frames = [{"x": frame} for frame in rng.integers(0, 256, (2, *shape), np.uint8)]
+    options = {"aipp": config, "calibration": frames, "check_accuracy": False, "effort": "quick"}
+    return npu_mlir.compile(graph, target, integer_io=True, **options), frames
+
+
+@pytest.mark.parametrize(
+    ("target", "format"),
+    [("cortex-m4", "YUV420SP_U8"), ("cortex-m55", "RGB888_U8"), ("rv32", "YUV420SP_U8")],
+)
+def test_a_convolution_of_frames(tmp_path, target, format):
+    model, frames = convolving_camera(tmp_path, target, format, -0.77)
+    found = on_the_core(model, frames, folder=tmp_path / "build")
+    assert_same_bytes(run(model, frames, engine="reference"), stacked(found.outputs))
+    assert "npu_mcu_aipp_conv(&" in (tmp_path / "build/net.c").read_text()
+
+
+def test_a_border_that_is_no_pixel_is_said_to_be_slow(tmp_path, caplog):
+    model, _ = convolving_camera(tmp_path, "cortex-m4", "RGB888_U8", -3)
     with caplog.at_level("INFO"):
-        npu_mlir.compile(graph, "cortex-m4", **options).emit("c", tmp_path / "net.c")
-    assert "slower kernel, since it reads a camera's frame" in caplog.text
+        model.emit("c", tmp_path / "net.c")
+    assert "slower kernel, since no pixel from 0 to 255 stands for its padding" in caplog.text
 
 
 def test_clang_copies_strided_floats_on_helium():

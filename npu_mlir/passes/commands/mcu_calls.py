@@ -17,6 +17,7 @@ from npu_mlir.targets import mcu
 
 _FORMS: dict[str, mcu.Form] = {
     "conv_int": "dense",
+    "aipp_conv": "dense",
     "sparse_conv_int": "sparse",
     "int4_conv": "int4",
     "conv_real": "real",
@@ -45,12 +46,12 @@ def objection(op: cmd.Command, layout: mcu.Layout) -> str | None:
     if isinstance(call.parameters, p.Product):
         return _objection_to_product(op, layout)
     if isinstance(call.parameters, p.ImageProduct):
-        return "it reads a camera's frame, as enable_first_layer_quantization lets it"
+        return _objection_to_camera(op, layout)
     return None if _is_simple(call) else "there is no other kernel for it"
 
 
 def _objection_to_product(op: cmd.Command, layout: mcu.Layout) -> str | None:
-    call, q = op.call, kernels.c_struct(op.call)
+    call, q = op.call, product_of(op.call)
     if call.kernel not in _FORMS or "float16" in map(_type_of, (q.input, q.output)):
         return "its weights or tensors are float16, or its float weights are packed"
     if _type_of(q.residual.tensor) == "float16":
@@ -67,6 +68,25 @@ def _objection_to_product(op: cmd.Command, layout: mcu.Layout) -> str | None:
     if call.kernel.endswith("real") and not np.isfinite(table(call, kernels.WEIGHTS, "f4")).all():
         return "a weight is not finite"  # it would spoil the sums at the padding
     return None
+
+
+def _objection_to_camera(op: cmd.Command, layout: mcu.Layout) -> str | None:
+    q, patches = op.call.parameters, patches_of(op.call, layout)
+    if not all(0 <= level < 1 << 16 for level in (*q.margin_pixel, *q.padding_pixel)):
+        return "no pixel from 0 to 255 stands for its padding"
+    if patches.length > mcu.SEGMENT or q.product.weight_zero_point:
+        return f"its filters have over {mcu.SEGMENT} weights, or a zero point"
+    return _objection_to_product(op, layout)
+
+
+def product_of(call: Call) -> p.Product:
+    """With its tensors. To the tables, a camera's pixels are int8 with a zero point of -128."""
+    q = kernels.c_struct(call)
+    if isinstance(q, p.ImageProduct):
+        pixels = q.product.input._replace(type=0, channels=q.depth, zero_point=-128)
+        q = q.product._replace(input=pixels)
+    assert isinstance(q, p.Product)
+    return q
 
 
 def _is_simple(call: Call) -> bool:
@@ -94,20 +114,22 @@ def _is_simple(call: Call) -> bool:
 
 
 def patches_of(call: Call, layout: mcu.Layout) -> mcu.Patches:
-    q, form = kernels.c_struct(call), _FORMS[call.kernel]
+    q, form = product_of(call), _FORMS[call.kernel]
     if form == "int4" and operand(call, kernels.WEIGHT_TABLE):
         form = "block_factors"
     inputs, outputs = tensors.shape(q.input)[:2], tensors.shape(q.output)[:2]
     pointwise = mcu.is_pointwise(*zip((Reach(*a) for a in q.window), inputs, outputs, strict=True))
     depth = q.input.channels // (1 if form == "depthwise" else q.groups)
     taps, size = q.window.rows.size * q.window.columns.size, tensors.itemsize(q.input)
+    if call.kernel == "aipp_conv":
+        return mcu.camera_patches(layout, taps, depth, math.prod(outputs))
     return mcu.Patches(layout, form, taps, depth, size, math.prod(outputs), pointwise)
 
 
 def traits_of(call: Call, layout: mcu.Layout) -> Iterator[str]:
     """Those that don't depend on the values of the weights. mcu/traits.h explains them."""
-    q = kernels.c_struct(call)
-    is_product = isinstance(q, p.Product)
+    is_product = call.kernel in _FORMS
+    q = product_of(call) if is_product else kernels.c_struct(call)
     other = q.residual.tensor if is_product else q.rhs if isinstance(q, p.Binary) else p.Tensor()
     types = {"input": q[0], "other": other, "output": q.output}
     yield from (f"wide_{role}" for role, tensor in types.items() if _type_of(tensor) == "int16")

@@ -11,7 +11,7 @@ from npu_mlir.dialects.cmd.kernels import BIAS, MULTIPLIERS, SHIFTS, WEIGHT_TABL
 from npu_mlir.numerics import compression, int4, sparsity
 from npu_mlir.numerics.fixed_point import round_real
 from npu_mlir.numerics.quantization import Array
-from npu_mlir.passes.commands.mcu_calls import patches_of, table
+from npu_mlir.passes.commands.mcu_calls import patches_of, product_of, table
 from npu_mlir.runtime.parameters import TYPES
 from npu_mlir.targets import mcu
 
@@ -27,7 +27,7 @@ class Packed(NamedTuple):
 
 
 def pack(call: Call, layout: mcu.Layout) -> Packed:
-    q, patches = kernels.c_struct(call), patches_of(call, layout)
+    q, patches = product_of(call), patches_of(call, layout)
     filters = _filters(call, patches)
     if call.kernel.endswith("real"):
         bias = table(call, BIAS, "f4")[:, None] + np.float32(0)  # as npu_start_real_sums
@@ -53,9 +53,8 @@ def pack(call: Call, layout: mcu.Layout) -> Packed:
 def level_table(call: Call) -> Array:
     """For each channel of a camera's image, the stored value of each level and of the margins."""
     q = kernels.c_struct(call)
-    means, scales, fills = np.array([q.c0, q.c1, q.c2, q.c3][: q.output.channels], "f4").T[
-        ..., None
-    ]
+    channels = np.array([q.c0, q.c1, q.c2, q.c3][: q.output.channels], "f4")
+    means, scales, fills = np.hsplit(channels, 3)
     reals = np.hstack([(np.arange(256, dtype="f4") - means) * scales, fills])
     steps = round_real(reals / np.float32(q.step), bool(q.ties_away)) + q.output.zero_point
     return np.asarray(steps.clip(q.bounds.low, q.bounds.high), TYPES[q.output.type]).reshape(-1)
@@ -88,7 +87,7 @@ def _codes(call: Call, patches: mcu.Patches) -> tuple[Array, Array | None]:
 
 def _epilogue(call: Call, centred: Array, layout: mcu.Layout) -> Packed:
     """The bias takes over the input's zero point. Each table ends with a whole vector."""
-    q = kernels.c_struct(call)
+    q = product_of(call)
     is_wide = tensors.itemsize(q.input) == 2
     bias = table(call, BIAS, "i8" if is_wide else "i4").astype(np.int64)
     reach = np.abs(centred).sum(1, dtype=np.int64) * (1 << 15 if is_wide else 255)

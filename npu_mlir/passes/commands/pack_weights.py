@@ -6,7 +6,7 @@ import numpy as np
 
 from npu_mlir.dialects import cmd
 from npu_mlir.dialects.cmd import tensors
-from npu_mlir.dialects.cmd.kernels import RESIDUAL, WEIGHT_TABLE, WEIGHTS
+from npu_mlir.dialects.cmd.kernels import RESIDUAL, WEIGHT_TABLE, WEIGHTS, struct_of, tensor_fields
 from npu_mlir.ir.arrays import FrozenArray
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.passes import Pass
@@ -15,7 +15,7 @@ from npu_mlir.numerics.quantization import Array
 from npu_mlir.passes.commands import mcu_calls, mcu_weights
 from npu_mlir.passes.commands.vector_kernels import NARROW_FORMS, vector_calls
 from npu_mlir.program import Program
-from npu_mlir.runtime.parameters import TYPES, Image, Product
+from npu_mlir.runtime.parameters import TYPES, Image, ImageProduct, Product
 from npu_mlir.targets import mcu
 
 VECTOR_ALIGNMENT = 64
@@ -82,9 +82,10 @@ class _Packer:
             raise op.error(f"it can have no {call.variant} kernel, since {reason}; {_WAY_OUT}")
         op.call = call = call._replace(traits=tuple(mcu_calls.traits_of(call, layout)))
         inputs = [mcu_calls.operand(call, position) for position in range(WEIGHT_TABLE + 1)]
-        if isinstance(call.parameters, Product):
+        if isinstance(call.parameters, Product | ImageProduct):
             tables, traits = mcu_weights.pack(call, layout)
-            inputs = [at if i in (0, RESIDUAL) else None for i, at in enumerate(inputs)]
+            kept = tensor_fields(struct_of(call.kernel))
+            inputs = [at if position in kept else None for position, at in enumerate(inputs)]
         elif isinstance(call.parameters, Image):
             tables, traits = {mcu_weights.LEVEL_TABLE: mcu_weights.level_table(call)}, []
         else:

@@ -35,5 +35,6 @@ def vector_calls(program: Program) -> tuple[str, dict[cmd.Command, VectorCall]]:
 
 def has_fixed_weights(op: cmd.Command) -> bool:
     """Whether they are constants that no loop moves, and so can be packed ahead."""
-    tables = (at for i, at in enumerate(op.call.inputs) if at and i not in (0, kernels.RESIDUAL))
+    tensors = (0, kernels.RESIDUAL, *[kernels.CHROMA] * (op.call.kernel == "aipp_conv"))
+    tables = (at for i, at in enumerate(op.call.inputs) if at and i not in tensors)
     return all(cmd.memory_of(at.buffer) == "weights" and not at.offset.steps for at in tables)

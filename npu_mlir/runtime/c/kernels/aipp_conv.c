@@ -3,16 +3,6 @@
 
 enum { NPU_PATCH_TAPS = 64 }; /* how many pixels of a window are converted at a time */
 
-/* What a position outside the frame stands for, and NULL for one inside. */
-NPU_INLINE const npu_channels *npu_border_at(const npu_image_product *p, int32_t y, int32_t x) {
-    const npu_tensor *frame = &p->product.input;
-    const npu_camera_axis *rows = &p->camera.rows, *columns = &p->camera.columns;
-    if (npu_is_in_frame(frame, y, x)) return NULL;
-    const int is_padding = y < -rows->before || y >= frame->height + rows->after ||
-                           x < -columns->before || x >= frame->width + columns->after;
-    return is_padding ? &p->padding_pixel : &p->margin_pixel;
-}
-
 /* Adds one tap's share of the border to each channel's sum. */
 NPU_INLINE void npu_add_border(int64_t *sums, const npu_image_product *p,
                                const npu_channels *border, const int8_t *weights,

@@ -14,6 +14,16 @@ typedef struct {
     npu_product product; /* last, since it may grow */
 } npu_image_product;
 
+/* What a position outside the frame stands for, and NULL for one inside. */
+NPU_INLINE const npu_channels *npu_border_at(const npu_image_product *p, int32_t y, int32_t x) {
+    const npu_tensor *frame = &p->product.input;
+    const npu_camera_axis *rows = &p->camera.rows, *columns = &p->camera.columns;
+    if (npu_is_in_frame(frame, y, x)) return NULL;
+    const int is_padding = y < -rows->before || y >= frame->height + rows->after ||
+                           x < -columns->before || x >= frame->width + columns->after;
+    return is_padding ? &p->padding_pixel : &p->margin_pixel;
+}
+
 #ifdef NPU_CHECKS
 static int check_npu_image_product(const site *s, const npu_image_product *p) {
     const npu_product *product = &p->product;

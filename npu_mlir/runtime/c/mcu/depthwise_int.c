@@ -52,7 +52,6 @@ NPU_TEMPLATE void npu_mcu_depthwise_int(const npu_product *p, const npu_call *ca
                   outputs = p->output.channels;
     const int32_t size = npu_size(traits, NPU_WIDE_INPUT);
     const int8_t *taps[NPU_MOST_TAPS * (int)NPU_PIXELS];
-    int64_t totals[NPU_PIXELS * NPU_CHANNELS];
     npu_sums sums;
     npu_fill_padding(p, call, size);
     for (npu_position at = {call->rows.begin, 0}, next = at; at.y < call->rows.end; at = next) {
@@ -65,11 +64,7 @@ NPU_TEMPLATE void npu_mcu_depthwise_int(const npu_product *p, const npu_call *ca
             for (int32_t i = 0; i < pixels; i++)
                 npu_sum_taps(taps + i * count, count, weights, c, channels,
                              sums.ints + i * NPU_CHANNELS, size);
-            if (traits & NPU_LONG_SUMS) {
-                npu_add_long_sums(totals, sums.ints, pixels, channels, 1);
-                npu_scale_long_sums(call, pixels, &sums, totals, c, channels, traits);
-            }
-            npu_finish_tile(p, call, at, pixels, &sums, c, channels, traits);
+            npu_finish_short_sums(p, call, at, pixels, &sums, c, channels, traits);
         }
     }
 }

@@ -138,4 +138,16 @@ NPU_TEMPLATE void npu_finish_tile(const npu_product *p, const npu_call *call, np
         NPU_EACH_VECTOR(c, n, NPU_LANES, count, npu_finish_vectors(&e, NPU_PIXELS, c, n, traits));
 }
 
+/* The same for sums of one segment, which fit 32 bits whatever their bias and their factors. */
+NPU_TEMPLATE void npu_finish_short_sums(const npu_product *p, const npu_call *call, npu_position at,
+                                        int32_t pixels, npu_sums *sums, int32_t channel,
+                                        int32_t count, int32_t traits) {
+    if (traits & NPU_LONG_SUMS) {
+        int64_t totals[NPU_PIXELS * NPU_CHANNELS];
+        npu_add_long_sums(totals, sums->ints, pixels, count, 1);
+        npu_scale_long_sums(call, pixels, sums, totals, channel, count, traits);
+    }
+    npu_finish_tile(p, call, at, pixels, sums, channel, count, traits);
+}
+
 #endif
