@@ -77,7 +77,8 @@ def test_portable_source_has_no_vector_kernels(target, variant, tmp_path, monkey
     monkeypatch.setenv("NPU_MLIR_ISA", variant)
     network("fp32", target)[0].emit("c", tmp_path / "net.c")
     source = (tmp_path / "net.c").read_text()
-    assert "npu_conv_real(&" in source
+    assert "net_run(" in source
+    assert "npu_vector_" not in source
     assert "NPU_LANES" not in source
 
 
