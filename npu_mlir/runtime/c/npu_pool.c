@@ -1,5 +1,8 @@
 /* Tasks are claimed, not dealt out, so the owner never waits for a helper that is asleep or that
  * has lost its processor before it began. */
+#if defined(__linux__) && !defined(_GNU_SOURCE)
+#define _GNU_SOURCE
+#endif
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
 #endif
@@ -32,7 +35,7 @@ struct npu_pool {
     npu_task *function;
     const void *job;
     int32_t tasks, unfinished, sleepers, closing;
-    int32_t threads, started;
+    int32_t threads, started, owners_core;
     pid_t process;
     pthread_mutex_t lock;
     pthread_cond_t wake;
@@ -74,15 +77,38 @@ static int wanted(npu_pool *pool) {
     return LOAD(pool->unclaimed) || LOAD(pool->closing);
 }
 
+/* With no core idle, Linux wakes a thread on that of its waker, and is slow to part the two. */
+#ifdef __linux__
+static void note_core(npu_pool *pool) {
+    STORE(pool->owners_core, sched_getcpu());
+}
+
+static void leave_owners_core(npu_pool *pool) {
+    const int core = LOAD(pool->owners_core);
+    cpu_set_t allowed, others;
+    if (core < 0 || core != sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    others = allowed;
+    CPU_CLR(core, &others);
+    if (!sched_setaffinity(0, sizeof others, &others))
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+#define note_core(pool) (void)(pool)
+#define leave_owners_core(pool) (void)(pool)
+#endif
+
 static void doze(npu_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     ADD(pool->sleepers, 1);
     if (!wanted(pool)) pthread_cond_wait(&pool->wake, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
+    leave_owners_core(pool);
 }
 
 static void rouse(npu_pool *pool) {
     if (!LOAD(pool->sleepers)) return;
+    note_core(pool);
     pthread_mutex_lock(&pool->lock);
     STORE(pool->sleepers, 0);
     pthread_cond_broadcast(&pool->wake);
@@ -92,6 +118,7 @@ static void rouse(npu_pool *pool) {
 static void *help(void *argument) {
     const helper *self = argument;
     npu_keep_subnormals();
+    leave_owners_core(self->pool);
     while (!LOAD(self->pool->closing)) {
         int32_t polls = 0;
         while (!wanted(self->pool) && ++polls < POLLS_BEFORE_SLEEP) relax(polls);
@@ -109,6 +136,7 @@ static void start(npu_pool *pool) {
     pool->process = getpid();
     pool->unclaimed = 0;
     pool->sleepers = 0;
+    note_core(pool);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
     pthread_attr_init(&attributes);

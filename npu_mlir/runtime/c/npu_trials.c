@@ -9,7 +9,7 @@
 enum { FIRST_RUNS = 8, SHORTEST_REST = 4, LONGEST_REST = 128 };
 
 /* A thread that wakes may sit on its owner's core until the system moves it. Runs do not count
- * before it helps, for at most so many seconds. */
+ * before it helps, unless they start after so many seconds. */
 static const double LONGEST_WAKING = 30e-3;
 static const double LONGEST_TRIAL = 2e-3; /* seconds for a level, unless one run takes more */
 static const double LEAST_GAIN = 0.02;    /* to prefer sharing more */
@@ -64,8 +64,8 @@ static void conclude(npu_trials *t) {
 }
 
 void npu_record_run(npu_trials *t, double seconds, int was_helped) {
-    t->all_seconds += seconds;
     t->waking &= !was_helped && t->all_seconds < LONGEST_WAKING;
+    t->all_seconds += seconds;
     if (t->waking) return;
     insert_in_order(t->seconds, t->runs++, seconds);
     t->level_seconds += seconds;
