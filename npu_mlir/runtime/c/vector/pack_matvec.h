@@ -5,6 +5,9 @@
 #include "vector/matvec_form.h"
 #include "vector/pack.h"
 
+/* Fewer bytes than this likely stay in the cache, where a tile of dot products is quicker. */
+enum { NPU_SMALL_LAYER = 96 << 10 };
+
 NPU_INLINE int32_t npu_matvec_form(const npu_weights *w) {
     const int has_table = w->call->in[NPU_WEIGHT_TABLE] != NULL;
     if (w->stored == NPU_AS_FLOATS) return NPU_REAL_STEPS;
@@ -46,6 +49,9 @@ NPU_INLINE int npu_suits_matvec(const npu_weights *w) {
     const int64_t filled = (int64_t)npu_steps_of_tap(p) * NPU_STEP_INPUTS;
     if (pixels > (form == NPU_BYTE_STEPS ? 1 : NPU_MATVEC_PIXELS)) return 0;
     if (pixels * taps * npu_steps_of_tap(p) > NPU_MOST_STEPS) return 0;
+    if (NPU_HAS_BYTE_DOT && form == NPU_BYTE_STEPS &&
+        taps * filled * p->output.channels < NPU_SMALL_LAYER)
+        return 0;
     if (taps > 1 && 4 * filled > 5 * (int64_t)p->input.channels) return 0;
     if (NPU_HAS_BYTE_PAIRS && form == NPU_HALVED_STEPS && !npu_can_negate_all(p, call, taps))
         return 0;
