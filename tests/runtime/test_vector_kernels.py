@@ -91,6 +91,17 @@ def test_special_shapes(compare, kernel, geometry, size):
     assert sum(map(compare, benches, calls)) > 0.9 * len(calls)
 
 
+@pytest.mark.parametrize("extremes", [False, True])
+def test_a_large_dense_layer(compare, extremes):
+    """It is too large for the tiles, and no sum of its products may saturate."""
+    bench = Bench(np.random.default_rng(0))
+    x, weights = (bench.values("int8", shape) for shape in ((1, 1, 333), (413, 1, 1, 333)))
+    if extremes:
+        x, weights = (np.where(a < 0, -128, 127) for a in (x, weights))
+    factors = np.full(413, 0.01)
+    assert compare(bench, plain_convolution(bench, x, weights, np.zeros(413), factors, "int16"))
+
+
 @pytest.mark.parametrize("depth", [224, 227, 228, 256])
 def test_squares_at_the_largest_sums(compare, depth):
     """Past 227 channels of the largest weights, the wrapped sums would no longer be exact."""
