@@ -159,6 +159,19 @@ def test_every_step_after_a_relu(compare, zero_point):
         assert compare(bench, replace(call, parameters=product))
 
 
+def test_the_ends_of_a_range_that_meets_no_bound(compare):
+    """A bias keeps the results clear of the ReLU, and the inputs reach the outermost sums."""
+    x = np.arange(-128, 128).reshape(1, 256, 1)
+    for seed in range(12):
+        bench = Bench(np.random.default_rng(seed))
+        weights = bench.rng.choice([-1, 1], (1024, 1, 1, 1))
+        factors = bench.rng.uniform(0.01, 0.2, 1024)
+        bias = bench.rng.uniform(30, 200, 1024) / factors
+        call = plain_convolution(bench, x, weights, bias, factors, "int8")
+        product = call.parameters._replace(output=call.parameters.output._replace(zero_point=-128))
+        assert compare(bench, replace(call, parameters=product))
+
+
 @pytest.mark.parametrize("stride", [1, 2])
 def test_a_depthwise_layer_with_a_relu(compare, stride):
     """Whole strips that end in plain bytes have loops of their own."""

@@ -53,10 +53,11 @@ NPU_INLINE int npu_fit_slope(npu_constants found, const npu_channel *c, const in
 NPU_INLINE int npu_fit_line(npu_constants found, const npu_channel *c, int32_t least,
                             int32_t largest) {
     const int64_t multiplier = c->factor.multiplier, grain = 1 << NPU_LOW_BITS;
-    if (c->once || largest - least > 255 || c->goal.low < INT8_MIN || c->goal.high > INT8_MAX)
-        return 0;
+    if (c->once || c->goal.low < INT8_MIN || c->goal.high > INT8_MAX) return 0;
     if (c->factor.shift >= 0 || c->factor.shift < -15 || multiplier < 1 << 30) return 0;
     if (c->range.least < -(1 << 30) || c->range.largest > 1 << 30) return 0;
+    /* Where no bound holds the line at an end, the next step beyond must be in its place too. */
+    least -= least > c->goal.low, largest += largest < c->goal.high;
     const int64_t one = (int64_t)1 << (31 - c->factor.shift);
     const int64_t first = (least + 1 - c->goal.zero_point) * one - one / 2 - (1 << 30);
     int64_t steps[255];
