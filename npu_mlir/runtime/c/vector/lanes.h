@@ -9,7 +9,10 @@
 #define NPU_VECTOR static inline __attribute__((always_inline, unused)) NPU_TARGET
 #define NPU_STEP static inline NPU_TARGET /* for functions that are passed to a loop */
 #define NPU_OUTLINED static __attribute__((noinline, unused)) NPU_TARGET
-#define NPU_UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+
+/* The count stays out of the condition, where a sanitizer's checks would make GCC warn. */
+#define NPU_UNROLLED(i, count)                                                                     \
+    _Pragma("GCC unroll 16") for (int i = 0, i##_end = (count); i < i##_end; i++)
 
 /* What the byte dot product wants added to its inputs: x86 takes them unsigned. */
 #ifndef NPU_BYTE_OFFSET
