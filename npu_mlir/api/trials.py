@@ -147,7 +147,9 @@ class Trials:
         with silenced():
             levels = replace(self.options, **_DRAFT).levels()
             has_all = Edits.of(self.options).fit([s for level in levels.values() for s in level])
-            return self.compile(rough=rough, **(_DRAFT if has_all else {}) | changes)
+            module, steps = self.start(rough=rough, **(_DRAFT if has_all else {}) | changes)
+            # Its masks stay as shallow as those of `floats`, against which it is measured.
+            return build(module, [step for step in steps if step.name != "deepen-masks"])
 
     def within_limit(self, **changes: Any) -> dict[str, Any]:
         """The changes, with the lower aim by which a compile would keep its `weight_limit`."""

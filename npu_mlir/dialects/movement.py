@@ -88,6 +88,13 @@ class Transpose(Movement):
         return long_axes == sorted(long_axes)
 
 
+def unshaped(value: Value, transposes: bool = False) -> Value:
+    """The value before any reshapes, and any `transposes` among them."""
+    while isinstance(op := value.owner, (Reshape, Transpose) if transposes else Reshape):
+        value = op.input
+    return value
+
+
 class Slice(Movement):
     """Along each axis, as many elements as the result has, from `begin` in steps of `strides`."""
 

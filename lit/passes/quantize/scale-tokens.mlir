@@ -55,19 +55,17 @@ func.func @widened_or_short(%x: !tokens) -> !two {
   return %z : !two
 }
 
-// The scores take the queries' factor, the mask is deep again, and a transpose hides nothing.
+// The scores take the queries' factor, and a transpose hides nothing.
 // CHECK-LABEL: @scores_in_floats
 // CHECK: %s = tf.BatchMatMulV2 %x, %q
 // CHECK: tf.Mul %s
-// CHECK: tf.Const dense<-1.6777216e+07>
-// CHECK-NOT: npu.mask
 // CHECK: tf.RealDiv %t
 func.func @scores_in_floats(%x: tensor<64x3xf32>, %q: !two, %seen: tensor<64x1xi1>) -> tensor<2x3xf32> {
   %half = tf.Const dense<0.5> : tensor<f32>
   %deep = tf.Const dense<-128.0> : tensor<f32>
   %small = tf.Mul %q, %half : !two
   %s = tf.BatchMatMulV2 %x, %small : tensor<64x2xf32>
-  %masked = tf.SelectV2 %seen, %s, %deep {npu.mask = array<i64: 2, 128, 16777216>} : tensor<64x2xf32>
+  %masked = tf.SelectV2 %seen, %s, %deep : tensor<64x2xf32>
   %p = tf.Softmax %masked {axes = [0]} : tensor<64x2xf32>
   %t = tf.Transpose %p {perm = [1, 0]} : tensor<2x64xf32>
   %y = tf.BatchMatMulV2 %t, %x : tensor<2x3xf32> loc("mix")

@@ -73,10 +73,8 @@ class Attention(Routine):
 
     @property
     def scratch_bytes(self) -> int:
-        """As in kernels/attention.h."""
-        keys = self.sizes[4] + -self.sizes[4] % 64
-        channels = sum(length + -length % 16 for length in self.sizes[5:])
-        return keys * ((2 if self.on_integers else 4) * channels + 28) + 24 * channels + 512
+        keys, depth, channels = self.sizes[4:]
+        return scratch_bytes(keys, depth, channels, self.on_integers)
 
     def infer(self) -> Type:
         require(len(self.sizes) == 7 and min(self.sizes) > 0, "needs seven positive sizes")
@@ -137,6 +135,12 @@ def takes_types(types: Sequence[Type]) -> bool:
 def fits_kernel(keys: int, channels: int, type: Type) -> bool:
     """Its sums of bytes have 32 bits."""
     return channels <= MOST_INT_TERMS and keys <= (MOST_INT_TERMS if type.quant else MOST_KEYS)
+
+
+def scratch_bytes(keys: int, depth: int, channels: int, on_integers: bool) -> int:
+    """As in kernels/attention.h: one head's keys and values, and a few queries' scores."""
+    both = sum(length + -length % 16 for length in (depth, channels))
+    return (keys + -keys % 64) * ((2 if on_integers else 4) * both + 28) + 24 * both + 512
 
 
 def _product(lhs: Array, rhs: Array) -> Array:

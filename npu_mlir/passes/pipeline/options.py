@@ -114,6 +114,10 @@ class Options:
     def machine(self) -> Target:
         return load_target("host" if self.target is None else self.target)
 
+    @property
+    def saves_ram(self) -> bool:
+        return self.opt == "size" or self.ram_limit is not None
+
     def given(self, *names: str) -> list[str]:
         """Those of the options, or of all, that are not at their defaults."""
         pairs = (

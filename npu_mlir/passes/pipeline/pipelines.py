@@ -139,7 +139,8 @@ class Compile(Options, Pipeline):
                 *stages.storage(self),
             ],
             "placed": [
-                *[FuseAttention(), FuseTokens()] * (self.opt != "O0" and self.machine.is_vector),
+                *[FuseAttention(self.saves_ram), FuseTokens(self.saves_ram)]
+                * (self.opt != "O0" and self.machine.is_vector),
                 *stages.memory(self),
                 *stages.scheduling(self),
             ],

@@ -28,6 +28,7 @@ OWN_PASSES = {
     "compute-in-floats": "npu_mlir.passes.export.compute_in_floats:ComputeInFloats",
     "cse": "npu_mlir.passes.simplify.from_xdsl:Cse",
     "dce": "npu_mlir.passes.simplify.from_xdsl:Dce",
+    "deepen-masks": "npu_mlir.passes.quantize.deepen_masks:DeepenMasks",
     "double-buffer": "npu_mlir.passes.commands.double_buffer:DoubleBuffer",
     "drop-dead-channels": "npu_mlir.passes.lower.dead_channels:DropDeadChannels",
     "drop-wide-casts": "npu_mlir.passes.export.drop_wide_casts:DropWideCasts",

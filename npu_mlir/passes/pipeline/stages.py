@@ -162,7 +162,6 @@ def memory(o: Options) -> Iterator[Pass]:
     """
     saves = o.reuse_memory and o.opt != "O0"
     shares = saves and not o.machine.npu
-    squeezes = o.opt == "size" or o.ram_limit is not None
     if saves and o.order_ops:
         yield OrderOps()
     if o.streams:
@@ -176,7 +175,7 @@ def memory(o: Options) -> Iterator[Pass]:
         from npu_mlir.passes.schedule.split_batch import SplitBatch
 
         yield SplitBatch()
-    rolls = shares and squeezes and (o.roll_rows or o.overlap)
+    rolls = shares and o.saves_ram and (o.roll_rows or o.overlap)
     if rolls or o.streams:
         from npu_mlir.passes.memory.roll_rows import RollRows
 
@@ -184,7 +183,7 @@ def memory(o: Options) -> Iterator[Pass]:
         longest = RollRows.longest if o.roll_rows else 1
         switches = o.overlap, o.views, o.in_place, o.keep_input
         yield RollRows(None, limit, longest, *switches, streams_only=not rolls)
-    elif shares and not squeezes and o.opt != "O1" and o.machine.is_vector:
+    elif shares and not o.saves_ram and o.opt != "O1" and o.machine.is_vector:
         yield FuseInCache()
     if shares and o.views:
         yield MakeViews()
@@ -194,8 +193,7 @@ def memory(o: Options) -> Iterator[Pass]:
 
 
 def _planning(o: Options) -> PlanMemory:
-    thorough = o.opt == "size" or o.ram_limit is not None
-    return PlanMemory(None, o.reuse_memory, o.ram_limit, o.keep_input, o.overlap, thorough)
+    return PlanMemory(None, o.reuse_memory, o.ram_limit, o.keep_input, o.overlap, o.saves_ram)
 
 
 def scheduling(o: Options) -> Iterator[Pass]:

@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self, TypeGuard
 
 import numpy as np
 from xdsl.ir import Operation
 
-from npu_mlir.dialects import tf
+from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.npu import placement
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
@@ -108,18 +108,24 @@ def bound_masks(function: Function, observe: Observe) -> None:
                 placement.write(mask.op, MASK, (mask.position, int(depth), int(deepest)))
 
 
-def deepen_masks(function: Function, in_floats: Collection[tf.Softmax]) -> None:
-    """Take back most of what `bound_masks` did, if it only concerns these softmaxes."""
+def deepen_masks(function: Function) -> None:
+    """Take back most of what `bound_masks` did, if no cast rounds a mask or a sum with one."""
     signs = _signs(function)
     marks = {op: mark for op in function.walk() if (mark := placement.read(op, MASK))}
     masked: list[Value] = [op.results[0] for op in marks]
-    sums = reachable(masked, lambda v: _sums_of(v, signs))
-    readers = {use.operation for value in sums for use in value.uses}
-    if sums <= signs.keys() and all(op in in_floats for op in readers if _is_softmax(op)):
-        for op, (position, depth, deepest) in marks.items():
-            for huge in (depth, -depth):
-                _set_depth(op, position, huge, deepest)
-            del op.attributes[MASK]
+    in_floats = reachable(masked, lambda v: _sums_of(v, signs)) <= signs.keys()
+    in_floats &= all(_is_exact(op, position) for op, (position, _, _) in marks.items())
+    for op, (position, depth, deepest) in marks.items():
+        for huge in (depth, -depth) if in_floats else ():
+            _set_depth(op, position, huge, deepest)
+        del op.attributes[MASK]
+
+
+def _is_exact(op: Operation, position: int) -> bool:
+    """A deep factor would magnify any rounding of its switch."""
+    own = op.operands if isinstance(op, tf.Mul) else [op.operands[position]]
+    sources = reachable(own, lambda v: v.owner.operands if isinstance(v.owner, TensorOp) else ())
+    return not any(isinstance(value.owner, quant.DCast) for value in sources)
 
 
 def _set_depth(op: Operation, position: int, old: float, depth: float) -> None:

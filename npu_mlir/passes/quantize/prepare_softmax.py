@@ -9,6 +9,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from npu_mlir.dialects import quant, tf
+from npu_mlir.dialects.movement import unshaped
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import layer_name, named
 from npu_mlir.ir.op import TensorOp, constant_value
@@ -18,7 +19,7 @@ from npu_mlir.ir.types import Value
 from npu_mlir.passes.quantize.calibration_table import read_table
 from npu_mlir.passes.quantize.gather import Jobs, gather, samples_for
 from npu_mlir.passes.quantize.masks import Seen, bound_masks, with_infinities
-from npu_mlir.passes.quantize.tokens import attention_shares, behind_guard, unshaped
+from npu_mlir.passes.quantize.tokens import attention_shares, behind_guard
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _split_biases(function: Function) -> None:
 
 def _drop_guards(function: Function) -> None:
     products = filter(attention_shares, function.walk())
-    rows = dict.fromkeys(unshaped(op.operands[0]) for op in products)
+    rows = dict.fromkeys(unshaped(op.operands[0], transposes=True) for op in products)
     guarded = {guard: shares for guard in rows if (shares := behind_guard(guard))}
     infinite = with_infinities(function) if guarded else set()
     for guard, shares in guarded.items():

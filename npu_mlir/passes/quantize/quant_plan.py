@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from npu_mlir.dialects import quant, tf
 from npu_mlir.dialects.custom import CustomOp
+from npu_mlir.dialects.movement import unshaped
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.locations import error_at
 from npu_mlir.ir.op import TensorOp, constant_value, sole_user
@@ -316,12 +317,8 @@ def _commutes_with_rounding(op: TensorOp) -> bool:
 
 def _is_cache(old: Value, new: Value) -> bool:
     """Whether a step only overwrites parts of a state, so that no element is rounded twice."""
-    scatter = _unshaped(new).owner
-    return isinstance(scatter, tf.TensorScatterUpdate) and _unshaped(scatter.input) is old
-
-
-def _unshaped(value: Value) -> Value:
-    return value.owner.input if isinstance(value.owner, tf.Reshape) else value
+    scatter = unshaped(new).owner
+    return isinstance(scatter, tf.TensorScatterUpdate) and unshaped(scatter.input) is old
 
 
 def _is_scalar(value: Value) -> bool:

@@ -13,6 +13,7 @@ from npu_mlir.passes.pipeline.per_layer import PerLayer
 from npu_mlir.passes.quantize.calibrate import Calibrate
 from npu_mlir.passes.quantize.choose_weights import ChooseWeights
 from npu_mlir.passes.quantize.clip_inputs import ClipInputs
+from npu_mlir.passes.quantize.deepen_masks import DeepenMasks
 from npu_mlir.passes.quantize.equalize import Equalize
 from npu_mlir.passes.quantize.gather import Jobs
 from npu_mlir.passes.quantize.insert_quant import InsertQuant
@@ -83,8 +84,18 @@ class Quantize(Pipeline):
             self.float_ends,
             io_type=self.io_type,
         )
+        if data is not None and self._scales_tokens:
+            yield DeepenMasks()
         if self.float_ends and not self.integer_io and self.precision != "fp32":
             yield QuantizeTables(self.layer_precision)
+
+    @property
+    def _equalizes(self) -> bool:
+        return self.effort != "quick" if self.equalize is None else self.equalize
+
+    @property
+    def _scales_tokens(self) -> bool:
+        return self._equalizes and self.tokens and self.precision == "int8" and not self.integer_io
 
     def _from_data(self, data: Replay) -> Iterator[Pass]:
         is_quick, is_high = self.effort == "quick", self.effort == "high"
@@ -96,11 +107,10 @@ class Quantize(Pipeline):
         calibrate = replace(
             calibrate, headroom=has_free_inputs and not self.integer_io, io_type=self.io_type
         )
-        equalizes = not is_quick if self.equalize is None else self.equalize
         narrows = self.weight_bits == 4 or self.weight_limit is not None
         # Splitting needs floats before the first layer, and doubles that layer's weights.
         splits = not (self.integer_io or narrows)
-        if equalizes:
+        if self._equalizes:
             if self.table:  # it must fit the model as a later compile will find it
                 yield calibrate
             clips_floats = not splits and self.precision == "int8"
@@ -114,11 +124,11 @@ class Quantize(Pipeline):
                     io_type=self.io_type,
                     floats=clips_floats,
                 )
-            if self.tokens and self.precision == "int8" and not self.integer_io:
+            if self._scales_tokens:
                 yield RotateTokens(
                     data, layer_precision=self.layer_precision, budget=budget, jobs=self.jobs
                 )
-                yield ScaleTokens(self.layer_precision)
+                yield ScaleTokens(self.layer_precision, self.layer_estimator)
             precision: Literal["int8", "int16"] = "int16" if self.precision == "int16" else "int8"
             yield Equalize(
                 data,
@@ -131,7 +141,7 @@ class Quantize(Pipeline):
             )
             calibrate = replace(calibrate, table=None)
         yield calibrate
-        if equalizes and self.precision == "int8" and splits and not self.keep_inputs:
+        if self._equalizes and self.precision == "int8" and splits and not self.keep_inputs:
             yield SplitInputs(
                 data,
                 layer_precision=self.layer_precision,

@@ -1,6 +1,6 @@
 """The `scale-tokens` pass."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import StringAttr
@@ -8,14 +8,13 @@ from xdsl.ir import Operation
 
 from npu_mlir.dialects import tf
 from npu_mlir.ir.function import Function
-from npu_mlir.ir.locations import layer_name, named
+from npu_mlir.ir.locations import layer_name, named, names
 from npu_mlir.ir.op import TensorOp
 from npu_mlir.ir.passes import Pass
 from npu_mlir.ir.reachability import reachable
 from npu_mlir.ir.rewrite import erase_dead
 from npu_mlir.ir.types import Value, shape_of
-from npu_mlir.passes.pipeline.per_layer import PRECISION, PerLayer, layer_bits
-from npu_mlir.passes.quantize.masks import deepen_masks
+from npu_mlir.passes.pipeline.per_layer import PRECISION, LayerSettings, PerLayer, layer_bits
 from npu_mlir.passes.quantize.probe import has_casts
 from npu_mlir.passes.quantize.tokens import SHORTEST_TOKEN, softmax_of, token_layers
 from npu_mlir.passes.simplify.matching import float_scalar
@@ -30,12 +29,13 @@ class ScaleTokens(Pass):
     A row is divided by its largest magnitude before it is rounded, and its product is multiplied by
     that again, both in floats. This is done for dense layers after a norm or attention, and for
     long rows of attention probabilities, unless `layer_precision` widens the product. Those rows'
-    scores are floats then. They take over any factors of the queries and keys, and their masks
-    become deep again.
+    scores are floats then. They take over any factors of the queries and keys, but for those
+    that `layer_precision` or `layer_estimator` names.
     """
 
     name = "scale-tokens"
     layer_precision: PerLayer = None
+    layer_estimator: PerLayer = None
 
     def run(self, function: Function) -> None:
         if has_casts(function):
@@ -48,10 +48,11 @@ class ScaleTokens(Pass):
             if pinned.get(op, 8) == 8 and shape_of(op.operands[0])[-1] >= SHORTEST_TOKEN:
                 _scale(op.operands[0], [op], is_signed=False)
                 in_floats.append(softmax)
-        deepen_masks(function, in_floats)
+        estimators = LayerSettings("layer_estimator", self.layer_estimator)
+        kept = {*pinned, *(op for op in function.walk() if estimators.find(names(op.location)))}
         for value in reachable((op.input for op in in_floats), _before_products):
             if isinstance(value.owner, tf.BatchMatMulV2):
-                _scale_afterwards(value.owner)
+                _scale_afterwards(value.owner, kept)
         erase_dead(function.walk())
 
 
@@ -60,7 +61,7 @@ def _before_products(value: Value) -> Sequence[Value]:
     return op.operands if isinstance(op, TensorOp) and (op.elementwise or op.moves_data) else ()
 
 
-def _scale_afterwards(product: tf.BatchMatMulV2) -> None:
+def _scale_afterwards(product: tf.BatchMatMulV2, kept: Container[Operation]) -> None:
     """Queries and keys would be rounded both before and after their factors."""
     factor = 1.0
     for value in product.operands:
@@ -68,7 +69,7 @@ def _scale_afterwards(product: tf.BatchMatMulV2) -> None:
             value = op.input
         if not value.has_one_use() or not isinstance(mul := value.owner, tf.Mul):
             continue
-        if (own := float_scalar(mul.rhs)) and mul.lhs.type == value.type:
+        if (own := float_scalar(mul.rhs)) and mul.lhs.type == value.type and mul not in kept:
             value.replace_all_uses_with(mul.lhs)
             factor *= own
     if factor != 1:

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 
 from npu_mlir.dialects import tf
+from npu_mlir.dialects.movement import unshaped
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, constant_value
 from npu_mlir.ir.reachability import reachable
@@ -42,16 +43,9 @@ def softmax_of(op: object) -> tf.Softmax | None:
     """The one whose shares a product weighs some values with."""
     if not isinstance(op, tf.BatchMatMulV2):
         return None
-    shares = unshaped(op.lhs)
-    softmax = unshaped(behind_guard(shares) or shares).owner
+    shares = unshaped(op.lhs, transposes=True)  # which `sink-transposes` may leave here
+    softmax = unshaped(behind_guard(shares) or shares, transposes=True).owner
     return softmax if type(softmax) is tf.Softmax else None
-
-
-def unshaped(value: Value) -> Value:
-    """`sink-transposes` may leave a transpose between a softmax and its product."""
-    while isinstance(value.owner, tf.Reshape | tf.Transpose):
-        value = value.owner.input
-    return value
 
 
 def behind_guard(value: Value) -> Value | None:

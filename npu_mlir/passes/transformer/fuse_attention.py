@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 
 from npu_mlir.dialects import npu
-from npu_mlir.dialects.npu.attention import LARGEST_SHARE, fits_kernel, takes_types
+from npu_mlir.dialects.movement import unshaped
+from npu_mlir.dialects.npu.attention import LARGEST_SHARE, fits_kernel, scratch_bytes, takes_types
 from npu_mlir.dialects.npu.compute import quant_of
 from npu_mlir.ir.function import Function
 from npu_mlir.ir.op import TensorOp, sole_user
@@ -19,7 +20,6 @@ from npu_mlir.passes.transformer.matching import (
     feeds_only,
     rounded_by_peaks,
     swaps_last_axes,
-    unshaped,
 )
 from npu_mlir.passes.transformer.scores import Scores, as_four_axes
 
@@ -31,17 +31,19 @@ class FuseAttention(Pass):
     It reads the heads where they lie, before any slices, transposes and repeats, and writes them
     in the order of its readers. The products must be float32, or int8 with shares that
     `scale-tokens` has scaled. Attention whose scores or shares have other readers stays as it is.
+    With `saves_ram`, so does any whose scores are smaller than the kernel's scratch.
     """
 
     name = "fuse-attention"
+    saves_ram: bool = False
 
     def run(self, function: Function) -> None:
         for op in [op for op in function.walk() if isinstance(op, npu.Matmul)]:
             if op.parent is not None and op.type.dtype == F32 and op.type.size and not op.clamp:
-                _fuse(op)
+                _fuse(op, self.saves_ram)
 
 
-def _fuse(mix: npu.Matmul) -> None:
+def _fuse(mix: npu.Matmul, saves_ram: bool) -> None:
     shares, last = (_rounded_shares(mix) if mix.on_integers else None) or (Scores(mix.lhs), mix)
     scores = shares.traced() if feeds_only(shares.value, *shares.ops, mix) else None
     if scores is None or not isinstance(product := scores.value.owner, npu.Matmul):
@@ -51,6 +53,9 @@ def _fuse(mix: npu.Matmul) -> None:
     depth, channels = shape_of(product.lhs)[-1], mix.type.shape[-1]
     types = [type_of(value) for value in (*product.operands, mix.rhs)]
     if not (depth and takes_types(types) and fits_kernel(keys, max(depth, channels), types[0])):
+        return
+    scratch = scratch_bytes(keys, depth, channels, mix.on_integers)
+    if saves_ram and scratch > product.type.size * F32.itemsize:
         return
     if shape_of(mix.lhs)[:-1] != mix.type.shape[:-1]:
         return

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from npu_mlir.dialects import npu
+from npu_mlir.dialects.movement import unshaped
 from npu_mlir.dialects.npu.compute import is_activation, quant_of
 from npu_mlir.dialects.npu.tokens import LONGEST_TOKEN, TOKEN_CONVS
 from npu_mlir.ir.function import Function
@@ -21,7 +22,6 @@ from npu_mlir.passes.transformer.matching import (
     per_channel,
     rounded_by_peaks,
     unary,
-    unshaped,
 )
 from npu_mlir.passes.transformer.token_steps import ACTIVATIONS, TokenSteps
 
@@ -35,17 +35,19 @@ class FuseTokens(Pass):
     That is a norm or a gated activation, gains and offsets, the rotation, and the rounding by the
     token's own peak. A dense layer that reads such tokens takes over the product with the peaks,
     the bias, and a residual or a quantize after them. In floats, it fuses each norm of 64 channels
-    or more, and each GELU or gated activation after a dense layer.
+    or more, and each GELU or gated activation after a dense layer. With `saves_ram`, floats stay
+    apart, as ops that can roll their rows and overlap their inputs.
     """
 
     name = "fuse-tokens"
+    saves_ram: bool = False
 
     def run(self, function: Function) -> None:
         for op in [op for op in function.walk() if isinstance(op, npu.Convert)]:
             if op.parent is not None:
                 _fuse_rounding(op)
         for last in reversed([op for op in function.walk() if isinstance(op, npu.Compute)]):
-            if last.parent is not None and last.type.dtype == F32:
+            if last.parent is not None and last.type.dtype == F32 and not self.saves_ram:
                 _fuse_floats(last)
 
 

@@ -69,10 +69,6 @@ def swaps_last_axes(op: object) -> TypeGuard[npu.Transpose]:
     return isinstance(op, npu.Transpose) and op.perm == (*range(last - 1), last, last - 1)
 
 
-def unshaped(value: Value) -> Value:
-    return unshaped(value.owner.input) if isinstance(value.owner, npu.Reshape) else value
-
-
 def feeds_only(value: Value, *readers: object) -> bool:
     return all(use.operation in readers for use in value.uses)
 

@@ -120,6 +120,45 @@ def test_placed_ir_can_be_compiled_for_an_npu():
     assert "npu.matmul" in ops_of(npu_mlir.compile(model.module, "ascend310b"))
 
 
+def biased():
+    """One constant holds both a bias and a mask."""
+    g, bias = npu_mlir.Graph(), np.random.default_rng(0).normal(size=FUTURE.shape)
+    queries, keys, values = (g.input(name, (TOKENS, DEPTH)) for name in "qkv")
+    scores = g.op("BatchMatMulV2", g.multiply(queries, 0.4, name="factor"), turned(g, keys, 1, 0))
+    scores = g.add(scores, np.where(FUTURE, -1e9, bias).astype("f"), name="masked")
+    g.output("y", g.op("BatchMatMulV2", g.softmax(scores, name="shares"), values))
+    return g.to_module()
+
+
+@pytest.mark.parametrize(
+    ("options", "decibels"),
+    [
+        ({"layer_precision": "shares=int16"}, 30),
+        ({"layer_precision": "masked=int8"}, 15),
+        ({"layer_precision": "factor=int16"}, 30),
+        ({"layer_estimator": "factor=minmax"}, 30),
+    ],
+)
+def test_any_layer_of_attention_can_be_named(options, decibels):
+    module = biased()
+    *data, feed = random_inputs(module, 5)
+    model = npu_mlir.compile(module, calibration=data, check_accuracy=False, **options)
+    assert sqnr(npu_mlir.compile(module).run(feed)["y"], model.run(feed)["y"]) > decibels
+
+
+def test_compare_blames_no_mask_for_its_depth():
+    report = npu_mlir.compare(biased(), calibration=random_inputs(biased(), 4))
+    assert "masked" in {layer.name for layer in report.layers}
+    assert min(layer.sqnr for layer in report.layers) > 30
+
+
+def test_where_ram_counts_only_attention_that_saves_some_is_fused():
+    apart = npu_mlir.compile(decoder(128), opt="size", fusions_off="fuse-attention").memory.ram
+    assert npu_mlir.compile(decoder(128), opt="size").memory.ram == apart
+    assert npu_mlir.compile(decoder(128), ram_limit=apart).memory.ram <= apart
+    assert "npu.attention" in ops_of(npu_mlir.compile(attention(packed_heads), opt="size"))
+
+
 def decoder(context):
     """A step writes its key and value into caches, and attends up to its position."""
     g = npu_mlir.Graph()

@@ -68,6 +68,14 @@ def test_floats_take_no_more_ram_for_being_fused():
     np.testing.assert_array_equal(fused.run(feed, threads=3)["y"], fused.run(feed)["y"])
 
 
+def test_where_ram_counts_only_rounded_tokens_are_fused():
+    module = block(9, "gelu")
+    floats = npu_mlir.compile(module, opt="size")
+    rounded = npu_mlir.compile(module, opt="size", calibration=random_inputs(module, 4))
+    assert "npu.tokenwise" not in {layer.op for layer in floats.layers}
+    assert "npu.tokenwise" in {layer.op for layer in rounded.layers}
+
+
 @pytest.mark.parametrize(("kind", "layers"), [("gelu", 2), ("gated", 3), ("relu", 2)])
 def test_int8(kind, layers):
     module = block(9, kind)

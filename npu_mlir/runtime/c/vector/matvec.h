@@ -122,7 +122,7 @@ NPU_OUTLINED void npu_run_matvec(const npu_product *p, const npu_call *call,
     npu_run runs[NPU_MATVEC_PIXELS];
     int32_t pixels = 0;
     for (int32_t y = call->rows.begin; y < call->rows.end; y++)
-        for (int32_t x = 0; x < p->output.width; x++, pixels++) {
+        for (int32_t x = 0; x < p->output.width && pixels < NPU_MATVEC_PIXELS; x++, pixels++) {
             runs[pixels].y = y, runs[pixels].x = x;
             npu_gather_window(inputs.values + pixels * m->steps * NPU_STEP_INPUTS, p, call, y, x,
                               1);
