@@ -69,7 +69,9 @@ NPU_VECTOR void npu_times_sigmoid(npu_reals x[], int count, float slope, float b
         powers[i] = npu_least_reals(npu_splat_real(100), x[i] * factor);
     }
     npu_exp2(powers, count);
-    NPU_UNROLLED(i, count) x[i] /= 1.0f + powers[i];
+    /* The powers stop growing, so the value must stop falling. */
+    NPU_UNROLLED(i, count)
+        x[i] = npu_largest_reals(npu_splat_real(-100), x[i]) / (1.0f + powers[i]);
 }
 
 NPU_VECTOR float npu_square_root(float x) {
