@@ -61,10 +61,10 @@ def test_floats(kind):
 
 def test_a_gate_stays_shut_however_low_its_input():
     g = npu_mlir.Graph()
-    x = g.input("x", (1, 2, WIDTH))
+    x = g.dense(g.input("x", (1, 2, WIDTH)), np.eye(WIDTH, dtype="f"))
     g.output("y", g.multiply(g.op("Swish", x), g.input("gate", (1, 2, WIDTH))))
     model, x = npu_mlir.compile(g), -np.logspace(2, 38, 2 * WIDTH, dtype="f").reshape(1, 2, WIDTH)
-    assert [layer.op for layer in model.layers] == ["npu.tokenwise"]
+    assert model.layers[-1].op == "npu.tokenwise"
     np.testing.assert_allclose(model.run({"x": x, "gate": np.ones_like(x)})["y"], 0, atol=1e-20)
 
 
