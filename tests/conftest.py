@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from npu_mlir import plugins
+from npu_mlir.runtime import build, native
 
 PASSED = "npu-mlir/passed"
 
@@ -25,6 +26,19 @@ def pytest_terminal_summary(terminalreporter, config):
     if hasattr(config, "cache") and not is_worker and not config.getoption("--remaining"):
         passed = terminalreporter.stats.get("passed", [])
         config.cache.set(PASSED, [report.nodeid for report in passed])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_builds():
+    """The variants that this machine would not choose are built at -O1, in a third of the time."""
+
+    def library_path(variant, flags=()):
+        is_usual = variant in (native.variants()[0], native.PORTABLE)
+        return build.library_path(variant, flags if is_usual else ("-O1", *flags))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(native, "library_path", library_path)
+        yield
 
 
 @pytest.fixture

@@ -11,7 +11,6 @@ from raw_calls import Call
 from npu_mlir.diagnostics import CompileError
 from npu_mlir.numerics.fixed_point import Alignment, split
 from npu_mlir.runtime import native
-from npu_mlir.runtime.build import library_path
 from npu_mlir.runtime.parameters import (
     TYPES,
     Binary,
@@ -38,7 +37,8 @@ def library_as_evex(variant, library=native.library):
     if variant != "avx_vnni":
         return library(variant)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(native, "library_path", partial(library_path, flags=("-DNPU_VNNI_AS_EVEX",)))
+        as_evex = partial(native.library_path, flags=("-DNPU_VNNI_AS_EVEX",))
+        patch.setattr(native, "library_path", as_evex)
         return library.__wrapped__(variant)
 
 

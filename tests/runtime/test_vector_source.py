@@ -79,7 +79,7 @@ def test_portable_source_has_no_vector_kernels(target, variant, tmp_path, monkey
     source = (tmp_path / "net.c").read_text()
     assert "net_run(" in source
     assert "npu_vector_" not in source
-    assert "NPU_LANES" not in source
+    assert "immintrin.h" not in source
 
 
 @pytest.mark.parametrize("variant", ["avx2", "avx512_vnni"])

@@ -167,7 +167,8 @@ def routines():
 def build_fuzzer(folder, compiler):
     """Checks that are calls, and not inlined, take half the time to compile."""
     *vector, portable = native.variants()
-    variants = [*dict.fromkeys(vector[:1] + vector[-1:]), portable]  # the others are blends
+    oldest = vector[-1:] * (len(SEEDS) > QUICK)  # those between are blends of the two
+    variants = [*dict.fromkeys(vector[:1] + oldest), portable]
     if compiler.startswith("aarch64"):
         variants = ["neon_dot", "neon", portable]
     units = [Path(__file__).with_name("fuzz_npum.c"), *units_for(variants)]

@@ -77,10 +77,15 @@ class TokenSteps:
         for x, other in either_way(op):
             table = per_channel(other, shape_of(self.value)[-1])
             if op and table is not None and x.type == self.value.type:
+                with np.errstate(over="ignore"):
+                    product = self.gains * table
+                    folded = self.offsets + product if op.function == "add" else product
+                if not np.isfinite(folded).all():
+                    return False
                 if op.function == "add":
-                    self.offsets = self.offsets + self.gains * table
+                    self.offsets = folded
                 else:
-                    self.gains = self.gains * table
+                    self.gains = folded
                 return self._take(x, op)
         return False
 
