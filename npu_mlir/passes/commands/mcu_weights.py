@@ -1,5 +1,6 @@
 """The tables of a call, in the order in which the kernels of runtime/c/mcu read them."""
 
+import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -31,12 +32,12 @@ def pack(call: Call, layout: mcu.Layout) -> Packed:
     filters = _filters(call, patches)
     if call.kernel.endswith("real"):
         bias = table(call, BIAS, "f4")[:, None] + np.float32(0)  # as npu_start_real_sums
-        rows = np.hstack([bias, filters.reshape(len(bias), -1)])
-        groups = np.split(rows, 1 if patches.form == "depthwise" else q.groups)
-        return Packed({WEIGHTS: _joined(_blocks(g, mcu.REAL_LANES, 1) for g in groups)}, [])
-    centred = filters.reshape(len(filters), -1).astype(np.int16) - q.weight_zero_point
-    tables, traits = _epilogue(call, centred, layout)
+        tiles = _tiles(len(bias), 1 if patches.form == "depthwise" else q.groups)
+        rows = (np.hstack([bias[tile], _flat(filters[tile])]) for tile in tiles)
+        return Packed({WEIGHTS: _joined(_blocks(own, mcu.REAL_LANES, 1) for own in rows)}, [])
+    tables, traits = _epilogue(call, filters, layout)
     if patches.form == "depthwise":
+        centred = _centred(filters, q.weight_zero_point)
         return Packed(tables | {WEIGHTS: _blocks(centred, layout.tap_channels, 1)}, traits)
     if patches.form in ("dense", "sparse"):
         encode = _dense if patches.form == "dense" else _sparse
@@ -85,12 +86,14 @@ def _codes(call: Call, patches: mcu.Patches) -> tuple[Array, Array | None]:
     return codes, int4.spread(table(call, WEIGHT_TABLE, "i1").reshape(shape), patches.depth)
 
 
-def _epilogue(call: Call, centred: Array, layout: mcu.Layout) -> Packed:
+def _epilogue(call: Call, filters: Array, layout: mcu.Layout) -> Packed:
     """The bias takes over the input's zero point. Each table ends with a whole vector."""
     q = product_of(call)
     is_wide = tensors.itemsize(q.input) == 2
     bias = table(call, BIAS, "i8" if is_wide else "i4").astype(np.int64)
-    reach = np.abs(centred).sum(1, dtype=np.int64) * (1 << 15 if is_wide else 255)
+    centred = (_centred(filters[tile], q.weight_zero_point) for tile in _tiles(len(bias), 1))
+    totals, sizes = np.hstack([[w.sum(1, np.int64), np.abs(w).sum(1, np.int64)] for w in centred])
+    reach = sizes * (1 << 15 if is_wide else 255)
     if q.rounding:
         tables, traits = {MULTIPLIERS: table(call, MULTIPLIERS, "f4")}, []
         is_long = (np.abs(bias) + reach).max() >= 1 << 31
@@ -106,7 +109,7 @@ def _epilogue(call: Call, centred: Array, layout: mcu.Layout) -> Packed:
             multipliers = (np.minimum(multipliers, 0x7FFF0000) + (1 << 15)) & -(1 << 16)
         tables = {MULTIPLIERS: multipliers, SHIFTS: shifts}
         traits = ["steep"] if shifts.max() > -2 else []
-    bias -= q.input.zero_point * centred.sum(1, dtype=np.int64)
+    bias -= q.input.zero_point * totals
     tables[BIAS] = bias if is_long else bias.astype(np.int32)
     spare = max(layout.tap_channels, mcu.REAL_LANES)
     spare = spare - 1 if q.groups > 1 and "depthwise" not in call.kernel else -len(bias) % spare
@@ -114,13 +117,28 @@ def _epilogue(call: Call, centred: Array, layout: mcu.Layout) -> Packed:
     return Packed(padded, ["long_sums"] if is_long else traits)
 
 
+def _tiles(channels: int, groups: int) -> Iterator[slice]:
+    """Those of each group. A large layer is packed a tile at a time, which copies little."""
+    outputs = channels // groups
+    for end in range(outputs, channels + 1, outputs):
+        for first in range(end - outputs, end, mcu.CHANNELS):
+            yield slice(first, min(first + mcu.CHANNELS, end))
+
+
 def _parts(filters: Array, patches: mcu.Patches, groups: int) -> Iterator[Array]:
-    """The filters as matrices, one for each group, tile of channels and segment."""
-    rows = _padded(filters, 1, 1, patches.pitch).reshape(len(filters), -1)
-    for group in np.split(_padded(rows, 1, patches.length), groups):
-        for first in range(0, len(group), mcu.CHANNELS):
-            tile = _padded(group[first : first + mcu.CHANNELS], patches.layout.channel_unit, 1)
-            yield from np.hsplit(tile, range(patches.segment, patches.length, patches.segment))
+    """The filters as matrices, one for each tile of channels and segment."""
+    for tile in _tiles(len(filters), groups):
+        rows = _flat(_padded(filters[tile], 1, 1, patches.pitch))
+        rows = _padded(rows, patches.layout.channel_unit, patches.length)
+        yield from np.hsplit(rows, range(patches.segment, patches.length, patches.segment))
+
+
+def _flat(filters: Array) -> Array:
+    return filters.reshape(len(filters), -1)
+
+
+def _centred(filters: Array, zero_point: int) -> Array:
+    return _flat(filters).astype(np.int16) - zero_point
 
 
 def _dense(part: Array, layout: mcu.Layout) -> Array:
@@ -153,4 +171,8 @@ def _padded(values: Array, *units: int) -> Array:
 
 
 def _joined(parts: Iterator[Array]) -> Array:
-    return np.concatenate([part.reshape(-1) for part in parts])
+    """Over bytes, which a constant shares and need not copy."""
+    content = io.BytesIO()
+    for part in parts:
+        content.write(part.tobytes())
+    return np.frombuffer(content.getvalue(), part.dtype)
