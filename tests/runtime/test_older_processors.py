@@ -34,6 +34,19 @@ def test_the_runtime_offers_only_what_can_run(tmp_path):
     assert {on(processor, program).stdout for processor in LESSER} == {b"portable\n"}
 
 
+def test_a_runtime_opens_a_file_with_a_variant_that_it_has(tmp_path):
+    main = b"""#include <stdio.h>
+        #include "npu_runtime.h"
+        static double file[1 << 14];
+        int main(void) {
+            npu_model *model;
+            return npu_model_open(file, fread(file, 1, sizeof file, stdin), 0, &model) != NULL;
+        }"""
+    command = [need_program("cc"), f"-I{sources.FOLDER}", "-xc", "-", "-xnone", library_path()]
+    subprocess.run([*command, "-o", program := tmp_path / "opens"], input=main, check=True)
+    assert subprocess.run([program], input=spotter("host")[0].to_bytes()).returncode == 0
+
+
 def test_emitted_c_says_what_it_lacks(tmp_path):
     model, x = spotter("host")
     asking = "main(int count, char **words) { if (count > 1 && words) return net_supported();"

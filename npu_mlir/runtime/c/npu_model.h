@@ -81,6 +81,9 @@ const char *npu_decode(npu_model *model, region file, uint32_t plan);
 const char *npu_check(const npu_model *model);
 const char *npu_prepare(npu_model *model, const char *variant);
 
+/* Of the variants that the processor can run. A build may have left out faster ones. */
+const char *npu_fastest_built(void);
+
 sharing npu_sharing_of(const command *c, int32_t row_grain);
 void npu_run_shared(npu_model *model, const command *c, const npu_call *call);
 

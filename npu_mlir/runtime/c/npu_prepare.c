@@ -12,6 +12,12 @@ static int can_run(const char *variant) {
     return 0;
 }
 
+const char *npu_fastest_built(void) {
+    size_t i = 0;
+    while (i + 1 < sizeof built / sizeof *built && !can_run(built[i]->name)) i++;
+    return built[i]->name;
+}
+
 /* Weights that are computed, that are copied into the arena or that move with a loop can't be
  * packed. */
 static int has_fixed_constants(const npu_model *model, const command *c) {

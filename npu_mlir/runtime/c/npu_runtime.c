@@ -91,7 +91,7 @@ const char *npu_model_open_variant(const void *file, size_t size, uint32_t plan,
 }
 
 const char *npu_model_open(const void *file, size_t size, uint32_t plan, npu_model **model) {
-    return npu_model_open_variant(file, size, plan, npu_variant_name(0), model);
+    return npu_model_open_variant(file, size, plan, npu_fastest_built(), model);
 }
 
 const char *npu_model_set_threads(npu_model *model, int32_t threads) {

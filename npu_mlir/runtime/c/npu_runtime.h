@@ -16,7 +16,8 @@ typedef struct npu_model npu_model;
 const char *npu_model_open(const void *file, size_t size, uint32_t plan, npu_model **model);
 
 /* The variants of the kernels that this processor can run, the fastest first; NULL past the last,
- * which is "portable". npu_model_open takes the first. Integer results are the same with all. */
+ * which is "portable". npu_model_open takes the first that the runtime was built with. Integer
+ * results are the same with all. */
 const char *npu_variant_name(uint32_t index);
 const char *npu_model_open_variant(const void *file, size_t size, uint32_t plan,
                                    const char *variant, npu_model **model);
