@@ -59,6 +59,7 @@ NPU_VECTOR int npu_stream_products(const npu_binary *p, const npu_call *call,
     const npu_rescaler r =
         npu_rescaler_for(p->alignment.output, p->lhs.zero_point, p->rhs.zero_point);
     return npu_stream(call, t, NPU_I8, NPU_I8, npu_int_product, &r) ||
+           npu_stream(call, t, NPU_I16, NPU_I8, npu_int_product, &r) ||
            npu_stream(call, t, NPU_I16, NPU_I16, npu_int_product, &r);
 }
 
